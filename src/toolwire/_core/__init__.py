@@ -1,0 +1,1 @@
+"""The shared vocabulary: descriptions, events and tool schemas. Standard library only, no I/O."""

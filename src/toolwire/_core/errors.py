@@ -1,0 +1,21 @@
+"""Mistakes of the caller. Model output never raises: it gives diagnostics."""
+
+
+class ToolwireError(ValueError):
+    """A mistake of the caller. The message names the cause."""
+
+
+class UnknownFormatError(ToolwireError):
+    """No format has this name or model id."""
+
+
+class DescriptionError(ToolwireError):
+    """A format's description is wrong."""
+
+
+class ToolError(ToolwireError):
+    """A tool definition is malformed."""
+
+
+class TokenizerError(ToolwireError):
+    """The tokenizer is missing, or does not fit the format or the ids."""

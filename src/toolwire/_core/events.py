@@ -1,0 +1,121 @@
+"""What a parser gives: events as the text arrives, and the turn that they add up to."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+Code: TypeAlias = Literal[
+    "truncated_call",
+    "truncated_marker",
+    "malformed_call",
+    "limit_exceeded",
+    "missing_opener",
+    "missing_closer",
+    "unclosed_reasoning",
+    "stray_marker",
+    "ignored_text",
+    "unknown_tool",
+    "type_mismatch",
+    "repeated_key",
+    "ambiguous_value",
+    "unwrapped_arguments",
+    "unescaped_control",
+    "invalid_arguments",
+]
+
+# Events are not frozen: one is made per token, and frozen ones cost half as much again.
+
+
+@dataclass(slots=True)
+class ReasoningDelta:
+    """More reasoning."""
+
+    text: str
+
+
+@dataclass(slots=True)
+class ContentDelta:
+    """More of the answer."""
+
+    text: str
+
+
+@dataclass(slots=True)
+class CallStart:
+    """A call begins. It ends in `CallEnd` or `CallAborted`, and its index is never used again."""
+
+    index: int
+    id: str
+    name: str
+
+
+@dataclass(slots=True)
+class ArgumentsDelta:
+    """More of a call's arguments, as JSON text. The last `}` comes only with `CallEnd`."""
+
+    index: int
+    text: str
+
+
+@dataclass(slots=True)
+class CallEnd:
+    """The call is whole and may be run."""
+
+    index: int
+
+
+@dataclass(slots=True)
+class CallAborted:
+    """The call was cut or broken. Discard what arrived of it."""
+
+    index: int
+
+
+@dataclass(slots=True)
+class Diagnostic:
+    """Something the model got wrong, at `raw_text[start:end]`."""
+
+    code: Code
+    message: str
+    start: int
+    end: int
+
+
+Event: TypeAlias = (
+    ReasoningDelta | ContentDelta | CallStart | ArgumentsDelta | CallEnd | CallAborted | Diagnostic
+)
+
+
+@dataclass(slots=True)
+class ToolCall:
+    """A whole call. `arguments` is the JSON text of an object."""
+
+    id: str
+    name: str
+    arguments: str
+
+
+@dataclass(slots=True)
+class Turn:
+    """One assistant turn. `reasoning` and `content` are None when empty."""
+
+    reasoning: str | None = None
+    content: str | None = None
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    finish_reason: Literal["stop", "tool_calls", "length"] = "stop"
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+
+    def to_openai(self, *, reasoning_field: str = "reasoning_content") -> dict[str, Any]:
+        """The turn as an OpenAI assistant message."""
+        message: dict[str, Any] = {"role": "assistant", "content": self.content}
+        if self.reasoning:
+            message[reasoning_field] = self.reasoning
+        if self.tool_calls:
+            message["tool_calls"] = [
+                {
+                    "id": call.id,
+                    "type": "function",
+                    "function": {"name": call.name, "arguments": call.arguments},
+                }
+                for call in self.tool_calls
+            ]
+        return message

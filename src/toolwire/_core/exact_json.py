@@ -1,0 +1,95 @@
+"""Strict JSON whose numbers keep the digits they were written with."""
+
+import json
+import re
+from json.encoder import encode_basestring
+from typing import Any, NoReturn
+
+from .limits import MAX_DEPTH
+
+_STRUCTURE = re.compile(r'\\.|[][{}"]')
+
+
+class Number(str):
+    """A JSON number, as written."""
+
+    __slots__ = ()
+
+
+class _RepeatedKeyError(Exception):
+    pass
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")
+
+
+def _refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise _RepeatedKeyError
+    return members
+
+
+_EXACT: dict[str, Any] = {
+    "parse_int": Number,
+    "parse_float": Number,
+    "parse_constant": _refuse_constant,
+}
+_load_unique = json.JSONDecoder(**_EXACT, object_pairs_hook=_refuse_repeats).decode
+
+load = json.JSONDecoder(**_EXACT).decode
+quote = encode_basestring
+
+
+def dump(value: object) -> str:
+    """Spaced JSON, with non-ASCII characters unescaped, as chat templates write it."""
+    if isinstance(value, Number):
+        return str(value)
+    if isinstance(value, str):
+        return quote(value)
+    if isinstance(value, dict):
+        return "{" + ", ".join([f"{quote(k)}: {dump(v)}" for k, v in value.items()]) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join([dump(item) for item in value]) + "]"
+    return json.dumps(value, allow_nan=False)
+
+
+def clean(text: str) -> str:
+    """`text` itself, or a copy in which the last of each repeated key wins.
+
+    Raises ValueError if it is not strict JSON.
+    """
+    try:
+        _load_unique(text)
+    except _RepeatedKeyError:
+        return dump(load(text))
+    return text
+
+
+def is_too_deep(text: str, levels: int = MAX_DEPTH) -> bool:
+    """Whether would-be JSON nests deeper than this. Ask before `load`, which recurses."""
+    if text.count("[") + text.count("{") <= levels:
+        return False
+    in_string = False
+    for found in _STRUCTURE.finditer(text):
+        if found[0] == '"':
+            in_string = not in_string
+        elif not in_string:
+            levels += (found[0] in "]}") - (found[0] in "[{")
+            if levels < 0:
+                return True
+    return False
+
+
+def type_of(value: object) -> str:
+    """The JSON Schema name of a value's type, with `number` for integers too."""
+    if value is None:
+        return "null"
+    if isinstance(value, bool):
+        return "boolean"
+    if isinstance(value, Number | int | float):
+        return "number"
+    if isinstance(value, str):
+        return "string"
+    return "object" if isinstance(value, dict) else "array"

@@ -1,0 +1,220 @@
+"""What a JSON Schema says about the type of a value, at any depth."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+from .exact_json import type_of
+from .limits import MAX_DEPTH
+
+Schema: TypeAlias = dict[str, Any]
+Types: TypeAlias = frozenset[str]
+T = TypeVar("T")
+
+_TYPES: dict[str, Types] = {
+    spelling: frozenset(types.split())
+    for spellings, types in {
+        "string str text": "string",
+        "integer int": "integer",
+        "number float double": "number integer",
+        "boolean bool": "boolean",
+        "null": "null",
+        "array list tuple": "array",
+        "object dict": "object",
+    }.items()
+    for spelling in spellings.split()
+}
+_NO_TYPES: Types = frozenset()
+_COMBINERS = frozenset({"$ref", "allOf", "anyOf", "oneOf"})
+
+
+def resolve(root: Schema, reference: object) -> object:
+    """The target of a `$ref` inside `root`, or None. Nothing is ever fetched."""
+    if not isinstance(reference, str) or reference.partition("/")[0] != "#":
+        return None
+    if "%" in reference:
+        from urllib.parse import unquote  # slow to import and seldom needed
+
+        reference = unquote(reference)
+    target: object = root
+    for step in reference.split("/")[1:]:
+        if isinstance(target, list):
+            target = {str(index): item for index, item in enumerate(target)}
+        if not isinstance(target, dict):
+            return None
+        target = target.get(step.replace("~1", "/").replace("~0", "~"))
+    return target
+
+
+class Shape:
+    """One place in a schema, with `$ref`, `allOf`, `anyOf` and `oneOf` seen through."""
+
+    __slots__ = ("_children", "_properties", "_root", "_schema", "_tuple_length", "_types")
+
+    def __init__(self, schema: Schema | None, root: Schema | None = None) -> None:
+        self._schema = schema
+        self._root = root or schema or {}
+        self._types: Types | None = None
+        self._properties: frozenset[str] | None = None
+        self._tuple_length: int | None = None
+        self._children: dict[str | int, Shape] = {}
+
+    def __bool__(self) -> bool:
+        """Whether the schema speaks of this place at all."""
+        return self._schema is not None
+
+    @property
+    def types(self) -> Types:
+        """The types admitted here; empty if the schema does not say. `number` brings `integer`."""
+        if self._types is None:
+            self._types = (
+                self._fold(_stated_types, _common_types, _any_types)
+                or self._fold(_implied_types, _any_types, _any_types)
+                or _NO_TYPES
+            )
+        return self._types
+
+    def enumerates(self, text: str) -> bool:
+        """Whether `enum` or `const` lists this string."""
+        return bool(self._fold(lambda schema: text in _constants(schema), any, any))
+
+    def member(self, key: str) -> "Shape":
+        """The shape of an object's member."""
+        return self._child(key, lambda schema: _member(schema, key))
+
+    def item(self, index: int) -> "Shape":
+        """The shape of an array's item."""
+        if self._tuple_length is None:
+            self._tuple_length = self._fold(_tuple_length, _longest, _longest) or 0
+        index = min(index, self._tuple_length)
+        return self._child(index, lambda schema: _item(schema, index))
+
+    @property
+    def properties(self) -> frozenset[str]:
+        """Every property that the schema names here."""
+        if self._properties is None:
+            self._properties = self._fold(_properties, _any_types, _any_types) or frozenset()
+        return self._properties
+
+    def _child(self, step: str | int, pick: Callable[[Schema], Schema | None]) -> "Shape":
+        if self._schema is None:
+            return self
+        child = self._children.get(step)
+        if child is None:
+            schema = self._fold(pick, _all_of, _any_of)
+            child = self._children[step] = Shape(schema, self._root)
+        return child
+
+    def _fold(
+        self,
+        own: Callable[[Schema], T | None],
+        conjoin: Callable[[list[T]], T],
+        disjoin: Callable[[list[T]], T],
+    ) -> T | None:
+        """Ask `own` of each schema that applies here, once, and combine the answers given."""
+        if self._schema is None:
+            return None
+        if _COMBINERS.isdisjoint(self._schema):
+            return own(self._schema)
+        seen: dict[int, T | None] = {}
+
+        def combine(how: Callable[[list[T]], T], answers: list[T | None]) -> T | None:
+            given = [answer for answer in answers if answer is not None]
+            return how(given) if len(given) > 1 else given[0] if given else None
+
+        def visit(schema: object, depth: int) -> T | None:
+            if not isinstance(schema, dict) or depth > MAX_DEPTH:
+                return None
+            if id(schema) not in seen:
+                seen[id(schema)] = None  # a cycle adds nothing
+                required = [resolve(self._root, schema.get("$ref")), *_list(schema.get("allOf"))]
+                answers = [own(schema), *[visit(part, depth + 1) for part in required]]
+                for keyword in ("anyOf", "oneOf"):
+                    options = [visit(option, depth + 1) for option in _list(schema.get(keyword))]
+                    answers.append(combine(disjoin, options))
+                seen[id(schema)] = combine(conjoin, answers)
+            return seen[id(schema)]
+
+        return visit(self._schema, 0)
+
+
+UNKNOWN = Shape(None)
+
+
+def _list(value: object) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else []
+
+
+def _as_schema(value: object) -> Schema | None:
+    return value if isinstance(value, dict) else {} if value is True else None
+
+
+def _all_of(schemas: list[Schema]) -> Schema:
+    return {"allOf": schemas}
+
+
+def _any_of(schemas: list[Schema]) -> Schema:
+    return {"anyOf": schemas}
+
+
+def _longest(lengths: list[int]) -> int:
+    return max(lengths)
+
+
+def _any_types(sets: list[Types]) -> Types:
+    return _NO_TYPES.union(*sets)
+
+
+def _common_types(sets: list[Types]) -> Types:
+    return sets[0].intersection(*sets) or sets[0]
+
+
+def _constants(schema: Schema) -> list[Any]:
+    return [schema["const"]] if "const" in schema else _list(schema.get("enum"))
+
+
+def _stated_types(schema: Schema) -> Types | None:
+    names = schema.get("type")
+    if isinstance(names, str):
+        types = _TYPES.get(names.lower())
+    else:
+        names = _list(names) or [type_of(constant) for constant in _constants(schema)]
+        types = _any_types([_TYPES.get(str(name).lower(), _NO_TYPES) for name in names]) or None
+    return types | {"null"} if types and schema.get("nullable") is True else types
+
+
+def _implied_types(schema: Schema) -> Types | None:
+    if "items" in schema or "prefixItems" in schema:
+        return _TYPES["array"]
+    if "properties" in schema or "additionalProperties" in schema:
+        return _TYPES["object"]
+    return None
+
+
+def _properties(schema: Schema) -> frozenset[str] | None:
+    properties = schema.get("properties")
+    return frozenset(properties) if isinstance(properties, dict) else None
+
+
+def _member(schema: Schema, key: str) -> Schema | None:
+    properties = schema.get("properties")
+    if isinstance(properties, dict) and key in properties:
+        return _as_schema(properties[key])
+    others = _as_schema(schema.get("additionalProperties"))
+    patterned = schema.get("patternProperties")
+    # Any pattern may apply: running a client's regex on a model's key could take forever.
+    return {"anyOf": [*patterned.values(), others]} if isinstance(patterned, dict) else others
+
+
+def _tuple(schema: Schema) -> list[Any]:
+    return _list(schema.get("prefixItems") or schema.get("items"))  # drafts before 2020 use `items`
+
+
+def _tuple_length(schema: Schema) -> int | None:
+    return len(_tuple(schema))
+
+
+def _item(schema: Schema, index: int) -> Schema | None:
+    leading = _tuple(schema)
+    if index < len(leading):
+        return _as_schema(leading[index])
+    return _as_schema(schema.get("items")) or _as_schema(schema.get("additionalItems"))

@@ -1,0 +1,53 @@
+"""Templates: literal wire text with `$holes`."""
+
+import re
+from typing import TypeAlias, TypeVar
+
+from .errors import DescriptionError
+
+T = TypeVar("T")
+
+Templates: TypeAlias = str | tuple[str, ...]
+"""One template, or alternatives: all are read, the first is written."""
+
+HOLE = re.compile(r"\$(?:([a-z_]+)|\{([a-z_]+)\})")
+
+
+def each(alternatives: T | tuple[T, ...]) -> tuple[T, ...]:
+    """A field that holds one value or several, as a tuple."""
+    return alternatives if isinstance(alternatives, tuple) else (alternatives,)
+
+
+def holes(template: str) -> list[str]:
+    """The names of a template's holes, in order."""
+    return [plain or braced for plain, braced in HOLE.findall(template)]
+
+
+def around(template: str, *names: str) -> tuple[str, str]:
+    """The text before and after the first of these holes. Without one, all of it is before."""
+    for hole in HOLE.finditer(template):
+        if (hole[1] or hole[2]) in names:
+            return template[: hole.start()], template[hole.end() :]
+    return template, ""
+
+
+def fill(template: str, **values: str) -> str:
+    """The template with its holes filled."""
+    return HOLE.sub(lambda hole: values[hole[1] or hole[2]], template)
+
+
+def check(field: str, templates: object, needs: str = "", allows: str = "") -> None:
+    """Raise unless each template has every hole in `needs` and no other but those in `allows`."""
+    for template in each(templates):
+        if not isinstance(template, str):
+            raise DescriptionError(
+                f"{field} must be a string or a tuple of strings, not {type(template).__name__}"
+            )
+        found, known = holes(template), f"{needs} {allows}".split()
+        for name in found:
+            if name not in known:
+                options = ", ".join(f"${hole}" for hole in known) or "no holes"
+                raise DescriptionError(f"{field} {template!r} has ${name}; it takes {options}")
+        for name in needs.split():
+            if name not in found:
+                raise DescriptionError(f"{field} {template!r} needs the hole ${name}")

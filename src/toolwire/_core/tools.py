@@ -1,0 +1,50 @@
+"""Tool definitions in OpenAI chat, OpenAI Responses or Anthropic shape."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from .errors import ToolError
+from .schema import Schema
+
+
+def read_tools(tools: Iterable[object]) -> dict[str, Schema]:
+    """Each tool's parameter schema, by name. Tools are dicts or pydantic models."""
+    if isinstance(tools, str | bytes | Mapping) or not isinstance(tools, Iterable):
+        raise ToolError(f"tools must be a list of tool definitions, not {type(tools).__name__}")
+    schemas: dict[str, Schema] = {}
+    for position, tool in enumerate(tools):
+        function = _field(tool, "function") or _field(tool, "custom") or tool
+        name = _field(function, "name")
+        if not isinstance(name, str) or not name:
+            if name is None and _is_hosted(tool):
+                continue
+            raise ToolError(
+                f"tools[{position}] has no name: expected "
+                '{"type": "function", "function": {"name": ..., "parameters": ...}}'
+            )
+        schema = _field(function, "parameters")
+        if schema is None:
+            schema = _field(function, "input_schema")
+        if schema is None:
+            schema = {}
+        if not isinstance(schema, dict):
+            raise ToolError(
+                f"the parameters of tool {name!r} must be a JSON Schema object, "
+                f"not {type(schema).__name__}"
+            )
+        if name in schemas and schemas[name] != schema:
+            raise ToolError(f"tool {name!r} is defined twice, with different parameters")
+        schemas[name] = schema
+    return schemas
+
+
+def _field(holder: object, name: str) -> Any:
+    if type(holder) is dict or isinstance(holder, Mapping):
+        return holder.get(name)
+    return getattr(holder, name, None)
+
+
+def _is_hosted(tool: object) -> bool:
+    """A tool that the provider runs, such as `{"type": "web_search"}`. It has no name to call."""
+    kind = _field(tool, "type")
+    return isinstance(kind, str) and kind not in ("function", "custom", "object")
