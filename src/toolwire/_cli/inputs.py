@@ -1,0 +1,67 @@
+"""Reading the files that users give."""
+
+import codecs
+import io
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from .._core.errors import ToolError
+from .._core.tools import read_tools
+
+FILE = click.File("rb")
+
+
+def name_of(file: io.BufferedReader) -> str:
+    return str(getattr(file, "name", "<stdin>"))
+
+
+def read_deltas(file: io.BufferedReader) -> Iterator[str]:
+    """A text file as it arrives, without what an editor adds: BOM, CRs and final newlines."""
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")(), True)
+    newlines = 0
+    try:
+        for data in iter(file.read1, b""):
+            text = decoder.decode(data)
+            if body := text.rstrip("\n"):
+                yield "\n" * newlines + body
+                newlines = 0
+            newlines += len(text) - len(body)
+        decoder.decode(b"", final=True)
+    except UnicodeDecodeError as error:
+        message = f"{name_of(file)} is not UTF-8 ({error.reason}); save it as UTF-8"
+        raise click.ClickException(message) from None
+
+
+def read_text(file: io.BufferedReader) -> str:
+    return "".join(read_deltas(file))
+
+
+def load_json(data: bytes) -> Any:
+    """Raises ValueError with a message of one line."""
+    try:
+        return json.loads(data)
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
+
+
+def read_json(file: io.BufferedReader) -> Any:
+    try:
+        return load_json(file.read())
+    except ValueError as error:
+        raise click.ClickException(f"{name_of(file)} is not valid JSON: {error}") from None
+
+
+def read_tools_file(file: io.BufferedReader) -> list[Any]:
+    """The tools in a file that holds a list of them, one of them, or a whole request body."""
+    tools = read_json(file)
+    if isinstance(tools, dict):
+        is_request = not tools.keys().isdisjoint(("tools", "functions", "messages", "model"))
+        tools = (tools.get("tools") or tools.get("functions") or []) if is_request else [tools]
+    try:
+        read_tools(tools)
+    except ToolError as error:
+        raise click.ClickException(f"{name_of(file)}: {error}") from None
+    return list(tools)

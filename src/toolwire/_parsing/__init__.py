@@ -1,0 +1,1 @@
+"""The parser, derived from a description. docs/architecture.md explains the parts."""

@@ -1,0 +1,33 @@
+"""A reader for each kind of call body."""
+
+from typing import Protocol
+
+from ..._core.description import Body, Elements, Envelope, Json, Params
+from ..call import Call
+from ..machine import Machine, Reader
+from ..patterns import Pattern
+from .elements import ElementsBody
+from .envelope import EnvelopeBody
+from .json_object import JsonBody
+from .params import ParamsBody
+from .surroundings import Surroundings
+
+
+class BodyReader(Protocol):
+    start: Pattern
+    """How such a body begins."""
+
+    def read(self, machine: Machine, call: Call) -> Reader[bool]:
+        """Read the arguments into `call`. False if no such body stands here."""
+
+
+def compile_body(body: Body, around: Surroundings) -> BodyReader:
+    match body:
+        case Json():
+            return JsonBody(body, around)
+        case Envelope():
+            return EnvelopeBody(body)
+        case Params():
+            return ParamsBody(body, around)
+        case Elements():
+            return ElementsBody(body, around)

@@ -1,0 +1,146 @@
+"""A tree of elements, typed by the schema, as JSON."""
+
+from ..._core.exact_json import quote
+from ..._core.schema import Shape
+from ..call import Call
+from ..machine import Sink
+from ..sinks import Collector
+from ..values import STRING, RawValue, admits_string, typed
+
+_PATIENCE = 64
+"""Text that an argument may hold before it is streamed; shorter ones can still become lists."""
+
+
+class Element:
+    __slots__ = ("children", "holds_markup", "name", "shape", "sink", "start", "text")
+
+    def __init__(self, name: str, shape: Shape, start: int) -> None:
+        self.name, self.shape, self.start = name, shape, start
+        self.children: list[Element] = []
+        self.holds_markup = False
+        self.text = Collector()
+        self.sink: Sink = self.text
+
+    @property
+    def is_string(self) -> bool:
+        return self.shape.types == STRING
+
+    def has_text(self) -> bool:
+        return self.holds_markup or bool(self.text.text().strip())
+
+    def open_child(self, name: str, start: int, item: str) -> "Element":
+        in_list = _is_list(self.shape, (self.children[0].name if self.children else name) == item)
+        shape = self.shape.item(len(self.children)) if in_list else self.shape.member(name)
+        self.children.append(Element(name, shape, start))
+        self.sink = self.text
+        return self.children[-1]
+
+
+def _is_list(shape: Shape, holds_items: bool) -> bool:
+    is_array, is_object = "array" in shape.types, "object" in shape.types
+    return holds_items if is_array == is_object else is_array
+
+
+class _Tee:
+    """Streams an argument's text and keeps it too, as a repeat of its name would need it again."""
+
+    def __init__(self, stream: RawValue, text: Collector) -> None:
+        self._stream, self._text = stream, text
+        self.event = stream.event
+
+    def write(self, text: str) -> None:
+        self._text.add(text)
+        self._stream.write(text)
+        self.event = self._stream.event
+
+    def keep(self, text: str) -> None:
+        self._text.add(text)
+        self._stream.keep(text)
+
+
+class Arguments:
+    """Writes a call's top-level elements, each once the next shows that it is not repeated."""
+
+    def __init__(self, call: Call, item: str) -> None:
+        self._call, self._item = call, item
+        self._groups: dict[str, list[Element]] = {}
+        self._unwritten: str | None = None
+        self._rewritten: dict[str, None] = {}
+        self._stream: RawValue | None = None
+        self._name = ""
+
+    def open(self, name: str, start: int) -> Element:
+        call = self._call
+        if name != self._unwritten:
+            self._flush()
+        element = Element(name, call.member(name), start)
+        self._name, self._stream = name, None
+        group = self._groups.setdefault(name, [])
+        group.append(element)
+        if len(group) == 1:
+            self._stream = RawValue(
+                call, element.shape.types, _PATIENCE, lambda: call.write_key(name)
+            )
+            element.sink = _Tee(self._stream, element.text)
+        return element
+
+    def close(self) -> None:
+        name = self._name
+        if self._stream is not None and self._stream.streaming:
+            self._call.write('"')
+            if self._groups[name][0].children:
+                self._rewritten[name] = None
+        elif name in self._call.keys:
+            self._rewritten[name] = None
+        else:
+            self._unwritten = name
+
+    def finish(self) -> None:
+        self._flush()
+        for name in self._rewritten:
+            self._write(name)
+
+    def _flush(self) -> None:
+        if self._unwritten is not None:
+            self._write(self._unwritten)
+            self._unwritten = None
+
+    def _write(self, name: str) -> None:
+        value = self._group(self._groups[name], 1)
+        self._call.write_key(name)
+        self._call.write(value)
+
+    def _group(self, group: list[Element], depth: int) -> str:
+        """Elements of one name: one value, or a list of them."""
+        if len(group) == 1:
+            return self._value(group[0], depth)
+        for index, element in enumerate(group):
+            if not element.children and "array" in element.shape.types and element.has_text():
+                element.shape = element.shape.item(index)
+        return f"[{', '.join([self._value(element, depth) for element in group])}]"
+
+    def _value(self, element: Element, depth: int) -> str:
+        shape, text = element.shape, element.text.text()
+        if not element.children:
+            if not text.strip() and not admits_string(shape.types):
+                for kind, empty in (("array", "[]"), ("object", "{}"), ("null", "null")):
+                    if kind in shape.types:
+                        return empty
+            return typed(self._call, text, shape, shape.types, element.start, depth)
+        if shape.types and shape.types.isdisjoint(("array", "object")):
+            message = f"{element.name!r} has child elements, which its type does not allow"
+            self._call.report("type_mismatch", message, element.start)
+        extra = [quote(text)] if text.strip() else []
+        holds_items = not extra and all(child.name == self._item for child in element.children)
+        if _is_list(shape, holds_items):
+            items = [self._value(child, depth + 1) for child in element.children]
+            return f"[{', '.join(items + extra)}]"
+        groups: dict[str, list[Element]] = {}
+        for child in element.children:
+            groups.setdefault(child.name, []).append(child)
+        members = [f"{quote(k)}: {self._group(group, depth + 1)}" for k, group in groups.items()]
+        text_key = "$text"
+        while text_key in groups:
+            text_key = f"${text_key}"
+        members += [f"{quote(text_key)}: {value}" for value in extra]
+        return f"{{{', '.join(members)}}}"

@@ -1,0 +1,19 @@
+"""What a body needs to know of the markup around it."""
+
+from typing import NamedTuple
+
+from ..markup import Markup
+from ..patterns import Pattern
+
+
+class Surroundings(NamedTuple):
+    markup: Markup
+
+    after: tuple[Pattern, ...]
+    """How each thing that may follow the body begins."""
+
+    endings: tuple[tuple[Pattern, Pattern], ...]
+    """Outer closers, each with what must follow before it counts as closing an open value too."""
+
+    heads: tuple[Pattern, ...]
+    """The heads of the calls that may come next."""

@@ -1,0 +1,176 @@
+"""One call, from its head to its confirmation. Its JSON is written forward only."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from .._core import exact_json
+from .._core.events import ArgumentsDelta, CallAborted, CallEnd, CallStart, Code, Event, ToolCall
+from .._core.limits import MAX_DEPTH, MAX_HEADER
+from .._core.schema import UNKNOWN, Shape
+from .machine import Machine
+from .output import Output
+from .rope import Rope
+from .validation import violation
+
+WRAPPER_KEYS = ("arguments", "input")
+"""Undeclared keys under which models put all of a call's arguments."""
+
+
+class BrokenCallError(Exception):
+    """What is being read cannot be a whole call."""
+
+    def __init__(self, reason: str, code: Code = "malformed_call") -> None:
+        super().__init__(reason)
+        self.code = code
+
+
+def too_deep() -> BrokenCallError:
+    return BrokenCallError(f"a value is nested more than {MAX_DEPTH} deep", "limit_exceeded")
+
+
+class Call:
+    """Gathers a call's arguments, and is the sink for text that is already JSON."""
+
+    __slots__ = (
+        "_id", "_index", "_machine", "_members", "_output", "_start", "_wrapper",
+        "complete", "event", "keys", "name", "shape", "unchecked", "unescape",
+    )  # fmt: skip
+
+    def __init__(self, machine: Machine, output: Output, unescape: Callable[[str], str]) -> None:
+        self._machine, self._output, self.unescape = machine, output, unescape
+        self._start = machine.match_offset
+        self._members = Rope()
+        self._index: int | None = None
+        self._wrapper: str | None = None
+        self._id = self.name = ""
+        self.shape = UNKNOWN
+        self.keys: set[str] = set()
+        self.event: Callable[[str], Event] | None = None
+        self.complete = False
+        """Whether the body itself shows that no argument can be missing."""
+        self.unchecked = False
+        """Whether the arguments may be invalid JSON, or repeat a key."""
+
+    def is_complete(self) -> bool:
+        """Whether, with no closer to say so, it is still certain that no argument is missing."""
+        declared = self.shape.properties
+        return self.complete or (bool(declared) and declared <= self.keys)
+
+    def report(self, code: Code, message: str, start: int | None = None) -> None:
+        """A diagnostic that reaches from `start`, or the call's start, to here."""
+        start = self._start if start is None else start
+        self._output.report(code, message, start, self._machine.offset)
+
+    def open(self, name: str, id: str | None = None) -> None:
+        if not name:
+            raise BrokenCallError("the call names no tool")
+        if max(len(name), len(id or "")) > MAX_HEADER:
+            raise BrokenCallError(f"a name is over {MAX_HEADER} characters", "limit_exceeded")
+        self.name, self._id = name, id or f"call_{os.urandom(12).hex()}"
+        self.shape = self._output.shape(name)
+        if self._output.stream_arguments and not self._is_dropped():
+            self.event = partial(ArgumentsDelta, self._announce())
+
+    def may_wrap(self, key: str) -> bool:
+        return key in WRAPPER_KEYS and bool(self.shape) and not self.shape.member(key)
+
+    def hold_for_unwrapping(self, key: str) -> None:
+        """The first key is one that may wrap the rest, so nothing is sent until that is known."""
+        self._wrapper, self.event = key, None
+
+    def member(self, key: str) -> Shape:
+        """The shape of an argument."""
+        return self.shape if self.may_wrap(key) else self.shape.member(key)
+
+    def write_key(self, key: str) -> None:
+        if not self.keys and self.may_wrap(key):
+            self.hold_for_unwrapping(key)
+        if key in self.keys:
+            self.unchecked = True
+        self.write(f"{', ' if self.keys else ''}{exact_json.quote(key)}: ")
+        self.keys.add(key)
+
+    def write_object(self, inside: str) -> None:
+        """All the arguments at once: what stands between the braces of a JSON object."""
+        for key in WRAPPER_KEYS:
+            if inside.lstrip().startswith(f'"{key}"') and self.may_wrap(key):
+                self.hold_for_unwrapping(key)
+        self.unchecked = True
+        if inside:
+            self.write(inside)
+
+    def write(self, text: str) -> None:
+        self._members.add(text)
+        if self.event is not None:
+            self._send(text)
+
+    def keep(self, text: str) -> None:
+        self._members.add(text)
+
+    def confirm(self) -> None:
+        """The call is whole: deliver it."""
+        output = self._output
+        arguments = self._arguments()
+        if output.tools is not None and self.name not in output.tools:
+            fate = "the call is dropped" if self._is_dropped() else "the call is delivered"
+            self.report("unknown_tool", f"{self.name!r} is not a declared tool; {fate}")
+            if self._is_dropped():
+                return
+        elif output.validate and (reason := violation(arguments, (output.tools or {})[self.name])):
+            self.report("invalid_arguments", f"arguments of {self.name!r}: {reason}")
+        index = self._announce() if self._index is None else self._index
+        self._send("}" if self.event else arguments[1:])
+        output.events.append(CallEnd(index))
+        output.calls.append(ToolCall(self._id, self.name, arguments))
+
+    def abort(self) -> None:
+        if self._index is not None:
+            self._output.events.append(CallAborted(self._index))
+
+    def _is_dropped(self) -> bool:
+        output = self._output
+        return output.drop_unknown_tools and not output.declares(self.name)
+
+    def _announce(self) -> int:
+        output = self._output
+        self._index = index = output.next_index
+        output.next_index += 1
+        # The brace goes at once: some clients would run a call whose arguments are empty.
+        output.events += CallStart(index, self._id, self.name), ArgumentsDelta(index, "{")
+        return index
+
+    def _send(self, text: str) -> None:
+        assert self._index is not None
+        events = self._output.events
+        last = events[-1] if events else None
+        if type(last) is ArgumentsDelta and len(last.text) < 1024:
+            last.text += text
+        else:
+            events.append(ArgumentsDelta(self._index, text))
+
+    def _arguments(self) -> str:
+        written = arguments = f"{{{self._members.take()}}}"
+        if self.unchecked:
+            try:
+                arguments = exact_json.clean(written)
+            except ValueError as error:
+                reason = getattr(error, "msg", error)
+                raise BrokenCallError(f"the arguments are not valid JSON: {reason}") from None
+            if arguments is not written:
+                self.report("repeated_key", "a key is repeated; its last value stands")
+        return arguments if self._wrapper is None else self._unwrapped(arguments, self._wrapper)
+
+    def _unwrapped(self, arguments: str, key: str) -> str:
+        members = exact_json.load(arguments)
+        inner = members[key]
+        if isinstance(inner, str) and not exact_json.is_too_deep(inner):
+            with suppress(ValueError):
+                inner = exact_json.load(inner)
+        if len(members) > 1 or not isinstance(inner, dict):
+            return arguments
+        if inner and self.shape.properties.isdisjoint(inner):
+            return arguments
+        self.report("unwrapped_arguments", f"the arguments were wrapped in an undeclared {key!r}")
+        return exact_json.dump(inner)

@@ -1,0 +1,82 @@
+"""Finding where a JSON value ends. Inside its strings no marker is live.
+
+Only strings and nesting are followed here. The standard library checks the rest, once, at the end.
+"""
+
+import re
+from collections.abc import Callable
+
+from .._core.exact_json import quote
+from .._core.limits import MAX_DEPTH
+from .machine import NEVER, OTHER, Edge, Machine
+
+MUST_ESCAPE = "".join(['"\\', *map(chr, range(32))])
+
+CLOSED = Edge("closed")
+TOO_DEEP = Edge("too deep")
+
+# Repeats are bounded because each costs the regex engine memory.
+_IN_STRING = re.compile(r'[^"\\\0-\x1f]*(?:\\[^\0-\x1f][^"\\\0-\x1f]*){0,200}')
+_BETWEEN = r"[ \t\r\n,:0-9.+\-Eaeflnrstu]*"
+_OUTSIDE = re.compile(rf'{_BETWEEN}(?:"[^"\\\0-\x1f]{{0,200}}+"{_BETWEEN}){{0,200}}')
+_IS_PLAIN = frozenset(MUST_ESCAPE).isdisjoint
+
+
+class JsonScan:
+    """A state that begins after `{`, `[` or `"`, and consumes up to what closes it.
+
+    The text between the two goes to the sink. It gives `CLOSED`, `TOO_DEEP`, or `OTHER` at a
+    character that JSON cannot have there.
+    """
+
+    __slots__ = ("_depth", "_in_string", "_max_depth", "_repairs", "is_plain", "repaired")
+
+    def __init__(self, opener: str, *, is_body: bool = False) -> None:
+        self._in_string = opener == '"'
+        self._depth = 0 if self._in_string else 1
+        self._max_depth = MAX_DEPTH + is_body  # the object that holds the arguments is no level
+        self._repairs = is_body
+        self.repaired = False
+        """Whether a control character in a string had to be escaped."""
+        self.is_plain: Callable[[str], bool] = NEVER
+
+    def scan(self, machine: Machine) -> Edge | None:
+        text, end = machine.text, machine.end
+        start = pos = machine.pos
+        edge = None
+        while edge is None:
+            skipped = (_IN_STRING if self._in_string else _OUTSIDE).match(text, pos, end)
+            assert skipped is not None
+            pos = skipped.end()
+            if pos == end:
+                break
+            char = text[pos]
+            if char == '"':
+                self._in_string = not self._in_string
+            elif not self._in_string:
+                if char not in "{[]}":
+                    edge = OTHER
+                    break
+                self._depth += 1 if char in "{[" else -1
+                if self._depth > self._max_depth:
+                    edge = TOO_DEEP
+                    break
+            elif char == "\\" and pos + 1 == end:
+                break
+            elif char == "\\" and text[pos + 1] >= " ":
+                continue
+            elif char == "\\" or not self._repairs:
+                edge = OTHER
+                break
+            else:
+                machine.sink.write(text[start:pos] + quote(char)[1:-1])
+                self.repaired, start = True, pos + 1
+            if self._depth or self._in_string:
+                pos += 1
+            else:
+                edge = CLOSED
+        if pos > start:
+            machine.sink.write(text[start:pos])
+        machine.pos = pos + (edge is CLOSED)
+        self.is_plain = _IS_PLAIN if self._in_string else NEVER
+        return edge

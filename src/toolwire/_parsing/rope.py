@@ -1,0 +1,30 @@
+"""Text that grows by small pieces."""
+
+
+class Rope:
+    """Appends in constant time without keeping an object, 60 bytes, for every token."""
+
+    __slots__ = ("_parts", "tail")
+
+    def __init__(self) -> None:
+        self._parts: list[str] = []
+        self.tail = ""
+        """The newest text; empty only if the rope is."""
+
+    def add(self, text: str) -> None:
+        if len(self.tail) < 1024:
+            self.tail += text
+        elif text:
+            self._parts.append(self.tail)
+            self.tail = text
+
+    def text(self) -> str:
+        if self._parts:
+            self.tail = "".join([*self._parts, self.tail])
+            self._parts.clear()
+        return self.tail
+
+    def take(self) -> str:
+        text = self.text()
+        self.tail = ""
+        return text

@@ -1,0 +1,79 @@
+"""Where text between markers goes: into the reasoning, into the content, aside, or nowhere."""
+
+from collections.abc import Callable
+
+from .._core.events import ContentDelta, Event
+from .rope import Rope
+
+
+class Collector(Rope):
+    """Keeps text for a reader, and sends no event."""
+
+    __slots__ = ()
+
+    event: Callable[[str], Event] | None = None
+    write = keep = Rope.add
+
+
+class _Nowhere:
+    event: Callable[[str], Event] | None = None
+
+    def write(self, text: str) -> None:
+        """Discard the text."""
+
+    keep = write
+
+
+NOWHERE = _Nowhere()
+
+
+class Prose:
+    """Reasoning or content."""
+
+    __slots__ = ("_events", "_make", "event", "rope")
+
+    def __init__(self, events: list[Event], make: Callable[[str], Event]) -> None:
+        self._events, self._make = events, make
+        self.event: Callable[[str], Event] | None = make
+        self.rope = Rope()
+
+    def write(self, text: str) -> None:
+        self.rope.add(text)
+        self._events.append(self._make(text))
+
+    def keep(self, text: str) -> None:
+        self.rope.add(text)
+
+    def last_char(self) -> str:
+        return self.rope.tail[-1:]
+
+
+class Content(Prose):
+    """Prose in which a stretch of nothing but whitespace waits: beside a call it is framing."""
+
+    __slots__ = ("_blank",)
+
+    def __init__(self, events: list[Event]) -> None:
+        super().__init__(events, ContentDelta)
+        self._blank = Rope()
+        self.event = None
+
+    def write(self, text: str) -> None:
+        if self.event is None:
+            if text.isspace():
+                self._blank.add(text)
+                return
+            text, self.event = self._blank.take() + text, ContentDelta
+        super().write(text)
+
+    def last_char(self) -> str:
+        return super().last_char() if self.event else ""
+
+    def drop_blank(self) -> None:
+        """A call stands here. Begin a new stretch."""
+        self._blank.take()
+        self.event = None
+
+    def release_blank(self) -> None:
+        if blank := self._blank.take():
+            super().write(blank)

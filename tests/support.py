@@ -1,0 +1,123 @@
+"""Ways to run the parser that check the rules on the way."""
+
+import json
+from dataclasses import astuple
+from itertools import pairwise
+
+import toolwire
+from toolwire import (
+    ArgumentsDelta,
+    CallAborted,
+    CallEnd,
+    CallStart,
+    ContentDelta,
+    Diagnostic,
+    ReasoningDelta,
+)
+
+
+def tool(name, /, **properties):
+    """A tool whose properties are given as schemas or as type names."""
+    schemas = {k: v if isinstance(v, dict) else {"type": v} for k, v in properties.items()}
+    return tool_with(name, {"type": "object", "properties": schemas})
+
+
+def tool_with(name, parameters):
+    return {"type": "function", "function": {"name": name, "parameters": parameters}}
+
+
+def strict_loads(text):
+    def refuse(constant):
+        raise ValueError(constant)
+
+    return json.loads(text, parse_constant=refuse)
+
+
+def calls(turn):
+    return [(call.name, strict_loads(call.arguments)) for call in turn.tool_calls]
+
+
+def codes(turn):
+    return [diagnostic.code for diagnostic in turn.diagnostics]
+
+
+def same_json(left, right):
+    """Equality that tells 1 from 1.0 and from true."""
+    return json.dumps(left, sort_keys=True) == json.dumps(right, sort_keys=True)
+
+
+def essence(turn):
+    """A turn without its generated ids."""
+    named = [(call.name, call.arguments) for call in turn.tool_calls]
+    diagnostics = [astuple(diagnostic) for diagnostic in turn.diagnostics]
+    return turn.reasoning, turn.content, named, turn.finish_reason, diagnostics
+
+
+def split(text, cuts):
+    return [text[a:b] for a, b in pairwise([0, *sorted(cuts), len(text)])]
+
+
+def text_of(events, kind):
+    return "".join(event.text for event in events if isinstance(event, kind))
+
+
+def stream(deltas, format, finish_reason="stop", **options):
+    """The turn and the events, having checked that the events add up to the turn."""
+    parser = toolwire.Parser(format, **options)
+    events = [event for delta in deltas for event in parser.feed(delta)]
+    events += parser.finish(finish_reason)
+    check_events(events, parser.turn, options.get("stream_arguments", True))
+    return parser.turn, events
+
+
+def check_events(events, turn, may_abort):
+    assert text_of(events, ReasoningDelta) == (turn.reasoning or "")
+    assert text_of(events, ContentDelta) == (turn.content or "")
+    assert [event for event in events if isinstance(event, Diagnostic)] == turn.diagnostics
+    assert all(event.text for event in events if hasattr(event, "text"))
+    started, current, arguments, ended = 0, None, [], []
+    for event in events:
+        if isinstance(event, CallStart):
+            assert current is None
+            assert event.index == started
+            started, current, arguments = started + 1, event, []
+        elif isinstance(event, ArgumentsDelta):
+            assert event.index == current.index
+            arguments.append(event.text)
+        elif isinstance(event, CallEnd | CallAborted):
+            assert event.index == current.index
+            if isinstance(event, CallEnd):
+                ended.append((current.id, current.name, "".join(arguments)))
+            else:
+                assert may_abort
+                assert not is_json("".join(arguments))
+            current = None
+    assert current is None
+    for (id, name, text), call in zip(ended, turn.tool_calls, strict=True):
+        assert (id, name) == (call.id, call.name)
+        assert isinstance(json.loads(call.arguments, parse_int=str), dict)
+        if text != call.arguments:
+            assert "repeated_key" in codes(turn)
+            assert same_json(strict_loads(text), strict_loads(call.arguments))
+
+
+def is_json(text):
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def parse(text, format, **options):
+    """`toolwire.parse`, having checked that any split of the text gives the same turn."""
+    turn = toolwire.parse(text, format, **options)
+    assert all(0 <= d.start <= d.end <= len(text) for d in turn.diagnostics)
+    splits = [[text], list(text), split(text, range(3, len(text), 7))]
+    if len(text) < 3000:
+        splits += [split(text, [cut]) for cut in range(1, len(text))]
+    for deltas in splits:
+        assert essence(stream(deltas, format, **options)[0]) == essence(turn), deltas
+    held_back, _ = stream(list(text), format, stream_arguments=False, **options)
+    assert essence(held_back) == essence(turn)
+    return turn

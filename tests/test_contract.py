@@ -1,0 +1,120 @@
+"""The rules that hold for every format: any split, any cut, any junk."""
+
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from samples import CALLS, SAMPLES, TOOLS
+from support import calls, codes, essence, parse, split, stream, text_of
+
+import toolwire
+from toolwire import ArgumentsDelta, CallEnd
+
+pytestmark = pytest.mark.parametrize("name", [format.name for format in toolwire.list_formats()])
+seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
+OPTIONS = {"tools": TOOLS, "in_reasoning": True}
+JUNK = [*'{}[]"\\<>|/:,= \n\t\0', "null", "NaN", "1e999", "é", "🌊", "\ud83c", "\n\n", "arguments"]
+
+
+def pieces(name):
+    """The sample cut into markers and words, and whatever else may upset a parser."""
+    found = re.findall(r"<[^<>]*>|\w+|.", SAMPLES[name], re.DOTALL)
+    return found, [*found, *toolwire.get_format(name).stops, *JUNK]
+
+
+@st.composite
+def damaged(draw, name):
+    """The sample after a few deletions, insertions and repeats."""
+    parts, spares = pieces(name)
+    for _ in range(draw(st.integers(0, 4))):
+        start = draw(st.integers(0, len(parts)))
+        end = start + draw(st.integers(0, 6))
+        new = draw(st.lists(st.sampled_from(spares) | st.text(max_size=3), max_size=3))
+        parts[start:end] = new + parts[start:end] * draw(st.integers(0, 2))
+    text = "".join(parts)
+    return text[: draw(st.none() | st.integers(0, len(text)))]
+
+
+def test_sample(name):
+    turn = parse(SAMPLES[name], name, **OPTIONS)
+    assert (turn.reasoning, turn.content, calls(turn)) == ("Plan.", "Ok.", CALLS)
+    assert (turn.finish_reason, turn.diagnostics) == ("tool_calls", [])
+
+
+@seeded
+@given(data=st.data())
+def test_any_split_of_any_junk_gives_the_same_turn(name, data):
+    soup = st.lists(st.sampled_from(pieces(name)[1]), max_size=40).map("".join)
+    text = data.draw(damaged(name) | soup)
+    options = {
+        "tools": data.draw(st.sampled_from([TOOLS, None])),
+        "in_reasoning": data.draw(st.booleans()),
+        "finish_reason": data.draw(st.sampled_from(["stop", "length"])),
+    }
+    turn = toolwire.parse(text, name, **options)
+    assert all(0 <= d.start <= d.end <= len(text) for d in turn.diagnostics)
+    cuts = data.draw(st.lists(st.integers(0, len(text)), max_size=12))
+    for deltas in (split(text, cuts), list(text)):
+        streamed, _ = stream(deltas, name, stream_arguments=data.draw(st.booleans()), **options)
+        assert essence(streamed) == essence(turn)
+
+
+@seeded
+@given(data=st.data())
+def test_no_character_is_silently_lost(name, data):
+    sample = SAMPLES[name]
+    at = data.draw(st.integers(0, len(sample)))
+    text = f"{sample[:at]}Ж{sample[at:]}"[: data.draw(st.none() | st.integers(at + 1, 2000))]
+    turn = toolwire.parse(
+        text, name, finish_reason=data.draw(st.sampled_from(["stop", "length"])), **OPTIONS
+    )
+    kept = "Ж" in repr((turn.reasoning, turn.content, turn.tool_calls))
+    assert kept or any(d.start <= at < d.end for d in turn.diagnostics)
+
+
+def test_any_cut_keeps_whole_calls_only_and_leaks_no_markup(name):
+    sample = SAMPLES[name]
+    counts = []
+    for cut in range(len(sample) + 1):
+        turn, _ = stream(list(sample[:cut]), name, "length", **OPTIONS)
+        assert turn.finish_reason == "length"
+        assert calls(turn) == CALLS[: len(turn.tool_calls)]
+        assert "Plan.".startswith((turn.reasoning or "").rstrip())
+        assert "Ok.".startswith((turn.content or "").rstrip())
+        counts.append(len(turn.tool_calls))
+    assert counts == sorted(counts)
+    assert set(counts) == {0, 1, 2}
+
+
+def test_a_model_that_stops_anywhere_never_gives_part_of_a_call(name):
+    sample = SAMPLES[name]
+    for cut in range(len(sample) + 1):
+        turn, _ = stream(list(sample[:cut]), name, **OPTIONS)
+        assert calls(turn) == CALLS[: len(turn.tool_calls)]
+
+
+def test_a_broken_call_comes_back_verbatim(name):
+    text = SAMPLES[name].partition("tea")[0] + "te"
+    turn = parse(text, name, **OPTIONS)
+    assert (turn.tool_calls, codes(turn)) == ([], ["malformed_call"])
+    start, end = turn.diagnostics[0].start, turn.diagnostics[0].end
+    assert (turn.content, end) == ("Ok." + text[start:end], len(text))
+    assert "find" in turn.content
+
+
+def test_a_long_string_streams_as_it_arrives(name):
+    value = "if a < b and c[0]: pass # é " * 300
+    before, _, after = SAMPLES[name].partition("tea")
+    parser = toolwire.Parser(name, **OPTIONS)
+    deltas = [before, *split(value, range(4, len(value), 4))]
+    sent = text_of([event for delta in deltas for event in parser.feed(delta)], ArgumentsDelta)
+    assert value[:-8] in sent
+    assert CallEnd(0) in parser.feed(after)
+
+
+def test_a_trailing_stop_token_is_framing(name):
+    for stop in toolwire.get_format(name).stops:
+        for ending in (stop, f"{stop}\n", stop * 3):
+            turn = parse(SAMPLES[name] + ending, name, **OPTIONS)
+            assert (turn.content, calls(turn), turn.diagnostics) == ("Ok.", CALLS, [])
