@@ -1,16 +1,32 @@
 """The `toolwire` command."""
 
 import sys
+from importlib import import_module
 
 import click
 
 from .._core.errors import ToolwireError
-from .formats import formats
-from .parse import parse
 from .terminal import complain
 
+_COMMANDS = (
+    "parse", "explain", "formats", "render", "convert", "grammar", "replay", "serve", "doctor",
+)  # fmt: skip
 
-@click.group(commands=[formats, parse], context_settings={"help_option_names": ["-h", "--help"]})
+
+class _Commands(click.Group):
+    """Each command lives in the module of its name, which is loaded only when needed."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f".{cmd_name}", __name__), cmd_name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="toolwire")
 def toolwire() -> None:
     """Turn the raw output of language models into reasoning, content and tool calls."""

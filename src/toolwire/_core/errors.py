@@ -19,3 +19,11 @@ class ToolError(ToolwireError):
 
 class TokenizerError(ToolwireError):
     """The tokenizer is missing, or does not fit the format or the ids."""
+
+
+class RenderError(ToolwireError):
+    """A message is malformed, or holds something that the format cannot carry unchanged."""
+
+
+class GrammarError(ToolwireError):
+    """No grammar can be built for this request."""
