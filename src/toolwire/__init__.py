@@ -6,7 +6,8 @@ The names exported here are the public API. Every other module is private.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ._core.description import Format
+from ._core.bodies import Elements, Envelope, Json, Keywords, Params, Struct
+from ._core.description import Calls, Format, Messages
 from ._core.errors import (
     DescriptionError,
     GrammarError,
@@ -30,7 +31,7 @@ from ._core.events import (
 )
 from ._openai import ChunkStream
 from ._parser import Parser, parse
-from ._registry import get_format, list_formats
+from ._registry import get_format, list_formats, register_format
 from ._tracker import ReasoningTracker
 
 # Loaded on first use, so that a program that only parses starts quickly.
@@ -38,10 +39,13 @@ _LAZY = {
     "Grammar": "._build_grammar",
     "build_grammar": "._build_grammar",
     "render": "._render",
+    "Detection": "._detection",
+    "detect_format": "._detection",
 }
 
 if TYPE_CHECKING:
     from ._build_grammar import Grammar, build_grammar
+    from ._detection import Detection, detect_format
     from ._render import render
 else:
 
@@ -57,18 +61,27 @@ __all__ = [
     "CallAborted",
     "CallEnd",
     "CallStart",
+    "Calls",
     "ChunkStream",
     "ContentDelta",
     "DescriptionError",
+    "Detection",
     "Diagnostic",
+    "Elements",
+    "Envelope",
     "Event",
     "Format",
     "Grammar",
     "GrammarError",
+    "Json",
+    "Keywords",
+    "Messages",
+    "Params",
     "Parser",
     "ReasoningDelta",
     "ReasoningTracker",
     "RenderError",
+    "Struct",
     "TokenizerError",
     "ToolCall",
     "ToolError",
@@ -76,8 +89,10 @@ __all__ = [
     "Turn",
     "UnknownFormatError",
     "build_grammar",
+    "detect_format",
     "get_format",
     "list_formats",
     "parse",
+    "register_format",
     "render",
 ]

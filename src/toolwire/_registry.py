@@ -1,34 +1,101 @@
 """Finding a format by its name, an engine's name for it, or a model's id."""
 
-from ._core.description import Format
-from ._core.errors import UnknownFormatError
-from ._formats import BUILT_IN
+import threading
+import warnings
 
-_NAMED: dict[str, Format] = {}
-_KNOWN: dict[str, Format] = {}
+from ._core.description import Format
+from ._core.errors import DescriptionError, UnknownFormatError
+from ._core.template import each
+from ._formats import BUILT_IN
+from ._model_ids import keys_of, without_size
+
+_ENTRY_POINT_GROUP = "toolwire.formats"
+
+_formats: list[Format] = []
+_by_name: dict[str, Format] = {}
+_lock = threading.RLock()
+_has_entry_points = False
+
+
+def _add(format: Format) -> None:
+    _formats.append(format)
+    for name in (format.name, *format.aliases, *format.models):
+        _by_name.setdefault(name.lower(), format)
+
 
 for _format in BUILT_IN:
-    _owner = _NAMED.setdefault(_format.name, _format)
-    _KNOWN.update({name.lower(): _owner for name in (_format.name, *_format.aliases)})
-    _KNOWN.update({model.lower(): _format for model in _format.models})
+    _add(_format)
+
+
+def register_format(format: Format) -> None:
+    """Make a format known by its name, aliases and models, none of which may be taken."""
+    if not isinstance(format, Format):
+        raise DescriptionError(f"expected a Format, not {type(format).__name__}")
+    with _lock:
+        if format in _formats:
+            return
+        for name in (format.name, *format.aliases, *format.models):
+            if owner := _by_name.get(name.lower()):
+                raise DescriptionError(f"{name!r} already names the format {owner.name}")
+        _add(format)
+
+
+def _load_entry_points() -> None:
+    """Searching the installed packages is slow, so it waits until the built-in names will not do."""
+    global _has_entry_points
+    with _lock:
+        if _has_entry_points:
+            return
+        _has_entry_points = True
+        from importlib.metadata import entry_points
+
+        for entry in entry_points(group=_ENTRY_POINT_GROUP):
+            try:
+                for format in each(entry.load()):
+                    register_format(format)
+            except Exception as error:  # noqa: BLE001 - one package must not break every format
+                warnings.warn(f"toolwire skips the format {entry.value}: {error}", stacklevel=3)
 
 
 def list_formats() -> list[Format]:
     """Every format, by name."""
-    return [_NAMED[name] for name in sorted(_NAMED)]
+    _load_entry_points()
+    return [_by_name[name] for name in sorted({format.name for format in _formats})]
+
+
+def variants_of(format: Format) -> list[Format]:
+    """The format, and those of its name that differ for some models."""
+    return [variant for variant in _formats if variant.name == format.name]
 
 
 def get_format(name: str | Format) -> Format:
-    """The format with this name, engine's tool-parser name or model id."""
+    """The format with this name, engine's parser name or model id."""
     if isinstance(name, Format):
         return name
     if not isinstance(name, str):
         raise UnknownFormatError(f"a format is named by a string, not {type(name).__name__}")
-    found = _KNOWN.get(name.strip().lower())
+    key = name.strip().lower()
+    if key not in _by_name:
+        _load_entry_points()
+    found = _by_name.get(key) or _by_model(key)
     if found is None:
         from difflib import get_close_matches  # only this mistake needs it
 
-        close = get_close_matches(name.lower()[:200], _KNOWN, n=1)
+        close = get_close_matches(key[:200], _by_name, n=1)
         hint = f"did you mean {close[0]!r}?" if close else "`toolwire formats` lists them"
-        raise UnknownFormatError(f"unknown format {name!r}; {hint}")
+        raise UnknownFormatError(f"unknown format {name[:200]!r}; {hint}")
     return found
+
+
+def _by_model(model: str) -> Format | None:
+    """The format of this model, else the one that its other sizes agree on."""
+    known = {keys_of(id)[0]: format for format in _formats for id in format.models}
+    for key in keys_of(model):
+        if key in known:
+            return known[key]
+        family = without_size(key)
+        if family != key:
+            found = {format for other, format in known.items() if without_size(other) == family}
+            if len(found) == 1:
+                return found.pop()
+    return None

@@ -36,14 +36,27 @@ def fill(template: str, **values: str) -> str:
     return HOLE.sub(lambda hole: values[hole[1] or hole[2]], template)
 
 
-def check(field: str, templates: object, needs: str = "", allows: str = "") -> None:
+def is_marker(text: str) -> bool:
+    """Whether markup can be told from ordinary text, as brackets and commas alone cannot."""
+    return bool(HOLE.sub("", text).strip("[](){},; \t\r\n"))
+
+
+def check(
+    field: str,
+    templates: object,
+    needs: str = "",
+    allows: str = "",
+    *,
+    single: bool = False,
+    is_written: bool = True,
+) -> None:
     """Raise unless each template has every hole in `needs` and no other but those in `allows`."""
-    for template in each(templates):
+    known = f"{needs} {allows}".split()
+    for position, template in enumerate((templates,) if single else each(templates)):
         if not isinstance(template, str):
-            raise DescriptionError(
-                f"{field} must be a string or a tuple of strings, not {type(template).__name__}"
-            )
-        found, known = holes(template), f"{needs} {allows}".split()
+            kind = "a string" if single else "a string or a tuple of strings"
+            raise DescriptionError(f"{field} must be {kind}, not {type(template).__name__}")
+        found = holes(template)
         for name in found:
             if name not in known:
                 options = ", ".join(f"${hole}" for hole in known) or "no holes"
@@ -51,3 +64,20 @@ def check(field: str, templates: object, needs: str = "", allows: str = "") -> N
         for name in needs.split():
             if name not in found:
                 raise DescriptionError(f"{field} {template!r} needs the hole ${name}")
+        if "any" in found and is_written and position == 0:
+            raise DescriptionError(
+                f"{field} {template!r} has $any, which cannot be written: put an alternative "
+                "without it first"
+            )
+
+
+def check_marked(field: str, template: str, hole: str) -> None:
+    """Raise unless literal text opens the template and follows this hole."""
+    before, after = (side.strip() for side in around(template, hole))
+    if not before or not after or HOLE.match(before) or HOLE.match(after):
+        raise DescriptionError(f"{field} {template!r} needs a marker on each side of ${hole}")
+
+
+def check_type(field: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise DescriptionError(f"{field} must be a {kind.__name__}, not {type(value).__name__}")

@@ -1,4 +1,4 @@
-"""DeepSeek V3.2.
+"""DeepSeek V3 to V4.1, and GigaChat 3.5 and 4, which took its tags. V3.2 writes:
 
 Plan.</think>Ok.
 
@@ -10,30 +10,120 @@ Plan.</think>Ok.
 </｜DSML｜function_calls>
 """
 
+from dataclasses import replace
+
 from .._core.description import Calls, Format, Json, Params
+from .common import OFF, ON, THINK, THINK_TOKENS
 
-D = "｜DSML｜"
+SECTION = "<｜tool▁calls▁begin｜>$calls<｜tool▁calls▁end｜>"
+BEGIN, SEP, END = "<｜tool▁call▁begin｜>", "<｜tool▁sep｜>", "<｜tool▁call▁end｜>"
 
-DEEPSEEK_V32 = Format(
-    name="deepseek_v32",
-    aliases=("deepseekv32",),
-    models=("deepseek-ai/DeepSeek-V3.2",),
-    controls=(D, "<think>", "</think>"),
+DEEPSEEK_V3 = Format(
+    name="deepseek_v3",
+    aliases=("deepseekv3",),
+    models=("deepseek-ai/DeepSeek-V3", "deepseek-ai/DeepSeek-V3-0324"),
+    controls=("<｜tool▁calls▁begin｜>", "<｜tool▁calls▁end｜>", BEGIN, SEP, END),
     turn="<｜Assistant｜>",
     stops=("<｜end▁of▁sentence｜>",),
-    reasoning="<think>$text</think>",
+    reasoning=THINK,
     calls=Calls(
-        section=f"\n\n<{D}function_calls>\n$calls\n</{D}function_calls>",
-        call=(f'<{D}invoke name="$name">\n$body\n</{D}invoke>', f'<{D}invoke name="$name"/>'),
+        section=SECTION,
+        call=f"{BEGIN}function{SEP}$name\n```json\n$body\n```{END}",
+        separator="\n",
+        body=Json(),
+    ),
+)
+
+DEEPSEEK_R1 = replace(
+    DEEPSEEK_V3,
+    name="deepseek_r1",
+    aliases=("deepseek-r1",),
+    models=("deepseek-ai/DeepSeek-R1", "deepseek-ai/DeepSeek-R1-0528"),
+    controls=(*DEEPSEEK_V3.controls, *THINK_TOKENS),
+    starts_in_reasoning=True,
+)
+
+DEEPSEEK_V31 = replace(
+    DEEPSEEK_V3,
+    name="deepseek_v31",
+    aliases=("deepseekv31",),
+    models=(
+        "deepseek-ai/DeepSeek-V3.1",
+        "deepseek-ai/DeepSeek-V3.1-Terminus",
+        "deepseek-ai/DeepSeek-V3.2-Exp",
+    ),
+    controls=DEEPSEEK_R1.controls,
+    opened_by=ON,
+    closed_by=OFF,
+    calls=Calls(section=SECTION, call=f"{BEGIN}$name{SEP}$body{END}", body=Json()),
+)
+
+
+def tags(prefix: str, *wrappers: str) -> Calls:
+    """The calls of V3.2 and later. Wrappers after the first are misspellings that models write."""
+    invoke = f'<{prefix}invoke name="$name"'
+    return Calls(
+        section=tuple(f"\n\n<{wrapper}>\n$calls\n</{wrapper}>" for wrapper in wrappers),
+        call=(f"{invoke}>\n$body\n</{prefix}invoke>", f"{invoke}/>"),
         separator="\n",
         body=(
             Params(
-                f'<{D}parameter name="$key" string="$is_string">$value</{D}parameter>',
+                f'<{prefix}parameter name="$key" string="$is_string">$value</{prefix}parameter>',
                 separator="\n",
             ),
             Json(),
         ),
+    )
+
+
+D = "｜DSML｜"
+
+DEEPSEEK_V32 = replace(
+    DEEPSEEK_V31,
+    name="deepseek_v32",
+    aliases=("deepseekv32",),
+    models=("deepseek-ai/DeepSeek-V3.2",),
+    controls=(D, *THINK_TOKENS),
+    calls=tags(D, f"{D}function_calls"),
+)
+
+DEEPSEEK_V4 = replace(
+    DEEPSEEK_V32,
+    name="deepseek_v4",
+    aliases=("deepseekv4", "deepseek-v4"),
+    models=("deepseek-ai/DeepSeek-V4-Flash", "deepseek-ai/DeepSeek-V4-Pro"),
+    calls=tags(D, f"{D}tool_calls", f"{D}toolcalls", f"{D}tool"),
+)
+
+DEEPSEEK_V41 = replace(
+    DEEPSEEK_V32,
+    name="deepseek_v41",
+    aliases=("deepseekv41", "deepseek-v41"),
+    models=("deepseek-ai/DeepSeek-V4.1-Flash",),
+    calls=tags(f"{D} ", f"{D} calls", f"{D} tool_calls"),
+)
+
+GIGACHAT35 = Format(
+    name="gigachat35",
+    stops=("<|message_sep|>", "</s>"),
+    reasoning=THINK,
+    starts_in_reasoning=True,
+    calls=tags("｜GCML｜", "｜GCML｜tool_calls"),
+)
+
+GIGACHAT4 = replace(
+    GIGACHAT35,
+    name="gigachat4",
+    reasoning="<think>$text</think>\n\n",
+    closed_by={"reasoning": False},
+    calls=replace(
+        tags("｜GCML｜", "｜GCML｜tool_calls"),
+        gap="\n\n",
+        section="<｜GCML｜tool_calls>\n$calls\n</｜GCML｜tool_calls>",
     ),
 )
 
-FORMATS = (DEEPSEEK_V32,)
+FORMATS = (
+    DEEPSEEK_V3, DEEPSEEK_R1, DEEPSEEK_V31, DEEPSEEK_V32, DEEPSEEK_V4, DEEPSEEK_V41, GIGACHAT35,
+    GIGACHAT4,
+)  # fmt: skip

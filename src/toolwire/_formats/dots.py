@@ -15,16 +15,18 @@ tea
 """
 
 from .._core.description import Calls, Envelope, Format, Params
+from .common import OFF, THINK_IN_LINES, THINK_TOKENS
 
 WRAPPER = "\n<dots_function_call>\n$call\n</dots_function_call>"
 
 DOTS = Format(
     name="dots",
     models=("dots-studio/dots3-note-prev",),
-    controls=("<think>", "</think>", "<dots_function_call>", "</dots_function_call>"),
+    controls=(*THINK_TOKENS, "<dots_function_call>", "</dots_function_call>"),
     turn="<|assistant|>",
     stops=("<|endofassistant|>", "<|endoftext|>"),
-    reasoning="<think>\n$text\n</think>\n\n",
+    reasoning=THINK_IN_LINES,
+    closed_by=OFF,
     calls=(
         Calls(
             section=WRAPPER,

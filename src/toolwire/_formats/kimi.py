@@ -1,4 +1,4 @@
-"""Kimi K2 and K3.
+"""Kimi K2 and K3, and the early thinking models, which call no tools.
 
 K2:  Plan.</think>Ok.<|tool_calls_section_begin|><|tool_call_begin|>functions.find:0
      <|tool_call_argument_begin|>{"q": "tea"}<|tool_call_end|><|tool_calls_section_end|>
@@ -14,6 +14,7 @@ Neither writes the line breaks.
 from dataclasses import replace
 
 from .._core.description import Calls, Format, Json, Params
+from .common import OFF, THINK, THINK_TOKENS
 
 K2_CALL_TOKENS = (
     "<|tool_calls_section_begin|>",
@@ -26,11 +27,12 @@ K2_CALL_TOKENS = (
 KIMI_K2 = Format(
     name="kimi_k2",
     models=("moonshotai/Kimi-K2.5", "moonshotai/Kimi-K2.6"),
-    controls=("<think>", "</think>", *K2_CALL_TOKENS),
+    controls=(*THINK_TOKENS, *K2_CALL_TOKENS),
     turn="<|im_assistant|>assistant<|im_middle|>",
     stops=("<|im_end|>",),
-    reasoning="<think>$text</think>",
+    reasoning=THINK,
     starts_in_reasoning=True,
+    closed_by=OFF,
     calls=Calls(
         section=(
             "<|tool_calls_section_begin|>$calls<|tool_calls_section_end|>",
@@ -65,7 +67,9 @@ KIMI_K3 = Format(
     stops=("<|end_of_msg|>",),
     reasoning="<|open|>think<|sep|>$text<|close|>think<|sep|>",
     starts_in_reasoning=True,
+    closed_by=OFF,
     content="<|open|>response<|sep|>$text<|close|>response<|sep|>",
+    writes_empty_content=True,
     calls=Calls(
         section="<|open|>tools<|sep|>$calls<|close|>tools<|sep|>",
         call='<|open|>call tool="$name" index="$number"<|sep|>$body<|close|>call<|sep|>',
@@ -78,4 +82,12 @@ KIMI_K3 = Format(
     end="<|close|>message<|sep|>",
 )
 
-FORMATS = (KIMI_K2, KIMI_K2_THINKING, KIMI_K2_INSTRUCT, KIMI_K3)
+KIMI_VL = Format(
+    name="kimi",
+    models=("moonshotai/Kimi-VL-A3B-Thinking",),
+    turn=KIMI_K2.turn,
+    stops=KIMI_K2.stops,
+    reasoning="◁think▷$text◁/think▷",
+)
+
+FORMATS = (KIMI_VL, KIMI_K2, KIMI_K2_THINKING, KIMI_K2_INSTRUCT, KIMI_K3)

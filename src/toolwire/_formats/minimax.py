@@ -1,11 +1,28 @@
-"""MiniMax M3. With § for `]<]minimax[>[`:
+"""MiniMax M2 and M3. With § for `]<]minimax[>[`, M3 writes:
 
 <mm:think>Plan.</mm:think>Ok.§<tool_call>
 §<invoke name="find">§<q>tea§</q>§<tags>§<item>green§</item>§</tags>§</invoke>
 §</tool_call>
 """
 
-from .._core.description import Calls, Elements, Format
+from .._core.description import Calls, Elements, Format, Params
+from .common import THINK_IN_LINES, THINK_TOKENS
+
+MINIMAX_M2 = Format(
+    name="minimax_m2",
+    aliases=("minimax-m2", "minimax"),
+    models=("MiniMaxAI/MiniMax-M2", "MiniMaxAI/MiniMax-M2.5", "MiniMaxAI/MiniMax-M2.7"),
+    controls=(*THINK_TOKENS, "<minimax:tool_call>", "</minimax:tool_call>"),
+    turn="]~b]ai\n",
+    stops=("[e~[",),
+    reasoning=THINK_IN_LINES,
+    starts_in_reasoning=True,
+    calls=Calls(
+        section="\n<minimax:tool_call>\n$calls</minimax:tool_call>",
+        call='<invoke name="$name">\n$body</invoke>\n',
+        body=Params('<parameter name="$key">$value</parameter>\n'),
+    ),
+)
 
 NS = "]<]minimax[>["
 
@@ -18,6 +35,8 @@ MINIMAX_M3 = Format(
     turn="]~b]ai\n",
     stops=("[e~[",),
     reasoning="<mm:think>$text</mm:think>",
+    opened_by={"thinking_mode": "enabled"},
+    closed_by={"thinking_mode": "disabled"},
     calls=Calls(
         section=f"{NS}<tool_call>\n$calls\n{NS}</tool_call>",
         call=f'{NS}<invoke name="$name">$body{NS}</invoke>',
@@ -26,4 +45,4 @@ MINIMAX_M3 = Format(
     ),
 )
 
-FORMATS = (MINIMAX_M3,)
+FORMATS = (MINIMAX_M2, MINIMAX_M3)

@@ -1,0 +1,97 @@
+"""Turns that are a series of messages, routed by their headers. gpt-oss writes, on one line:
+
+<|channel|>analysis<|message|>Plan.<|end|>
+<|start|>assistant to=functions.find<|channel|>commentary <|constrain|>json<|message|>{"q": "tea"}
+"""
+
+from dataclasses import replace
+
+from .._core.description import Calls, Envelope, Format, Json, Messages, Params
+
+GPT_OSS = Format(
+    name="gpt_oss",
+    aliases=("openai", "openai_gptoss", "gpt-oss", "harmony"),
+    models=("openai/gpt-oss-20b", "openai/gpt-oss-120b"),
+    controls=("<|start|>", "<|channel|>", "<|constrain|>", "<|message|>", "<|end|>"),
+    turn="<|start|>assistant",
+    stops=("<|return|>", "<|call|>", "<|endoftext|>"),
+    messages=Messages(
+        separator="<|start|>assistant",
+        preamble="<|channel|>commentary<|message|>$text<|end|>",
+        ignored="${any}to=$any<|message|>$text<|call|>",
+    ),
+    reasoning="<|channel|>analysis<|message|>$text<|end|>",
+    content=("<|channel|>final<|message|>$text<|return|>", "<|channel|>$any<|message|>$text"),
+    calls=Calls(
+        call=(
+            " to=functions.$name<|channel|>commentary <|constrain|>json<|message|>$body<|call|>",
+            "${any}to=functions.$name $any<|message|>$body<|call|>",
+        ),
+        body=Json(),
+    ),
+)
+
+BEAM = replace(
+    GPT_OSS,
+    name="beam",
+    aliases=(),
+    models=(),
+    messages=Messages(separator=("<|end|><|start|>assistant", "<|start|>assistant")),
+    reasoning="<|channel|>analysis<|message|>$text",
+    calls=Calls(
+        call=(
+            " to=$name<|channel|>analysis <|constrain|>xml<|message|>$body",
+            "${any}to=$name $any<|message|>$body",
+        ),
+        body=Params('<rfl:parameter name="$key">\n$value\n</rfl:parameter>', separator="\n"),
+    ),
+)
+
+MUSE = Format(
+    name="muse",
+    aliases=("musespark", "muse_glimmer"),
+    controls=("<|start|>", "<|message|>", "<|eom|>"),
+    turn="<|start|>assistant",
+    stops=("<|eot|>", "<|end_of_text|>"),
+    messages=Messages(
+        separator=("<|eom|><|start|>assistant", "<|start|>assistant"),
+        preamble=" to=commentary<|message|>$text",
+        ignored=" to=developer<|message|>$text",
+    ),
+    reasoning=" to=self<|message|>$text",
+    content=(" to=user<|message|>$text", "<|message|>$text"),
+    calls=Calls(
+        section=" to=$name<|message|><atem:function_calls>\n$call\n</atem:function_calls>",
+        call='<atem:invoke name="$name">\n$body</atem:invoke>',
+        body=Params('<atem:parameter name="$key">$value</atem:parameter>\n'),
+        escapes=(("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ('"', "&quot;")),
+    ),
+)
+
+INKLING = Format(
+    name="inkling",
+    aliases=("inkling2",),
+    models=("thinkingmachines/Inkling", "thinkingmachines/Inkling-Small"),
+    controls=(
+        "<|message_model|>",
+        "<|content_thinking|>",
+        "<|content_text|>",
+        "<|content_invoke_tool_json|>",
+        "<|end_message|>",
+    ),
+    turn="<|message_model|>",
+    stops=("<|content_model_end_sampling|>",),
+    messages=Messages(separator="<|message_model|>"),
+    reasoning="<|content_thinking|>$text<|end_message|>",
+    content="<|content_text|>$text<|end_message|>",
+    calls=Calls(
+        section=(
+            "$name<|content_invoke_tool_json|>$call<|end_message|>",
+            "<|content_invoke_tool_json|>$call<|end_message|>",
+        ),
+        body=Envelope('{"name":$name,"args":$json}'),
+        sorts_keys=True,
+    ),
+)
+
+FORMATS = (GPT_OSS, BEAM, MUSE, INKLING)

@@ -1,0 +1,10 @@
+"""Pieces that many families share."""
+
+THINK = "<think>$text</think>"
+THINK_IN_LINES = "<think>\n$text\n</think>\n\n"
+THINK_TOKENS = ("<think>", "</think>")
+CALL_TOKENS = ("<tool_call>", "</tool_call>")
+
+# Templates know one of these two options, and the engines take either for it.
+ON = {"thinking": True, "enable_thinking": True}
+OFF = {"thinking": False, "enable_thinking": False}

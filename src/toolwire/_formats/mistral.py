@@ -1,0 +1,63 @@
+"""Mistral. Tokenizers v11 and later write the first form, and v3 and v7 the second:
+
+[THINK]Plan.[/THINK]Ok.[TOOL_CALLS]find[ARGS]{"q": "tea"}
+
+Ok.[TOOL_CALLS] [{"name": "find", "arguments": {"q": "tea"}}]
+"""
+
+from dataclasses import replace
+
+from .._core.description import Calls, Envelope, Format, Json
+from .common import THINK
+
+NAMED = Calls(
+    call=(
+        "[TOOL_CALLS]$name[ARGS]$body",
+        "[TOOL_CALLS]$name[CALL_ID]$id[ARGS]$body",
+        "[TOOL_CALLS]$name$body",
+    ),
+    body=Json(),
+    id_length=9,
+)
+ARRAY = Calls(section="[TOOL_CALLS] [$calls]", separator=", ", body=Envelope(), id_length=9)
+
+MISTRAL = Format(
+    name="mistral",
+    models=(
+        "mistralai/Devstral-Small-2-24B-Instruct-2512",
+        "mistralai/Magistral-Small-2509",
+        "mistralai/Ministral-3-14B-Instruct-2512",
+        "mistralai/Ministral-3-14B-Reasoning-2512",
+        "mistralai/Mistral-Medium-3.5-128B",
+        "mistralai/Mistral-Small-4-119B-2603",
+    ),
+    controls=("[TOOL_CALLS]", "[ARGS]", "[THINK]", "[/THINK]"),
+    turn="[/INST]",
+    stops=("</s>",),
+    reasoning=("[THINK]$text[/THINK]", THINK),
+    calls_end_reasoning=False,
+    calls=(NAMED, ARRAY),
+)
+
+MISTRAL_V11 = replace(
+    MISTRAL,
+    name="mistral_v11",
+    models=(
+        "mistralai/Devstral-Small-2507",
+        "mistralai/Magistral-Small-2506",
+        "mistralai/Mistral-Small-3.2-24B-Instruct-2506",
+    ),
+    controls=("[TOOL_CALLS]", "[ARGS]", "[CALL_ID]"),
+    reasoning=THINK,
+)
+
+MISTRAL_V3 = replace(
+    MISTRAL,
+    name="mistral_v3",
+    models=("mistralai/Mistral-7B-Instruct-v0.3", "mistralai/Mistral-Nemo-Instruct-2407"),
+    controls=("[TOOL_CALLS]",),
+    reasoning=(),
+    calls=ARRAY,
+)
+
+FORMATS = (MISTRAL, MISTRAL_V11, MISTRAL_V3)
