@@ -41,7 +41,7 @@ def register_format(format: Format) -> None:
 
 
 def _load_entry_points() -> None:
-    """Searching the installed packages is slow, so it waits until the built-in names will not do."""
+    """Searching the installed packages is slow, so it waits until no built-in name will do."""
     global _has_entry_points
     with _lock:
         if _has_entry_points:

@@ -1,6 +1,6 @@
 """The state in which a prompt leaves the reasoning."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._core.description import Format
@@ -24,6 +24,14 @@ def start_of(
         return Start.CLOSED
     opened = format.starts_in_reasoning if in_reasoning is None else in_reasoning
     return start or (Start.OPEN if opened else Start.UNDECIDED)
+
+
+def start_of_options(format: Format, options: Mapping[str, object]) -> Start:
+    """The state in which the model's template leaves the reasoning, given these options."""
+    for switches, start in ((format.closed_by, Start.CLOSED), (format.opened_by, Start.OPEN)):
+        if any(key in options and options[key] in each(switches[key]) for key in switches):
+            return start
+    return start_of(format, None, None, None)
 
 
 def _last_turn(format: Format, ids: Sequence[int], tokenizer: Any) -> str:
