@@ -129,7 +129,9 @@ VARIANTS = {
     ),
     "no message closer": Case(turn(TEA).removesuffix("‹/message›"), F_TEA),
     "stop token": Case(turn(TEA) + "<|end_of_msg|>", F_TEA),
-    "response although think was opened": Case("‹response›Ok.‹/response›‹/message›", content="Ok."),
+    "response although think was opened": Case(
+        "‹response›Ok.‹/response›‹/message›", content="Ok.", codes="unclosed_reasoning"
+    ),
     "response in mid-thought": Case(
         "Plan.‹response›Ok.‹/response›",
         reasoning="Plan.",

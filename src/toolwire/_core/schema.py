@@ -1,7 +1,7 @@
 """What a JSON Schema says about the type of a value, at any depth."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from .exact_json import type_of
 from .limits import MAX_DEPTH
@@ -66,11 +66,8 @@ class Shape:
     def types(self) -> Types:
         """The types admitted here; empty if the schema does not say. `number` brings `integer`."""
         if self._types is None:
-            self._types = (
-                self._fold(_stated_types, _common_types, _any_types)
-                or self._fold(_implied_types, _any_types, _any_types)
-                or _NO_TYPES
-            )
+            claim = self._fold(_claim, _all_claims, _any_claim)
+            self._types = claim.types if claim else _NO_TYPES
         return self._types
 
     def enumerates(self, text: str) -> bool:
@@ -164,8 +161,28 @@ def _any_types(sets: list[Types]) -> Types:
     return _NO_TYPES.union(*sets)
 
 
-def _common_types(sets: list[Types]) -> Types:
-    return sets[0].intersection(*sets) or sets[0]
+class _Claim(NamedTuple):
+    """Types that a schema states, or only implies by keywords such as `items`."""
+
+    types: Types
+    stated: bool
+
+
+def _claim(schema: Schema) -> _Claim | None:
+    stated = _stated_types(schema)
+    types = stated or _implied_types(schema)
+    return _Claim(types, stated is not None) if types else None
+
+
+def _any_claim(claims: list[_Claim]) -> _Claim:
+    return _Claim(_any_types([c.types for c in claims]), any(c.stated for c in claims))
+
+
+def _all_claims(claims: list[_Claim]) -> _Claim:
+    stated = [claim.types for claim in claims if claim.stated]
+    if not stated:
+        return _any_claim(claims)
+    return _Claim(stated[0].intersection(*stated) or stated[0], stated=True)
 
 
 def _constants(schema: Schema) -> list[Any]:

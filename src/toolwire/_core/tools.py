@@ -22,11 +22,7 @@ def read_tools(tools: Iterable[object]) -> dict[str, Schema]:
                 f"tools[{position}] has no name: expected "
                 '{"type": "function", "function": {"name": ..., "parameters": ...}}'
             )
-        schema = _field(function, "parameters")
-        if schema is None:
-            schema = _field(function, "input_schema")
-        if schema is None:
-            schema = {}
+        schema = _schema(function)
         if not isinstance(schema, dict):
             raise ToolError(
                 f"the parameters of tool {name!r} must be a JSON Schema object, "
@@ -42,6 +38,14 @@ def _field(holder: object, name: str) -> Any:
     if type(holder) is dict or isinstance(holder, Mapping):
         return holder.get(name)
     return getattr(holder, name, None)
+
+
+def _schema(function: object) -> Any:
+    # The last is MCP's spelling. Passing over it would silently turn every value into a string.
+    for name in ("parameters", "input_schema", "inputSchema"):
+        if (schema := _field(function, name)) is not None:
+            return schema
+    return {}
 
 
 def _is_hosted(tool: object) -> bool:
