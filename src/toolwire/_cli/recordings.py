@@ -18,18 +18,23 @@ _ROW_OPTIONS: dict[str, tuple[type, str]] = {
 
 
 def numbered_lines(file: io.BufferedReader) -> Iterator[tuple[int, bytes]]:
-    """The lines that are not blank, with a progress bar if the results go elsewhere."""
+    """The lines that are not blank, with a progress bar if standard error is a terminal."""
     from rich.console import Console
     from rich.progress import Progress
 
     hidden = not sys.stderr.isatty()
+    shares_screen = not hidden and sys.stdout.isatty()
     size = None if hidden else os.fstat(file.fileno()).st_size or None
     console = Console(stderr=True)
     with Progress(console=console, disable=hidden, redirect_stdout=False, transient=True) as bar:
         task = bar.add_task("Parsing", total=size)
         for number, line in enumerate(file, 1):
             if line.strip(b"\xef\xbb\xbf \t\r\n"):
+                if shares_screen:  # the result must not be printed over the bar
+                    bar.stop()
                 yield number, line
+                if shares_screen:
+                    bar.start()
             if not hidden:
                 bar.advance(task, len(line))
 
