@@ -11,7 +11,7 @@ from ._parsing.output import Output
 from ._parsing.plan import plan_for
 from ._parsing.prompt import start_of
 from ._parsing.reader import TurnReader
-from ._parsing.tokens import Decoder
+from ._parsing.tokens import Decoder, as_ids
 from ._registry import get_format
 
 
@@ -42,8 +42,9 @@ class ReasoningTracker:
 
     def feed(self, ids: Sequence[int]) -> bool:
         """Take the next output ids, at a constant cost for each, and return `ended`."""
+        ids = as_ids(ids)
         pieces = self._decoder.pieces(ids)
-        self._ids.extend(map(int, ids))
+        self._ids.extend(ids)
         for piece in pieces:
             self._starts.append(self._length)
             self._length += len(piece)

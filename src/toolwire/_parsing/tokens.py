@@ -12,6 +12,19 @@ from .._core.errors import TokenizerError
 _INCOMPLETE = "\ufffd"
 _MAX_PENDING = 8
 _FIRST_MASK = 0xD800  # a lone surrogate, which no decoded text can hold
+_ID_LIMIT = 2**32
+
+
+def as_ids(ids: Iterable[int]) -> list[int]:
+    """Token ids as plain integers, from a list, an array or a tensor."""
+    try:
+        checked = [operator.index(id) for id in ids]
+    except TypeError:
+        raise TypeError("token ids must be a flat sequence of integers") from None
+    for id in checked:
+        if not 0 <= id < _ID_LIMIT:
+            raise TokenizerError(f"{id} is not a token id")
+    return checked
 
 
 class Decoder:
@@ -22,6 +35,8 @@ class Decoder:
     """
 
     def __init__(self, format: Format, tokenizer: Any) -> None:
+        if not hasattr(tokenizer, "decode") and hasattr(tokenizer, "compile"):
+            tokenizer = tokenizer.compile()  # from tokenizers 1.0 on, only the result decodes
         options = {"skip_special_tokens": False}
         if getattr(tokenizer, "clean_up_tokenization_spaces", False):
             options["clean_up_tokenization_spaces"] = False
@@ -31,6 +46,7 @@ class Decoder:
             )
         self._decode = partial(tokenizer.decode, **options)
         self._controls = self._find_controls(format, tokenizer)
+        self._stop_added_spaces(tokenizer)
         spellings = list(self._controls.values())
         self._spelled = re.compile("|".join(map(re.escape, spellings)) or "(?!)")
         self._reach = max(map(len, spellings), default=1)
@@ -41,7 +57,7 @@ class Decoder:
         self._anchor: list[int] = []
         self._anchor_length = 0
         self._pending: list[int] = []
-        self._sent = 0
+        self._sent = self._pending_length = 0
 
     def _find_controls(self, format: Format, tokenizer: Any) -> dict[int, str]:
         find = getattr(tokenizer, "token_to_id", None) or getattr(
@@ -59,17 +75,19 @@ class Decoder:
         return found
 
     def _is(self, id: int, text: str) -> bool:
-        return bool(self._decode([id]).strip() == text)
+        return bool(self._decode([id]).strip() == text.strip())
+
+    def _stop_added_spaces(self, tokenizer: Any) -> None:
+        """transformers 4's pure-Python tokenizers put spaces round added tokens by default."""
+        id = next(iter(self._controls), None)
+        if id is None or not hasattr(tokenizer, "clean_up_tokenization_spaces"):
+            return
+        if self._decode([id, id]) != self._decode([id]) * 2:
+            self._decode = partial(self._decode, spaces_between_special_tokens=False)
 
     def pieces(self, ids: Iterable[int]) -> list[str]:
         """The text that each id completes."""
-        try:
-            checked = [operator.index(id) for id in ids]
-        except TypeError:
-            raise TypeError("token ids must be a flat sequence of integers") from None
-        if checked and min(checked) < 0:
-            raise TokenizerError(f"{min(checked)} is not a token id")
-        return [self._piece(id) for id in checked]
+        return [self._piece(id) for id in as_ids(ids)]
 
     def flush(self) -> str:
         """Bytes that never became a character, as replacement characters."""
@@ -89,21 +107,25 @@ class Decoder:
             return text
         self._pending.append(id)
         text, sent = self._pending_text(), self._sent
-        if not text.endswith(_INCOMPLETE):
-            if text:
-                self._set_anchor(self._pending)
+        # Byte tokens give one U+FFFD each until they are whole, so shrinking shows a real one.
+        has_shrunk = len(self._pending) > 1 and len(text) < self._pending_length
+        self._pending_length = len(text)
+        if has_shrunk or not text.endswith(_INCOMPLETE):
+            self._set_anchor(self._pending)
             self._pending, self._sent = [], 0
             return self._mask(text[sent:])
         if len(self._pending) <= _MAX_PENDING:
             return ""
         # Tokens that keep ending inside a character: a character has at most four bytes.
         del self._pending[:-4]
-        self._sent = len(self._pending_text()) - 1
+        self._pending_length = len(self._pending_text())
+        self._sent = self._pending_length - 1
         return self._mask(text[sent:-1])
 
     def _set_anchor(self, ids: list[int]) -> None:
-        if not self._anchor and len(ids) == 1 and len(text := self._decode(ids)) > 0:
-            self._anchor, self._anchor_length = ids, len(text)
+        """Any text serves, until one token that has text of its own comes by."""
+        if len(self._anchor) != 1 or not self._anchor_length:
+            self._anchor, self._anchor_length = ids, len(self._decode(ids))
 
     def _pending_text(self) -> str:
         text: str = self._decode(self._anchor + self._pending)
