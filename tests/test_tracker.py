@@ -88,7 +88,7 @@ def test_a_spelled_closer_ends_nothing():
 
 def test_an_opener_that_was_only_mentioned_is_taken_back():
     tracker, words = tracker_for("kimi_k2"), vocabulary("kimi_k2")
-    first, second = words.ids(f"Use {SECTION}"), words.ids(" for calls.\n")
+    first, second = words.ids(f"Use {SECTION}"), words.ids(" for calls.\nSo")
     assert tracker.feed(first)
     assert not tracker.feed(second)
     assert answers(tracker) == (False, len(first + second), [])
