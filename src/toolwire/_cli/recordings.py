@@ -44,7 +44,7 @@ def read_row(line: bytes) -> tuple[str, dict[str, Any], dict[str, Any]]:
     try:
         row = load_json(line)
     except ValueError as error:
-        raise ValueError(f"not valid JSON: {getattr(error, 'msg', error)}") from None
+        raise ValueError(f"not one whole JSON value ({getattr(error, 'msg', error)})") from None
     match row:
         case str():
             return row, {}, {}
