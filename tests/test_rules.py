@@ -217,6 +217,20 @@ def test_a_stray_closer_is_removed(wire):
     assert (turn.content, codes(turn)) == ("Done.", ["stray_marker"])
 
 
+@pytest.mark.parametrize("name", ["kimi_k3", "minimax_m3", "kimi_k2", "deepseek_v32"])
+def test_a_stray_call_closer_is_removed(name):
+    (wire,) = [wire for wire in WIRES if wire.name == name]
+    turn = wire.parse(f"Done.{wire.call_closer.strip()}")
+    assert (turn.content, codes(turn)) == ("Done.", ["stray_marker"])
+
+
+@pytest.mark.parametrize("marker", ["opener", "call_closer", "closer"])
+def test_a_doubled_marker_is_removed(wire, marker):
+    once = getattr(wire, marker)
+    turn = wire.parse(wire.block(wire.call(q="tea")).replace(once, once * 2))
+    assert (calls(turn), turn.content, codes(turn)) == ([TEA], None, ["stray_marker"])
+
+
 # Rule 10: undeclared tools, and text around calls.
 
 
