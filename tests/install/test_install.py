@@ -30,29 +30,37 @@ def git_url(folder):
     return f"git+{ROOT.as_uri()}@{run('git', 'rev-parse', 'HEAD', cwd=ROOT).strip()}"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_install(source, tmp_path):
-    scripts = tmp_path / "venv" / "bin"
-    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
-    run(scripts / "pip", "install", "-q", "--no-compile", source(tmp_path), cwd=tmp_path)
-    for name in ("deepseek_v32.txt", "tools.json"):
-        shutil.copy(ROOT / "examples" / name, tmp_path)
+@pytest.fixture(scope="module", params=[wheel, git_url])
+def home(request, tmp_path_factory):
+    """A folder with a fresh environment that holds the package."""
+    folder = tmp_path_factory.mktemp("home")
+    run(sys.executable, "-m", "venv", "venv", cwd=folder)
+    run("venv/bin/pip", "install", "-q", "--no-compile", request.param(folder), cwd=folder)
+    return folder
 
+
+def test_parse(home):
+    for name in ("deepseek_v32.txt", "tools.json"):
+        shutil.copy(ROOT / "examples" / name, home)
     arguments = "parse --format deepseek_v32 --tools tools.json --validate deepseek_v32.txt"
-    result = json.loads(run(scripts / "toolwire", *arguments.split(), cwd=tmp_path))
+    result = json.loads(run("venv/bin/toolwire", *arguments.split(), cwd=home))
     (call,) = result["message"]["tool_calls"]
     assert call["function"] == {"name": "tide_table", "arguments": '{"port": "Brest", "days": 2}'}
     assert (result["finish_reason"], result["diagnostics"]) == ("tool_calls", [])
 
-    # These load every command, which must need none of the extras to be listed.
-    assert "parse" in run(scripts / "toolwire", "--help", cwd=tmp_path)
-    assert "kimi_k3" in run(scripts / "python", "-m", "toolwire", "formats", cwd=tmp_path)
 
-    where = run(
-        scripts / "python", "-c", "import toolwire; print(*toolwire.__path__)", cwd=tmp_path
-    )
+def test_formats(home):
+    assert "kimi_k3" in run("venv/bin/python", "-m", "toolwire", "formats", cwd=home)
+
+
+def test_help_loads_every_command_without_the_extras(home):
+    assert "parse" in run("venv/bin/toolwire", "--help", cwd=home)
+
+
+def test_the_package_is_typed_and_brings_no_torch(home):
+    where = run("venv/bin/python", "-c", "import toolwire; print(*toolwire.__path__)", cwd=home)
     package = Path(where.strip()).resolve()
-    assert package.is_relative_to(tmp_path.resolve())
+    assert package.is_relative_to(home.resolve())
     assert (package / "py.typed").is_file()
-    installed = json.loads(run(scripts / "pip", "list", "--format=json", cwd=tmp_path))
+    installed = json.loads(run("venv/bin/pip", "list", "--format=json", cwd=home))
     assert {entry["name"].lower() for entry in installed}.isdisjoint({"torch", "transformers"})
