@@ -1,13 +1,19 @@
 import pytest
 from conformance import FIXTURES, replay
 
-OURS = [f for f in FIXTURES if f.family == "kimi" or f.reference_model.endswith("V3.2")]
+# These want a space before a call removed, and gemma4/sglang-text-before-call wants it kept.
+TRIM_A_SPACE = {
+    "gemma4/vllm-text-before-call",
+    "glm/glm45-vllm-newline-format-content-before",
+    "qwen3-hermes/sglang-text-before-call-with-space",
+}
 
 
 def test_the_suite_is_all_there():
-    assert len(OURS) == 66
+    assert len(FIXTURES) == 469
 
 
-@pytest.mark.parametrize("fixture", OURS, ids=lambda fixture: fixture.id)
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda fixture: fixture.id)
 def test_fixture(fixture):
-    assert replay(fixture) == ("pass", [])
+    status, details = replay(fixture)
+    assert status == ("soft_pass" if fixture.id in TRIM_A_SPACE else "pass"), details

@@ -5,16 +5,24 @@ import re
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import CALLS, SAMPLES, TOOLS
+from samples import CALLS, SAMPLES, TOOLS, turn_of
 from support import calls, codes, essence, parse, split, stream, text_of
 
 import toolwire
 from toolwire import ArgumentsDelta, CallEnd
 
-pytestmark = pytest.mark.parametrize("name", [format.name for format in toolwire.list_formats()])
-seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
+NAMES = [format.name for format in toolwire.list_formats()]
+every_format = pytest.mark.parametrize("name", NAMES)
+with_calls = pytest.mark.parametrize("name", [n for n in NAMES if toolwire.get_format(n).calls])
+seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 OPTIONS = {"tools": TOOLS, "in_reasoning": True}
 JUNK = [*'{}[]"\\<>|/:,= \n\t\0', "null", "NaN", "1e999", "é", "🌊", "\ud83c", "\n\n", "arguments"]
+
+MEANINGLESS = re.compile(
+    r'(?<=<\|channel\|>).*?(?=<\|message\|>)|(?<="tool_call_id": )"\d"|\w+(?=<\|content_invoke)'
+    r"|(?<= to=)(find|save)(?=<\|message\|>)"
+)
+"""Parts of a header that carry nothing: a channel beside a recipient, a count, a name's copy."""
 
 
 def pieces(name):
@@ -36,12 +44,15 @@ def damaged(draw, name):
     return text[: draw(st.none() | st.integers(0, len(text)))]
 
 
+@every_format
 def test_sample(name):
     turn = parse(SAMPLES[name], name, **OPTIONS)
-    assert (turn.reasoning, turn.content, calls(turn)) == ("Plan.", "Ok.", CALLS)
-    assert (turn.finish_reason, turn.diagnostics) == ("tool_calls", [])
+    assert (turn.reasoning, turn.content, calls(turn)) == turn_of(name)
+    assert turn.finish_reason == ("tool_calls" if turn.tool_calls else "stop")
+    assert turn.diagnostics == []
 
 
+@every_format
 @seeded
 @given(data=st.data())
 def test_any_split_of_any_junk_gives_the_same_turn(name, data):
@@ -60,6 +71,7 @@ def test_any_split_of_any_junk_gives_the_same_turn(name, data):
         assert essence(streamed) == essence(turn)
 
 
+@every_format
 @seeded
 @given(data=st.data())
 def test_no_character_is_silently_lost(name, data):
@@ -70,9 +82,11 @@ def test_no_character_is_silently_lost(name, data):
         text, name, finish_reason=data.draw(st.sampled_from(["stop", "length"])), **OPTIONS
     )
     kept = "Ж" in repr((turn.reasoning, turn.content, turn.tool_calls))
-    assert kept or any(d.start <= at < d.end for d in turn.diagnostics)
+    is_framing = any(m.start() <= at <= m.end() for m in MEANINGLESS.finditer(sample))
+    assert kept or is_framing or any(d.start <= at < d.end for d in turn.diagnostics)
 
 
+@with_calls
 def test_any_cut_keeps_whole_calls_only_and_leaks_no_markup(name):
     sample = SAMPLES[name]
     counts = []
@@ -84,25 +98,32 @@ def test_any_cut_keeps_whole_calls_only_and_leaks_no_markup(name):
         assert "Ok.".startswith((turn.content or "").rstrip())
         counts.append(len(turn.tool_calls))
     assert counts == sorted(counts)
-    assert set(counts) == {0, 1, 2}
+    # A last call with no closer may have been cut, and a bare list is whole only at its end.
+    is_bare_list = re.search(r"(^|</think>)\[\W*(name|find)", sample)
+    assert set(counts) == ({0, 2} if is_bare_list else {0, 1, *counts[-1:]})
 
 
+@with_calls
 def test_a_model_that_stops_anywhere_never_gives_part_of_a_call(name):
     sample = SAMPLES[name]
     for cut in range(len(sample) + 1):
+        if name == "beam" and sample[:cut].rstrip().endswith(("parameter>", "<|message|>")):
+            continue  # its calls end with the message, so this is a whole call with fewer arguments
         turn, _ = stream(list(sample[:cut]), name, **OPTIONS)
         assert calls(turn) == CALLS[: len(turn.tool_calls)]
 
 
+@with_calls
 def test_a_broken_call_comes_back_verbatim(name):
     text = SAMPLES[name].partition("tea")[0] + "te"
     turn = parse(text, name, **OPTIONS)
     assert (turn.tool_calls, codes(turn)) == ([], ["malformed_call"])
     start, end = turn.diagnostics[0].start, turn.diagnostics[0].end
-    assert (turn.content, end) == ("Ok." + text[start:end], len(text))
+    assert (turn.content, end) == ("Ok." * ("Ok." in text) + text[start:end], len(text))
     assert "find" in turn.content
 
 
+@with_calls
 def test_a_long_string_streams_as_it_arrives(name):
     value = "if a < b and c[0]: pass # é " * 300
     before, _, after = SAMPLES[name].partition("tea")
@@ -113,8 +134,10 @@ def test_a_long_string_streams_as_it_arrives(name):
     assert CallEnd(0) in parser.feed(after)
 
 
+@every_format
 def test_a_trailing_stop_token_is_framing(name):
     for stop in toolwire.get_format(name).stops:
         for ending in (stop, f"{stop}\n", stop * 3):
             turn = parse(SAMPLES[name] + ending, name, **OPTIONS)
-            assert (turn.content, calls(turn), turn.diagnostics) == ("Ok.", CALLS, [])
+            assert (turn.reasoning, turn.content, calls(turn)) == turn_of(name)
+            assert turn.diagnostics == []

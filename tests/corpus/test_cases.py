@@ -6,15 +6,10 @@ import pytest
 import shared_data
 from support import calls, essence, parse, same_json, split, stream
 
-import toolwire
-
-FORMATS = {format.name for format in toolwire.list_formats()}
 CASES = [json.loads(line) for line in shared_data.read("cases/cases.jsonl").split("\n") if line]
 
 
-@pytest.mark.parametrize(
-    "case", [c for c in CASES if c["format"] in FORMATS], ids=lambda c: c["id"]
-)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
 def test_case(case):
     text, expected = case["text"], case["expected"]
     options = {

@@ -18,14 +18,15 @@ GPT_OSS = Format(
     messages=Messages(
         separator="<|start|>assistant",
         preamble="<|channel|>commentary<|message|>$text<|end|>",
-        ignored="${any}to=$any<|message|>$text<|call|>",
+        ignored=(" to=$any<|message|>$text", "<|channel|>${any}to=$any<|message|>$text"),
     ),
     reasoning="<|channel|>analysis<|message|>$text<|end|>",
     content=("<|channel|>final<|message|>$text<|return|>", "<|channel|>$any<|message|>$text"),
     calls=Calls(
         call=(
             " to=functions.$name<|channel|>commentary <|constrain|>json<|message|>$body<|call|>",
-            "${any}to=functions.$name $any<|message|>$body<|call|>",
+            " to=functions.$name $any<|message|>$body<|call|>",
+            "<|channel|>${any}to=functions.$name $any<|message|>$body<|call|>",
         ),
         body=Json(),
     ),
@@ -41,7 +42,8 @@ BEAM = replace(
     calls=Calls(
         call=(
             " to=$name<|channel|>analysis <|constrain|>xml<|message|>$body",
-            "${any}to=$name $any<|message|>$body",
+            " to=$name $any<|message|>$body",
+            "<|channel|>${any}to=$name $any<|message|>$body",
         ),
         body=Params('<rfl:parameter name="$key">\n$value\n</rfl:parameter>', separator="\n"),
     ),

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from .._core import exact_json
+from .._core.description import Calls
 from .._core.events import ArgumentsDelta, CallAborted, CallEnd, CallStart, Code, Event, ToolCall
 from .._core.limits import MAX_DEPTH, MAX_HEADER
 from .._core.schema import UNKNOWN, Shape
@@ -17,6 +18,8 @@ from .validation import violation
 WRAPPER_KEYS = ("arguments", "input")
 """Undeclared keys under which models put all of a call's arguments."""
 
+_ALPHANUMERIC = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+
 
 class BrokenCallError(Exception):
     """What is being read cannot be a whole call."""
@@ -24,6 +27,16 @@ class BrokenCallError(Exception):
     def __init__(self, reason: str, code: Code = "malformed_call") -> None:
         super().__init__(reason)
         self.code = code
+
+
+class NoCallError(BrokenCallError):
+    """What looked like the start of a call is ordinary text."""
+
+
+def unescape(calls: Calls, text: str) -> str:
+    for plain, escaped in reversed(calls.escapes):
+        text = text.replace(escaped, plain)
+    return text
 
 
 def too_deep() -> BrokenCallError:
@@ -34,17 +47,22 @@ class Call:
     """Gathers a call's arguments, and is the sink for text that is already JSON."""
 
     __slots__ = (
-        "_id", "_index", "_machine", "_members", "_output", "_start", "_wrapper",
-        "complete", "event", "keys", "name", "shape", "unchecked", "unescape",
+        "_id", "_index", "_is_held", "_json", "_machine", "_members", "_output", "_start",
+        "_wrapper", "complete", "event", "is_in_doubt", "keys", "name", "shape", "style",
+        "unchecked",
     )  # fmt: skip
 
-    def __init__(self, machine: Machine, output: Output, unescape: Callable[[str], str]) -> None:
-        self._machine, self._output, self.unescape = machine, output, unescape
+    def __init__(
+        self, machine: Machine, output: Output, style: Calls, is_held: bool, is_in_doubt: bool
+    ) -> None:
+        """A held call sends no event until it is delivered. One in doubt may be ordinary text."""
+        self._machine, self._output, self.style = machine, output, style
+        self._is_held, self.is_in_doubt = is_held, is_in_doubt
         self._start = machine.match_offset
         self._members = Rope()
         self._index: int | None = None
         self._wrapper: str | None = None
-        self._id = self.name = ""
+        self._id = self._json = self.name = ""
         self.shape = UNKNOWN
         self.keys: set[str] = set()
         self.event: Callable[[str], Event] | None = None
@@ -68,10 +86,13 @@ class Call:
             raise BrokenCallError("the call names no tool")
         if max(len(name), len(id or "")) > MAX_HEADER:
             raise BrokenCallError(f"a name is over {MAX_HEADER} characters", "limit_exceeded")
-        self.name, self._id = name, id or f"call_{os.urandom(12).hex()}"
+        self.name, self._id = name, id or _new_id(self.style.id_length)
         self.shape = self._output.shape(name)
-        if self._output.stream_arguments and not self._is_dropped():
+        if self._output.stream_arguments and not (self._is_held or self._is_dropped()):
             self.event = partial(ArgumentsDelta, self._announce())
+
+    def is_declared(self, name: object) -> bool:
+        return isinstance(name, str) and self._output.declares(name)
 
     def may_wrap(self, key: str) -> bool:
         return key in WRAPPER_KEYS and bool(self.shape) and not self.shape.member(key)
@@ -109,10 +130,12 @@ class Call:
     def keep(self, text: str) -> None:
         self._members.add(text)
 
-    def confirm(self) -> None:
-        """The call is whole: deliver it."""
-        output = self._output
-        arguments = self._arguments()
+    def seal(self) -> None:
+        """The call has been read to its end. Raises if its arguments will not do."""
+        self._json = self._arguments()
+
+    def deliver(self) -> None:
+        output, arguments = self._output, self._json
         if output.tools is not None and self.name not in output.tools:
             fate = "the call is dropped" if self._is_dropped() else "the call is delivered"
             self.report("unknown_tool", f"{self.name!r} is not a declared tool; {fate}")
@@ -174,3 +197,9 @@ class Call:
             return arguments
         self.report("unwrapped_arguments", f"the arguments were wrapped in an undeclared {key!r}")
         return exact_json.dump(inner)
+
+
+def _new_id(length: int) -> str:
+    if not length:
+        return f"call_{os.urandom(12).hex()}"
+    return "".join([_ALPHANUMERIC[byte % len(_ALPHANUMERIC)] for byte in os.urandom(length)])

@@ -2,13 +2,13 @@
 
 import re
 
-from .._core.description import Calls
-from .._core.template import HOLE, around, each
+from .._core.description import Calls, Elements, Params
+from .._core.template import HOLE, around, each, holes, is_marker
 from .bodies import BodyReader, compile_body
 from .bodies.surroundings import Surroundings
 from .machine import Edge, Expect, Until
 from .markup import Marker, Markup
-from .patterns import BLANK, Pattern, either
+from .patterns import BLANK, Pattern, begins_with_literal, either, optional
 
 
 class CallPlan:
@@ -19,8 +19,17 @@ class CallPlan:
 
     def __init__(self, calls: Calls, template: str, markup: Markup) -> None:
         self.calls = calls
-        self.head, self.closer = map(markup.marker, around(template, "body"))
-        self._has_body = around(template, "body")[0] != template
+        head, closer = around(template, "body")
+        self.head, self.closer = markup.marker(head), markup.marker(closer)
+        self.is_named_in_head = not {"name", "id"}.isdisjoint(holes(head))
+        self.is_open_ended = head.rstrip().endswith("$name")
+        """Whether only what follows can show that the name is whole."""
+        self.may_be_empty = any(isinstance(body, Params | Elements) for body in calls.bodies)
+        self.trigger = self.head.opening
+        """The least that shows that a call was meant."""
+        if self.trigger and markup.is_whole_control(self.trigger[0]):
+            self.trigger = self.trigger[:1]
+        self._has_body = head != template
         self._ids = [_id_regex(template) for template in each(calls.id)]
 
     def compile_bodies(self, surroundings: Surroundings, outside: list[Pattern]) -> None:
@@ -28,28 +37,26 @@ class CallPlan:
         bodies = self.calls.bodies if self._has_body else ()
         self.bodies = [compile_body(body, surroundings) for body in bodies]
         self.close = Expect(
-            Edge("close", (BLANK, *self.closer.pattern)),
-            Edge("implied", ahead=(BLANK, either(*outside))),
+            *([Edge("close", (BLANK, *self.closer.pattern))] if self.closer.pattern else []),
             Edge("stop", ahead=(BLANK, *surroundings.markup.end)),
+            Edge("implied", ahead=(BLANK, either(*outside))),
         )
 
     @property
-    def start(self) -> Pattern:
-        """The head, or the beginning of the body if the call has no head."""
-        return self.head.pattern or (either(*[body.start for body in self.bodies]),)
+    def body_follows(self) -> Pattern:
+        return (BLANK, either(*[body.start for body in self.bodies])) if self.bodies else ()
 
     @property
     def goes_on(self) -> Pattern:
         """What follows the head of a real call."""
-        if not self.bodies:
-            return ()
-        closers = [self.closer.pattern] if self.closer.pattern else []
-        return (BLANK, either(*[body.start for body in self.bodies], *closers))
+        if not self.closer.pattern:
+            return self.body_follows
+        return (either(self.body_follows, (BLANK, *self.closer.pattern)),)
 
-    def unescape(self, text: str) -> str:
-        for plain, escaped in reversed(self.calls.escapes):
-            text = text.replace(escaped, plain)
-        return text
+    @property
+    def after_head(self) -> Pattern:
+        """What must follow before the head counts as read."""
+        return self.goes_on if self.is_open_ended or not self.is_named_in_head else ()
 
     def names_in(self, id: str) -> list[str]:
         """The tool names that an id can be read as, likeliest first."""
@@ -68,51 +75,74 @@ class SectionPlan:
     """One kind of section, and the calls that it may hold."""
 
     def __init__(self, styles: list[Calls], markup: Markup, turn_ends: list[Pattern]) -> None:
-        pairs = [around(template, "calls", "call") for template in each(styles[0].section)]
-        self.openers = _distinct([markup.marker(opener) for opener, _ in pairs])
-        self.closers = _distinct([markup.marker(closer) for _, closer in pairs])
-        self.calls = [
-            CallPlan(style, template, markup) for style in styles for template in each(style.call)
-        ]
-        self.headed = [call for call in self.calls if call.head.pattern]
+        """`turn_ends` is the markup that ends the turn, or the message that holds the calls."""
+        style = styles[0]
+        self.gap, self.is_marked = style.gap, style.is_marked
+        self.calls = [CallPlan(s, template, markup) for s in styles for template in each(s.call)]
+        self.headed = [call for call in self.calls if begins_with_literal(call.head.pattern)]
+        self._read_wrappers(style, markup)
 
         openers, closers = ([m.pattern for m in group] for group in (self.openers, self.closers))
         heads = [call.head.pattern for call in self.headed]
-        head_openings = list(dict.fromkeys(call.head.opening for call in self.headed))
-        call_closers = [m.pattern for m in _distinct([call.closer for call in self.calls])]
+        triggers = list(dict.fromkeys(call.trigger for call in self.headed))
+        self.call_closers = [m.pattern for m in _distinct([call.closer for call in self.calls])]
         after_section = (BLANK, either(markup.end, *openers, *turn_ends))
-        after_call = (BLANK, either((either(*closers), *after_section), markup.end, *heads))
+        after_call = (BLANK, either((either(*closers), *after_section), *heads, after_section))
+        endings: list[tuple[Pattern, Pattern]] = [
+            *[(closer, after_call) for closer in self.call_closers],
+            *[(closer, after_section) for closer in closers],
+        ] or [(end, ()) for end in turn_ends]
         surroundings = Surroundings(
             markup,
-            after=(*call_closers, *closers, *head_openings),
-            endings=(
-                *[(closer, after_call) for closer in call_closers],
-                *[(closer, after_section) for closer in closers],
-            ),
+            after=(*[ending for ending, _ in endings], *triggers),
+            endings=tuple(endings),
             heads=tuple(heads),
         )
-        for call in self.calls:
-            call.compile_bodies(surroundings, [*closers, *heads, *openers, *turn_ends])
-
-        self.inside = Expect(
-            *[
-                Edge("head", (BLANK, *call.head.pattern), target=call)
-                if call.head.pattern
-                else Edge("head", (BLANK,), call.start, target=call)
-                for call in self.calls
-            ],
-            *[Edge("close", (BLANK, *closer)) for closer in closers],
-            *[Edge("bad head", (BLANK, *opening)) for opening in head_openings],
-        )
-        self.close = Expect(Edge("close", (BLANK, either(*closers))))
         self._resumes = [*closers, *heads, *openers, *turn_ends]
-        self._call_closers = call_closers
+        for call in self.calls:
+            call.compile_bodies(surroundings, self._resumes)
+
+        comma = style.separator.strip()
+        before: Pattern = (BLANK, optional(comma, BLANK)) if comma else (BLANK,)
+        bracket: Pattern = ("]", BLANK) if self.is_list else ()
+        closings = [(*bracket, *closer) for closer in closers] + closers
+        if self.is_list and not closers:
+            closings = [("]",)]
+        self.has_closer = bool(closings)
+        self.inside = Expect(
+            *[Edge("head", (*before, *c.head.pattern), c.after_head, target=c) for c in self.calls],
+            Edge("close", (*before, either(*closings))),
+            *([Edge("half closed", (*before, *bracket), markup.end)] if bracket else []),
+            *[Edge("bad head", (*before, *trigger)) for trigger in triggers],
+        )
+        self.close = Expect(Edge("close", (BLANK, either(*closings))))
+
+    def _read_wrappers(self, style: Calls, markup: Markup) -> None:
+        """Part the section's markers from the brackets of a list, which any text may hold."""
+        pairs = [around(template, "calls", "call") for template in each(style.section)]
+        opener = pairs[0][0]
+        self.is_list = opener.rstrip().endswith("[") and pairs[0][1].lstrip().startswith("]")
+        self.is_tagged = bool(re.search(r"[<>\]]", opener + around(each(style.call)[0], "body")[0]))
+        """Whether what opens it is plainly markup. If not, a block with no call is just text."""
+        if self.is_list:
+            pairs = [(opener.rstrip()[:-1], closer.lstrip()[1:]) for opener, closer in pairs]
+        self.openers = _distinct([markup.marker(opener) for opener, _ in pairs])
+        self.closers = _distinct([markup.marker(c) for _, c in pairs if is_marker(c)])
+        self.bracket: Pattern = ()
+        if self.is_list:
+            self.bracket = (optional(BLANK, "["),) if self.is_tagged else (BLANK, "[")
+
+    @property
+    def first_call(self) -> Pattern:
+        """How the first call begins."""
+        return (BLANK, either(*[(*call.head.pattern, *call.after_head) for call in self.calls]))
 
     def wreck(self, *more_resumes: Pattern) -> Until:
         """The state that finds the end of a broken call."""
+        resumes = filter(begins_with_literal, (*self._resumes, *more_resumes))
         return Until(
-            *[Edge("close", closer) for closer in self._call_closers],
-            *[Edge("resume", pattern, peek=True) for pattern in (*self._resumes, *more_resumes)],
+            *[Edge("close", closer) for closer in self.call_closers],
+            *[Edge("resume", pattern, peek=True) for pattern in resumes],
         )
 
 

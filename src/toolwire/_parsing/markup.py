@@ -4,11 +4,14 @@ import re
 from typing import NamedTuple
 
 from .._core.description import Format
-from .._core.template import HOLE
-from .patterns import BLANK, Atom, Either, Hole, Pattern, Run, either, none_of, optional
+from .._core.limits import MAX_HEADER
+from .._core.template import HOLE, Templates, around, each
+from .patterns import BLANK, Atom, Either, Hole, Pattern, Run, UpTo, either, none_of, optional
 
 _PIECE = re.compile(rf' (\w+)="\$([a-z_]+)"|{HOLE.pattern}|\s+')
 _NEEDED_ATTRIBUTES = ("name", "key")
+_WORD: Pattern = (Run(r"\w", 1, 1), Run(none_of("<>[]{}()\"'`,;=", r"\s"), 0, MAX_HEADER - 1))
+"""A name that no markup delimits on both sides."""
 
 
 class Marker(NamedTuple):
@@ -22,7 +25,7 @@ class Marker(NamedTuple):
     def opening(self) -> Pattern:
         """As much as comes before the first hole."""
         for position, atom in enumerate(self.pattern):
-            if isinstance(atom, Hole | Either):
+            if isinstance(atom, Hole | Either | UpTo):
                 return self.pattern[:position]
         return self.pattern
 
@@ -33,6 +36,8 @@ class Markup:
     def __init__(self, format: Format) -> None:
         self._controls = format.controls
         self._marker_starts = "".join(sorted({control[0] for control in format.controls}))
+        separators = each(format.messages.separator) if format.messages else ()
+        self._message_ends = (*format.stops, *separators)
         stop = either(*[(stop,) for stop in format.stops])
         self.last: Pattern = (BLANK, either((None,), (stop,)))
         """What follows a stop token that ends the output: nothing, or padding."""
@@ -43,6 +48,15 @@ class Markup:
         core = text.strip()
         lead = text[: len(text) - len(text.lstrip())]
         return Marker(lead, self._pattern(core), text[len(lead) + len(core) :])
+
+    def region(self, templates: Templates) -> tuple[list[Marker], list[Marker]]:
+        """The openers and the closers of a region of text."""
+        pairs = [[self.marker(side) for side in around(t, "text")] for t in each(templates)]
+        openers, closers = ([pair[n] for pair in pairs if pair[n].pattern] for n in (0, 1))
+        return openers, closers
+
+    def is_whole_control(self, atom: Atom) -> bool:
+        return atom in self._controls
 
     def is_control(self, pattern: Pattern) -> bool:
         return bool(pattern) and str(pattern[0]).startswith(self._controls)
@@ -56,7 +70,12 @@ class Markup:
             following = text[position : position + 1]
             if piece[1]:
                 atoms += _attribute(piece[1], piece[2], following)
-            elif name := piece[3] or piece[4]:
+            elif (name := piece[3] or piece[4]) == "any":
+                later = HOLE.sub(" ", text[position:]).split()
+                atoms.append(UpTo((*later, *self._message_ends, "\n")))
+            elif name == "name" and not (following and piece.start()):
+                atoms += BLANK, Hole(name, _WORD), BLANK
+            elif name:
                 atoms += self._hole(name, following)
             else:
                 atoms.append(BLANK)

@@ -29,6 +29,12 @@ class Either(NamedTuple):
     options: "tuple[Pattern, ...]"
 
 
+class UpTo(NamedTuple):
+    """The rest of the line, within bounds, as far as the first of these."""
+
+    stops: tuple[str, ...]
+
+
 class Hole(NamedTuple):
     """Text that the reader wants back."""
 
@@ -37,7 +43,7 @@ class Hole(NamedTuple):
     quotable: bool = False
 
 
-Atom: TypeAlias = str | Run | Either | Hole | None
+Atom: TypeAlias = str | Run | Either | UpTo | Hole | None
 """A string is literal text. None is the end of the output."""
 
 Pattern: TypeAlias = tuple[Atom, ...]
@@ -58,6 +64,10 @@ def none_of(chars: str, classes: str = "") -> str:
     return f"[^{re.escape(chars)}{classes}]"
 
 
+def begins_with_literal(pattern: Pattern) -> bool:
+    return bool(pattern) and isinstance(pattern[0], str)
+
+
 def to_regex(pattern: Pattern, *, unended: bool, holes: list[Hole] | None = None) -> str:
     """The pattern's expression. Given `holes`, each hole is a group and is appended to it."""
     pieces: list[str] = []
@@ -73,6 +83,11 @@ def to_regex(pattern: Pattern, *, unended: bool, holes: list[Hole] | None = None
                 piece = f"(?:{piece}|{_OUT_OF_TEXT})"
             if unended and atom.least < atom.most and len(pieces) == len(pattern) - 1:
                 piece += r"(?:\0\Z|)"  # no later atom would notice that the run may grow
+        elif isinstance(atom, UpTo):
+            no_stop = f"(?!{'|'.join(map(re.escape, atom.stops))})"
+            piece = f"(?:{no_stop}.){{0,{MAX_HEADER}}}+"
+            if unended:  # the bound may have fallen inside a stop that is still arriving
+                piece += rf"(?:{no_stop}.{{0,{max(map(len, atom.stops))}}}\0\Z)?+"
         elif isinstance(atom, Either):
             options = [to_regex(option, unended=unended, holes=holes) for option in atom.options]
             piece = f"(?:{'|'.join(options)})" if options else "(?!)"

@@ -3,12 +3,22 @@
 import re
 from functools import lru_cache
 
-from .._core.description import Calls, Format
-from .._core.template import Templates, around, each
+from .._core.description import Calls, Format, Messages
+from .._core.template import around, each
 from .call_plan import SectionPlan
 from .machine import Edge, Expect, Until
 from .markup import Marker, Markup, framing
-from .patterns import BLANK, Hole, Pattern, Run, either, none_of, optional, to_regex
+from .patterns import (
+    BLANK,
+    Hole,
+    Pattern,
+    Run,
+    begins_with_literal,
+    either,
+    none_of,
+    optional,
+    to_regex,
+)
 
 _PROSE: Pattern = (
     either((Run(r"\s", 1), Run(r"[\w(]", 1, 1)), (BLANK, Run(r"""[`'",.;:?!)*…，。、）]""", 1, 1))),
@@ -20,95 +30,202 @@ _MAX_NOISE = 40
 
 
 class Plan:
-    """The states of a turn, outside its calls."""
+    """What both layouts of a turn need, outside its calls."""
 
-    def __init__(self, format: Format) -> None:
-        self.format = format
-        self._markup = markup = Markup(format)
-        thought_openers, thought_closers = self._markers(format.reasoning)
-        answer_openers, answer_closers = self._markers(format.content)
-        turn_ends = [markup.marker(format.end).pattern] if format.end else []
-
-        styles: dict[Templates, list[Calls]] = {}
+    def __init__(self, format: Format, markup: Markup, turn_ends: list[Pattern]) -> None:
+        self.format, self._markup = format, markup
+        self._thought_openers, self._thought_closers = markup.region(format.reasoning)
+        styles: dict[object, list[Calls]] = {}
         for style in each(format.calls):
-            styles.setdefault(style.section, []).append(style)
+            styles.setdefault((style.section, style.is_marked), []).append(style)
         self.sections = [SectionPlan(group, markup, turn_ends) for group in styles.values()]
+        thought_ends = [m.pattern for m in self._thought_closers]
         self.wrecks = {
-            (section, thinking): section.wreck(*[m.pattern for m in thought_closers if thinking])
+            (section, thinking): section.wreck(*thought_ends if thinking else ())
             for section in self.sections
             for thinking in (False, True)
         }
-        section_openers = [m.pattern for section in self.sections for m in section.openers]
-        self._section_opener: Pattern = (BLANK, either(*section_openers))
+        self.reopened_thought = Expect(*_opening("open", self._thought_openers))
+        self.at_end = Expect(Edge("end", ahead=(BLANK, *markup.end)))
 
-        def opening(markers: list[Marker], *before: Run) -> list[Edge]:
-            return [Edge("open", (*before, *m.pattern, *framing(m.trail))) for m in markers]
+    def without_stop(self, text: str) -> str:
+        for stop in self.format.stops:
+            text = text.removesuffix(stop)
+        return text
+
+    def opens_section(self, text: str) -> bool:
+        """Whether text held back in the reasoning begins with a marker that ends it."""
+        return False
+
+
+class RegionPlan(Plan):
+    """The states of a turn that is reasoning, then content with calls in it."""
+
+    def __init__(self, format: Format) -> None:
+        markup = Markup(format)
+        self._end = markup.marker(format.end)
+        turn_ends = [self._end.pattern] if format.end else []
+        super().__init__(format, markup, turn_ends)
+        thought_closers = self._thought_closers
+        answer_openers, answer_closers = markup.region(format.content)
+        marked = [section for section in self.sections if section.is_marked]
+        triggers = [trigger for section in marked for trigger in _triggers(section)]
+        self._section_opener: Pattern = (BLANK, either(*triggers * format.calls_end_reasoning))
 
         def closing() -> list[Edge]:
             return [Edge("close", (BLANK, *m.pattern), target=m) for m in thought_closers]
 
-        self.reopened_thought = Expect(*opening(thought_openers))
-        self.first = Expect(*opening(thought_openers, BLANK), *closing())
+        self.first = Expect(*_opening("open", self._thought_openers, BLANK), *closing())
         self.late_closer = Expect(*closing())
         self.trails = {m: Expect(Edge("framing", framing(m.trail))) for m in thought_closers}
-        self.answer = Expect(*opening(answer_openers, BLANK)) if answer_openers else None
-        self.at_end = Expect(Edge("end", ahead=(BLANK, *markup.end)))
+        self.answer = Expect(*_opening("open", answer_openers, BLANK)) if answer_openers else None
+        if not answer_openers and (blank := around(each(format.content)[0], "text")[0]):
+            self.answer = Expect(Edge("open", framing(blank)))
+        unmarked = [
+            Edge("section", (BLANK, *section.bracket), section.first_call, target=section)
+            for section in self.sections
+            if not section.is_marked
+        ]
+        self.unmarked = Expect(*unmarked) if unmarked else None
 
-        after_answer = (BLANK, either(markup.end, *section_openers, *turn_ends))
+        after_answer = (BLANK, either(markup.end, *triggers, *turn_ends))
         self.reasoning = Until(
             *[Edge("close", m.pattern, lead=m.lead, target=m) for m in thought_closers],
             *[Edge("answer", m.pattern, lead=m.lead, peek=True) for m in answer_openers],
             *[Edge("answer", m.pattern, after_answer, m.lead, peek=True) for m in answer_closers],
-            *self._shared_edges(),
+            *self._call_edges(marked if format.calls_end_reasoning else []),
+            *self._end_edges(),
         )
         strays = [
             *[m.pattern for m in (*answer_openers, *answer_closers)],
-            *[m.pattern for section in self.sections for m in section.closers],
+            *[pattern for section in marked if section.is_tagged for pattern in _closers(section)],
             *turn_ends,
         ]
         self.content = Until(
-            *[Edge("framing", m.pattern, after_answer, m.lead) for m in answer_closers],
-            *self._shared_edges(),
+            *[Edge("framing", (*m.pattern, BLANK), after_answer, m.lead) for m in answer_closers],
+            *self._call_edges(marked),
+            *self._end_edges(),
             *[Edge("stray", pattern) for pattern in strays],
         )
 
     def opens_section(self, text: str) -> bool:
         return bool(text and re.match(to_regex(self._section_opener, unended=False), text))
 
-    def _markers(self, templates: Templates) -> tuple[list[Marker], list[Marker]]:
-        """The openers and the closers of a region of text."""
-        pairs = [[self._markup.marker(side) for side in around(t, "text")] for t in each(templates)]
-        openers, closers = ([pair[n] for pair in pairs if pair[n].pattern] for n in (0, 1))
-        return openers, closers
-
-    def _shared_edges(self) -> list[Edge]:
-        """What is live in reasoning and content alike: calls, and the end of the turn."""
-        format, markup = self.format, self._markup
-        edges = [edge for section in self.sections for edge in self._call_edges(section)]
-        edges += [Edge("framing", (stop, BLANK), markup.last) for stop in format.stops]
-        if format.end:
-            edges.append(Edge("framing", (*markup.marker(format.end).pattern, BLANK), markup.end))
+    def _end_edges(self) -> list[Edge]:
+        markup, end = self._markup, self._end
+        edges = [Edge("framing", (stop, BLANK), markup.last) for stop in self.format.stops]
+        if end.pattern:
+            edges.append(Edge("framing", (*end.pattern, BLANK), markup.end, end.lead))
         return edges
 
-    def _call_edges(self, section: SectionPlan) -> list[Edge]:
-        starts = (BLANK, either(*[call.start for call in section.calls]))
-        closers = optional(BLANK, either(*[closer.pattern for closer in section.closers]))
-        noise: Pattern = ()
-        if all(self._markup.is_control(call.head.pattern) for call in section.calls):
-            firsts = "".join(str(call.head.pattern[0])[0] for call in section.calls)
-            noise = (Hole("noise", (Run(none_of(f"{firsts}\n"), 0, _MAX_NOISE),)),)
-        edges = []
+    def _call_edges(self, sections: list[SectionPlan]) -> list[Edge]:
+        """Sections may share an opener, so all that are surely calls come before any doubt."""
+        ranked = [pair for section in sections for pair in self._ranked_edges(section)]
+        return [edge for _, edge in sorted(ranked, key=lambda pair: pair[0])]
+
+    def _ranked_edges(self, section: SectionPlan) -> list[tuple[int, Edge]]:
+        mention = (optional(BLANK, either(*_closers(section))), *_PROSE)
+        ranked: list[tuple[int, Edge]] = []
         for lead, opener, _ in section.openers:
-            edges += [
-                Edge("section", (*opener, *noise), starts, lead, target=section),
-                Edge("mention", opener, (closers, *_PROSE), lead),
-                Edge("section", opener, lead=lead, target=section),
+            lead, opener = section.gap + lead, (*opener, *section.bracket)
+            sure = (*opener, *self._noise(section))
+            ranked.append((0, Edge("section", sure, section.first_call, lead, target=section)))
+            if section.is_tagged:
+                ranked.append((3, Edge("mention", opener, mention, lead)))
+                ranked.append((4, Edge("section", opener, lead=lead, target=section)))
+        for call in section.headed:
+            head, lead = call.head.pattern, section.gap + call.head.lead
+            if section.openers:
+                lead, target = section.gap + section.openers[0].lead, (section, call)
+                ranked.append((5, Edge("bare call", head, call.goes_on, lead, target=target)))
+                continue
+            ranked += [
+                (0, Edge("section", head, call.body_follows, lead, peek=True, target=section)),
+                (1, Edge("mention", call.trigger, (" ", Run(r"\w", 1, 1)), lead)),
+                (2, Edge("section", head, call.goes_on, lead, peek=True, target=section)),
+                (3, Edge("mention", call.trigger, mention, lead)),
+                (4, Edge("section", call.trigger, lead=lead, peek=True, target=section)),
             ]
-        lead = section.openers[0].lead
-        return edges + [
-            Edge("bare call", call.head.pattern, call.goes_on, lead, target=(section, call))
-            for call in section.headed
+        return ranked
+
+    def _noise(self, section: SectionPlan) -> Pattern:
+        if not all(self._markup.is_control(call.head.pattern) for call in section.calls):
+            return ()
+        firsts = "".join(str(call.head.pattern[0])[0] for call in section.calls)
+        return (Hole("noise", (Run(none_of(f"{firsts}\n"), 0, _MAX_NOISE),)),)
+
+
+class MessagePlan(Plan):
+    """The states of a turn that is a series of messages."""
+
+    def __init__(self, format: Format, messages: Messages) -> None:
+        markup = Markup(format)
+        thought_openers, thought_closers = markup.region(format.reasoning)
+        answers = (*each(format.content), *each(messages.preamble))
+        answer_openers, answer_closers = markup.region(answers)
+        ignored_openers, ignored_closers = markup.region(messages.ignored)
+        texts = each(messages.separator)
+        separators = [markup.marker(text).pattern for text in texts]
+        marked = (*thought_closers, *answer_closers, *ignored_closers)
+        closers = list(dict.fromkeys(marker.pattern for marker in marked))
+        # A separator that has a shorter form begins by closing the message before it.
+        last_closers = [
+            markup.marker(text.removesuffix(short)).pattern
+            for text in texts
+            for short in texts
+            if text != short and text.endswith(short)
         ]
+        super().__init__(format, markup, [*separators, *closers, *last_closers])
+
+        exact = [m for m in answer_openers if m.opening == m.pattern]
+        headers = [
+            *_opening("thought", thought_openers, BLANK),
+            *_opening("answer", exact, BLANK),
+            *[edge for section in self.sections for edge in _message_edges(section)],
+            *_opening("ignored", ignored_openers, BLANK),
+            *_opening("odd answer", [m for m in answer_openers if m not in exact], BLANK),
+        ]
+        stops = [(stop,) for stop in format.stops]
+        self.header = Expect(
+            Edge("framing", (BLANK, either(*separators, *closers, *last_closers, *stops))),
+            Edge("end", (BLANK, None)),
+            *headers,
+        )
+        goes_on = either(markup.end, *[(*edge.pattern, *edge.ahead) for edge in headers])
+        self.text = Until(
+            *[
+                Edge("close", c, (either((BLANK, either(*separators)), (goes_on,)),))
+                for c in closers
+            ],
+            *[Edge("next", separator, (goes_on,), peek=True) for separator in separators],
+            *[Edge("close", closer, (BLANK, *markup.end)) for closer in last_closers],
+            *[Edge("stop", stop, markup.last, peek=True) for stop in stops],
+        )
 
 
-plan_for = lru_cache(maxsize=256)(Plan)
+def _message_edges(section: SectionPlan) -> list[Edge]:
+    if not section.openers:
+        heads = [call.head.pattern for call in section.calls]
+        return [Edge("section", ahead=(BLANK, either(*heads)), target=section)]
+    return [Edge("section", (BLANK, *m.pattern), target=section) for m in section.openers]
+
+
+def _opening(kind: str, markers: list[Marker], *before: Run) -> list[Edge]:
+    return [Edge(kind, (*before, *m.pattern, *framing(m.trail))) for m in markers]
+
+
+def _triggers(section: SectionPlan) -> list[Pattern]:
+    """What shows that calls begin."""
+    openers = [(*m.pattern, *section.bracket * (not section.is_tagged)) for m in section.openers]
+    return openers or [call.trigger for call in section.headed]
+
+
+def _closers(section: SectionPlan) -> list[Pattern]:
+    """The outermost closers of a section's calls."""
+    closers = [m.pattern for m in section.closers] if section.openers else section.call_closers
+    return list(filter(begins_with_literal, closers))
+
+
+@lru_cache(maxsize=256)
+def plan_for(format: Format) -> Plan:
+    return MessagePlan(format, format.messages) if format.messages else RegionPlan(format)

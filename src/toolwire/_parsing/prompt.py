@@ -52,7 +52,7 @@ def _read_prompt(format: Format, prompt: str) -> Start | None:
         if not turn.strip():
             return Start.UNDECIDED
         reader = TurnReader(plan_for(format), Start.UNDECIDED, Output())
-        reader.machine.finish(turn, cut=True)
+        reader.machine.push(f"{turn}.")  # any text after a marker shows that it is whole
         return Start.OPEN if reader.thinking else Start.CLOSED
     # Some templates resume after a tool's result without opening a turn.
     ending = prompt[-256:].rstrip()

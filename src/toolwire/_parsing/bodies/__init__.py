@@ -2,13 +2,14 @@
 
 from typing import Protocol
 
-from ..._core.description import Body, Elements, Envelope, Json, Params
+from ..._core.description import Body, Elements, Envelope, Json, Keywords, Params, Struct
 from ..call import Call
 from ..machine import Machine, Reader
 from ..patterns import Pattern
 from .elements import ElementsBody
 from .envelope import EnvelopeBody
 from .json_object import JsonBody
+from .literals import LiteralBody
 from .params import ParamsBody
 from .surroundings import Surroundings
 
@@ -29,5 +30,7 @@ def compile_body(body: Body, around: Surroundings) -> BodyReader:
             return EnvelopeBody(body)
         case Params():
             return ParamsBody(body, around)
+        case Keywords() | Struct():
+            return LiteralBody(body)
         case Elements():
             return ElementsBody(body, around)

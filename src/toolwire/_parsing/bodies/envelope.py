@@ -1,7 +1,5 @@
 """A JSON object that holds the tool's name beside its arguments."""
 
-import re
-
 from ..._core import exact_json
 from ..._core.description import Envelope
 from ..call import BrokenCallError, Call, too_deep
@@ -24,15 +22,19 @@ _HARMLESS_KEYS = ("type", "id")
 
 class EnvelopeBody:
     def __init__(self, body: Envelope) -> None:
-        keys = {hole: key for key, hole in re.findall(r'"([^"]+)": ?\$(\w+)', body.template)}
-        self._name_key, self._id_key = keys["name"], keys.get("id")
-        self._argument_keys = (keys["json"], *_SYNONYMS)
+        keys = body.keys
+        self._name_key, self._id_key = keys.get("name"), keys.get("id")
+        self._argument_keys = (keys.get("json"), *_SYNONYMS)
+        self._known_keys = {*keys.values(), *_HARMLESS_KEYS}
         self.start: Pattern = ("{", BLANK, '"')
 
     def read(self, machine: Machine, call: Call) -> Reader[bool]:
         found = yield _FIRST_KEY
         if found.kind != "key":
             return False
+        if self._name_key is None:
+            yield from _read_keyed(machine, call)
+            return True
         members: dict[str | None, object] = {}
         early = Collector()  # arguments that come before the name
         arguments_key = None
@@ -45,15 +47,20 @@ class EnvelopeBody:
                 yield from _read_arguments(machine, call, early)
             elif key in members or key in (arguments_key, self._argument_keys[0]):
                 raise BrokenCallError(f"the call gives its {key!r} twice")
+            elif call.is_in_doubt and not call.name and key not in self._known_keys:
+                raise BrokenCallError("the object is not a call")
             else:
                 members[key] = yield from _read_value(machine)
             found = yield _NEXT_KEY
         if found.kind != "close":
             raise BrokenCallError("the call is not valid JSON")
-        extras = members.keys() - {self._name_key, self._id_key, *_HARMLESS_KEYS}
+        extras = members.keys() - self._known_keys
         if extras and arguments_key is None:
             raise BrokenCallError(f"the call has no {self._argument_keys[0]!r}")
         if not call.name:
+            name = members.get(self._name_key)
+            if call.is_in_doubt and arguments_key is None and not call.is_declared(name):
+                raise BrokenCallError("the object is not a call")
             self._open(call, members)
             call.write_object(early.take())
         if extras:
@@ -64,6 +71,15 @@ class EnvelopeBody:
     def _open(self, call: Call, members: dict[str | None, object]) -> None:
         name, id = members.get(self._name_key), members.get(self._id_key)
         call.open(name if type(name) is str else "", str(id) if isinstance(id, str) else None)
+
+
+def _read_keyed(machine: Machine, call: Call) -> Reader[None]:
+    """The rest of an object whose only key, just read, is the tool's name."""
+    call.open(machine.hole("key") or "")
+    yield from _read_arguments(machine, call, Collector())
+    if (yield _NEXT_KEY).kind != "close":
+        raise BrokenCallError("the call is not an object with one member")
+    call.complete = True
 
 
 def _read_arguments(machine: Machine, call: Call, early: Collector) -> Reader[None]:

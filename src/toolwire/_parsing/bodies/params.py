@@ -3,12 +3,13 @@
 from ..._core.description import Params
 from ..._core.schema import Shape, Types
 from ..._core.template import around, holes
-from ..call import BrokenCallError, Call
+from ..call import BrokenCallError, Call, unescape
 from ..json_scan import CLOSED, MUST_ESCAPE, JsonScan
 from ..machine import END, Edge, Expect, Machine, Reader, Until
 from ..patterns import BLANK, Run, either
 from ..sinks import Collector
-from ..values import ANY_JSON, NOT_STRING, STRING, RawValue, typed
+from ..values import ANY_JSON, NOT_STRING, STRING, RawValue, admits_string, is_text, literal, typed
+from .literals import WORDS, from_python
 from .surroundings import Surroundings
 
 _JSON_OPENER = Expect(Edge("opener", (BLANK, Run(r'[\[{"]', 1, 1))))
@@ -24,7 +25,15 @@ class ParamsBody:
         head, closer = map(markup.marker, around(body.template, "value"))
         self.start = head.opening
         self._guesses = "is_string" in holes(body.template)
+        self._as_python = body.as_python
         self._next = Expect(Edge("param", (BLANK, *head.pattern)))
+        self._guard = self._guarded = None
+        if body.guard:
+            opener, guard_closer = around(body.guard, "value")
+            self._guard = Expect(Edge("guard", (opener,)))
+            self._guarded = Until(
+                Edge("close", (guard_closer,), closer.pattern), special=MUST_ESCAPE
+            )
 
         follows = (BLANK, either(head.opening, *surroundings.after, markup.end))
         lead = closer.lead or closer.trail or body.separator
@@ -73,7 +82,7 @@ class ParamsBody:
 
     def _read_param(self, machine: Machine, call: Call) -> Reader[Edge]:
         """Read the value of the head just matched, and return the edge that ended it."""
-        key = call.unescape(machine.hole("key") or "")
+        key = unescape(call.style, machine.hole("key") or "")
         shape = call.member(key)
         types = self._types(machine, call, shape)
         call.write_key(key)
@@ -81,7 +90,12 @@ class ParamsBody:
         if self._own_line and self._in_lines and (yield self._own_line).kind == "line":
             state = self._in_lines
         start = machine.offset
-        value = RawValue(call, types)
+        if self._guard and self._guarded and (yield self._guard).kind == "guard":
+            types = STRING if admits_string(types) else types
+            machine.sink = value = RawValue(call, types)
+            yield self._guarded
+        else:
+            value = RawValue(call, types)
         if not types.isdisjoint(("array", "object")) and (text := (yield from _json(machine))):
             value.write(text)
         machine.sink = value
@@ -94,8 +108,26 @@ class ParamsBody:
             value.write(machine.matched())
         if found.kind in ("param", "ending"):
             call.report("missing_closer", f"the value of {key!r} is not closed", start)
-        call.write('"' if value.streaming else typed(call, value.held.take(), shape, types, start))
+        if value.streaming:
+            call.write('"')
+        else:
+            text = value.held.take()
+            call.write(self._python(text, shape, types) or typed(call, text, shape, types, start))
         return found
+
+    def _python(self, text: str, shape: Shape, types: Types) -> str | None:
+        """The JSON for a value of an admitted type that is spelled the Python way."""
+        if not self._as_python or is_text(types) or shape.enumerates(text):
+            return None
+        if text in WORDS:
+            return literal(WORDS[text], types.intersection(self._as_python))
+        bare = text if "string" in types else text.strip()
+        if bare[:1] not in ("[", "{") or bare[-1].isspace() or literal(bare, types):
+            return None
+        kind = "array" if bare[0] == "[" else "object"
+        if kind not in types or (kind not in self._as_python and "string" in types):
+            return None
+        return literal(from_python(bare) or "", types)
 
     def _types(self, machine: Machine, call: Call, shape: Shape) -> Types:
         mark = machine.hole("type") or machine.hole("is_string")
@@ -107,7 +139,7 @@ class ParamsBody:
 
     def _begins_param(self, machine: Machine, call: Call, found: Edge, state: Until) -> bool:
         """Whether a head inside an open value starts the next argument, or is only text."""
-        key = call.unescape(machine.hole("key") or "")
+        key = unescape(call.style, machine.hole("key") or "")
         apart = found.kind == "closer and param" or machine.matched()[0].isspace()
         if key in call.keys:
             return False

@@ -1,0 +1,203 @@
+"""Reading a block of calls, and giving back what turns out not to be one."""
+
+from .call import BrokenCallError, Call, NoCallError, unescape
+from .call_plan import CallPlan, SectionPlan
+from .machine import Edge, Machine, Reader
+from .output import Output
+from .plan import Plan
+from .sinks import NOWHERE, Prose
+
+
+class BlockReader:
+    """The part of a turn's reader that is the same for both layouts."""
+
+    __slots__ = (
+        "_met_calls", "_opener_in_text", "_output", "_plan", "_unclosed", "answer_start",
+        "machine", "thinking",
+    )  # fmt: skip
+
+    def __init__(self, plan: Plan, output: Output) -> None:
+        self._plan, self._output = plan, output
+        self.thinking = False
+        self.answer_start: int | None = None
+        """The offset at which reasoning was over, once it is."""
+        self._unclosed: int | None = None
+        """Where a section began that text has interrupted."""
+        self._opener_in_text = self._met_calls = False
+        self.machine = Machine()
+        self.machine.sink = NOWHERE
+
+    @property
+    def _prose(self) -> Prose:
+        return self._output.reasoning if self.thinking else self._output.content
+
+    def _end_thought_early(self, offset: int) -> None:
+        self.thinking, self.answer_start = False, offset
+        self._output.report("unclosed_reasoning", "the reasoning was not closed", offset, offset)
+
+    def _report_unclosed(self, end: int) -> None:
+        if self._unclosed is not None:
+            self._output.report("missing_closer", "the section is not closed", self._unclosed, end)
+
+    def _name(self, plan: CallPlan) -> str:
+        name = self.machine.hole("name")
+        if name is not None:
+            return unescape(plan.calls, name).strip()
+        id = (self.machine.hole("id") or "").strip()
+        names = plan.names_in(id)
+        declared = [name for name in (*names, id) if self._output.declares(name)]
+        return (*declared, *names, "")[0]
+
+    def _read_block(self, found: Edge) -> Reader[None]:
+        """Read the calls that begin at `found`, as far as the next prose."""
+        machine, output = self.machine, self._output
+        start = machine.match_offset
+        machine.record(start)
+        machine.sink = NOWHERE
+        if self.thinking:
+            self.answer_start = start
+        if found.kind == "bare call":
+            section, plan = found.target
+            if self._unclosed is None:
+                output.report("missing_opener", "the call has no opener", start, machine.offset)
+            yield from self._read_calls(section, plan, start)
+        elif found.target.is_list and not found.target.is_marked:
+            yield from self._read_bare_list(found.target)
+        else:
+            section = found.target
+            self._report_unclosed(start)
+            self._unclosed = start if section.has_closer else None
+            if (noise := machine.hole("noise")) and not noise.isspace():
+                span = machine.offset - len(noise), machine.offset
+                output.report("ignored_text", "text before the first call is ignored", *span)
+            found = yield section.inside
+            if found.kind == "close":
+                self._unclosed, self._met_calls = None, True
+                message = "the section holds no call; it is removed"
+                output.report("stray_marker", message, start, machine.offset)
+            else:
+                yield from self._read_calls(section, found.target, start)
+        machine.record(None)
+        if self.thinking:
+            self.answer_start = None
+
+    def _read_calls(self, section: SectionPlan, plan: CallPlan | None, start: int) -> Reader[None]:
+        """Read a section from the head of its first call. None stands for an unreadable head."""
+        machine, delivered = self.machine, False
+        while True:
+            try:
+                call = yield from self._read_call(section, plan)
+            except BrokenCallError as fault:
+                if (yield from self._give_back(fault, section, delivered)):
+                    self._unclosed = None
+                    return
+            else:
+                delivered = True
+                self._deliver(call)
+                if self.thinking:
+                    self._end_thought_early(start)
+            if section.headed and not section.openers:
+                return  # each such call is a block of its own
+            machine.record(machine.offset)
+            found = yield section.inside
+            plan = found.target
+            if found.kind == "close":
+                self._unclosed = None
+            if found.kind not in ("head", "bad head"):
+                return
+
+    def _read_bare_list(self, section: SectionPlan) -> Reader[None]:
+        """Only its shape tells such a list from text, so its calls are all confirmed at its end."""
+        machine = self.machine
+        calls: list[Call] = []
+        try:
+            while (found := (yield section.inside)).kind == "head":
+                calls.append((yield from self._read_call(section, found.target, bool(calls))))
+            if found.kind != "close":
+                if (yield self._plan.at_end).kind != "end":
+                    raise BrokenCallError("the list of calls is not closed")
+                calls[-1].report("missing_closer", "the list of calls is not closed")
+        except BrokenCallError as fault:
+            if calls:
+                calls[0].abort()
+                fault = BrokenCallError(str(fault), fault.code)
+            yield from self._give_back(fault, section, False)
+        else:
+            for call in calls:
+                self._deliver(call)
+        machine.sink = NOWHERE
+
+    def _deliver(self, call: Call) -> None:
+        call.deliver()
+        self._met_calls = True
+        self._output.content.drop_blank()
+
+    def _read_call(
+        self, section: SectionPlan, plan: CallPlan | None, is_held: bool = False
+    ) -> Reader[Call]:
+        machine = self.machine
+        if plan is None:
+            raise BrokenCallError("no readable call follows the opener")
+        call = Call(machine, self._output, plan.calls, is_held, not section.is_tagged)
+        try:
+            if plan.is_named_in_head:
+                id = machine.hole("id")
+                call.open(self._name(plan), id and id.strip())
+                if not (machine.hole("number") or "0").isdigit():
+                    call.report("ignored_text", "the call's number is no number")
+            for body in plan.bodies:
+                if (yield from body.read(machine, call)):
+                    break
+            if not call.name:
+                raise BrokenCallError("the call is not readable")
+            if plan.closer.pattern or (plan.bodies and not call.complete):
+                self._check_closer((yield plan.close), section, plan, call)
+            call.seal()
+        except BrokenCallError as fault:
+            call.abort()
+            if call.is_in_doubt and not call.name:
+                raise NoCallError(str(fault)) from None
+            raise
+        finally:
+            machine.sink = NOWHERE
+        return call
+
+    def _check_closer(self, found: Edge, section: SectionPlan, plan: CallPlan, call: Call) -> None:
+        if found.kind == "close":
+            return
+        is_last_in_message = self._plan.format.messages is not None and not section.has_closer
+        if is_last_in_message and found.kind in ("stop", "implied"):
+            if call.complete or plan.may_be_empty:
+                return  # a message's closer is a stop token, which engines cut off
+        elif found.kind == "implied" or (found.kind == "stop" and call.is_complete()):
+            call.report("missing_closer", f"the call to {call.name!r} is not closed")
+            return
+        raise BrokenCallError("the call is not closed where its arguments end")
+
+    def _give_back(
+        self, fault: BrokenCallError, section: SectionPlan, delivered: bool
+    ) -> Reader[bool]:
+        """Return a broken call as text, or drop a cut one. True if its section is over too."""
+        plan, machine, output = self._plan, self.machine, self._output
+        if isinstance(fault, NoCallError) and not machine.cut:
+            if text := machine.recorded()[1]:
+                self._prose.write(text)
+            return True
+        self._met_calls = True
+        yield plan.wrecks[section, self.thinking]
+        is_over = not delivered and (yield section.close).kind == "close"
+        # A thought that goes on after the block was only talking about a call.
+        if self.thinking and (yield plan.at_end).kind == "end" and not machine.cut:
+            self._end_thought_early(self.answer_start or 0)
+        if machine.cut:
+            machine.take_rest()
+        start, text = machine.recorded()
+        if machine.cut:
+            code = "truncated_call" if fault.code == "malformed_call" else fault.code
+            output.report(code, "the length limit cut a call", start, machine.offset)
+            return True
+        output.report(fault.code, f"{fault}; the block stays text", start, machine.offset)
+        self._opener_in_text = True
+        if text := self._plan.without_stop(text):
+            self._prose.write(text)
+        return is_over or self.thinking or not (delivered or machine.pos < machine.end)

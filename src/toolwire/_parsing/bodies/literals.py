@@ -1,0 +1,204 @@
+"""Arguments as literals in Python's syntax, or in one with bare keys and raw strings."""
+
+import re
+from functools import cache
+
+from ..._core import exact_json
+from ..._core.description import Keywords, Struct
+from ..._core.limits import MAX_DEPTH
+from ..call import BrokenCallError, Call, too_deep
+from ..json_scan import MUST_ESCAPE
+from ..machine import END, Edge, Expect, Machine, Reader, Sink, Until
+from ..patterns import BLANK, Hole, Pattern, Run, either, none_of, optional
+from ..sinks import Collector
+
+WORDS = {"None": "null", "True": "true", "False": "false"}
+
+_NUMBER = re.compile(r"(?:\+|(-))?(?=\.?[0-9])(0|[1-9][0-9]*)?(\.[0-9]*)?([eE][-+]?[0-9]+)?")
+_ESCAPES = dict(zip("\n\\'\"abfnrtv", ["", *"\\'\"\a\b\f\n\r\t\v"], strict=True))
+_HEX: Pattern = (Run("[0-9a-fA-F]", 1, 1),)
+_ESCAPE: Pattern = (
+    "\\",
+    either(
+        *[(mark, *_HEX * n) for mark, n in (("x", 2), ("u", 4), ("U", 8))],
+        (Run("[0-7]", 1, 3),),
+        (Run(r"[\s\S]", 1, 1),),
+    ),
+)
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_AFTER_ITEM = {
+    opener: Expect(Edge("close", (BLANK, optional(",", BLANK), closer)), Edge("more", (BLANK, ",")))
+    for opener, closer in _CLOSERS.items()
+}
+_EMPTY = {opener: Expect(Edge("close", (BLANK, closer))) for opener, closer in _CLOSERS.items()}
+_COLON = Expect(Edge("colon", (BLANK, Run("[:=]", 1, 1))))
+
+
+class _InString:
+    """Passes text on as the inside of a JSON string."""
+
+    __slots__ = ("_sink", "event", "keep")
+
+    def __init__(self, sink: Sink) -> None:
+        self._sink, self.event, self.keep = sink, sink.event, sink.keep
+
+    def write(self, text: str) -> None:
+        self._sink.write(exact_json.quote(text)[1:-1])
+
+
+def _escaped_string(quote: str) -> Until:
+    # Some templates leave an apostrophe unescaped.
+    apostrophes = [Edge("text", (quote,), (Run(r"\w", 1, 1),))] if quote == "'" else []
+    return Until(
+        Edge("escape", _ESCAPE), *apostrophes, Edge("close", (quote,)), special=MUST_ESCAPE
+    )
+
+
+class LiteralBody:
+    def __init__(self, body: Keywords | Struct) -> None:
+        strings = {quote: _escaped_string(quote) for quote in ('"""', "'''", '"', "'")}
+        self._takes_bare_words = isinstance(body, Struct)
+        self.start: Pattern = ("(", BLANK, either((")",), (Run(r"[\w.-]", 1), BLANK, "=")))
+        self._open = Expect(Edge("open", (BLANK, "("), target="("))
+        if isinstance(body, Struct):
+            raw = Until(Edge("close", (body.quote,)), special=MUST_ESCAPE)
+            strings = {body.quote: raw, **strings}
+            self.start = (Run("[{(]", 1, 1),)
+            self._open = Expect(*[Edge("open", (BLANK, char), target=char) for char in "{("])
+
+        def quotes() -> list[Edge]:
+            return [Edge("string", (BLANK, q), target=state) for q, state in strings.items()]
+
+        def key(stops: str) -> Expect:
+            bare = Hole("key", (Run(none_of(f"{stops}{{}}<\n"), 1),))
+            return Expect(*quotes(), Edge("bare", (BLANK, bare)))
+
+        self._keys = {"{": key(":,"), "(": key(":,=()")}
+        self._value = Expect(
+            *quotes(),
+            *[Edge("open", (BLANK, opener), target=opener) for opener in _CLOSERS],
+            Edge("word", (BLANK, Hole("word", (Run(r"[\w.+-]", 1),))), (BLANK,)),
+        )
+
+    def read(self, machine: Machine, call: Call) -> Reader[bool]:
+        opener = (yield self._open).target
+        if opener is None:
+            return False
+        found = yield _EMPTY[opener]
+        while found.kind != "close":
+            key = yield from self._read_key(machine, opener)
+            call.write_key(key)
+            yield from self.read_value(machine, call, 1)
+            found = yield from _after_item(opener)
+        call.complete = True
+        return True
+
+    def read_value(self, machine: Machine, sink: Sink, depth: int) -> Reader[None]:
+        """Write the literal that stands here to `sink`, as JSON."""
+        found = yield self._value
+        if found.kind == "string":
+            sink.write('"')
+            yield from _read_string(machine, sink, found.target)
+            sink.write('"')
+        elif found.kind == "word":
+            sink.write(self._word(machine, sink))
+        elif found.kind == "open":
+            yield from self._read_container(machine, sink, found.target, depth)
+        else:
+            raise BrokenCallError("an argument is not a literal")
+
+    def _read_container(
+        self, machine: Machine, sink: Sink, opener: str, depth: int
+    ) -> Reader[None]:
+        if depth > MAX_DEPTH:
+            raise too_deep()
+        is_object = opener == "{"
+        sink.write("{" if is_object else "[")
+        keys: set[str] = set()
+        found = yield _EMPTY[opener]
+        while found.kind != "close":
+            if is_object:
+                key = yield from self._read_key(machine, opener)
+                if key in keys and isinstance(sink, Call):
+                    sink.unchecked = True
+                keys.add(key)
+                sink.write(f"{exact_json.quote(key)}: ")
+            yield from self.read_value(machine, sink, depth + 1)
+            found = yield from _after_item(opener)
+            if found.kind == "more":
+                sink.write(", ")
+        sink.write("}" if is_object else "]")
+
+    def _read_key(self, machine: Machine, opener: str) -> Reader[str]:
+        found = yield self._keys[opener]
+        key = (machine.hole("key") or "").rstrip() if found.kind == "bare" else ""
+        if found.kind == "string":
+            inside = Collector()
+            yield from _read_string(machine, inside, found.target)
+            key = exact_json.load(f'"{inside.take()}"')
+        if found.kind not in ("bare", "string") or (yield _COLON).kind != "colon":
+            raise BrokenCallError("an argument has no name")
+        return key
+
+    def _word(self, machine: Machine, sink: Sink) -> str:
+        word = machine.hole("word") or ""
+        if word in WORDS or word in WORDS.values():
+            return WORDS.get(word, word)
+        if number := _NUMBER.fullmatch(re.sub(r"(?<=\d)_(?=\d)", "", word)):
+            sign, whole, fraction, exponent = number.groups("")
+            return f"{sign}{whole or 0}{'.0' if fraction == '.' else fraction}{exponent}"
+        if not (self._takes_bare_words and isinstance(sink, Call)):
+            raise BrokenCallError(f"{word[:40]!r} is not a literal")
+        message = f"{word[:40]!r} has no quotes; it is read as a string"
+        sink.report("type_mismatch", message, machine.match_offset)
+        return exact_json.quote(word)
+
+
+def _after_item(opener: str) -> Reader[Edge]:
+    found = yield _AFTER_ITEM[opener]
+    if found.kind not in ("close", "more"):
+        raise BrokenCallError(f"{opener!r} is not closed")
+    return found
+
+
+def _read_string(machine: Machine, sink: Sink, state: Until) -> Reader[None]:
+    machine.sink = inside = _InString(sink)
+    while (found := (yield state)).kind != "close":
+        if found is END:
+            raise BrokenCallError("a string is not closed")
+        text = machine.matched()
+        if found.kind == "text":
+            inside.write(text)
+        elif text[1] == "u" and len(text) > 2:
+            sink.write(text)  # as it is, so that two halves of a character stay a pair
+        elif char := _unescape(text):
+            inside.write(char)
+
+
+def _unescape(escape: str) -> str:
+    if escape[1] in "01234567":
+        return chr(int(escape[1:], 8))
+    if len(escape) == 2:
+        return _ESCAPES.get(escape[1], escape)
+    if int(escape[2:], 16) > 0x10FFFF:
+        raise BrokenCallError(f"{escape} is no character")
+    return chr(int(escape[2:], 16))
+
+
+@cache
+def _python() -> LiteralBody:
+    return LiteralBody(Keywords())
+
+
+def from_python(text: str) -> str | None:
+    """The JSON for text that is one Python literal, else None."""
+    machine, json = Machine(), Collector()
+    machine.sink = json
+    machine.start(_python().read_value(machine, json, 1))
+    try:
+        machine.finish(text, cut=False)
+    except BrokenCallError as fault:
+        if fault.code == "limit_exceeded":
+            raise
+        return None
+    return None if machine.take_rest().strip() else json.take()
