@@ -1,0 +1,119 @@
+"""Grammars for constrained decoding, from the same descriptions as the parser."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from ._core.description import Format
+from ._core.errors import GrammarError
+from ._core.schema import Schema
+from ._core.tools import read_tools
+from ._grammar.calls import StructureInfo, structure_info
+from ._grammar.gbnf import Gbnf
+from ._grammar.lark import Lark
+from ._grammar.nodes import Node, Unenforced
+from ._grammar.request import forbids_parallel_calls, read_choice, read_response_format
+from ._grammar.schemas import MAX_COUNT, Document
+from ._grammar.structural_tag import StructuralTag
+from ._grammar.turn import Request, turn
+from ._parser import parse
+from ._registry import get_format
+
+Coverage = Literal["final_output_only", "from_token_zero"]
+DIALECTS = ("structural_tag", "gbnf", "lark")
+
+_NAMEABLE_TOKEN = re.compile(r"<[^<>\s\[]+>")
+
+
+class Grammar:
+    """What a model may write in one turn. Made by `build_grammar`."""
+
+    def __init__(
+        self, format: Format, root: Node, coverage: Coverage, unenforced: list[Unenforced]
+    ) -> None:
+        self._format, self._root, self._unenforced = format, root, unenforced
+        self.coverage = coverage
+        """`final_output_only` starts after the reasoning; `from_token_zero` includes it."""
+
+    def __repr__(self) -> str:
+        return f"<Grammar {self._format.name} {self.coverage}>"
+
+    def structural_tag(self) -> dict[str, Any]:
+        """xgrammar's structural tag, as plain dicts: for vLLM, SGLang and TensorRT-LLM."""
+        return StructuralTag(self._root).tag
+
+    def gbnf(self) -> str:
+        """GBNF, for llama.cpp."""
+        return Gbnf(self._root).text
+
+    def lark(self, *, added_tokens: Mapping[str, int] | None = None) -> str:
+        """Lark, for llguidance, in which a string never matches an added token.
+
+        By default, the format's control tokens are written by name if they look like `<this>`.
+        Given the tokenizer's added tokens and their ids, the markers among them are written by id.
+        """
+        markers = (*self._format.controls, *self._format.stops)
+        if added_tokens is None:
+            return Lark(self._root, {m: m for m in markers if _NAMEABLE_TOKEN.fullmatch(m)}).text
+        tokens = {
+            text: f"<[{id}]>"
+            for text, id in added_tokens.items()
+            if text in markers or (text.startswith("<") and text.endswith(">"))
+        }
+        return Lark(self._root, tokens).text
+
+    def unenforced(self, dialect: str) -> list[Unenforced]:
+        """The schema keywords that this dialect does not follow, each with `tool` and `path`."""
+        if dialect not in DIALECTS:
+            raise GrammarError(f"dialect must be one of {', '.join(DIALECTS)}, not {dialect!r}")
+        own = Gbnf(self._root).unenforced if dialect == "gbnf" else []
+        return list(dict.fromkeys(self._unenforced + own))
+
+    def structure_info(self, name: str) -> StructureInfo:
+        """The `begin`, `end` and `trigger` of the older structural tag, which holds JSON."""
+        return structure_info(self._format, name)
+
+
+def build_grammar(
+    format: str | Format,
+    tools: Iterable[object] | None,
+    *,
+    tool_choice: object = "auto",
+    parallel_tool_calls: bool = True,
+    in_reasoning: bool | None = False,
+    response_format: object = None,
+    max_text_chars: int | None = None,
+) -> Grammar:
+    """The grammar of one turn. Whatever it allows, `parse` reads as the same calls.
+
+    `in_reasoning` is False to start after the reasoning, True if the prompt has opened it, and
+    None if the model may. `max_text_chars` caps the text beside a call that is forced.
+    """
+    format = get_format(format)
+    schemas = read_tools(() if tools is None else tools)
+    names, must_call = read_choice(tool_choice, list(schemas))
+    if names and not format.calls:
+        raise GrammarError(f"{format.name} has no tool calls")
+    if max_text_chars is not None and not (
+        type(max_text_chars) is int and 0 <= max_text_chars <= MAX_COUNT
+    ):
+        raise GrammarError(f"max_text_chars must be from 0 to {MAX_COUNT}, not {max_text_chars!r}")
+    answer = read_response_format(response_format)
+    request = Request(
+        tools=[Document(name, schemas[name]) for name in names],
+        must_call=must_call,
+        parallel=parallel_tool_calls is not False and not forbids_parallel_calls(tool_choice),
+        answer=None if answer is None else Document(None, answer),
+        in_reasoning=in_reasoning,
+        max_text_chars=max_text_chars,
+    )
+    root = turn(format, request, _read_calls)
+    documents = [*request.tools, *([request.answer] if request.answer else [])]
+    coverage: Coverage = "final_output_only" if in_reasoning is False else "from_token_zero"
+    return Grammar(format, root, coverage, [note for d in documents for note in d.unenforced])
+
+
+def _read_calls(text: str, format: Format, name: str, schema: Schema) -> list[tuple[str, Any]]:
+    read = parse(text, format, tools=[{"name": name, "parameters": schema}], in_reasoning=False)
+    return [(call.name, json.loads(call.arguments)) for call in read.tool_calls]

@@ -1,0 +1,126 @@
+"""GBNF, in the subset that llama.cpp, xgrammar and llguidance all read."""
+
+from dataclasses import replace
+
+from .automaton import State, automaton
+from .markers import telltales
+from .naming import Names, class_text, quantifier, quoted
+from .nodes import (
+    EMPTY,
+    CallList,
+    Chars,
+    Choice,
+    Lexeme,
+    Literal,
+    Node,
+    Repeat,
+    Rule,
+    Sequence,
+    Text,
+    Unenforced,
+    choice,
+    named,
+    repeat,
+    sequence,
+    spelled_out,
+)
+
+_BLOCK = 500
+"""llama.cpp refuses to repeat anything about 2,000 times, so longer runs are made of blocks."""
+
+
+class Gbnf:
+    """One grammar's text, and the keywords that it had to leave out."""
+
+    def __init__(self, root: Node, *, for_xgrammar: bool = False) -> None:
+        self._for_xgrammar = for_xgrammar
+        self._names = Names[Rule]("-", "root")
+        self._expanded: dict[Node, Node] = {}
+        self._caps: dict[Rule, str] = {}
+        self.unenforced: list[Unenforced] = []
+        lines = [f"root ::= {self._options(root)}"]
+        for rule, name in self._names:
+            lines.append(f"{name}{self._caps.get(rule, '')} ::= {self._options(rule.body)}")
+        self.text = "\n".join(lines) + "\n"
+
+    def _plain(self, node: Node) -> Node:
+        """The node in terms that GBNF has."""
+        if isinstance(node, Lexeme):
+            return self._plain(node.item)
+        if isinstance(node, CallList):
+            return self._plain(spelled_out(node))
+        if isinstance(node, Text):
+            if node not in self._expanded:
+                self._expanded[node] = self._plain(self._text(node))
+            return self._expanded[node]
+        if isinstance(node, Repeat) and not self._for_xgrammar:
+            return _in_blocks(node)
+        return node
+
+    def _options(self, node: Node) -> str:
+        node = self._plain(node)
+        if isinstance(node, Choice):
+            return " | ".join(map(self._options, node.items))
+        return self._items(node)
+
+    def _items(self, node: Node) -> str:
+        node = self._plain(node)
+        if isinstance(node, Sequence):
+            return " ".join(map(self._items, node.items))
+        if isinstance(node, Repeat):
+            return self._atom(node.item) + quantifier(node)
+        return self._atom(node)
+
+    def _atom(self, node: Node) -> str:
+        node = self._plain(node)
+        if isinstance(node, Literal):
+            return quoted(node.text)
+        if isinstance(node, Chars):
+            return class_text(node)
+        if isinstance(node, Rule):
+            return self._names.of(node, node.hint)
+        return f"({self._options(node)})"
+
+    def _text(self, text: Text) -> Node:
+        if text.most is not None:
+            uncapped = replace(text, most=None, source=None)
+            if self._for_xgrammar and not (text.like or (text.unlike and text.source)):
+                rule = Rule("capped", lambda: uncapped)
+                self._caps[rule] = f"[max_chars={text.most}]"
+                return rule
+            if text.source is None:  # a cap on prose, which can do without a few signs
+                return repeat(~telltales([*text.excludes, *text.unlike]), 0, text.most)
+            if automaton(text) is None:
+                self.unenforced.append(text.source)
+                return uncapped
+        states = automaton(text)
+        assert states
+        return _rules_of(states, "text" if text.excludes else "value")
+
+
+def _rules_of(states: tuple[State, ...], hint: str) -> Rule:
+    def rule_for(state: State) -> Rule:
+        def define() -> Node:
+            moves = [sequence(chars, rules[target]) for chars, target in state.moves]
+            return Choice((*moves, EMPTY)) if state.is_final else choice(*moves)
+
+        return Rule(hint, define)
+
+    rules = [rule_for(state) for state in states]
+    return rules[0]
+
+
+def _in_blocks(run: Repeat) -> Node:
+    least, most = run.least, run.most
+    if max(least, most or 0) <= 2 * _BLOCK:
+        # The limit counts the rules of a group once for each repetition.
+        is_group = not isinstance(run.item, Chars | Rule) and max(least, most or 0) > 4
+        return replace(run, item=named("item", run.item)) if is_group else run
+    item = named("item", run.item)
+    block = named("block", repeat(item, _BLOCK, _BLOCK))
+    blocks, rest = divmod(least, _BLOCK)
+    spare = 0 if most is None else max((most - least) // _BLOCK - 1, 0)
+    tail = None if most is None else most - least - spare * _BLOCK
+    return sequence(
+        repeat(block, blocks, blocks + spare), repeat(item, rest, rest), repeat(item, 0, tail)
+    )

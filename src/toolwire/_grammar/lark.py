@@ -1,0 +1,213 @@
+"""Lark, as llguidance reads it.
+
+llguidance cuts the output into lexemes greedily and never goes back. So free text is one lexeme
+with the markup that ends it, and no piece of markup begins another. A control token is no part of
+any lexeme, and is matched only where a rule names it.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+
+from .naming import Names, class_text, quantifier
+from .nodes import (
+    ANY_CHAR,
+    EMPTY,
+    CallList,
+    Chars,
+    Choice,
+    Lexeme,
+    Literal,
+    Node,
+    Repeat,
+    Rule,
+    Sequence,
+    Text,
+    choice,
+    parts_of,
+    repeat,
+    rules_under,
+    sequence,
+    spelled_out,
+    walk,
+)
+
+_ANY = "/(?s:.)/"
+_ANY_TEXT = "/(?s:.*)/"
+
+
+class Lark:
+    """One grammar's text. `tokens` says how to write each control that is a token."""
+
+    def __init__(self, root: Node, tokens: Mapping[str, str]) -> None:
+        self._tokens = tokens
+        longest_first = sorted(tokens, key=len, reverse=True)
+        self._token = re.compile(f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})")
+        self._rules, self._terminals = Names[Rule]("_"), Names[Node]("_")
+
+        start = self._lexed(root)
+        bodies = {rule: self._lexed(rule.body) for rule in rules_under(root)}
+        markup = [text for body in (start, *bodies.values()) for text in _markup(body)]
+        self._pieces = _prefix_free(p for text in markup for p in self._token.split(text)[::2])
+
+        lines = ["%llguidance {}", "", f"start: {self._options(start)}"]
+        lines += [f"{name}: {self._options(bodies[rule])}" for rule, name in self._rules]
+        for node, name in self._terminals:
+            lines.append(f"{name.upper()}: {self._terminal_body(node)}")
+        self.text = "\n".join(lines) + "\n"
+
+    def _lexed(self, node: Node) -> Node:
+        """The node with each open lexeme joined to the markup after it."""
+        if isinstance(node, CallList):
+            return self._lexed(spelled_out(node))
+        if isinstance(node, Choice):
+            return choice(*map(self._lexed, node.items))
+        if isinstance(node, Repeat):
+            return repeat(self._lexed(node.item), node.least, node.most)
+        if not isinstance(node, Sequence):
+            return node
+        done: list[Node] = []
+        items = list(reversed(node.items))
+        while items:
+            item = items.pop()
+            if not items or not _is_open(item):
+                done.append(self._lexed(item))
+            elif isinstance(following := items.pop(), Literal):
+                ending = _ending(item, self._token.split(following.text)[0])
+                done += Lexeme(sequence(item, ending)), Literal(following.text[len(ending) :])
+            elif _is_framing(following):
+                items.append(Lexeme(sequence(item, following), is_open=True))
+            else:
+                ways = [sequence(item, way, *reversed(items)) for way in _ways(following)]
+                return sequence(*done, choice(*map(self._lexed, ways)))
+        return sequence(*done)
+
+    def _options(self, node: Node) -> str:
+        if isinstance(node, Choice):
+            return " | ".join(map(self._options, node.items))
+        return " ".join(self._symbols(node))
+
+    def _symbols(self, node: Node) -> list[str]:
+        if isinstance(node, Literal):
+            return self._literal(node.text)
+        if isinstance(node, Sequence):
+            return [symbol for item in node.items for symbol in self._symbols(item)]
+        if isinstance(node, Choice):
+            return [f"({self._options(node)})"]
+        if isinstance(node, Repeat):
+            symbols = self._symbols(node.item)
+            is_atom = len(symbols) == 1 and not isinstance(node.item, Repeat)
+            return [(symbols[0] if is_atom else f"({' '.join(symbols)})") + quantifier(node)]
+        if isinstance(node, Rule) and not isinstance(node.body, Lexeme):
+            return [self._rules.of(node, node.hint)]
+        inner = node.item if isinstance(node, Lexeme) else node
+        if isinstance(inner, Literal | Chars | Text | Rule):
+            return [self._regular(inner)]
+        return [self._terminals.of(inner, "value").upper()]
+
+    def _literal(self, text: str) -> list[str]:
+        symbols = []
+        for position, part in enumerate(self._token.split(text)):
+            if position % 2:
+                symbols.append(self._tokens[part])
+            elif part:
+                symbols += map(_quoted, self._pieces[part])
+        return symbols or ['""']
+
+    def _terminal_body(self, node: Node) -> str:
+        if not isinstance(node, Text):
+            return self._regular(node.body if isinstance(node, Rule) else node)
+        terms = [self._regular(like, nested=True) for like in node.like]
+        if node.least or node.most is not None:
+            terms.append(self._regular(repeat(ANY_CHAR, node.least, node.most)))
+        terms = terms or [_ANY_TEXT]
+        terms += [f"~({self._regular(unlike)})" for unlike in node.unlike]
+        if node.excludes:
+            markers = " | ".join(map(self._regular, node.excludes))
+            terms.append(f"~({_ANY_TEXT} ({markers}) {_ANY_TEXT})")
+        return " & ".join(terms)
+
+    def _regular(self, node: Node, *, nested: bool = False) -> str:
+        if isinstance(node, Literal):
+            return _quoted(node.text)
+        if isinstance(node, Chars):
+            return _ANY if node == ANY_CHAR else f"/{class_text(node)}/"
+        if isinstance(node, Lexeme):
+            return self._regular(node.item, nested=nested)
+        if isinstance(node, Text | Rule):
+            return self._terminals.of(node, "text" if isinstance(node, Text) else node.hint).upper()
+        if isinstance(node, Repeat):
+            text = self._regular(node.item, nested=True) + quantifier(node)
+        elif isinstance(node, Choice):
+            text = " | ".join(map(self._regular, node.items))
+        else:
+            items = parts_of(node)
+            text = " ".join(self._regular(i, nested=not isinstance(i, Repeat)) for i in items)
+        return f"({text})" if nested else text
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def _is_open(node: Node) -> bool:
+    return isinstance(node, Text) or (isinstance(node, Lexeme) and node.is_open)
+
+
+def _is_framing(node: Node) -> bool:
+    return isinstance(node, Repeat) and isinstance(node.item, Literal) and node.item.text.isspace()
+
+
+def _ways(node: Node) -> tuple[Node, ...]:
+    if isinstance(node, Choice):
+        return node.items
+    assert isinstance(node, Repeat), "text is followed by markup, which may be optional"
+    assert node.most == 1
+    return EMPTY, node.item
+
+
+def _ending(open_lexeme: Node, markup: str) -> str:
+    """As much of the markup as it takes to show that the lexeme is over."""
+    texts = [part for part in walk(open_lexeme) if isinstance(part, Text)]
+    markers = [m.text for text in texts for m in text.excludes if isinstance(m, Literal)]
+    ends = [markup.index(marker) + len(marker) for marker in markers if marker in markup]
+    return markup[: min(ends, default=len(markup))]
+
+
+def _markup(node: Node) -> list[str]:
+    """The literals that are outside lexemes."""
+    if isinstance(node, Sequence | Choice):
+        return [text for item in node.items for text in _markup(item)]
+    if isinstance(node, Repeat):
+        return _markup(node.item)
+    return [node.text] if isinstance(node, Literal) else []
+
+
+def _prefix_free(texts: Iterable[str]) -> dict[str, list[str]]:
+    """Each text cut into pieces, such that no piece begins another."""
+    wanted = set(texts) - {""}
+    pieces, cuts = set(wanted), {}
+    while True:
+        shortest, uncut = None, set()
+        for piece in sorted(pieces):
+            if shortest is None or not piece.startswith(shortest):
+                shortest = piece
+                uncut.add(piece)
+            else:
+                cuts[piece] = shortest, piece[len(shortest) :]
+        rests = {cuts[piece][1] for piece in pieces - uncut}
+        if not rests:
+            break
+        pieces = uncut | rests
+
+    def cut(text: str) -> list[str]:
+        done, pending = [], [text]
+        while pending:
+            piece = pending.pop()
+            if piece in pieces:
+                done.append(piece)
+            else:
+                pending += reversed(cuts[piece])
+        return done
+
+    return {text: cut(text) for text in wanted}

@@ -1,0 +1,84 @@
+"""What free text must not hold, because the parser would take it for markup."""
+
+import re
+from collections.abc import Iterable
+
+from .._core.description import Calls, Format
+from .._core.template import HOLE, around, each, is_marker
+from .automaton import accepts, automaton
+from .nodes import Chars, Literal, Node, Text, one_of, repeat, sequence, walk
+
+_WHITESPACE = " \t\n\r"
+BLANK = repeat(one_of(_WHITESPACE))
+
+
+def exclusions(format: Format, templates: Iterable[str]) -> tuple[Node, ...]:
+    """Enough of each piece of markup that no spelling of it which the parser reads can occur."""
+    found = dict.fromkeys(node for text in templates for node in _spellings(text, format.controls))
+    texts = [node.text for node in found if isinstance(node, Literal)]
+    return tuple(
+        node
+        for node in found
+        if not isinstance(node, Literal) or not any(t in node.text != t for t in texts)
+    )
+
+
+def _spellings(template: str, controls: tuple[str, ...]) -> list[Node]:
+    stem = HOLE.split(template.strip())[0].strip()
+    if not is_marker(stem):
+        return []
+    # The parser allows whitespace after a control token, and any amount of it between words.
+    ends = [stem.index(control) + len(control) for control in controls if control in stem]
+    first, *others = stem[: min(ends, default=None)].split()
+    if not others or not first[-1].isalnum():
+        return [Literal(first)]
+    if re.match(r'\w+="', others[0]):  # `<parameters>` is no `<parameter name="...">`
+        return [Literal(first + space) for space in _WHITESPACE]
+    return [sequence(first, *[sequence(BLANK, word) for word in others])]
+
+
+def is_free_of(markers: tuple[Node, ...], text: str) -> bool:
+    states = automaton(Text(markers))
+    assert states is not None
+    return accepts(states, text)
+
+
+def telltales(markers: Iterable[Node]) -> Chars:
+    """Characters without which none of the markers can be written: signs, where they have one."""
+    texts = ["".join(p.text for p in walk(marker) if isinstance(p, Literal)) for marker in markers]
+    return one_of(min(text, key=lambda char: char.isalnum() or char.isspace()) for text in texts)
+
+
+def sides(templates: Iterable[str], *holes: str) -> tuple[list[str], list[str]]:
+    """What stands before the hole in each template, and what stands after it."""
+    pairs = [around(template, *holes) for template in templates]
+    return [before for before, _ in pairs], [after for _, after in pairs]
+
+
+def turn_ends(format: Format) -> list[str]:
+    return [format.end, *(each(format.messages.separator) if format.messages else ())]
+
+
+def after_arguments(format: Format, style: Calls) -> list[str]:
+    """Markup that ends a call, even while an argument is open."""
+    styles = [other for other in each(format.calls) if other.section == style.section]
+    _, section_closers = sides(each(style.section), "calls", "call")
+    _, closers = sides([call for other in styles for call in each(other.call)], "body")
+    return [*closers, *section_closers, *(turn_ends(format) if format.messages else ())]
+
+
+def in_prose(format: Format) -> list[str]:
+    """Markup that is live in reasoning and content alike."""
+    openers, closers = sides(each(format.content), "text")
+    live = [*format.stops, *turn_ends(format), *closers]
+    if format.messages is not None:
+        return [*live, *format.controls]
+    live += openers
+    for style in each(format.calls):
+        section_openers, section_closers = sides(each(style.section), "calls", "call")
+        heads, call_closers = sides(each(style.call), "body")
+        live += [*section_openers, *heads]
+        # A closer by itself is removed, unless it is also common in text, as a code fence is.
+        closers = section_closers if any(map(is_marker, section_closers)) else call_closers
+        live += [closer.strip().lstrip("]") for closer in closers if re.search(r"\w", closer)]
+    return live

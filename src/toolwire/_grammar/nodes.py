@@ -1,0 +1,308 @@
+"""The intermediate form: a context-free grammar in which free text is a node of its own."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+LAST_CHAR = 0x10FFFF
+Ranges: TypeAlias = tuple[tuple[int, int], ...]
+
+
+class Unenforced(NamedTuple):
+    """A schema keyword that a grammar does not follow exactly."""
+
+    tool: str | None
+    """None for the schema of the answer."""
+    path: str
+    """Where in the schema it stands, as a `$ref` would say it."""
+    keyword: str
+
+    def __str__(self) -> str:
+        owner = "response_format" if self.tool is None else f"tool {self.tool!r}"
+        return f"{owner}: {self.keyword} at {self.path}"
+
+
+@dataclass(frozen=True, slots=True)
+class Literal:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Chars:
+    """One character from these sorted ranges of code points."""
+
+    ranges: Ranges
+
+    def __invert__(self) -> "Chars":
+        ends = [-1, *[end for pair in self.ranges for end in pair], LAST_CHAR + 1]
+        gaps = zip(ends[::2], ends[1::2], strict=True)
+        return Chars(tuple((a + 1, b - 1) for a, b in gaps if a + 1 < b))
+
+    def __or__(self, other: "Chars") -> "Chars":
+        return merge([*self.ranges, *other.ranges])
+
+    def __and__(self, other: "Chars") -> "Chars":
+        return ~(~self | ~other)
+
+    def __contains__(self, char: str) -> bool:
+        return any(low <= ord(char) <= high for low, high in self.ranges)
+
+
+@dataclass(frozen=True, slots=True)
+class Sequence:
+    items: "tuple[Node, ...]"
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    items: "tuple[Node, ...]"
+
+
+@dataclass(frozen=True, slots=True)
+class Repeat:
+    item: "Node"
+    least: int
+    most: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class CallList:
+    """One or more calls. A node of its own, because engines look for it in a structural tag."""
+
+    item: "Node"
+    separator: str
+
+
+@dataclass(frozen=True, slots=True)
+class Lexeme:
+    """A regular piece that a lexer must take whole. It is data, so it names no control token."""
+
+    item: "Node"
+    is_open: bool = False
+    """Whether only the markup after it tells where it ends, as it does for `Text`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """Text that holds none of `excludes`, and matches all of `like` and none of `unlike`."""
+
+    excludes: "tuple[Node, ...]" = ()
+    like: "tuple[Node, ...]" = ()
+    unlike: "tuple[Node, ...]" = ()
+    least: int = 0
+    most: int | None = None
+    source: Unenforced | None = None
+    """The keyword that asks for `most`."""
+
+
+class Rule:
+    """A named node. It is defined on first use, so it may refer to itself."""
+
+    def __init__(self, hint: str, define: "Callable[[], Node]", *, is_markup: bool = False) -> None:
+        self.hint, self._define = hint, define
+        self.is_markup = is_markup
+        """Whether it is part of the turn's layout, and so neither recursive nor used often."""
+
+    @cached_property
+    def body(self) -> "Node":
+        return self._define()
+
+
+Node: TypeAlias = Literal | Chars | Sequence | Choice | Repeat | CallList | Lexeme | Text | Rule
+
+EMPTY = Literal("")
+NOTHING = Choice(())
+"""Matches no text at all. The constructors below let it spread, so that no dialect meets it."""
+ANY_CHAR = Chars(((0, LAST_CHAR),))
+ANY_TEXT = Repeat(ANY_CHAR, 0, None)
+
+
+def merge(ranges: Iterable[tuple[int, int]]) -> Chars:
+    merged: list[tuple[int, int]] = []
+    for low, high in sorted(ranges):
+        if merged and low <= merged[-1][1] + 1:
+            merged[-1] = merged[-1][0], max(high, merged[-1][1])
+        else:
+            merged.append((low, high))
+    return Chars(tuple(merged))
+
+
+def one_of(chars: Iterable[str]) -> Chars:
+    return merge((ord(char), ord(char)) for char in chars)
+
+
+def between(first: str, last: str) -> Chars:
+    return Chars(((ord(first), ord(last)),))
+
+
+def _node(item: Node | str) -> Node:
+    return Literal(item) if isinstance(item, str) else NOTHING if item == Chars(()) else item
+
+
+def sequence(*items: Node | str) -> Node:
+    flat: list[Node] = []
+    for item in map(_node, items):
+        if item == NOTHING:
+            return NOTHING
+        for part in item.items if isinstance(item, Sequence) else [item]:
+            if isinstance(part, Literal) and flat and isinstance(flat[-1], Literal):
+                flat[-1] = Literal(flat[-1].text + part.text)
+            elif part != EMPTY:
+                flat.append(part)
+    return Sequence(tuple(flat)) if len(flat) > 1 else flat[0] if flat else EMPTY
+
+
+def choice(*items: Node | str) -> Node:
+    nodes = [_node(item) for item in items]
+    flat = dict.fromkeys(part for node in nodes for part in options_of(node))
+    if EMPTY in flat and len(flat) > 1:
+        return optional(choice(*[part for part in flat if part != EMPTY]))
+    return next(iter(flat)) if len(flat) == 1 else Choice(tuple(flat))
+
+
+def repeat(item: Node | str, least: int = 0, most: int | None = None) -> Node:
+    item = _node(item)
+    if most is not None and most < least:
+        return NOTHING
+    if item == NOTHING:
+        return NOTHING if least else EMPTY
+    if item == EMPTY or most == 0:
+        return EMPTY
+    if most == 1 and isinstance(item, Repeat) and not item.least:
+        return item
+    return item if least == most == 1 else Repeat(item, least, most)
+
+
+def optional(*items: Node | str) -> Node:
+    return repeat(sequence(*items), 0, 1)
+
+
+def joined(item: Node, separator: Node | str, least: int = 1, most: int | None = None) -> Node:
+    """From `least` to `most` items, with the separator between them."""
+    if sequence(separator) == EMPTY or most == 0:
+        return repeat(item, least, most)
+    more = repeat(sequence(separator, item), max(least - 1, 0), most and most - 1)
+    return sequence(item, more) if least else optional(item, more)
+
+
+def some_of(
+    members: list[tuple[Node, bool]], separator: Node | str, *, at_least_one: bool = False
+) -> Node:
+    """The members in order, with separators between. Those not marked as needed may be left out."""
+    needed = [position for position, (_, is_needed) in enumerate(members) if is_needed]
+    if at_least_one and not needed:
+        return _at_least_one([node for node, _ in members], separator)
+    if sequence(separator) == EMPTY:
+        return sequence(*[node if is_needed else optional(node) for node, is_needed in members])
+    if not needed:
+        return optional(_at_least_one([node for node, _ in members], separator))
+    first = needed[0]
+    before = [optional(node, separator) for node, _ in members[:first]]
+    after = [(sequence(separator, node), is_needed) for node, is_needed in members[first + 1 :]]
+    return sequence(*before, members[first][0], some_of(after, ""))
+
+
+def _at_least_one(nodes: list[Node], separator: Node | str) -> Node:
+    """Halved, so that it takes n log n nodes and not n squared."""
+    if len(nodes) < 2:
+        return choice(*nodes)
+    left, right = nodes[: len(nodes) // 2], nodes[len(nodes) // 2 :]
+    return choice(
+        sequence(_at_least_one(left, separator), *[optional(separator, node) for node in right]),
+        _at_least_one(right, separator),
+    )
+
+
+def lexeme(*items: Node | str, is_open: bool = False) -> Node:
+    item = sequence(*items)
+    return item if item in (EMPTY, NOTHING) else Lexeme(item, is_open)
+
+
+def named(hint: str, node: Node, *, is_markup: bool = False) -> Node:
+    return node if node in (EMPTY, NOTHING) else Rule(hint, lambda: node, is_markup=is_markup)
+
+
+def options_of(node: Node) -> tuple[Node, ...]:
+    return node.items if isinstance(node, Choice) else (node,)
+
+
+def parts_of(node: Node) -> tuple[Node, ...]:
+    return node.items if isinstance(node, Sequence) else (node,)
+
+
+def spelled_out(calls: CallList) -> Node:
+    return joined(calls.item, calls.separator)
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """The node and all within it, without entering rules."""
+    yield node
+    if isinstance(node, Sequence | Choice):
+        for item in node.items:
+            yield from walk(item)
+    elif isinstance(node, Repeat | CallList | Lexeme):
+        yield from walk(node.item)
+
+
+def rules_under(node: Node) -> list[Rule]:
+    """Every rule that can be reached, nearest first."""
+    rules: dict[Rule, None] = {}
+    bodies = [node]
+    for body in bodies:
+        for part in walk(body):
+            if isinstance(part, Rule) and part not in rules:
+                rules[part] = None
+                bodies.append(part.body)
+    return list(rules)
+
+
+def example(node: Node) -> str:
+    """One text that the node matches. It must hold no `Text` and no recursion."""
+    if isinstance(node, Literal):
+        return node.text
+    if isinstance(node, Chars):
+        return chr(node.ranges[0][0])
+    if isinstance(node, Sequence):
+        return "".join(map(example, node.items))
+    if isinstance(node, Repeat):
+        return example(node.item) * node.least if node.least else ""
+    if isinstance(node, Choice | Rule):
+        return example(node.body if isinstance(node, Rule) else node.items[0])
+    assert not isinstance(node, Text)
+    return example(node.item)
+
+
+def without_dead_ends(node: Node) -> Node:
+    """The node less the rules that match nothing, in which a model would be stuck."""
+    rules = rules_under(node)
+    dead, before = set(rules), -1
+    while len(dead) != before:
+        before = len(dead)
+        for rule in reversed(rules):
+            if rule in dead and _can_end(rule.body, dead):
+                dead.remove(rule)
+    if not dead:
+        return node
+    for rule in rules:
+        if not dead.isdisjoint(walk(rule.body)):
+            rule.body = _without(rule.body, dead)
+    return _without(node, dead)
+
+
+def _can_end(node: Node, dead: set[Rule]) -> bool:
+    if isinstance(node, Sequence | Choice):
+        ask = all if isinstance(node, Sequence) else any
+        return ask(_can_end(item, dead) for item in node.items)
+    if isinstance(node, Repeat):
+        return not node.least or _can_end(node.item, dead)
+    return not isinstance(node, Rule) or node not in dead
+
+
+def _without(node: Node, dead: set[Rule]) -> Node:
+    if isinstance(node, Sequence | Choice):
+        build = sequence if isinstance(node, Sequence) else choice
+        return build(*[_without(item, dead) for item in node.items])
+    if isinstance(node, Repeat):
+        return repeat(_without(node.item, dead), node.least, node.most)
+    return NOTHING if isinstance(node, Rule) and node in dead else node

@@ -1,0 +1,187 @@
+"""How strings, keys and words are spelled in JSON, in Python and in a struct."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import ClassVar, TypeAlias
+
+from .automaton import automaton
+from .markers import is_free_of, telltales
+from .nodes import (
+    ANY_TEXT,
+    EMPTY,
+    NOTHING,
+    Chars,
+    Choice,
+    Literal,
+    Node,
+    Repeat,
+    Sequence,
+    Text,
+    between,
+    choice,
+    lexeme,
+    named,
+    one_of,
+    optional,
+    repeat,
+    sequence,
+)
+from .patterns import regex
+from .scalars import string_of
+from .schemas import Variant
+
+Words: TypeAlias = dict[bool | None, tuple[str, ...]]
+
+JSON_WORDS: Words = {True: ("true",), False: ("false",), None: ("null",)}
+PYTHON_WORDS: Words = {value: (str(value), *words) for value, words in JSON_WORDS.items()}
+
+_CONTROLS = between("\0", "\x1f")
+_HEX = "[0-9a-fA-F]"
+_NO_SURROGATE = f"u([0-9a-cA-CefEF]{_HEX}|[dD][0-7]){_HEX}{_HEX}"
+_PAIR = rf"u[dD][89abAB]{_HEX}{_HEX}\\u[dD][c-fC-F]{_HEX}{_HEX}"
+_JSON_ESCAPE = regex(rf'\\(["\\/bfnrt]|{_NO_SURROGATE}|{_PAIR})')
+_PYTHON_ESCAPE = regex(
+    rf"""\\(["'\\bfnrt]|x{_HEX}{_HEX}|{_NO_SURROGATE}|U00(0[1-9a-fA-F]|10){_HEX}{{4}})"""
+)
+
+_KEY_CHAR = r"[\w$@.+\-\u00c0-\u167f\u3040-\ud7ff]"
+_BARE_KEY = regex(f"{_KEY_CHAR}+( {_KEY_CHAR}+)*")
+"""Words of which no markup can be made."""
+
+
+def other_than(keys: list[str], like: Node = _BARE_KEY) -> Text:
+    """An undeclared key. One that repeated a declared key would overrule its value."""
+    for length in (None, 3, 1):  # with very many keys, it must differ from them early
+        taken = [sequence(key[:length], ANY_TEXT if length and key else "") for key in keys]
+        text = Text(like=(like,), unlike=(choice(*taken),) if keys else ())
+        if automaton(text) is not None:
+            break
+    return text
+
+
+@dataclass(frozen=True, eq=False)
+class Quoted:
+    """JSON or Python: strings between quotes, with backslash escapes."""
+
+    quotes: str
+    escape: Node
+    words: Words
+    excludes: tuple[Node, ...] = ()
+    """Markers that are live even inside a string."""
+
+    space: ClassVar[Node] = optional(named("space", lexeme(regex(r" |\n[ \t]{0,40}"))))
+
+    def constant(self, text: str) -> Node:
+        spellings = [q + "".join(_spelled(char, q) for char in text) + q for q in self.quotes]
+        if "'" in self.quotes:
+            spellings.append(repr(text))
+        if not is_free_of(self.excludes, spellings[0]):
+            signs = telltales(self.excludes)
+            hidden = [f"\\u{ord(c):04x}" if c in signs else _spelled(c, '"') for c in text]
+            spellings = [f'"{"".join(hidden)}"']
+        return lexeme(choice(*spellings))
+
+    def key(self, text: str) -> Node:
+        return sequence(self.constant(text), ":")
+
+    def other_key(self, keys: list[str]) -> Node:
+        if not keys:
+            return sequence(self._any_string, ":")
+
+        def inside(quote: str) -> Node:
+            text = self._written(other_than(keys, ANY_TEXT), quote)
+            return text if automaton(text) else NOTHING
+
+        return sequence(self._between_quotes("key", inside), ":")
+
+    def string(self, variant: Variant) -> Node:
+        value = string_of(variant, Text())
+        if not isinstance(value, Text):
+            return NOTHING
+        if value.like:
+            return self._between_quotes(
+                "string", lambda q: string_of(variant, Text(), lambda t: self._written(t, q))
+            )
+        if not value.least and value.most is None:
+            return self._any_string
+        signs = telltales(self.excludes)  # these can still be written as escapes
+        return self._between_quotes(
+            "string", lambda quote: repeat(self._char(quote, signs), value.least, value.most)
+        )
+
+    @cached_property
+    def _any_string(self) -> Node:
+        def inside(quote: str) -> Node:
+            chars = repeat(self._char(quote, one_of("")))
+            return Text(self.excludes, like=(chars,)) if self.excludes else chars
+
+        return self._between_quotes("string", inside)
+
+    def _between_quotes(self, hint: str, inside: Callable[[str], Node]) -> Node:
+        return named(hint, lexeme(choice(*[sequence(q, inside(q), q) for q in self.quotes])))
+
+    def _char(self, quote: str, banned: Chars) -> Node:
+        return choice(~(_CONTROLS | one_of(f"{quote}\\") | banned), self.escape)
+
+    def _written(self, text: Text, quote: str) -> Text:
+        """The text with one spelling for each character, so that "not" means what it did."""
+        like = dict.fromkeys([*text.like, Repeat(ANY_TEXT.item, text.least, text.most)])
+        return Text(
+            self.excludes,
+            like=tuple(_encoded(node, quote) for node in like),
+            unlike=tuple(_encoded(node, quote) for node in text.unlike),
+        )
+
+
+def _spelled(char: str, quote: str) -> str:
+    if char in "\"'":
+        return f"\\{char}" if char == quote else char
+    return json.dumps(char, ensure_ascii="\ud800" <= char <= "\udfff")[1:-1]
+
+
+@lru_cache(maxsize=512)
+def _encoded(node: Node, quote: str) -> Node:
+    if isinstance(node, Literal):
+        return Literal("".join(_spelled(char, quote) for char in node.text))
+    if isinstance(node, Chars):
+        # Other control characters are left out, to keep the automaton small.
+        escapes = [_spelled(char, quote)[1] for char in f"{quote}\\\n\r\t" if char in node]
+        return choice(node & ~(_CONTROLS | one_of(f"{quote}\\")), sequence("\\", one_of(escapes)))
+    if isinstance(node, Repeat):
+        return repeat(_encoded(node.item, quote), node.least, node.most)
+    assert isinstance(node, Sequence | Choice)
+    build = sequence if isinstance(node, Sequence) else choice
+    return build(*[_encoded(item, quote) for item in node.items])
+
+
+@dataclass(frozen=True, eq=False)
+class Fenced:
+    """A struct: bare keys, no spaces, and raw strings between two markers."""
+
+    quote: str
+    can_be_key: Callable[[str], bool]
+
+    words: ClassVar[Words] = JSON_WORDS
+    space: ClassVar[Node] = EMPTY
+
+    def constant(self, text: str) -> Node:
+        if self.quote in text:
+            return NOTHING
+        return sequence(self.quote, lexeme(text, is_open=True), self.quote)
+
+    def key(self, text: str) -> Node:
+        return lexeme(f"{text}:") if self.can_be_key(text) else NOTHING
+
+    def other_key(self, keys: list[str]) -> Node:
+        return sequence(other_than(keys), ":")
+
+    def string(self, variant: Variant) -> Node:
+        return sequence(self.quote, string_of(variant, Text((Literal(self.quote),))), self.quote)
+
+
+Notation: TypeAlias = Quoted | Fenced
+
+JSON = Quoted('"', _JSON_ESCAPE, JSON_WORDS)
+PYTHON = Quoted("\"'", _PYTHON_ESCAPE, PYTHON_WORDS)

@@ -1,0 +1,87 @@
+"""What one alternative of a schema asks of strings and numbers, in whatever syntax."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+from .automaton import accepts, automaton
+from .nodes import NOTHING, Node, Text, Unenforced, lexeme, named
+from .numbers import INTEGER, NUMBER, bounded
+from .patterns import FORMATS, read_pattern
+from .schemas import Variant, type_of
+
+STRING_KEYWORDS = ("minLength", "maxLength", "pattern", "format")
+_CONTAINER_KEYWORDS = {
+    "array": ("items", "prefixItems", "minItems", "maxItems"),
+    "object": ("properties", "required", "additionalProperties"),
+}
+
+
+def string_of(variant: Variant, text: Text, spell: Callable[[Text], Text] = lambda t: t) -> Node:
+    """The text, held to as many keywords as an automaton can bear. The others are reported.
+
+    `spell` turns a value into what is written.
+    """
+    if not variant.holders(*STRING_KEYWORDS):
+        return text
+
+    def narrow(**changes: Any) -> bool:
+        nonlocal text
+        written = spell(narrower := replace(text, **changes))
+        is_only_counted = not (written.like or written.unlike or written.excludes)
+        if not is_only_counted and automaton(written) is None:
+            return False
+        text = narrower
+        return True
+
+    for keyword in ("pattern", "format"):
+        for part, value in variant.valid(keyword, str):
+            pattern = value if keyword == "pattern" else FORMATS.get(value)
+            node = None if pattern is None else read_pattern(pattern)
+            if node is None or not narrow(like=(*text.like, node)):
+                variant.document.report(part, keyword)
+    least, most = variant.counts("minLength", "maxLength")
+    if most is not None and most < least:
+        return NOTHING
+    if least and not narrow(least=least):
+        variant.report("minLength")
+    if most is not None:
+        path = variant.holders("maxLength")[0].path
+        source = Unenforced(variant.document.tool, path, "maxLength")
+        if not text.like and not text.unlike:  # most dialects count without an automaton
+            text = replace(text, most=most, source=source)
+        elif not narrow(most=most, source=source):
+            variant.report("maxLength")
+    written = spell(text)
+    return NOTHING if written.like and automaton(written) == () else written
+
+
+def number_of(variant: Variant, *, is_integer: bool) -> Node:
+    if variant.bounds:
+        text = bounded(variant.bounds, is_integer=is_integer)
+        states = automaton(text)
+        if states is not None:
+            return named("bounded", lexeme(text)) if states else NOTHING
+        variant.report("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+    return INTEGER if is_integer else NUMBER
+
+
+def constants_of(variant: Variant) -> list[Any]:
+    """The listed values that the keywords beside the list allow too."""
+    strings = string_of(variant, Text()) if "string" in variant.types else NOTHING
+
+    def is_allowed(value: Any) -> bool:
+        kind = type_of(value)
+        if kind in ("integer", "number"):
+            return all(bound.admits(Decimal(str(value))) for bound in variant.bounds)
+        if kind != "string":
+            variant.report(*_CONTAINER_KEYWORDS.get(kind, ()))
+            return True
+        if not isinstance(strings, Text):
+            return False
+        if strings.like:
+            return accepts(automaton(strings) or (), value)
+        return strings.least <= len(value) and (strings.most is None or len(value) <= strings.most)
+
+    return [value for value in variant.constants or () if is_allowed(value)]

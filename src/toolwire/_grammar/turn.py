@@ -1,0 +1,184 @@
+"""A whole turn: reasoning, the answer and calls, as the request wants them."""
+
+from dataclasses import dataclass, replace
+
+from .._core.description import Calls, Envelope, Format
+from .._core.template import around, each, holes
+from .calls import CallWriter, Reader, styles_offered
+from .markers import BLANK, exclusions, in_prose, sides
+from .nodes import (
+    ANY_TEXT,
+    EMPTY,
+    NOTHING,
+    Node,
+    Text,
+    choice,
+    named,
+    one_of,
+    optional,
+    repeat,
+    sequence,
+    without_dead_ends,
+)
+from .notations import JSON
+from .schemas import Document
+from .templates import loosely, split_framing
+from .values import Values
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    tools: list[Document]
+    """Those that may be called."""
+    must_call: bool
+    parallel: bool
+    answer: Document | None
+    """The schema of the answer, if that is JSON."""
+    in_reasoning: bool | None
+    max_text_chars: int | None
+
+
+def turn(format: Format, request: Request, read: Reader) -> Node:
+    layout = _Regions if format.messages is None else _Messages
+    return layout(format, request, read).turn()
+
+
+class _Layout:
+    def __init__(self, format: Format, request: Request, read: Reader) -> None:
+        self.format, self.request, self._read = format, request, read
+        self.thoughts = [t for t in each(format.reasoning) if "any" not in holes(t)]
+        openers, closers = sides(self.thoughts, "text")
+        live = in_prose(format)
+        self.thought = Text(exclusions(format, [*closers, *live]))
+        if request.in_reasoning is None and format.messages is None:
+            live += openers + closers
+        self.text = Text(exclusions(format, live))
+        self.preamble: Node = self.text
+        """The text that may stand beside calls."""
+        if request.answer is not None or (request.must_call and request.max_text_chars == 0):
+            self.preamble = EMPTY
+        elif request.must_call:
+            self.preamble = replace(self.text, most=request.max_text_chars)
+
+    def calls(self, *, marked: bool | None = None) -> Node:
+        runs = [
+            CallWriter(self.format, style, self._read).run(
+                self.request.tools, parallel=self.request.parallel
+            )
+            for style in styles_offered(self.format)
+            if marked in (None, style.is_marked)
+        ]
+        return choice(*runs)
+
+    def json_answer(self) -> Node:
+        assert self.request.answer is not None
+        values = Values(replace(JSON, excludes=self.text.excludes))
+        answer = without_dead_ends(named("answer", values.value(self.request.answer.root)))
+        if answer == NOTHING:
+            raise self.request.answer.error("admits no value")
+        self.request.answer.report_overlaps()
+        return answer
+
+
+class _Regions(_Layout):
+    """Reasoning, content and calls, one after the other."""
+
+    def turn(self) -> Node:
+        rest = named("output", self._after_reasoning(), is_markup=True)
+        if not self.thoughts:
+            return rest
+        openers, closers = sides(self.thoughts, "text")
+        if self.request.in_reasoning:
+            return sequence(self.thought, choice(*map(_closing, closers)), rest)
+        if self.request.in_reasoning is None:
+            thoughts = [
+                sequence(_opening(opener), self.thought, _closing(closer))
+                for opener, closer in zip(openers, closers, strict=True)
+            ]
+            return sequence(optional(choice(*thoughts)), rest)
+        # An engine starts the grammar at the closer's last token, before the whitespace after it.
+        return sequence(optional(split_framing(closers[0])[2]), rest)
+
+    def _after_reasoning(self) -> Node:
+        format, request = self.format, self.request
+        end = optional(loosely(format.end))
+        calls = self.calls(marked=True)
+        if format.writes_content_last:
+            calls = sequence(calls, self.preamble)
+        gap = optional(each(format.calls)[0].gap) if format.calls else EMPTY
+        text = self.preamble
+        if isinstance(text, Text):
+            unmarked = [style for style in each(format.calls) if not style.is_marked]
+            text = replace(text, unlike=tuple(dict.fromkeys(map(_looks_like, unmarked))))
+            gap = EMPTY if text.most is None else gap
+        may_end = not request.must_call and request.answer is None
+        ways = [
+            sequence(self._content(text), gap, optional(calls) if may_end else calls, end),
+            sequence(self.calls(marked=False), end),
+        ]
+        if request.answer is not None and not request.must_call:
+            ways.insert(0, sequence(self._content(self.json_answer()), end))
+        return choice(*ways)
+
+    def _content(self, inside: Node) -> Node:
+        """The prompt may have written the opener, so that is optional."""
+        opener, closer = around(each(self.format.content)[0], "text")
+        closing = loosely(closer) if self.format.writes_empty_content else optional(loosely(closer))
+        return sequence(optional(loosely(opener)), inside, closing)
+
+
+def _opening(markup: str) -> Node:
+    lead, core, _ = split_framing(markup)
+    return sequence(optional(lead), core)
+
+
+def _closing(markup: str) -> Node:
+    _, core, trail = split_framing(markup)
+    return sequence(core, optional(trail))
+
+
+def _looks_like(style: Calls) -> Node:
+    """Content that might be read as calls that have no marker."""
+    opener = around(each(style.section)[0], "calls", "call")[0].strip()
+    start = sequence(BLANK, opener, BLANK if opener else "")
+    body = style.bodies[0]
+    if not isinstance(body, Envelope):
+        return sequence(start, repeat(~one_of("[](")), "(", ANY_TEXT)
+    name_key = "" if body.name_is_key else f'"{body.keys["name"]}"'
+    return sequence(start, "{", ANY_TEXT, name_key, ANY_TEXT)
+
+
+class _Messages(_Layout):
+    """Messages, each with a header that says whether it is reasoning, content or a call."""
+
+    def turn(self) -> Node:
+        assert self.format.messages is not None
+        separator = each(self.format.messages.separator)[0]
+        rest = named("output", self._after_reasoning(separator), is_markup=True)
+        may_stop = not self.request.must_call and self.request.answer is None
+        if not self.thoughts or self.request.in_reasoning is False:
+            rest = sequence(optional(separator), rest)
+            return optional(rest) if may_stop else rest
+        opener, closer = around(self.thoughts[0], "text")
+        thought = sequence("" if self.request.in_reasoning else opener, self.thought, closer)
+        whole = sequence(thought, separator)
+        whole = sequence(whole if self.request.in_reasoning else optional(whole), rest)
+        if not may_stop:
+            return whole
+        if self.request.in_reasoning:
+            return sequence(thought, optional(separator, rest))
+        return optional(choice(whole, thought))
+
+    def _after_reasoning(self, separator: str) -> Node:
+        assert self.format.messages is not None
+        content = each(self.format.content)[0]
+        ways = []
+        if not self.request.must_call:
+            opener, closer = around(content, "text")
+            inside = self.text if self.request.answer is None else self.json_answer()
+            last = optional(closer) if closer in self.format.stops else closer
+            ways.append(sequence(opener, inside, last))
+        opener, closer = around((*each(self.format.messages.preamble), content)[0], "text")
+        preamble = sequence(opener, self.preamble, closer, separator)
+        ways.append(sequence(EMPTY if self.preamble == EMPTY else optional(preamble), self.calls()))
+        return sequence(choice(*ways), optional(self.format.end))

@@ -1,0 +1,172 @@
+"""The values that a schema admits, in a notation that has brackets: JSON, Python or a struct."""
+
+import re
+from collections.abc import Callable
+from itertools import starmap
+from typing import Any
+
+from .._core import exact_json
+from .nodes import (
+    EMPTY,
+    NOTHING,
+    Node,
+    Rule,
+    choice,
+    joined,
+    lexeme,
+    named,
+    optional,
+    repeat,
+    sequence,
+    some_of,
+)
+from .notations import Notation
+from .scalars import constants_of, number_of
+from .schemas import Document, Place, Variant, type_of
+
+_ANYTHING = Document(None, {}).root
+
+
+def kinds_of(variant: Variant) -> list[str]:
+    """The types to write. Integers are among the numbers."""
+    return [kind for kind in variant.types if kind != "integer" or "number" not in variant.types]
+
+
+def constants_by_kind(variant: Variant) -> dict[str, list[Any]]:
+    groups: dict[str, list[Any]] = {}
+    for value in constants_of(variant):
+        groups.setdefault(type_of(value), []).append(value)
+    return groups
+
+
+def hint_for(place: Place) -> str:
+    return re.sub(".*/", "", place.parts[0].path) if place.parts else "any"
+
+
+def in_order(keys: list[str], *, sorts: bool) -> list[str]:
+    return sorted(keys) if sorts else keys
+
+
+def members_of(
+    variant: Variant,
+    member: Callable[[str, Place], Node],
+    others: Callable[[list[str], Place], Node],
+    separator: Node | str,
+    *,
+    sorts: bool,
+    at_least_one: bool = False,
+) -> Node:
+    """An object's members: the declared ones in order, then any others that are offered."""
+    members = []
+    for key in in_order(list(variant.keys), sorts=sorts):
+        place = variant.member(key)
+        node = member(key, place)
+        if node == NOTHING and place.variants:  # the format cannot carry it
+            variant.report("properties")
+        members.append((node, variant.keys[key]))
+    if variant.is_open:
+        other = others(list(variant.keys), variant.member(None))
+        members.append((joined(other, separator), False))
+    return some_of(members, separator, at_least_one=at_least_one)
+
+
+class Values:
+    """Writes the values of one grammar, and keeps one rule for each place in a schema."""
+
+    def __init__(self, notation: Notation, *, sorts_keys: bool = False) -> None:
+        self._notation, self._sorts_keys = notation, sorts_keys
+        self._space = notation.space
+        self.comma = sequence(",", self._space)
+        self._rules: dict[Place, Node] = {}
+
+    def value(self, place: Place) -> Node:
+        place = place if place.parts else _ANYTHING
+        if place not in self._rules:
+            is_flat = all({"array", "object"}.isdisjoint(v.types) for v in place.variants)
+            if is_flat:
+                self._rules[place] = self._options(place)
+            else:
+                self._rules[place] = Rule(hint_for(place), lambda: self._options(place))
+        return self._rules[place]
+
+    def _options(self, place: Place) -> Node:
+        return choice(*[node for v in place.variants for node in self.by_kind(v).values()])
+
+    def by_kind(self, variant: Variant, *, but: tuple[str, ...] = ()) -> dict[str, Node]:
+        """What the variant admits of each type."""
+        if variant.constants is None:
+            return {k: self._of_kind(variant, k) for k in kinds_of(variant) if k not in but}
+        groups = constants_by_kind(variant).items()
+        return {k: choice(*map(self._constant, values)) for k, values in groups if k not in but}
+
+    def object(self, place: Place) -> Node:
+        """Only the objects among the values."""
+        others = ("string", "number", "integer", "boolean", "null", "array")
+        return choice(*[self.by_kind(v, but=others).get("object", NOTHING) for v in place.variants])
+
+    def _of_kind(self, variant: Variant, kind: str) -> Node:
+        if kind == "string":
+            return self._notation.string(variant)
+        if kind in ("number", "integer"):
+            return number_of(variant, is_integer=kind == "integer")
+        if kind == "array":
+            items = items_of(variant, lambda _, place: self.value(place), self.comma)
+            return self._bracketed("[", items, "]")
+        if kind == "object":
+            members = members_of(
+                variant, self._member, self._other, self.comma, sorts=self._sorts_keys
+            )
+            return self._bracketed("{", members, "}")
+        return choice(*map(self._constant, [True, False] if kind == "boolean" else [None]))
+
+    def _member(self, key: str, place: Place) -> Node:
+        return sequence(self._notation.key(key), self._space, self.value(place))
+
+    def _other(self, keys: list[str], place: Place) -> Node:
+        key = self._notation.other_key(keys)
+        return named("member", sequence(key, self._space, self.value(place)))
+
+    def _bracketed(self, opener: str, inside: Node, closer: str) -> Node:
+        return sequence(opener, self._space, inside, "" if inside == EMPTY else self._space, closer)
+
+    def _constant(self, value: Any) -> Node:
+        if isinstance(value, str):
+            return self._notation.constant(value)
+        if value is None or isinstance(value, bool):
+            return lexeme(choice(*self._notation.words[value]))
+        if isinstance(value, dict):
+            keys = in_order(list(value), sorts=self._sorts_keys)
+            items = [
+                sequence(self._notation.key(key), self._space, self._constant(value[key]))
+                for key in keys
+            ]
+        elif isinstance(value, list | tuple):
+            items = list(map(self._constant, value))
+        else:
+            return lexeme(exact_json.dump(value))
+        opener, closer = "{}" if isinstance(value, dict) else "[]"
+        return self._bracketed(opener, some_of([(i, True) for i in items], self.comma), closer)
+
+
+def items_of(
+    variant: Variant,
+    item: Callable[[int, Place], Node],
+    separator: Node | str,
+    *,
+    at_least_one: bool = False,
+) -> Node:
+    """An array's items, as many as it may have."""
+    least, most = variant.counts("minItems", "maxItems")
+    least = max(least, int(at_least_one))
+    *leading, rest = starmap(item, enumerate(variant.items()))
+    if most is not None and most < least:
+        return NOTHING
+    if not leading:
+        return joined(rest, separator, least, most)
+    leading = leading[:most]
+    left = None if most is None else most - len(leading)
+    tail = repeat(sequence(separator, rest), max(least - len(leading), 0), left)
+    for position in reversed(range(len(leading))):
+        tail = sequence(separator if position else "", leading[position], tail)
+        tail = tail if position < least else named("items", optional(tail))
+    return tail
