@@ -6,8 +6,9 @@ alternative that is only read may have the hole `$any`, for words in a header th
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from .bodies import Body, Elements, Envelope, Json, Keywords, Params, Struct
 from .errors import DescriptionError
@@ -38,8 +39,8 @@ class Calls:
     body: Body | tuple[Body, ...]
     """How the arguments are written."""
 
-    sorts_keys: bool = False
-    """Whether keys are written in sorted order, at every depth."""
+    sorts_keys: bool | Literal["caseless"] = False
+    """Whether keys are written in sorted order, at every depth. Jinja's `dictsort` is caseless."""
 
     id: Templates = ()
     """How `$id` spells `$name` and the call's `$index` from 0, if it holds the name."""
@@ -85,6 +86,12 @@ class Calls:
     @property
     def bodies(self) -> tuple[Body, ...]:
         return each(self.body)
+
+    def in_order(self, keys: Iterable[str]) -> list[str]:
+        """An object's keys, as they are written."""
+        if not self.sorts_keys:
+            return list(keys)
+        return sorted(keys, key=str.lower if self.sorts_keys == "caseless" else None)
 
     @property
     def is_marked(self) -> bool:

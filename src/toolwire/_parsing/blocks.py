@@ -2,7 +2,7 @@
 
 from .call import BrokenCallError, Call, NoCallError, unescape
 from .call_plan import CallPlan, SectionPlan
-from .machine import Edge, Machine, Reader
+from .machine import OTHER, Edge, Machine, Reader
 from .output import Output
 from .plan import Plan
 from .sinks import NOWHERE, Prose
@@ -39,6 +39,10 @@ class BlockReader:
         if self._unclosed is not None:
             self._output.report("missing_closer", "the section is not closed", self._unclosed, end)
 
+    def _report_repeat(self) -> None:
+        span = self.machine.match_offset, self.machine.offset
+        self._output.report("stray_marker", "this marker is repeated; it is removed", *span)
+
     def _name(self, plan: CallPlan) -> str:
         name = self.machine.hole("name")
         if name is not None:
@@ -71,6 +75,9 @@ class BlockReader:
                 span = machine.offset - len(noise), machine.offset
                 output.report("ignored_text", "text before the first call is ignored", *span)
             found = yield section.inside
+            while found is OTHER and (yield section.repeated_opener).kind == "repeat":
+                self._report_repeat()
+                found = yield section.inside
             if found.kind == "close":
                 self._unclosed, self._met_calls = None, True
                 message = "the section holds no call; it is removed"
@@ -99,7 +106,9 @@ class BlockReader:
             if section.headed and not section.openers:
                 return  # each such call is a block of its own
             machine.record(machine.offset)
-            found = yield section.inside
+            while (found := (yield section.inside)).kind == "repeat":
+                self._report_repeat()
+                machine.record(machine.offset)
             plan = found.target
             if found.kind == "close":
                 self._unclosed = None

@@ -114,7 +114,9 @@ class SectionPlan:
             Edge("close", (*before, either(*closings))),
             *([Edge("half closed", (*before, *bracket), markup.end)] if bracket else []),
             *[Edge("bad head", (*before, *trigger)) for trigger in triggers],
+            Edge("repeat", (BLANK, either(*self.call_closers))),
         )
+        self.repeated_opener = Expect(Edge("repeat", (BLANK, either(*openers), *self.bracket)))
         self.close = Expect(Edge("close", (BLANK, either(*closings))))
 
     def _read_wrappers(self, style: Calls, markup: Markup) -> None:

@@ -58,6 +58,9 @@ class Markup:
     def is_whole_control(self, atom: Atom) -> bool:
         return atom in self._controls
 
+    def holds_control(self, pattern: Pattern) -> bool:
+        return any(map(self.is_whole_control, pattern))
+
     def is_control(self, pattern: Pattern) -> bool:
         return bool(pattern) and str(pattern[0]).startswith(self._controls)
 
@@ -73,6 +76,8 @@ class Markup:
             elif (name := piece[3] or piece[4]) == "any":
                 later = HOLE.sub(" ", text[position:]).split()
                 atoms.append(UpTo((*later, *self._message_ends, "\n")))
+            elif name == "key" and text.startswith(self._controls):
+                atoms.append(Hole(name, (UpTo((following, *self._controls)),)))
             elif name == "name" and not (following and piece.start()):
                 atoms += BLANK, Hole(name, _WORD), BLANK
             elif name:

@@ -101,11 +101,13 @@ class RegionPlan(Plan):
             *[pattern for section in marked if section.is_tagged for pattern in _closers(section)],
             *turn_ends,
         ]
+        call_closers = [pattern for section in marked for pattern in section.call_closers]
         self.content = Until(
             *[Edge("framing", (*m.pattern, BLANK), after_answer, m.lead) for m in answer_closers],
             *self._call_edges(marked),
             *self._end_edges(),
             *[Edge("stray", pattern) for pattern in strays],
+            *[Edge("stray in section", p) for p in call_closers if markup.holds_control(p)],
         )
 
     def opens_section(self, text: str) -> bool:

@@ -96,19 +96,19 @@ class TurnReader(BlockReader):
                 yield from self._read_block(found)
                 if thinking and not self.thinking:
                     yield plan.late_closer
-            elif found.kind == "stray":
-                self._judge_stray()
+            elif found.kind.startswith("stray"):
+                self._judge_stray(closes_section=found.kind == "stray")
             elif found.kind != "framing":
                 self._opener_in_text = True
                 self._prose.write(machine.matched())
 
-    def _judge_stray(self) -> None:
+    def _judge_stray(self, *, closes_section: bool) -> None:
         """A marker in the content that closes nothing is text if a sentence seems to mention it."""
         machine, output = self.machine, self._output
         span = machine.match_offset, machine.offset
         if output.content.last_char() in _BEFORE_A_MENTION and self._unclosed is None:
             output.content.write(machine.matched())
-        elif self._unclosed is not None:
+        elif self._unclosed is not None and closes_section:
             self._unclosed = None
         elif self._opener_in_text:
             output.content.write(machine.matched())

@@ -1,0 +1,1 @@
+"""From a description and a message to the text that the model would have written."""

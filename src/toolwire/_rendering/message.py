@@ -1,0 +1,81 @@
+"""An assistant message, in any of the shapes that callers hold it in."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from .._core import exact_json
+from .._core.errors import RenderError
+from .._core.events import Turn
+from .._core.limits import MAX_DEPTH
+
+
+class Invocation(NamedTuple):
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    """With numbers as `exact_json.Number`."""
+
+
+class Message(NamedTuple):
+    reasoning: str
+    content: str
+    calls: list[Invocation]
+
+
+def read_message(message: object) -> Message:
+    if isinstance(message, Turn):
+        message = message.to_openai()
+    elif hasattr(message, "model_dump"):
+        message = message.model_dump()
+    if not isinstance(message, Mapping):
+        raise RenderError(f"expected a Turn or an assistant message, not {type(message).__name__}")
+    if message.get("role", "assistant") != "assistant":
+        raise RenderError(f"only an assistant's message is rendered, not a {message['role']!r} one")
+    if message.keys().isdisjoint(("role", "content", "tool_calls", "reasoning_content")):
+        raise RenderError('expected an assistant message, with "content" or "tool_calls"')
+    for field in ("refusal", "function_call", "audio"):
+        if message.get(field):
+            raise RenderError(f"a message's {field!r} cannot be rendered")
+    calls = message.get("tool_calls") or []
+    if not isinstance(calls, list | tuple):
+        raise RenderError(f"tool_calls must be a list, not {type(calls).__name__}")
+    return Message(
+        _text("reasoning", message.get("reasoning_content") or message.get("reasoning")),
+        _text("content", message.get("content")),
+        [_invocation(f"tool_calls[{n}]", call) for n, call in enumerate(calls)],
+    )
+
+
+def _text(field: str, value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case str():
+            return value
+        case list():
+            return "".join([_text(field, part) for part in value])
+        case {"type": "text", "text": str() as text}:
+            return text
+    raise RenderError(f"{field} must be text, or a list of text parts")
+
+
+def _invocation(where: str, call: Any) -> Invocation:
+    if hasattr(call, "model_dump"):
+        call = call.model_dump()
+    match call:
+        case {"function": {"name": str() as name} as function} if name:
+            arguments = function.get("arguments") or "{}"
+        case _:
+            raise RenderError(f'{where} needs {{"function": {{"name": ..., "arguments": ...}}}}')
+    try:
+        if not isinstance(arguments, str):
+            arguments = json.dumps(arguments, allow_nan=False)
+        if exact_json.is_too_deep(arguments, MAX_DEPTH + 1):
+            raise ValueError(f"nested more than {MAX_DEPTH} deep")
+        members = exact_json.load(arguments)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise RenderError(f"the arguments of {where} are not valid JSON: {error}") from None
+    if not isinstance(members, dict):
+        raise RenderError(f"the arguments of {where} must be a JSON object")
+    return Invocation(str(call.get("id") or ""), name, members)
