@@ -27,7 +27,7 @@ class CallPlan:
         self.may_be_empty = any(isinstance(body, Params | Elements) for body in calls.bodies)
         self.trigger = self.head.opening
         """The least that shows that a call was meant."""
-        if self.trigger and markup.is_whole_control(self.trigger[0]):
+        if calls.section == "$calls" and self.trigger and markup.is_whole_control(self.trigger[0]):
             self.trigger = self.trigger[:1]
         self._has_body = head != template
         self._ids = [_id_regex(template) for template in each(calls.id)]
