@@ -1,6 +1,7 @@
 """A call's arguments, in each kind of body."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
@@ -94,7 +95,9 @@ class _Params:
         live = [self._head, self._closer, *after_arguments(format, style)]
         self._strings = RawStrings(exclusions(format, live), body.guard, body.guarded)
         self._json = Values(JSON, sorts_keys=style.sorts_keys)
-        self._python = Values(PYTHON, sorts_keys=style.sorts_keys)
+        # The parser knows JSON's strings while it looks for the closer, but not Python's.
+        python = replace(PYTHON, excludes=self._strings.excludes)
+        self._python = Values(python, sorts_keys=style.sorts_keys)
 
     def __call__(self, document: Document) -> Node:
         shape = Shape(document.schema)

@@ -69,6 +69,9 @@ class Gbnf:
             return " ".join(map(self._items, node.items))
         if isinstance(node, Repeat):
             return self._atom(node.item) + quantifier(node)
+        if isinstance(node, Literal) and node.text.startswith("\n") and node.text.strip():
+            # llguidance's lexer could not otherwise tell this from a separator.
+            return " ".join(map(quoted, ("\n", node.text[1:])))
         return self._atom(node)
 
     def _atom(self, node: Node) -> str:

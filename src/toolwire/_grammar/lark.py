@@ -12,6 +12,7 @@ from collections.abc import Iterable, Mapping
 from .naming import Names, class_text, quantifier
 from .nodes import (
     ANY_CHAR,
+    ANY_TEXT,
     EMPTY,
     CallList,
     Chars,
@@ -24,6 +25,7 @@ from .nodes import (
     Sequence,
     Text,
     choice,
+    one_of,
     parts_of,
     repeat,
     rules_under,
@@ -34,6 +36,7 @@ from .nodes import (
 
 _ANY = "/(?s:.)/"
 _ANY_TEXT = "/(?s:.*)/"
+_MAX_FRAMING = 4
 
 
 class Lark:
@@ -65,7 +68,7 @@ class Lark:
         if isinstance(node, Repeat):
             return repeat(self._lexed(node.item), node.least, node.most)
         if not isinstance(node, Sequence):
-            return node
+            return _yielding(node)
         done: list[Node] = []
         items = list(reversed(node.items))
         while items:
@@ -74,7 +77,8 @@ class Lark:
                 done.append(self._lexed(item))
             elif isinstance(following := items.pop(), Literal):
                 ending = _ending(item, self._token.split(following.text)[0])
-                done += Lexeme(sequence(item, ending)), Literal(following.text[len(ending) :])
+                done.append(_yielding(Lexeme(sequence(item, ending))))
+                done.append(Literal(following.text[len(ending) :]))
             elif _is_framing(following):
                 items.append(Lexeme(sequence(item, following), is_open=True))
             else:
@@ -130,6 +134,8 @@ class Lark:
     def _regular(self, node: Node, *, nested: bool = False) -> str:
         if isinstance(node, Literal):
             return _quoted(node.text)
+        if node == ANY_TEXT:
+            return _ANY_TEXT
         if isinstance(node, Chars):
             return _ANY if node == ANY_CHAR else f"/{class_text(node)}/"
         if isinstance(node, Lexeme):
@@ -147,7 +153,7 @@ class Lark:
 
 
 def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=not text.isprintable())
+    return '"' + "".join(json.dumps(c, ensure_ascii=not c.isprintable())[1:-1] for c in text) + '"'
 
 
 def _is_open(node: Node) -> bool:
@@ -172,6 +178,19 @@ def _ending(open_lexeme: Node, markup: str) -> str:
     markers = [m.text for text in texts for m in text.excludes if isinstance(m, Literal)]
     ends = [markup.index(marker) + len(marker) for marker in markers if marker in markup]
     return markup[: min(ends, default=len(markup))]
+
+
+def _yielding(lexeme: Node) -> Node:
+    """Text would swallow a rival's first character, so it may not begin with one.
+
+    Whitespace can still come first, as lexemes of its own.
+    """
+    for text in walk(lexeme):
+        if isinstance(text, Text) and text.rivals:
+            blank = choice(*[char for char in text.rivals if char.isspace()])
+            rest = Text(like=(lexeme,), unlike=(sequence(one_of(text.rivals), ANY_TEXT),))
+            return sequence(repeat(blank, 0, None if text.most is None else _MAX_FRAMING), rest)
+    return lexeme
 
 
 def _markup(node: Node) -> list[str]:

@@ -25,6 +25,7 @@ def exclusions(format: Format, templates: Iterable[str]) -> tuple[Node, ...]:
 
 def _spellings(template: str, controls: tuple[str, ...]) -> list[Node]:
     stem = HOLE.split(template.strip())[0].strip()
+    stem = re.sub(r"(?<=[>\]])\s*\[$", "", stem)  # a tag opens calls without its list's bracket
     if not is_marker(stem):
         return []
     # The parser allows whitespace after a control token, and any amount of it between words.
@@ -64,7 +65,8 @@ def after_arguments(format: Format, style: Calls) -> list[str]:
     styles = [other for other in each(format.calls) if other.section == style.section]
     _, section_closers = sides(each(style.section), "calls", "call")
     _, closers = sides([call for other in styles for call in each(other.call)], "body")
-    return [*closers, *section_closers, *(turn_ends(format) if format.messages else ())]
+    message_ends = [*turn_ends(format), *format.stops] if format.messages else []
+    return [*closers, *section_closers, *message_ends]
 
 
 def in_prose(format: Format) -> list[str]:

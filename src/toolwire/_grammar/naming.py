@@ -1,8 +1,9 @@
 """What the textual dialects share: names for rules, and escapes that keep text literal."""
 
 import re
+import string
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Generic, TypeVar
 
 from .nodes import LAST_CHAR, Chars, Repeat
@@ -37,31 +38,35 @@ class Names(Generic[T]):
         return ((thing, self._names[thing]) for thing in self._order)
 
 
-def _escaped(char: str) -> str:
-    code = ord(char)
-    # llguidance misreads `\u` with a leading zero, and `\U`.
-    if char.isprintable() or 0x100 <= code < 0x1000 or code > 0xFFFF:
-        return char
-    return _SHORT_ESCAPES.get(char) or (f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}")
+def _escaped(chars: Iterable[str], special: str = "") -> Iterator[str]:
+    is_after_hex = False
+    for char in chars:
+        code = ord(char)
+        # xgrammar reads as many digits after `\x` as it finds.
+        is_after_hex = char in special or (is_after_hex and char in string.hexdigits)
+        # llguidance misreads `\U`, and `\u` with a leading zero.
+        if not is_after_hex and (char.isprintable() or 0x100 <= code < 0x1000 or code > 0xFFFF):
+            yield char
+        elif char in _SHORT_ESCAPES:
+            yield _SHORT_ESCAPES[char]
+        else:
+            is_after_hex = code < 0x100
+            yield f"\\x{code:02x}" if is_after_hex else f"\\u{code:04x}"
 
 
 def quoted(text: str) -> str:
     text = text.replace("\\", "\\\\").replace('"', '\\"')
-    return f'"{text if text.isprintable() else "".join(map(_escaped, text))}"'
+    return f'"{text if text.isprintable() else "".join(_escaped(text))}"'
 
 
 def class_text(chars: Chars) -> str:
-    def spell(code: int) -> str:
-        # Rust's regular expressions give `&&`, `--` and `~~` a meaning, and Lark ends one at `/`.
-        return f"\\x{code:02x}" if chr(code) in "\\[]^-&~/" else _escaped(chr(code))
-
     if chars.ranges == ((0, LAST_CHAR),):
         return f"[\\x00-{chr(LAST_CHAR)}]"
     is_negated = chars.ranges[-1][1] == LAST_CHAR
-    pieces = [
-        spell(low) + ("-" if high > low + 1 else "") + (spell(high) if high > low else "")
-        for low, high in (~chars if is_negated else chars).ranges
-    ]
+    ranges = (~chars if is_negated else chars).ranges
+    # Rust's regular expressions give `&&`, `--` and `~~` a meaning, and Lark ends one at `/`.
+    ends = _escaped((chr(end) for pair in ranges for end in sorted(set(pair))), "\\[]^-&~/")
+    pieces = [next(ends) + (f"-{next(ends)}" if high > low else "") for low, high in ranges]
     return f"[{'^' * is_negated}{''.join(pieces)}]"
 
 

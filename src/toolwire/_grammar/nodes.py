@@ -94,6 +94,8 @@ class Text:
     most: int | None = None
     source: Unenforced | None = None
     """The keyword that asks for `most`."""
+    rivals: str = ""
+    """The characters that begin markup which may stand in its place, though it is no marker."""
 
 
 class Rule:

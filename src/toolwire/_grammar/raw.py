@@ -48,15 +48,12 @@ class RawStrings:
         With a `shape`, the parser types the value by it, and some text is no string.
         """
         unlike = () if shape is None else tuple(dict.fromkeys(_misread(place, shape)))
-        ways = [("", self.excludes, "")]
+        excludes = (*map(Literal, self.guarded), *self.excludes)
+        ways = [("", _strings(place, Text(excludes, unlike=unlike)), "")]
         if self.guard:
             opener, closer = around(self.guard, "value")
-            plain = (*map(Literal, self.guarded), *self.excludes)
-            ways = [("", plain, ""), (opener, (Literal(closer),), closer)]
-        return [
-            (opener, _strings(place, Text(excludes, unlike=unlike)), closer)
-            for opener, excludes, closer in ways
-        ]
+            ways.append((opener, _strings(place, Text((Literal(closer),))), closer))
+        return ways
 
     def report_losses(self, place: Place) -> None:
         excludes = (Literal(around(self.guard, "value")[1]),) if self.guard else self.excludes

@@ -160,6 +160,11 @@ class Variant:
             implied = frozenset().union(*[Shape(_only(part, *hints)).types for part in parts])
             stated = [implied] if implied else []
         self.types = [name for name in TYPES if all(name in types for types in stated)]
+        self.constants = self._listed_values()
+        """The values that `enum` and `const` leave, if either is given."""
+        if self.constants is not None:
+            listed = set(map(type_of, self.constants))
+            self.types = [name for name in self.types if name in listed]
 
     def holders(self, *keywords: str) -> list[Part]:
         return [part for part in self._parts if not part.schema.keys().isdisjoint(keywords)]
@@ -194,9 +199,7 @@ class Variant:
             elif part.schema[keyword] is not None:
                 self.document.report(part, keyword)
 
-    @cached_property
-    def constants(self) -> list[Any] | None:
-        """The values that `enum` and `const` leave, if either is given."""
+    def _listed_values(self) -> list[Any] | None:
         lists = [values for _, values in self.valid("enum", list | tuple)]
         lists += [[part.schema["const"]] for part in self.holders("const")]
         if not lists:

@@ -20,6 +20,7 @@ from .nodes import (
     options_of,
     parts_of,
     sequence,
+    spelled_out,
     walk,
 )
 
@@ -41,13 +42,7 @@ class StructuralTag:
                 cap = {} if node.most is None else {"max_chars": node.most}
                 return {"type": "any_text", "excludes": excludes, **cap}
         if isinstance(node, CallList):
-            # vLLM sets `stop_after_first` on each of these, so only calls may be listed by one.
-            return {
-                "type": "tags_with_separator",
-                "tags": [self._tag(call) for call in options_of(_unwrapped(node.item))],
-                "separator": node.separator,
-                "at_least_one": True,
-            }
+            return self._call_list(node)
         if isinstance(node, Sequence | Choice) and _is_layout(node):
             kind = "sequence" if isinstance(node, Sequence) else "or"
             return {"type": kind, "elements": [self._format(item) for item in node.items]}
@@ -60,15 +55,25 @@ class StructuralTag:
             self._leaves[node] = Gbnf(node, for_xgrammar=True).text
         return {"type": "grammar", "grammar": self._leaves[node]}
 
-    def _tag(self, call: Node) -> dict[str, Any]:
-        first, *rest = parts = parts_of(_unwrapped(call))
-        begin, content = (first.text, rest) if isinstance(first, Literal) else ("", parts)
-        # xgrammar would keep an `end` out of all text in the tag, even if it is only a bracket.
+    def _call_list(self, calls: CallList) -> dict[str, Any]:
+        """vLLM sets `stop_after_first` on each `tags_with_separator`, so only calls are in one."""
+        tags = []
+        for call in options_of(_unwrapped(calls.item)):
+            parts = list(parts_of(_unwrapped(call)))
+            begin = first.text if isinstance(first := parts[0], Literal) else ""
+            parts = parts[bool(begin) :]
+            end = last.text if parts and isinstance(last := parts[-1], Literal) else ""
+            inside = sequence(*parts[: -1 if end else None])
+            if not end and _holds_text(inside):  # xgrammar wants to know what ends such a tag
+                return self._format(spelled_out(calls))
+            tags.append(
+                {"type": "tag", "begin": begin, "content": self._format(inside), "end": end}
+            )
         return {
-            "type": "tag",
-            "begin": begin,
-            "content": self._format(sequence(*content)),
-            "end": "",
+            "type": "tags_with_separator",
+            "tags": tags,
+            "separator": calls.separator,
+            "at_least_one": True,
         }
 
 
@@ -78,10 +83,16 @@ def _unwrapped(node: Node) -> Node:
     return _unwrapped(node.item) if isinstance(node, Lexeme) else node
 
 
-def _is_layout(node: Node) -> bool:
-    """Whether it holds text or calls, which xgrammar handles best as formats, or only literals."""
-    parts = list(walk(node))
+def _holds_text(node: Node) -> bool:
+    """Whether it holds free text or calls, which xgrammar handles best as formats."""
     return any(
         (isinstance(part, Text) and part.excludes) or (isinstance(part, Rule) and part.is_markup)
-        for part in parts
-    ) or all(isinstance(part, Literal | Sequence | Choice | Repeat | Lexeme) for part in parts)
+        for part in walk(node)
+    )
+
+
+def _is_layout(node: Node) -> bool:
+    is_literal = all(
+        isinstance(p, Literal | Sequence | Choice | Repeat | Lexeme) for p in walk(node)
+    )
+    return is_literal or _holds_text(node)

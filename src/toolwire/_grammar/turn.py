@@ -50,7 +50,7 @@ class _Layout:
         openers, closers = sides(self.thoughts, "text")
         live = in_prose(format)
         self.thought = Text(exclusions(format, [*closers, *live]))
-        if request.in_reasoning is None and format.messages is None:
+        if format.messages is None:
             live += openers + closers
         self.text = Text(exclusions(format, live))
         self.preamble: Node = self.text
@@ -109,7 +109,8 @@ class _Regions(_Layout):
         text = self.preamble
         if isinstance(text, Text):
             unmarked = [style for style in each(format.calls) if not style.is_marked]
-            text = replace(text, unlike=tuple(dict.fromkeys(map(_looks_like, unmarked))))
+            unlike = tuple(dict.fromkeys(map(_looks_like, unmarked)))
+            text = replace(text, unlike=unlike, rivals=self._rivals(unmarked))
             gap = EMPTY if text.most is None else gap
         may_end = not request.must_call and request.answer is None
         ways = [
@@ -119,6 +120,15 @@ class _Regions(_Layout):
         if request.answer is not None and not request.must_call:
             ways.insert(0, sequence(self._content(self.json_answer()), end))
         return choice(*ways)
+
+    def _rivals(self, unmarked: list[Calls]) -> str:
+        openers, closers = sides(self.thoughts, "text")
+        blanks = [split_framing(o)[0] for o in openers if self.request.in_reasoning is None]
+        lead, opener, _ = split_framing(around(each(self.format.content)[0], "text")[0])
+        if opener or unmarked:
+            blanks += lead, *[split_framing(closer)[2] for closer in closers]
+        brackets = [(_opener(style) or "{")[0] for style in unmarked]
+        return "".join(sorted(set("".join(blanks + brackets))))
 
     def _content(self, inside: Node) -> Node:
         """The prompt may have written the opener, so that is optional."""
@@ -137,9 +147,13 @@ def _closing(markup: str) -> Node:
     return sequence(core, optional(trail))
 
 
+def _opener(style: Calls) -> str:
+    return around(each(style.section)[0], "calls", "call")[0].strip()
+
+
 def _looks_like(style: Calls) -> Node:
     """Content that might be read as calls that have no marker."""
-    opener = around(each(style.section)[0], "calls", "call")[0].strip()
+    opener = _opener(style)
     start = sequence(BLANK, opener, BLANK if opener else "")
     body = style.bodies[0]
     if not isinstance(body, Envelope):

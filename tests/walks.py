@@ -1,0 +1,168 @@
+"""Random walks through a grammar, by an engine's own masks, and what must hold of their text."""
+
+import dataclasses
+import json
+import random
+import re
+from functools import cache
+
+import llguidance
+from jsonschema import Draft202012Validator
+from support import strict_loads, tool_with
+
+import toolwire
+
+WITH_CALLS = [format for format in toolwire.list_formats() if format.calls]
+
+
+def record(required=(), **properties):
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+def list_of(items, **keywords):
+    return {"type": "array", "items": items, **keywords}
+
+
+STRING, INTEGER, NULL = {"type": "string"}, {"type": "integer"}, {"type": "null"}
+SCHEMAS = {
+    "find": record(["q"], limit=INTEGER, q=STRING, unit={"enum": ["c", "f", 'a"b\\', "<b>é"]}),
+    "find_all": record(flag={"type": "boolean"}, ratio={"type": "number"}, note=STRING),
+    "ping": record(),
+    "unions": record(
+        ["a", "b", "c"],
+        a={"type": ["string", "null"]},
+        b={"anyOf": [STRING, list_of(INTEGER), {"type": "integer", "minimum": 10}]},
+        c={"enum": ["null", "1", 2, None, True]},
+        d={"oneOf": [record(["k"], k={"const": "x"}, v=STRING), record(["k"], k={"const": "y"})]},
+    ),
+    "tree": {
+        **record(["root"], root={"$ref": "#/$defs/node"}),
+        "$defs": {"node": record(["id"], id=INTEGER, kids=list_of({"$ref": "#/$defs/node"}))},
+    },
+    "bounds": record(
+        ["n", "code"],
+        n={"type": "number", "exclusiveMinimum": -1.5, "maximum": 20},
+        code={"type": "string", "pattern": "^[A-Z]{2}-\\d+$"},
+        pair={"prefixItems": [STRING, INTEGER], "items": False, "minItems": 2},
+        few=list_of({"type": ["integer", "null"]}, minItems=1, maxItems=3),
+        word={"type": "string", "minLength": 1, "maxLength": 3},
+    ),
+    "either": {
+        "anyOf": [
+            record(["kind", "x"], kind={"const": "text"}, x=STRING),
+            record(["kind", "x"], kind={"const": "count"}, x=INTEGER),
+        ]
+    },
+    "open": {
+        **record(["a"], a=STRING, any={}, map={"type": "object"}),
+        "additionalProperties": INTEGER,
+    },
+}
+TOOLS = [tool_with(name, schema) for name, schema in SCHEMAS.items()]
+ANSWER = record(["text"], text=STRING, n=INTEGER)
+
+_CHARS = [*map(chr, range(32, 127)), *"\n\té中😀"]
+_WORDS = ["null", "None", "true", "True", "12", "1.5", "[]", '["a"]', "{}", "\n\n", "\\n", "]]>"]
+
+
+def _templates(description):
+    if isinstance(description, str):
+        yield description
+    elif isinstance(description, tuple):
+        for item in description:
+            yield from _templates(item)
+    elif dataclasses.is_dataclass(description):
+        for field in dataclasses.fields(description):
+            if field.name not in ("name", "aliases", "models", "turn"):
+                yield from _templates(getattr(description, field.name))
+
+
+@cache
+def vocabulary(format):
+    """Single characters, and longer tokens that tempt a walk to write markup where it must not."""
+    stretches = [text for t in _templates(format) for text in re.split(r"\$\{?[a-z_]+\}?", t)]
+    pieces = [*stretches, *map(str.strip, stretches), *[text[:-1] for text in stretches]]
+    pieces += [piece for text in stretches for piece in re.findall(r"<[^<>]*>", text)]
+    return list(dict.fromkeys([*_CHARS, *"".join(stretches), *_WORDS, *filter(None, pieces)]))
+
+
+def walk(tokens, matcher, seed):
+    """The text of one walk, or None if it goes on too long. The id after the tokens' ends it."""
+    rng, written = random.Random(seed), []
+    markup = {id for id, text in enumerate(tokens) if len(text) > 1}
+    exits = {id for id, text in enumerate(tokens) if text in "\"']})"}
+    for _ in range(1500):
+        allowed = matcher.allowed()
+        assert allowed, f"a dead end after {''.join(written)!r}"
+        if len(tokens) in allowed and (len(allowed) == 1 or rng.random() < 0.1):
+            return "".join(written)
+        allowed = [id for id in allowed if id < len(tokens)]
+        favourites = rng.choice([markup, markup, exits, ()])
+        id = rng.choice([id for id in allowed if id in favourites] or allowed)
+        assert matcher.accept(id), f"{tokens[id]!r} was offered after {''.join(written)!r}"
+        written.append(tokens[id])
+    return None
+
+
+def check(text, format, *, in_reasoning=False, must_call=False, answer=None):
+    """The turn that a grammar's text is parsed as, which must be whole and valid."""
+    turn = toolwire.parse(text, format, tools=TOOLS, in_reasoning=bool(in_reasoning))
+    assert {d.code for d in turn.diagnostics} <= _harmless(format, turn), (text, turn.diagnostics)
+    assert turn.tool_calls or not must_call, text
+    for call in turn.tool_calls:
+        arguments = strict_loads(call.arguments)
+        assert Draft202012Validator(SCHEMAS[call.name]).is_valid(arguments), (text, call)
+    if answer and not turn.tool_calls:
+        assert Draft202012Validator(answer).is_valid(json.loads(turn.content)), text
+    return turn
+
+
+def _harmless(format, turn):
+    """A grammar cannot keep undeclared keys distinct, nor close a thought that has no closer."""
+    is_only_thought = format.messages and not turn.content and not turn.tool_calls
+    return {"repeated_key", *(["unclosed_reasoning"] if is_only_thought else [])}
+
+
+class Guidance:
+    """llguidance over a vocabulary of strings. Those in `added` are added tokens."""
+
+    def __init__(self, grammar, tokens=tuple(_CHARS), added=()):
+        self._tokenizer = _guidance_tokenizer(tuple(tokens), tuple(added))
+        self._count = len(tokens)
+        self._start = llguidance.LLMatcher(self._tokenizer, grammar, log_level=0)
+        assert not self._start.is_error(), self._start.get_error()
+        self.reset()
+
+    def reset(self):
+        self._matcher = self._start.deep_copy()
+        return self
+
+    def allowed(self):
+        mask = self._matcher.compute_logit_bias()
+        assert not self._matcher.is_error(), self._matcher.get_error()
+        return [id for id in range(self._count + 1) if mask[id]]
+
+    def accept(self, id):
+        return self._matcher.consume_token(id)
+
+    def accepts(self, text):
+        """Whether the grammar takes the whole text, spelled byte by byte."""
+        ids = [self._count + 1 + byte for byte in text.encode()]
+        return self.reset()._matcher.consume_tokens(ids) and self._matcher.is_accepting()
+
+
+@cache
+def _guidance_tokenizer(tokens, added):
+    spelled = [b"\xff" * (text in added) + text.encode() for text in tokens]
+    description = {
+        "eos": len(tokens),
+        "tokens": [*spelled, b"\xff<|stop here|>", *[bytes([n]) for n in range(255)]],
+    }
+
+    class Bytes:
+        eos_token_id, bos_token_id, tokens = description["eos"], None, description["tokens"]
+
+        def __call__(self, data):
+            return [self.eos_token_id + 1 + byte for byte in data]
+
+    return llguidance.LLTokenizer(llguidance.TokenizerWrapper(Bytes()), slices=[])
