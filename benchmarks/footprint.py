@@ -2,6 +2,7 @@
 
 import gc
 import json
+import os
 import subprocess
 import sys
 import tracemalloc
@@ -29,8 +30,10 @@ import sglang.srt.parser.reasoning_parser"""
 def start_of(code: str, runs: int) -> tuple[float, int]:
     """The CPU seconds that code takes in a new interpreter, and that process's peak bytes."""
     command = [sys.executable, "-c", START.format(code)]
-    run = partial(subprocess.run, command, capture_output=True, text=True, check=True)
-    readings = [run().stdout.split()[-2:] for _ in range(runs)]
+    # The first run may compile the modules, and must be free to save them for the others.
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    run = partial(subprocess.run, command, env=env, capture_output=True, text=True, check=True)
+    readings = [run().stdout.split()[-2:] for _ in range(runs + 1)]
     return min((float(seconds), int(kilobytes) * 1024) for seconds, kilobytes in readings)
 
 

@@ -74,6 +74,7 @@ def main() -> None:
         for target, value in found:
             scores.add(target, format, value)
         rows += measured
+        gc.unfreeze()
 
     sections = {"targets": scores.table(chosen.formats)}
     for name, (title, shown) in tables(rows).items():

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 Key = TypeVar("Key", bound=Hashable)
 
-BATCH = 0.004
-"""Seconds for which a quick job is repeated, to make one sample."""
+TURN = 0.005
+"""Seconds for which a quick job is repeated before the next has its turn."""
 
 
 class OverTime(BaseException):
@@ -29,23 +29,22 @@ def time_limit(seconds: float) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_PROF, 0)
 
 
-def seconds_of(job: Callable[[], object], repeats: int = 1) -> float:
-    start = time.process_time()
-    for _ in range(repeats):
-        job()
-    return (time.process_time() - start) / repeats
+def seconds_of(job: Callable[[], object]) -> float:
+    start = time.thread_time()
+    job()
+    return time.thread_time() - start
 
 
 def fastest(
     jobs: Mapping[Key, Callable[[], object]], *, rounds: int, budget: float
 ) -> dict[Key, float]:
     """Each job's least time. They take turns, and one sits out once it has used `budget`."""
-    best = {key: seconds_of(job) for key, job in jobs.items()}
-    spent = dict(best)
+    times: dict[Key, list[float]] = {key: [] for key in jobs}
     for _ in range(rounds):
         for key, job in jobs.items():
-            if spent[key] < budget:
-                repeats = max(1, int(BATCH / max(best[key], 1e-6)))
-                seconds = seconds_of(job, repeats)
-                best[key], spent[key] = min(best[key], seconds), spent[key] + seconds * repeats
-    return best
+            if sum(times[key]) < budget:
+                turn = [seconds_of(job)]
+                while sum(turn) < TURN:
+                    turn.append(seconds_of(job))
+                times[key] += turn
+    return {key: min(seconds) for key, seconds in times.items()}
