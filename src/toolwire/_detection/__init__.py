@@ -1,0 +1,89 @@
+"""Telling a format from a sample of output, or from a chat template."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from .._core.description import Format
+from .._core.errors import ToolwireError
+from .._registry import list_formats, variants_of
+from .samples import Reading, Sample
+from .templates import Template
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    """What `detect_format` found."""
+
+    format: Format | None
+    """The best candidate. None if there is none, or if the choice is in doubt."""
+
+    candidates: tuple[Format, ...]
+    """The formats that fit, best first. Many formats write the same text."""
+
+    in_reasoning: bool | None
+    """Whether the output starts inside reasoning that the prompt opened. None if nothing shows."""
+
+
+def detect_format(sample: str | None = None, *, template: str | None = None) -> Detection:
+    """The format of a model's raw output, or of its chat template.
+
+    Args:
+        sample: One turn of raw output, with its special tokens.
+        template: A chat template's Jinja source, or a prompt that it rendered. Given both, the
+            template chooses among the formats that fit the sample.
+    """
+    if sample is None and template is None:
+        raise ToolwireError("detect_format needs a sample of output, or template=")
+    for name, text in (("sample", sample), ("template", template)):
+        if not isinstance(text, str | None):
+            raise ToolwireError(f"the {name} must be text, not {type(text).__name__}")
+    return detect(sample or "", template or "")
+
+
+def detect(
+    sample: str,
+    template: str = "",
+    tools: list[object] | None = None,
+    in_reasoning: bool | None = None,
+) -> Detection:
+    """`detect_format`, with what else the caller knows of the request."""
+    formats = _all_formats()
+    readings = Sample(sample, formats, tools).best_readings(in_reasoning) if sample else []
+    if not readings:
+        matches = Template(template).best_matches(formats) if template else []
+        if not matches:
+            return Detection(None, (), None)
+        first = matches[0]
+        candidates = _one_per_name(match.format for match in matches)
+        return Detection(first.format if first.is_whole else None, candidates, first.in_reasoning)
+    if template:
+        match = Template(template).match
+        readings.sort(key=lambda reading: match(reading.format).fit, reverse=True)
+    best = readings[0]
+    rivals = _calls_in(best.turn.content, best.format) if best.has_calls else []
+    is_sure = not rivals and len({reading.substance for reading in readings}) == 1
+    candidates = _one_per_name(reading.format for reading in (*readings, *rivals))
+    return Detection(best.format if is_sure else None, candidates, best.in_reasoning)
+
+
+def other_call_markup(text: str | None, format: Format) -> tuple[Format, ...]:
+    """The formats that find calls in text which this format left as prose."""
+    return _one_per_name(reading.format for reading in _calls_in(text, format))
+
+
+def _calls_in(text: str | None, format: Format) -> list[Reading]:
+    readings = Sample(text, _all_formats(), None).best_readings(False) if text else []
+    if any(reading.format.calls == format.calls for reading in readings):
+        return []
+    return [reading for reading in readings if reading.tries_to_call]
+
+
+def _all_formats() -> list[Format]:
+    return [variant for format in list_formats() for variant in variants_of(format)]
+
+
+def _one_per_name(formats: Iterable[Format]) -> tuple[Format, ...]:
+    by_name: dict[str, Format] = {}
+    for format in formats:
+        by_name.setdefault(format.name, format)
+    return tuple(by_name.values())

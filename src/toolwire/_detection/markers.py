@@ -1,0 +1,122 @@
+"""The pieces of markup by which a format can be known, cut from its description."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
+
+from .._core.description import Calls, Format, Keywords, Struct
+from .._core.template import HOLE, around, each
+
+Pieces: TypeAlias = frozenset[str]
+
+_PIECE = re.compile(r"\[/?\w+\]|<?[^\s<>]+>?")
+_NOT_IN_PROSE = re.compile(r"""[^\w\s"'`=:.,/-]""")
+
+
+class Markers(NamedTuple):
+    all: Pieces
+    turn: Pieces
+
+    prose: Pieces
+    """Those around reasoning, content and messages."""
+
+    calls: Pieces
+
+    styles: tuple[Pieces, ...]
+    """Those of each way of writing calls."""
+
+    parts: tuple[tuple[Pieces, ...], ...]
+    """For the first way, those of each alternative for its section, its call and its body."""
+
+    written_prose: Pieces
+    written_calls: Pieces
+
+    framed: Pieces
+    """Written markup, with the line breaks that the template puts in and around it."""
+
+
+def is_tag(piece: str) -> bool:
+    """Whether a piece is unlike the words and punctuation of a sentence."""
+    return _NOT_IN_PROSE.search(piece) is not None
+
+
+def find(piece: str, text: str) -> int:
+    """Like `str.find`, but a piece that begins with a word is not the end of a longer one."""
+    at = text.find(piece)
+    if at > 0 and piece[0].isalnum():
+        found = re.compile(rf"{re.escape(piece)}(?<!\w{re.escape(piece)})").search(text, at)
+        return found.start() if found else -1
+    return at
+
+
+@lru_cache(maxsize=512)
+def markers_of(format: Format) -> Markers:
+    def pieces(*groups: Iterable[str]) -> Pieces:
+        literals = _literals(*groups)
+        return frozenset(piece for text in literals for piece in _pieces(text, format.controls))
+
+    regions = [each(format.reasoning), each(format.content), (format.end,)]
+    read_only: tuple[str, ...] = ()
+    if format.messages:
+        regions.append(each(format.messages.separator))
+        read_only = (*each(format.messages.preamble), *each(format.messages.ignored))
+    styles = [_templates(calls) for calls in each(format.calls)]
+    parts = styles[0] if styles else []
+    written_prose, written_calls = ([t for group in g for t in group[:1]] for g in (regions, parts))
+    turn, prose = pieces([format.turn]), pieces(*regions, read_only)
+    calls = pieces(*[group for style in styles for group in style])
+    return Markers(
+        all=calls.union(prose, turn, format.stops),
+        turn=turn,
+        prose=prose,
+        calls=calls,
+        styles=tuple(pieces(*style) for style in styles),
+        parts=tuple(tuple(pieces([template]) for template in part) for part in parts),
+        written_prose=pieces(written_prose),
+        written_calls=pieces(written_calls),
+        framed=frozenset(
+            text
+            for text in _literals(written_prose, written_calls)
+            if "\n" in text and is_tag(text)
+        ),
+    )
+
+
+def thought_markers(format: Format) -> list[tuple[str, str]]:
+    """Each opener of the reasoning, with what shows that the reasoning is over."""
+    pairs = [around(template, "text") for template in each(format.reasoning)]
+    if format.messages:  # their closers end other messages too, and may be left out
+        pairs = [(opener, each(format.messages.separator)[0]) for opener, _ in pairs]
+    return [(opener.strip(), closer.strip()) for opener, closer in pairs]
+
+
+def likelihood(format: Format, found: Pieces) -> tuple[int, ...]:
+    """Of formats that write the same, prefer one with tokens for its prose, then the best known."""
+    has_tokens = not found.isdisjoint(markers_of(format).prose.intersection(format.controls))
+    return has_tokens, len(format.models), len(format.aliases), not format.starts_in_reasoning
+
+
+def _templates(calls: Calls) -> list[tuple[str, ...]]:
+    bodies = tuple(
+        body.quote if isinstance(body, Struct | Keywords) else body.template
+        for body in calls.bodies
+    )
+    return [each(calls.section), each(calls.call), bodies]
+
+
+def _literals(*groups: Iterable[str]) -> list[str]:
+    templates = [template for group in groups for template in group]
+    return [text for template in templates for text in HOLE.sub("\0", template).split("\0")]
+
+
+def _pieces(text: str, controls: tuple[str, ...]) -> list[str]:
+    """Chat templates join markup from parts, so it is cut into single tokens, tags and words."""
+    pieces = [control for control in controls if control in text]
+    for control in pieces:
+        text = text.replace(control, " ")
+    for piece in _PIECE.findall(text):
+        piece = piece.strip("{}(),:").replace('="', "=")
+        if re.search(r"\w\w", piece) or is_tag(piece.strip("<>[];")):
+            pieces.append(piece)
+    return pieces
