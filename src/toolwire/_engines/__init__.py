@@ -1,0 +1,1 @@
+"""Plug-ins for inference engines. Only the modules named after an engine import it."""

@@ -1,0 +1,67 @@
+"""The call half behind the interface that SGLang and TensorRT-LLM share."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .._core.description import Format
+from .._parsing.reader import Start
+from .grammars import structure_info
+from .halves import CallHalf, Log, ReasoningHalf, Segment, joined
+
+
+def require(base: type, hook: str) -> None:
+    """An engine without its hook for the end of a stream would lose what is held back."""
+    if not hasattr(base, hook):
+        raise ImportError(f"{base.__name__} has no {hook}()")
+
+
+class Detector:
+    """Comes before the engine's base class. The engine's module names its types and its log."""
+
+    format: Format
+    result_type: Callable[..., Any]
+    call_type: Callable[..., Any]
+    info_type: Callable[..., Any]
+    log: Log
+
+    _half: CallHalf | None = None
+
+    def has_tool_call(self, text: str) -> bool:
+        """Whether the text holds markup. An engine parses it only if so."""
+        half = ReasoningHalf(self.format, Start.CLOSED, lambda message: None)
+        _, rest = half.read_whole(text)
+        return half.has_calls or rest != text
+
+    def detect_and_parse(self, text: str, tools: Any) -> Any:
+        turn = CallHalf(self.format, tools, self.log).read_whole(text)
+        calls = [
+            self.call_type(tool_index=index, name=call.name, parameters=call.arguments)
+            for index, call in enumerate(turn.tool_calls)
+        ]
+        return self.result_type(normal_text=turn.content or "", calls=calls)
+
+    def parse_streaming_increment(self, new_text: str, tools: Any) -> Any:
+        return self._result(joined((self._half or self._begin(tools)).read(new_text)))
+
+    def finish(self, tools: Any) -> Any:
+        return self._result(joined(self._end()))
+
+    def supports_structural_tag(self) -> bool:
+        return bool(self.format.calls)
+
+    def structure_info(self) -> Callable[[str], Any]:
+        return structure_info(self.format, self.info_type)
+
+    def _begin(self, tools: Any) -> CallHalf:
+        self._half = CallHalf(self.format, tools, self.log)
+        return self._half
+
+    def _end(self) -> list[Segment]:
+        return self._half.end() if self._half else []
+
+    def _result(self, segment: Segment) -> Any:
+        calls = [
+            self.call_type(tool_index=piece.index, name=piece.name, parameters=piece.arguments)
+            for piece in segment.calls
+        ]
+        return self.result_type(normal_text=segment.content, calls=calls)

@@ -1,0 +1,128 @@
+"""The reasoning half in vLLM."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, ClassVar
+
+from vllm import reasoning
+from vllm.entrypoints.generate.base.protocol import DeltaMessage
+from vllm.parser.engine.parser_engine import ReasoningEnd
+
+from .._core.description import Format
+from .._parsing.reader import Start
+from .gate import Gate
+from .halves import ReasoningHalf
+from .models import last_turn, start_from, thought_markers, variant_for
+from .vllm_tools import Handover, keep_markers, log, tools_of
+
+
+class ReasoningParser(reasoning.ReasoningParser):
+    format: ClassVar[Format]
+
+    engine_based_streaming = True
+    opens_reasoning_in_content = True
+    """With no tool parser, this keeps the stream coming, so that framing is still removed."""
+
+    def __init__(self, tokenizer: Any, *args: Any, **kwargs: Any) -> None:
+        super().__init__(tokenizer, *args, **kwargs)
+        self._format = variant_for(self.format, tokenizer)
+        self._options = kwargs.get("chat_template_kwargs")
+        self._start = start_from(self._format, self._options)
+        self._prompt: Sequence[int] | None = None
+        self._sent, self._rest = 0, ""
+        self._is_handed_over = False
+
+    def adjust_request(self, request: Any) -> Any:
+        return keep_markers(request)
+
+    def set_prompt_token_ids(self, prompt_token_ids: Sequence[int]) -> None:
+        prompt = last_turn(self._format, prompt_token_ids, self.model_tokenizer)
+        self._prompt, self._start = (
+            prompt_token_ids,
+            start_from(self._format, self._options, prompt),
+        )
+
+    def extract_reasoning(self, model_output: str, request: Any) -> tuple[str | None, str | None]:
+        half = ReasoningHalf(self._format, self._start, log, tools_of(request))
+        thought, rest = half.read_whole(model_output)
+        return thought or None, rest or None
+
+    @cached_property
+    def _half(self) -> ReasoningHalf:
+        return ReasoningHalf(self._format, self._start, log)
+
+    def extract_reasoning_streaming(
+        self,
+        previous_text: str,
+        current_text: str,
+        delta_text: str,
+        previous_token_ids: Sequence[int],
+        current_token_ids: Sequence[int],
+        delta_token_ids: Sequence[int],
+    ) -> Any:
+        thought, self._rest = self._half.read(delta_text)
+        self._sent += len(thought)
+        return _message(thought, self._rest)
+
+    def has_engine_confirmed_reasoning_end(self) -> bool:
+        return self._half.is_past_reasoning
+
+    def extract_content_ids(self, input_ids: list[int]) -> list[int]:
+        """In a stream, vLLM calls this once, as it turns to the tool parser."""
+        if "_half" not in vars(self):
+            return self._gate.content_ids(input_ids)
+        self._is_handed_over = True
+        # vLLM's own tool parsers look for a marker's id, and some of this text came earlier.
+        text = self._rest + self._half.held()
+        ids = Handover(self.model_tokenizer.encode(text, add_special_tokens=False))
+        ids.start, ids.text, ids.sent = self._start, "".join(self._half.deltas), self._sent
+        return ids
+
+    def finish_streaming(self) -> Any:
+        if self._is_handed_over:
+            return _message("", self._half.held())
+        return _message(*self._half.end())
+
+    # What follows tells vLLM when a grammar starts to apply, and what to count as reasoning.
+
+    @cached_property
+    def _gate(self) -> Gate:
+        return Gate(self._format, self.model_tokenizer, self._options, self._start)
+
+    def is_reasoning_end(self, input_ids: Sequence[int]) -> bool:
+        if input_ids is self._prompt:
+            return self._start is Start.CLOSED
+        return self._gate.has_ended(input_ids)
+
+    def is_reasoning_end_streaming(
+        self, input_ids: Sequence[int], delta_ids: Iterable[int]
+    ) -> bool:
+        return self._gate.closes(input_ids, len(list(delta_ids)))
+
+    @property
+    def implicit_reasoning_end_token_ids(self) -> frozenset[int]:
+        return self._gate.opener_ids
+
+    def find_reasoning_end(self, token_ids: Sequence[int]) -> Any:
+        found = self._gate.find_end(token_ids)
+        return found and ReasoningEnd(*found)
+
+    def count_reasoning_tokens(self, token_ids: Sequence[int]) -> int:
+        return self._gate.count(token_ids)
+
+    @property
+    def reasoning_start_str(self) -> str | None:
+        return thought_markers(self._format)[0] or None
+
+    @property
+    def reasoning_end_str(self) -> str | None:
+        return thought_markers(self._format)[1] or None
+
+
+def _message(thought: str, rest: str) -> Any:
+    """vLLM sends every field that was set, so only those with text are."""
+    if thought and rest:
+        return DeltaMessage(reasoning=thought, content=rest)
+    if thought:
+        return DeltaMessage(reasoning=thought)
+    return DeltaMessage(content=rest) if rest else None

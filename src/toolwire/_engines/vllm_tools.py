@@ -1,0 +1,151 @@
+"""The call half in vLLM."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from vllm import envs, tool_parsers
+from vllm.entrypoints.generate.base.protocol import (
+    DeltaFunctionCall,
+    DeltaMessage,
+    DeltaToolCall,
+    ExtractedToolCallInformation,
+    FunctionCall,
+    ToolCall,
+)
+from vllm.logger import init_logger
+from vllm.tool_parsers.structural_tag_registry import resolve_tool_strictness
+from vllm.tool_parsers.tool_strict_level import ToolStrictLevel
+from vllm.tool_parsers.utils import get_function_tools
+from xgrammar import StructuralTag
+
+from .._core.description import Format
+from .._core.tools import read_tools
+from .._parsing.reader import Start
+from .grammars import tag_format
+from .halves import CallHalf, CallPiece, Segment, joined
+from .models import variant_for
+
+log = init_logger("vllm.toolwire").warning
+
+
+class Handover(list[int]):
+    """The ids that vLLM passes from the reasoning parser to the tool parser, and the turn so far.
+
+    From here on vLLM streams to the tool parser alone. Reading the turn from its start lets that
+    go on as the one-pass parser does, even if more reasoning follows.
+    """
+
+    start: Start
+    text: str
+    sent: int
+    """How many characters of reasoning the client has."""
+
+
+def keep_markers(request: Any) -> Any:
+    request.skip_special_tokens = False
+    if hasattr(request, "spaces_between_special_tokens"):  # a Responses request has no such field
+        request.spaces_between_special_tokens = False
+    return request
+
+
+def tools_of(request: Any) -> list[Any]:
+    """The tools under the names that the model is shown."""
+    tools: list[Any] = get_function_tools(getattr(request, "tools", None) or ())
+    return tools
+
+
+class ToolParser(tool_parsers.ToolParser):
+    format: ClassVar[Format]
+
+    engine_based_streaming = True
+
+    def __init_subclass__(cls) -> None:
+        if cls.format.calls:  # else vLLM forces a call in its own JSON
+            cls.structural_tag_model = f"toolwire_{cls.format.name}"
+            cls.supports_required_and_named = False
+
+    def __init__(self, tokenizer: Any, tools: Any = None) -> None:
+        super().__init__(tokenizer, tools)
+        self._format = variant_for(self.format, tokenizer)
+        self._half: CallHalf | None = None
+        self._hides_calls = False
+
+    def adjust_request(self, request: Any) -> Any:
+        read_tools(tools_of(request))  # a malformed tool fails the request now, not its stream
+        return super().adjust_request(keep_markers(request))
+
+    def get_structural_tag(
+        self, request: Any, *, reasoning: bool = False, strict_level: Any = ToolStrictLevel.AUTO
+    ) -> Any:
+        tools, choice = tools_of(request), request.tool_choice or "auto"
+        if not envs.VLLM_ENFORCE_STRICT_TOOL_CALLING or not self._format.calls or choice == "none":
+            return None
+        if not (tools := resolve_tool_strictness(tools, choice, strict_level)):
+            return None
+        tag = tag_format(
+            self._format,
+            tools,
+            choice,
+            parallel_tool_calls=request.parallel_tool_calls is not False,
+            with_reasoning=reasoning,
+        )
+        return StructuralTag.model_validate({"format": tag})
+
+    def extract_tool_calls(self, model_output: str, request: Any) -> Any:
+        turn = CallHalf(self._format, self._tools(request), log).read_whole(model_output)
+        calls = [
+            ToolCall(id=call.id, function=FunctionCall(name=call.name, arguments=call.arguments))
+            for call in turn.tool_calls
+        ]
+        return ExtractedToolCallInformation(
+            tools_called=bool(calls), tool_calls=calls, content=turn.content
+        )
+
+    def extract_tool_calls_streaming(
+        self,
+        previous_text: str,
+        current_text: str,
+        delta_text: str,
+        previous_token_ids: Sequence[int],
+        current_token_ids: Sequence[int],
+        delta_token_ids: Sequence[int],
+        request: Any,
+    ) -> Any:
+        if self._half is not None:
+            return self._message(self._half.read(delta_text))
+        self._hides_calls = getattr(request, "tool_choice", None) == "none"
+        if not isinstance(delta_token_ids, Handover):
+            self._half = CallHalf(self._format, self._tools(request), log)
+            return self._message(self._half.read(delta_text))
+        self._half = CallHalf(self._format, self._tools(request), log, delta_token_ids.start)
+        segment = joined(self._half.read(delta_token_ids.text))
+        segment.reasoning = segment.reasoning[delta_token_ids.sent :]
+        return self._message([segment])
+
+    def finish_streaming(self) -> Any:
+        return self._half and self._message(self._half.end())
+
+    def _tools(self, request: Any) -> list[Any]:
+        return tools_of(request) or self.tools
+
+    def _message(self, segments: list[Segment]) -> Any:
+        if not segments:
+            return None
+        segment = joined(segments)
+        fields: dict[str, Any] = {}
+        if segment.reasoning:
+            fields["reasoning"] = segment.reasoning
+        if segment.content:
+            fields["content"] = segment.content
+        if segment.calls and not self._hides_calls:
+            fields["tool_calls"] = [_call_delta(piece) for piece in segment.calls]
+        return DeltaMessage(**fields) if fields else None
+
+
+def _call_delta(piece: CallPiece) -> Any:
+    if piece.name is None:
+        return DeltaToolCall(
+            index=piece.index, function=DeltaFunctionCall(arguments=piece.arguments)
+        )
+    function = DeltaFunctionCall(name=piece.name, arguments=piece.arguments)
+    return DeltaToolCall(index=piece.index, id=piece.id, type="function", function=function)
