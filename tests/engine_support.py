@@ -1,0 +1,78 @@
+"""What the tests of all three engines share."""
+
+import json
+import re
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from support import is_json, same_json, strict_loads
+
+import toolwire
+from toolwire._engines.models import thought_markers
+
+CORE = ("kimi_k3", "minimax_m3", "dots", "kimi_k2", "deepseek_v32")
+NAMES = [format.name for format in toolwire.list_formats()]
+
+
+@dataclass
+class Reply:
+    """What a client ends up with."""
+
+    reasoning: str = ""
+    content: str = ""
+    pieces: dict = field(default_factory=dict)
+
+    def add(self, reasoning=None, content=None):
+        self.reasoning += reasoning or ""
+        self.content += content or ""
+        return self
+
+    def add_call(self, index, name, arguments):
+        """Clients join names as they join arguments, so a repeated name would show."""
+        call = self.pieces.setdefault(index, ["", ""])
+        call[0] += name or ""
+        call[1] += arguments or ""
+
+    @property
+    def calls(self):
+        """A streamed call that was cut or broken is not JSON, so no client can run it."""
+        return [(name, strict_loads(text)) for name, text in self.pieces.values() if is_json(text)]
+
+    def essence(self):
+        return self.reasoning, self.content, json.dumps(self.calls)
+
+
+def one_pass(text, format, **options):
+    """The essence of the reply that the parser gives by itself."""
+    turn = toolwire.parse(text, format, **options)
+    reply = Reply().add(turn.reasoning, turn.content)
+    for index, call in enumerate(turn.tool_calls):
+        reply.add_call(index, call.name, call.arguments)
+    return reply.essence()
+
+
+def opens_reasoning(name, text):
+    """Whether the prompt of a sample must have opened its reasoning."""
+    opener = thought_markers(toolwire.get_format(name))[0]
+    return "Plan." in text and not (opener and opener in text.partition("Plan.")[0])
+
+
+def prompt_for(name, in_reasoning):
+    format = toolwire.get_format(name)
+    return f"Use the tools.{format.turn}{thought_markers(format)[0] if in_reasoning else ''}"
+
+
+def check_case(reply, case):
+    expected = case["expected"]
+    if case.get("optional") and not reply.calls:
+        return
+    assert same_json(reply.calls, [(c["name"], c["arguments"]) for c in expected["tool_calls"]])
+    for part in {"reasoning", "content"} & expected.keys():
+        assert getattr(reply, part).strip() == (expected[part] or "").strip()
+
+
+def documented_command(program):
+    """The arguments that docs/engines.md gives this program."""
+    page = (Path(__file__).parents[1] / "docs/engines.md").read_text("utf-8").replace("\\\n", "")
+    return shlex.split(re.search(rf"^{program} (.*)$", page, re.M)[1])

@@ -1,0 +1,10 @@
+"""The second tier runs in the environment that `.ci/setup-engines` builds."""
+
+import os
+import sys
+from pathlib import Path
+
+# No GPU, and nothing leaves this machine.
+os.environ |= {"VLLM_TARGET_DEVICE": "cpu", "CUDA_VISIBLE_DEVICES": "", "VLLM_NO_USAGE_STATS": "1"}
+
+sys.path.append(str(Path(__file__).parents[1] / "corpus"))  # for `shared_data`

@@ -1,0 +1,162 @@
+"""The two halves that engines call must give together what the parser gives in one pass."""
+
+import random
+import re
+
+import pytest
+from engine_support import NAMES, Reply, one_pass, opens_reasoning
+from samples import CALLS, SAMPLES, TOOLS, k3
+from support import split
+
+import toolwire
+from toolwire._engines.halves import CallHalf, ReasoningHalf
+from toolwire._engines.models import start_from, thought_markers
+from toolwire._parsing.reader import Start
+
+K2_CALL = (
+    "<|tool_calls_section_begin|><|tool_call_begin|>functions.find:0<|tool_call_argument_begin|>"
+    '{"q": "</think>"}<|tool_call_end|><|tool_calls_section_end|>'
+)
+K2_BARE_CALL = K2_CALL.partition("section_begin|>")[2].partition("<|tool_calls_section_end")[0]
+
+
+def pair(deltas, name, in_reasoning, log=lambda message: None):
+    format = toolwire.get_format(name)
+    start = Start.OPEN if in_reasoning else Start.UNDECIDED
+    first, second, reply = ReasoningHalf(format, start, log), CallHalf(format, TOOLS, log), Reply()
+    segments = []
+    for thought, rest in [*map(first.read, deltas), first.end()]:
+        reply.add(thought)
+        segments += second.read(rest)
+    for segment in segments + second.end():
+        reply.add(content=segment.content)
+        for piece in segment.calls:
+            reply.add_call(piece.index, piece.name, piece.arguments)
+    return reply
+
+
+def check_pair(text, name, in_reasoning, finish_reason="stop"):
+    options = {"tools": TOOLS, "in_reasoning": in_reasoning, "finish_reason": finish_reason}
+    expected = one_pass(text, name, **options)
+    for deltas in [text], list(text), split(text, range(3, len(text), 7)):
+        assert pair(deltas, name, in_reasoning).essence() == expected, deltas
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_pair_reads_every_sample(name):
+    check_pair(SAMPLES[name], name, opens_reasoning(name, SAMPLES[name]))
+
+
+def damaged(name, count):
+    """The sample with pieces left out, repeated or moved."""
+    pieces = re.findall(r"<[^<>]*>|\[[A-Z_/]+\]|\w+|\W", SAMPLES[name])
+    chance = random.Random(name)
+    for _ in range(count):
+        changed = list(pieces)
+        for _ in range(chance.randint(1, 2)):
+            at, source = chance.randrange(len(changed)), chance.randrange(len(pieces))
+            changed[at : at + chance.choice((0, 1, 3))] = pieces[source:][: chance.choice((0, 1, 2))]
+        yield "".join(changed)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_pair_reads_damaged_turns_as_one_pass_does(name):
+    in_reasoning = opens_reasoning(name, SAMPLES[name])
+    options = {"tools": TOOLS, "in_reasoning": in_reasoning}
+    for text in damaged(name, 40):
+        logged = []
+        reply = pair(split(text, range(2, len(text), 5)), name, in_reasoning, logged.append)
+        stopped = one_pass(text, name, **options)
+        if any("truncated_call" in line for line in logged):
+            assert reply.essence()[2] == stopped[2], text
+            assert stopped[1].startswith(reply.content), text
+        else:
+            assert reply.essence() == stopped, text
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_cut_turn_gives_only_whole_calls(name):
+    text = SAMPLES[name]
+    in_reasoning = opens_reasoning(name, text)
+    for end in range(0, len(text), 3):
+        calls = pair([text[:end]], name, in_reasoning).calls
+        assert calls == CALLS[: len(calls)], text[:end]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Plan.</think>Ok.{K2_CALL}",
+        f"Plan.{K2_CALL}",
+        f"Plan.{K2_CALL}</think>Done.",
+        f"Plan.{K2_BARE_CALL}",
+        "It takes <|tool_calls_section_begin|> first.</think>Ok.",
+        "<|tool_calls_section_begin|><|tool_call_begin|>oops<|tool_call_end|> No.</think>Ok.",
+        "Plan.</think>It ends in </think>, or <",
+    ],
+)
+def test_the_pair_agrees_on_where_reasoning_ends(text):
+    check_pair(text, "kimi_k2", True)
+
+
+@pytest.mark.parametrize("before", ["Plan.</think>Ok.", "Plan."])
+def test_a_call_that_the_end_breaks_counts_as_cut(before):
+    logged = []
+    reply = pair([before, K2_CALL.partition("</think>")[0]], "kimi_k2", True, logged.append)
+    assert (reply.reasoning, reply.content, reply.calls) == ("Plan.", before[13:], [])
+    assert "toolwire_kimi_k2: truncated_call: the output ends inside a call" in logged[-1]
+
+
+def test_a_broken_call_that_the_model_closed_stays_text():
+    broken = K2_CALL.replace('"}', "}")
+    assert pair([broken], "kimi_k2", False).content == broken
+
+
+def test_a_call_with_complete_arguments_needs_no_closer():
+    text = K2_CALL.partition("<|tool_call_end|>")[0]
+    assert pair([text], "kimi_k2", False).calls == [("find", {"q": "</think>"})]
+
+
+def test_without_a_tool_parser_the_content_has_no_framing():
+    half = ReasoningHalf(toolwire.get_format("kimi_k3"), Start.OPEN, pytest.fail)
+    text = k3("Plan.‹/think›‹response›Ok.‹/response›‹/message›")
+    assert half.read_whole(text) == ("Plan.", "Ok.")
+
+
+def test_arguments_stream_through_both_halves():
+    format = toolwire.get_format("kimi_k2")
+    first, second = ReasoningHalf(format, Start.OPEN, print), CallHalf(format, TOOLS, print)
+    second.read(first.read(f"Plan.</think>{K2_CALL.partition('</think>')[0]}")[1])
+    assert second.read(first.read("tea")[1])[0].calls[0].arguments == "tea"
+
+
+def test_each_kind_of_diagnostic_is_logged_once():
+    logged = []
+    pair(["Plan.", K2_CALL.replace("find", "lose") * 3], "kimi_k2", True, logged.append)
+    assert [line.split(": ")[1] for line in logged] == ["unclosed_reasoning", "unknown_tool"]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "ending", "start"),
+    [
+        ("kimi_k2", None, None, Start.OPEN),
+        ("kimi_k2", {"thinking": False}, None, Start.CLOSED),
+        ("kimi_k2", {"thinking": False}, "<think>", Start.OPEN),
+        ("kimi_k2", {"thinking": True}, "<think></think>", Start.CLOSED),
+        ("kimi_k2", {"thinking": True}, "", Start.UNDECIDED),
+        ("kimi_k2", {"thinking": False}, "", Start.CLOSED),
+        ("minimax_m3", {"thinking_mode": "enabled"}, None, Start.OPEN),
+        ("minimax_m3", {"thinking_mode": ["enabled"]}, None, Start.UNDECIDED),
+    ],
+)
+def test_the_prompt_decides_the_start_and_else_the_options(name, options, ending, start):
+    format = toolwire.get_format(name)
+    assert start_from(format, options, "" if ending is None else format.turn + ending) is start
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_engines_are_told_a_closer_if_the_format_reasons(name):
+    format = toolwire.get_format(name)
+    closer = thought_markers(format)[1]
+    assert bool(closer) == bool(format.reasoning)
+    assert closer in SAMPLES[name] or "Plan." not in SAMPLES[name]

@@ -1,0 +1,122 @@
+"""The TensorRT-LLM plug-in, against a stand-in for that engine's interface."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from engine_support import NAMES, Reply, documented_command, one_pass, opens_reasoning, prompt_for
+from samples import SAMPLES, TOOLS, k3
+
+import toolwire
+from toolwire._engines.plugins import register_trtllm
+
+STAND_IN = Path(__file__).with_name("trtllm_interface")
+LAUNCH = "from toolwire._engines.trtllm_launcher import main; main()"
+
+
+@pytest.fixture(scope="module")
+def parsers():
+    """Gives the two classes of a name."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(STAND_IN)
+        register_trtllm()
+        from tensorrt_llm.llmapi.reasoning_parser import REGISTERED
+        from tensorrt_llm.serve.tool_parser.tool_parser_factory import ToolParserFactory
+
+        yield lambda name: (REGISTERED[name], ToolParserFactory.parsers[name])
+
+
+def serve(classes, text, prompt, *, tools=TOOLS, options=None, stream):
+    """As the server's post-processing calls the parsers."""
+    thinking, calling = classes
+    assert thinking.needs_raw_special_tokens
+    assert calling.needs_raw_special_tokens
+    for marker, shown in (thinking.reasoning_start, True), (thinking.reasoning_end, False):
+        if thinking.resolves_thinking_from_prompt and prompt.rstrip().endswith(marker):
+            options = {"thinking": shown, "enable_thinking": shown}
+    thinking, calling, reply = thinking(chat_template_kwargs=options), calling(), Reply()
+    parts = [*map(thinking.parse_delta, text), thinking.finish()] if stream else [thinking.parse(text)]
+    reply.add("".join(part.reasoning_content for part in parts))
+    if tools is None:
+        return reply.add(content="".join(part.content for part in parts))
+    read = calling.parse_streaming_increment if stream else calling.detect_and_parse
+    results = [read(part.content, tools) for part in parts]
+    for result in [*results, calling.finish(tools)] if stream else results:
+        reply.add(content=result.normal_text)
+        for call in result.calls:
+            reply.add_call(call.tool_index, call.name, call.parameters)
+    return reply
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("name", NAMES)
+def test_sample(parsers, name, stream):
+    text = SAMPLES[name]
+    is_open = opens_reasoning(name, text)
+    reply = serve(parsers(f"toolwire_{name}"), text, prompt_for(name, is_open), stream=stream)
+    assert reply.essence() == one_pass(text, name, tools=TOOLS, in_reasoning=is_open)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_thinking_off_and_no_tools(parsers, stream):
+    text, off = k3("Ok.‹/response›‹/message›"), {"thinking": False}
+    reply = serve(parsers("toolwire_kimi_k3"), text, "", tools=None, options=off, stream=stream)
+    assert (reply.reasoning, reply.content) == ("", "Ok.")
+
+
+def test_a_new_call_comes_as_one_item(parsers):
+    """For a named tool_choice the server keeps only a result's first item."""
+    text = SAMPLES["kimi_k2"].partition("tea")[0]
+    (item,) = parsers("toolwire_kimi_k2")[1]().parse_streaming_increment(text, TOOLS).calls
+    assert (item.name, item.parameters) == ("find", '{"q": "')
+
+
+def test_diagnostics_reach_the_engine_log(parsers, caplog):
+    parsers("toolwire_kimi_k2")[1]().detect_and_parse(SAMPLES["kimi_k2"], TOOLS[:1])
+    assert [(r.name, "unknown_tool" in r.message) for r in caplog.records] == [("TRT-LLM", True)]
+
+
+def test_grammar_hooks(parsers):
+    parser = parsers("toolwire_kimi_k2")[1]()
+    either_start = parser.build_strict_structural_tag_format(TOOLS)
+    assert either_start["elements"] == [
+        toolwire.build_grammar("kimi_k2", TOOLS, in_reasoning=start).structural_tag()["format"]
+        for start in (True, None)
+    ]
+    info = parser.structure_info()("find")
+    assert info.begin.startswith(info.trigger)
+    assert "find" in info.begin
+
+
+def launch(*arguments, before="", path=(STAND_IN,)):
+    folders = os.pathsep.join([*map(str, path), os.environ.get("PYTHONPATH", "")])
+    return subprocess.run(
+        [sys.executable, "-c", f"{before}\n{LAUNCH}", *arguments],
+        env=os.environ | {"PYTHONPATH": folders},
+        capture_output=True,
+        text=True,
+    )
+
+
+def test_the_launcher_registers_before_the_flags_are_read():
+    done = launch(*documented_command("toolwire-trtllm-serve"))
+    assert done.stdout.split() == ["moonshotai/Kimi-K2.6", "kimi_k2", "kimi_k2"], done.stderr
+
+
+def test_the_launcher_without_the_engine():
+    done = launch(path=())
+    assert done.returncode == 1
+    assert done.stderr.splitlines() == [
+        "toolwire-trtllm-serve: TensorRT-LLM is not installed in this environment"
+    ]
+
+
+def test_an_engine_that_does_not_fit_gives_one_message():
+    older = "from tensorrt_llm.serve.tool_parser.base_tool_parser import *; del BaseToolParser.finish"
+    done = launch(*documented_command("toolwire-trtllm-serve"), before=older)
+    assert done.returncode == 1
+    assert done.stderr.count("\n") == 1
+    assert "toolwire_kimi_k2 is written for TensorRT-LLM" in done.stderr
+    assert "BaseToolParser has no finish()" in done.stderr

@@ -1,0 +1,1 @@
+"""A stand-in for TensorRT-LLM, which needs a GPU: the parts of its interface that parsers touch."""

@@ -1,0 +1,5 @@
+from typing import ClassVar
+
+
+class ToolParserFactory:
+    parsers: ClassVar = {}
