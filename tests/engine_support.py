@@ -6,12 +6,13 @@ import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from samples import SAMPLES
 from support import is_json, same_json, strict_loads
 
 import toolwire
+from toolwire._core.template import around, each
 from toolwire._engines.models import thought_markers
 
-CORE = ("kimi_k3", "minimax_m3", "dots", "kimi_k2", "deepseek_v32")
 NAMES = [format.name for format in toolwire.list_formats()]
 
 
@@ -52,10 +53,12 @@ def one_pass(text, format, **options):
     return reply.essence()
 
 
-def opens_reasoning(name, text):
-    """Whether the prompt of a sample must have opened its reasoning."""
-    opener = thought_markers(toolwire.get_format(name))[0]
-    return "Plan." in text and not (opener and opener in text.partition("Plan.")[0])
+def sample(name):
+    """A format's sample, and whether its prompt opens the reasoning. None does in a header."""
+    format, text = toolwire.get_format(name), SAMPLES[name]
+    if format.messages is not None:
+        return around(each(format.reasoning)[0], "text")[0] + text, False
+    return text, text.startswith("Plan.")
 
 
 def prompt_for(name, in_reasoning):

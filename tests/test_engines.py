@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from engine_support import NAMES, Reply, one_pass, opens_reasoning
+from engine_support import NAMES, Reply, one_pass, sample
 from samples import CALLS, SAMPLES, TOOLS, k3
 from support import split
 
@@ -44,12 +44,13 @@ def check_pair(text, name, in_reasoning, finish_reason="stop"):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_pair_reads_every_sample(name):
-    check_pair(SAMPLES[name], name, opens_reasoning(name, SAMPLES[name]))
+    text, in_reasoning = sample(name)
+    check_pair(text, name, in_reasoning)
 
 
 def damaged(name, count):
     """The sample with pieces left out, repeated or moved."""
-    pieces = re.findall(r"<[^<>]*>|\[[A-Z_/]+\]|\w+|\W", SAMPLES[name])
+    pieces = re.findall(r"<[^<>]*>|\[[A-Z_/]+\]|\w+|\W", sample(name)[0])
     chance = random.Random(name)
     for _ in range(count):
         changed = list(pieces)
@@ -61,23 +62,27 @@ def damaged(name, count):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_pair_reads_damaged_turns_as_one_pass_does(name):
-    in_reasoning = opens_reasoning(name, SAMPLES[name])
+    format, in_reasoning = toolwire.get_format(name), sample(name)[1]
     options = {"tools": TOOLS, "in_reasoning": in_reasoning}
     for text in damaged(name, 40):
         logged = []
         reply = pair(split(text, range(2, len(text), 5)), name, in_reasoning, logged.append)
-        stopped = one_pass(text, name, **options)
-        if any("truncated_call" in line for line in logged):
-            assert reply.essence()[2] == stopped[2], text
-            assert stopped[1].startswith(reply.content), text
+        reasoning, content, calls = one_pass(text, name, **options)
+        assert reply.reasoning == reasoning, text
+        if format.messages and any(control in content for control in format.controls):
+            continue  # without its header, such content may read as a message of its own
+        assert reply.essence()[2] == calls, text
+        if "truncated_call" in str(logged):
+            assert content.startswith(reply.content.rstrip()), text
+        elif "stray_marker" in str(logged):  # whitespace that stood before it now leads a call
+            assert reply.content.split() == content.split(), text
         else:
-            assert reply.essence() == stopped, text
+            assert reply.content == content, text
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_cut_turn_gives_only_whole_calls(name):
-    text = SAMPLES[name]
-    in_reasoning = opens_reasoning(name, text)
+    text, in_reasoning = sample(name)
     for end in range(0, len(text), 3):
         calls = pair([text[:end]], name, in_reasoning).calls
         assert calls == CALLS[: len(calls)], text[:end]

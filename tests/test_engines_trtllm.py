@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from engine_support import NAMES, Reply, documented_command, one_pass, opens_reasoning, prompt_for
+from engine_support import NAMES, Reply, documented_command, one_pass, prompt_for, sample
 from samples import SAMPLES, TOOLS, k3
 
 import toolwire
@@ -53,8 +53,7 @@ def serve(classes, text, prompt, *, tools=TOOLS, options=None, stream):
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("name", NAMES)
 def test_sample(parsers, name, stream):
-    text = SAMPLES[name]
-    is_open = opens_reasoning(name, text)
+    text, is_open = sample(name)
     reply = serve(parsers(f"toolwire_{name}"), text, prompt_for(name, is_open), stream=stream)
     assert reply.essence() == one_pass(text, name, tools=TOOLS, in_reasoning=is_open)
 
@@ -114,9 +113,9 @@ def test_the_launcher_without_the_engine():
 
 
 def test_an_engine_that_does_not_fit_gives_one_message():
-    older = "from tensorrt_llm.serve.tool_parser.base_tool_parser import *; del BaseToolParser.finish"
+    older = "from tensorrt_llm.serve.tool_parser import core_types; del core_types.StructureInfo"
     done = launch(*documented_command("toolwire-trtllm-serve"), before=older)
     assert done.returncode == 1
     assert done.stderr.count("\n") == 1
-    assert "toolwire_kimi_k2 is written for TensorRT-LLM" in done.stderr
-    assert "BaseToolParser has no finish()" in done.stderr
+    assert "are written for TensorRT-LLM" in done.stderr
+    assert "StructureInfo" in done.stderr

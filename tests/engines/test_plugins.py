@@ -5,7 +5,7 @@ import json
 import pytest
 import shared_data
 from drivers import Sglang, Vllm, plugged, tokenizer_for
-from engine_support import NAMES, check_case, one_pass, opens_reasoning, prompt_for
+from engine_support import NAMES, check_case, one_pass, prompt_for, sample
 from samples import CALLS, SAMPLES, TOOLS, k3
 
 CASES = [json.loads(line) for line in shared_data.read("cases/cases.jsonl").split("\n") if line]
@@ -48,8 +48,7 @@ def test_case(engine, case):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_sample(engine, name):
-    text = SAMPLES[name]
-    is_open = opens_reasoning(name, text)
+    text, is_open = sample(name)
     expected = one_pass(text, name, tools=TOOLS, in_reasoning=is_open)
     for reply in plugged(engine, name, tools=TOOLS).replies(text, prompt_for(name, is_open)):
         assert reply.essence() == expected

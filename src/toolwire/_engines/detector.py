@@ -9,12 +9,6 @@ from .grammars import structure_info
 from .halves import CallHalf, Log, ReasoningHalf, Segment, joined
 
 
-def require(base: type, hook: str) -> None:
-    """An engine without its hook for the end of a stream would lose what is held back."""
-    if not hasattr(base, hook):
-        raise ImportError(f"{base.__name__} has no {hook}()")
-
-
 class Detector:
     """Comes before the engine's base class. The engine's module names its types and its log."""
 

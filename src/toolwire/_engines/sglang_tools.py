@@ -7,11 +7,12 @@ from sglang.srt.function_call.base_format_detector import BaseFormatDetector
 from sglang.srt.function_call.core_types import StreamingParseResult, StructureInfo, ToolCallItem
 from xgrammar import StructuralTag
 
-from .detector import Detector, require
+from .detector import Detector
 from .grammars import tag_format
 from .models import variant_for
 
-require(BaseFormatDetector, "finish")
+if not hasattr(BaseFormatDetector, "finish"):
+    raise ImportError("its tool parsers are not told when a stream ends")
 
 log = logging.getLogger("sglang.toolwire").warning
 

@@ -7,11 +7,8 @@ from tensorrt_llm.logger import logger
 
 from .._core.description import Format
 from .._parsing.reader import Start
-from .detector import require
 from .halves import ReasoningHalf
 from .models import start_from, thought_markers
-
-require(BaseReasoningParser, "finish")
 
 
 class ReasoningParser(BaseReasoningParser):

@@ -10,10 +10,8 @@ from tensorrt_llm.serve.tool_parser.core_types import (
     ToolCallItem,
 )
 
-from .detector import Detector, require
+from .detector import Detector
 from .grammars import tag_format
-
-require(BaseToolParser, "finish")
 
 
 class ToolParser(Detector, BaseToolParser):
