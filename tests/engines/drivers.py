@@ -3,6 +3,7 @@
 import copy
 from functools import cache
 
+import xgrammar
 from engine_support import Reply
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest as SglangRequest
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
@@ -152,3 +153,11 @@ class Sglang(Driver):
 def plugged(engine, name, **fields):
     """An engine with toolwire's parser in both roles."""
     return engine(f"toolwire_{name}", f"toolwire_{name}", tokenizer_for(name), **fields)
+
+
+def accepts(structural_tag, text):
+    """Whether xgrammar, given the tag as JSON, lets a model write this text and stop."""
+    compiler = xgrammar.GrammarCompiler(xgrammar.TokenizerInfo([]), max_threads=1)
+    compiled = compiler.compile_structural_tag(structural_tag)
+    matcher = xgrammar.GrammarMatcher(compiled, terminate_without_stop_token=True)
+    return matcher.accept_string(text) and matcher.is_terminated()

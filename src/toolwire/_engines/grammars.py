@@ -1,10 +1,12 @@
 """Structural tags for the point of the turn at which an engine starts to apply them."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
 from .._build_grammar import build_grammar
 from .._core.description import Format
+from .halves import Log
 
 
 def tag_format(
@@ -14,6 +16,7 @@ def tag_format(
     *,
     parallel_tool_calls: bool = True,
     with_reasoning: bool,
+    log: Log,
 ) -> dict[str, Any]:
     """The `format` of a structural tag.
 
@@ -23,17 +26,27 @@ def tag_format(
     starts: list[bool | None] = [False]
     if with_reasoning and format.reasoning:
         starts = [True, None] if format.starts_in_reasoning or format.opened_by else [None]
-    formats: list[dict[str, Any]] = [
+    grammars = [
         build_grammar(
             format,
             tools,
             tool_choice=tool_choice,
             parallel_tool_calls=parallel_tool_calls,
             in_reasoning=start,
-        ).structural_tag()["format"]
+        )
         for start in starts
     ]
+    if notes := grammars[0].unenforced("structural_tag"):
+        more = f" and {len(notes) - 1} more" if len(notes) > 1 else ""
+        _log_once(log, f"toolwire_{format.name}: the grammar leaves out {str(notes[0])!r:.200}{more}")
+    formats: list[dict[str, Any]] = [grammar.structural_tag()["format"] for grammar in grammars]
     return formats[0] if len(formats) == 1 else {"type": "or", "elements": formats}
+
+
+@lru_cache(maxsize=256)
+def _log_once(log: Log, message: str) -> None:
+    """An agent sends the same tools with every request."""
+    log(message)
 
 
 def structure_info(format: Format, make: Callable[..., Any]) -> Callable[[str], Any]:

@@ -16,7 +16,7 @@ from .._registry import get_format, list_formats, variants_of
 
 PREFIX = "toolwire_"
 
-_WRITTEN_FOR = {"vllm": "vLLM 0.35", "sglang": "SGLang 1.0", "trtllm": "TensorRT-LLM 1.3"}
+_WRITTEN_FOR = {"vllm": "vLLM 0.35", "sglang": "SGLang 1.0", "trtllm": "TensorRT-LLM after 1.2"}
 _MODULES = {"ToolParser": "tools", "ReasoningParser": "reasoning"}
 
 
@@ -117,5 +117,5 @@ def _harmless(engine: str) -> Iterator[None]:
 def _message(engine: str, error: Exception) -> str:
     return (
         f"toolwire's parsers are written for {_WRITTEN_FOR[engine]} and do not fit the installed "
-        f"version ({error}): install that version, or use the engine's own parser"
+        f"version ({error}): install such a version, or use the engine's own parser"
     )

@@ -51,5 +51,6 @@ class ToolParser(Detector, BaseFormatDetector):
             tool_choice,
             parallel_tool_calls=parallel_tool_calls,
             with_reasoning=thinking_mode,
+            log=log,
         )
         return StructuralTag.model_validate({"format": tag})

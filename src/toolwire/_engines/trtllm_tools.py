@@ -23,4 +23,6 @@ class ToolParser(Detector, BaseToolParser):
 
     def build_strict_structural_tag_format(self, tools: Any) -> dict[str, Any] | None:
         """The grammar applies from the first token, so it covers the reasoning too."""
-        return tag_format(self.format, tools, with_reasoning=True) if self.format.calls else None
+        if not self.format.calls:
+            return None
+        return tag_format(self.format, tools, with_reasoning=True, log=self.log)

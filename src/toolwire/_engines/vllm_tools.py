@@ -88,6 +88,7 @@ class ToolParser(tool_parsers.ToolParser):
             choice,
             parallel_tool_calls=request.parallel_tool_calls is not False,
             with_reasoning=reasoning,
+            log=log,
         )
         return StructuralTag.model_validate({"format": tag})
 

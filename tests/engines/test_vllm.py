@@ -1,0 +1,237 @@
+"""What is particular to vLLM: the request's adjustments, the grammar and when it starts."""
+
+import json
+import sys
+from types import SimpleNamespace
+
+import pytest
+from drivers import Vllm, accepts, plugged, token_deltas, tokenizer_for
+from engine_support import NAMES, prompt_for
+from samples import CALLS, SAMPLES, TOOLS, k3
+from support import tool
+from vllm.entrypoints.openai.responses.protocol import ResponsesRequest
+from vllm.parser import ParserManager
+from vllm.reasoning import ReasoningParserManager
+from vllm.tool_parsers import ToolParserManager
+from vllm.v1.structured_output import StructuredOutputManager
+
+import toolwire
+from toolwire._engines import plugins, vllm_tools
+
+K2_PROMPT = prompt_for("kimi_k2", True)
+K2_ANSWER = SAMPLES["kimi_k2"].removeprefix("Plan.</think>")
+K2_FIND = K2_ANSWER[: K2_ANSWER.rindex("<|tool_call_begin|>")] + "<|tool_calls_section_end|>"
+STRICT = [{**each, "function": each["function"] | {"strict": True}} for each in TOOLS]
+
+
+def reasoner(name, tokenizer=None, **options):
+    parser_type = ReasoningParserManager.get_reasoning_parser(f"toolwire_{name}")
+    return parser_type(tokenizer=tokenizer or tokenizer_for(name), chat_template_kwargs=options)
+
+
+def adjusted(name, **fields):
+    driver = plugged(Vllm, name, **fields)
+    return driver.parser().adjust_request(driver.request)
+
+
+def grammar(name, **fields):
+    constraint = adjusted(name, **fields).structured_outputs
+    return constraint and constraint.structural_tag
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_start_up_accepts_any_tokenizer(name):
+    plugin, tokenizer = f"toolwire_{name}", tokenizer_for("pythonic")
+    parser = ParserManager.get_parser(plugin, plugin, True, tokenizer=tokenizer)(tokenizer)
+    assert parser.count_reasoning_tokens(tokenizer.encode("")) == 0
+    has_reasoning = bool(toolwire.get_format(name).reasoning)
+    assert parser.is_reasoning_end(tokenizer.encode(prompt_for(name, True))) is not has_reasoning
+
+
+def test_markers_are_kept_with_or_without_tools():
+    for tools in TOOLS, None:
+        request = adjusted("kimi_k3", tools=tools)
+        assert (request.skip_special_tokens, request.spaces_between_special_tokens) == (False, False)
+
+
+def test_malformed_tools_fail_the_request_before_it_runs():
+    with pytest.raises(ValueError, match="'find' is defined twice"):
+        adjusted("kimi_k2", tools=[*TOOLS, tool("find", other="string")])
+
+
+def test_plain_auto_and_none_have_no_grammar():
+    assert grammar("kimi_k2", tools=TOOLS) is None
+    assert grammar("kimi_k2", tools=STRICT, tool_choice="none") is None
+
+
+@pytest.mark.parametrize(
+    ("fields", "allowed"),
+    [
+        ({"tools": STRICT}, ["Ok.", K2_FIND, K2_ANSWER]),
+        ({"tool_choice": "required"}, [K2_FIND, K2_ANSWER]),
+        ({"tool_choice": {"type": "function", "function": {"name": "find"}}}, [K2_FIND]),
+        ({"parallel_tool_calls": False}, ["Ok.", K2_FIND]),
+    ],
+    ids=["strict", "required", "named", "single"],
+)
+def test_the_grammar_follows_the_request(fields, allowed):
+    tag = grammar("kimi_k2", **{"tools": TOOLS} | fields)
+    texts = ["Ok.", K2_FIND, K2_ANSWER, K2_FIND.replace(": 2", ': "two"')]
+    assert [text for text in texts if accepts(tag, text)] == allowed
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_single_call_keeps_all_its_arguments(name):
+    """vLLM edits the tag to allow one call, which would cut an argument list of the wrong kind."""
+    format = toolwire.get_format(name)
+    tag = grammar(name, tools=TOOLS, tool_choice="required", parallel_tool_calls=False)
+    if not format.calls:
+        assert tag is None
+        return
+    own = toolwire.build_grammar(format, TOOLS, tool_choice="required", parallel_tool_calls=False)
+    message = {"tool_calls": [{"id": "call00000", "function": {"name": "find"}}]}
+    message["tool_calls"][0]["function"]["arguments"] = json.dumps(CALLS[0][1], sort_keys=False)
+    text = toolwire.render(message | {"role": "assistant"}, format, in_reasoning=False)
+    assert accepts(tag, text) == accepts(json.dumps(own.structural_tag()), text)
+
+
+@pytest.mark.parametrize("choice", ["required", {"type": "function", "function": {"name": "find"}}])
+def test_a_forced_call_is_read_in_the_models_format(choice):
+    driver = plugged(Vllm, "kimi_k2", tools=TOOLS, tool_choice=choice)
+    for reply in driver.replies(f"Plan.</think>{K2_FIND}", K2_PROMPT):
+        assert reply.calls == CALLS[:1]
+
+
+def test_tool_choice_none_gives_neither_calls_nor_markup():
+    driver = plugged(Vllm, "kimi_k2", tools=TOOLS, tool_choice="none")
+    for reply in driver.replies(SAMPLES["kimi_k2"], K2_PROMPT):
+        assert (reply.reasoning, reply.content, reply.pieces) == ("Plan.", "Ok.", {})
+
+
+def test_a_responses_request_with_a_namespace():
+    find = {"type": "function", "name": "find", "parameters": TOOLS[0]["function"]["parameters"]}
+    space = {"type": "namespace", "name": "shop", "description": "", "tools": [find]}
+    request = ResponsesRequest(model="m", input="Go.", tools=[space], tool_choice="required")
+    parser_type = ParserManager.get_parser("toolwire_dots", "toolwire_dots", True)
+    parser = parser_type(tokenizer_for("dots"), request.tools)
+    text = SAMPLES["dots"].partition("Ok.")[2].replace("find", "shop__find")
+    text = text[: text.rindex("\n<dots_function_call>")]
+    request = parser.adjust_request(request)
+    assert not request.skip_special_tokens
+    assert accepts(request.structured_outputs.structural_tag, text)
+    (call,) = parser.parse(text, request, True)[2]
+    assert (call.name, json.loads(call.arguments)) == ("shop__find", CALLS[0][1])
+
+
+def test_deltas_name_a_call_once_and_stream_its_arguments():
+    driver = plugged(Vllm, "kimi_k2", tools=TOOLS)
+    deltas = token_deltas(driver.tokenizer, f"Plan.{K2_FIND.removeprefix('Ok.')}", 1)
+    messages = [m.model_dump(exclude_unset=True) for m in driver.messages(deltas, K2_PROMPT)]
+    first, *rest = [call for message in messages for call in message.get("tool_calls", ())]
+    assert (first["id"], first["type"]) == ("functions.find:0", "function")
+    assert len(rest) > 10
+    assert all(call.keys() == {"index", "function"} for call in rest)
+    assert all(call["function"].keys() == {"arguments"} for call in rest)
+
+
+@pytest.mark.parametrize(("thinking", "expected"), [(True, ("Ok.", "")), (False, ("", "Ok."))])
+def test_kimi_k2_follows_its_thinking_option(thinking, expected):
+    driver = plugged(Vllm, "kimi_k2", chat_template_kwargs={"thinking": thinking})
+    for reply in driver.replies("Ok.", ""):
+        assert (reply.reasoning, reply.content) == expected
+
+
+def test_the_models_name_chooses_the_variant(monkeypatch):
+    tokenizer = tokenizer_for("kimi_k2")
+    assert reasoner("kimi_k2").extract_reasoning("Ok.", None) == ("Ok.", None)
+    monkeypatch.setattr(tokenizer, "name_or_path", "/models/Kimi-K2-Instruct")
+    assert reasoner("kimi_k2").extract_reasoning("Ok.", None) == (None, "Ok.")
+
+
+@pytest.mark.parametrize(
+    ("text", "ended"),
+    [
+        (K2_PROMPT, False),
+        (f"{K2_PROMPT}</think>", True),
+        (f"{K2_PROMPT}Plan.</think>Ok.<|im_end|>{K2_PROMPT}", False),
+        (f"{K2_PROMPT}Plan.</think>{'Ok. ' * 300}", True),
+        ("Plan.", False),
+        ("Plan.</think>Ok.", True),
+    ],
+    ids=["open", "closed", "closed in an earlier turn", "long answer", "output", "closed output"],
+)
+def test_is_reasoning_end(text, ended):
+    assert reasoner("kimi_k2").is_reasoning_end(tokenizer_for("kimi_k2").encode(text)) is ended
+
+
+def test_content_ids_and_the_count_of_reasoning_tokens():
+    encode = tokenizer_for("kimi_k3").encode
+    answer = k3("‹response›Ok.") + "." * 100
+    ids = encode(k3("Plan.‹/think›") + answer)
+    assert reasoner("kimi_k3").extract_content_ids(ids) == encode(answer)
+    assert reasoner("kimi_k3").extract_content_ids(encode("Plan.")) == []
+    parser = reasoner("kimi_k3")
+    counts = [parser.count_reasoning_tokens(ids[:n]) for n in (2, 5, 9, len(ids), 3)]
+    assert counts == [2, 5, 5, 5, 3]
+
+
+def given_to_the_grammar(name, text, step):
+    """The text that vLLM's own gate feeds the grammar, with a draft taken back at every step."""
+    tokenizer, given = tokenizer_for(name), []
+    prompt, ids = tokenizer.encode(prompt_for(name, True)), tokenizer.encode(text)
+    gate = StructuredOutputManager.__new__(StructuredOutputManager)
+    gate.enable_in_reasoning, gate.reasoner_cls = False, object
+    state = SimpleNamespace(reasoning_ended=None, reasoner=reasoner(name))
+    state.grammar = SimpleNamespace(accept_tokens=lambda _, tokens: given.extend(tokens))
+    request = SimpleNamespace(prompt_token_ids=prompt, _all_token_ids=list(prompt), request_id="")
+    request.structured_output_request, request.use_structured_output = state, True
+    draft = tokenizer.encode(state.reasoner.reasoning_end_str)
+    for n in range(0, len(ids), step):
+        gate._get_constraint_bounds(request, draft)
+        request._all_token_ids += ids[n : n + step]
+        gate.accept_tokens(request, ids[n : n + step])
+    return tokenizer.decode(given)
+
+
+@pytest.mark.parametrize("step", [1, 4])
+@pytest.mark.parametrize(
+    ("name", "reasoning", "rest"),
+    [
+        ("kimi_k2", "Plan.</think>", K2_ANSWER),
+        ("kimi_k2", "Plan.", K2_ANSWER.removeprefix("Ok.")),
+        ("kimi_k3", k3("Plan.‹/think›"), SAMPLES["kimi_k3"].partition("think<|sep|>")[2]),
+        ("minimax_m3", "Plan.</mm:think>", "Ok.</mm:think>"),
+        ("kimi_k3", k3('Plan.‹tools›‹call tool="f"›‹argument key="q" type="string"›‹/think›x'), ""),
+        ("gpt_oss", "Plan.<|end|>", "<|start|>assistant<|channel|>final<|message|>Ok."),
+    ],
+    ids=["closer", "call", "closer in pieces", "spelled closer", "closer as data", "messages"],
+)
+def test_the_grammar_starts_where_reasoning_ends(name, reasoning, rest, step):
+    assert given_to_the_grammar(name, reasoning + rest, step) == rest
+
+
+def test_diagnostics_reach_the_engine_log(caplog):
+    logger = vllm_tools.log.__self__
+    assert logger.parent.name == "vllm"
+    logger.addHandler(caplog.handler)
+    try:
+        plugged(Vllm, "kimi_k2", tools=TOOLS[:1]).whole(SAMPLES["kimi_k2"], K2_PROMPT)
+    finally:
+        logger.removeHandler(caplog.handler)
+    assert "toolwire_kimi_k2: unknown_tool: 'save' is not a declared tool" in caplog.text
+
+
+def test_a_version_that_does_not_fit_says_so_when_chosen(monkeypatch):
+    monkeypatch.setitem(sys.modules, "vllm.entrypoints.generate.base.protocol", None)
+    monkeypatch.delitem(sys.modules, vllm_tools.__name__)
+    monkeypatch.setattr(plugins, "_load", plugins._load.__wrapped__)
+    monkeypatch.setattr(ToolParserManager, "tool_parsers", {})
+    plugins.register_vllm()
+    with pytest.raises(TypeError, match=r"written for vLLM 0\.35 and do not fit the installed"):
+        ParserManager.get_parser("toolwire_dots", None, True, tokenizer=tokenizer_for("dots"))
+
+
+def test_registration_never_breaks_start_up(monkeypatch, caplog):
+    monkeypatch.delattr(ToolParserManager, "register_lazy_module")
+    plugins.register_vllm()
+    assert "do not fit the installed version" in caplog.text
