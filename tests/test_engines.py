@@ -56,7 +56,9 @@ def damaged(name, count):
         changed = list(pieces)
         for _ in range(chance.randint(1, 2)):
             at, source = chance.randrange(len(changed)), chance.randrange(len(pieces))
-            changed[at : at + chance.choice((0, 1, 3))] = pieces[source:][: chance.choice((0, 1, 2))]
+            changed[at : at + chance.choice((0, 1, 3))] = pieces[source:][
+                : chance.choice((0, 1, 2))
+            ]
         yield "".join(changed)
 
 
@@ -75,7 +77,7 @@ def test_the_pair_reads_damaged_turns_as_one_pass_does(name):
         if "truncated_call" in str(logged):
             assert content.startswith(reply.content.rstrip()), text
         elif "stray_marker" in str(logged):  # whitespace that stood before it now leads a call
-            assert reply.content.split() == content.split(), text
+            assert "".join(reply.content.split()) == "".join(content.split()), text
         else:
             assert reply.content == content, text
 

@@ -37,7 +37,9 @@ def serve(classes, text, prompt, *, tools=TOOLS, options=None, stream):
         if thinking.resolves_thinking_from_prompt and prompt.rstrip().endswith(marker):
             options = {"thinking": shown, "enable_thinking": shown}
     thinking, calling, reply = thinking(chat_template_kwargs=options), calling(), Reply()
-    parts = [*map(thinking.parse_delta, text), thinking.finish()] if stream else [thinking.parse(text)]
+    parts = (
+        [*map(thinking.parse_delta, text), thinking.finish()] if stream else [thinking.parse(text)]
+    )
     reply.add("".join(part.reasoning_content for part in parts))
     if tools is None:
         return reply.add(content="".join(part.content for part in parts))

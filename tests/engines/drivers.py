@@ -40,7 +40,9 @@ def token_deltas(tokenizer, text, step):
     encoding = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
     ids, starts = encoding["input_ids"], [start for start, _ in encoding["offset_mapping"]]
     starts += [len(text)] * step
-    return [(text[starts[n] : starts[n + step]], ids[n : n + step]) for n in range(0, len(ids), step)]
+    return [
+        (text[starts[n] : starts[n + step]], ids[n : n + step]) for n in range(0, len(ids), step)
+    ]
 
 
 class Driver:
@@ -97,7 +99,9 @@ class Vllm(Driver):
             reply.add(message.reasoning, message.content)
             for call in message.tool_calls:
                 function = call.function
-                reply.add_call(call.index, function and function.name, function and function.arguments)
+                reply.add_call(
+                    call.index, function and function.name, function and function.arguments
+                )
         return reply
 
 
@@ -142,7 +146,9 @@ class Sglang(Driver):
                 parts += [first.parse_stream_end()] if is_last else []
                 reply.add("".join(reasoning or "" for reasoning, _ in parts))
                 text = "".join(rest or "" for _, rest in parts)
-            segments = second.parse_stream_segments(text, finished=is_last) if second else [(text, [])]
+            segments = (
+                second.parse_stream_segments(text, finished=is_last) if second else [(text, [])]
+            )
             for content, calls in segments:
                 reply.add(content=content)
                 for call in calls:

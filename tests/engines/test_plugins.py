@@ -99,7 +99,7 @@ def test_the_pair_gives_what_one_pass_gives(engine, text):
 
 def test_reasoning_may_follow_content_and_calls_in_a_series_of_messages(engine):
     again = "<|end|><|start|>assistant<|channel|>analysis<|message|>More.<|end|>"
-    text = f'<|channel|>commentary<|message|>Ok.{again}<|start|>assistant to=functions.find'
+    text = f"<|channel|>commentary<|message|>Ok.{again}<|start|>assistant to=functions.find"
     text += f'<|channel|>commentary json<|message|>{{"q": "tea"}}{again}'
     for reply in plugged(engine, "gpt_oss", tools=TOOLS).replies(text, "<|start|>assistant"):
         assert reply.essence() == one_pass(text, "gpt_oss", tools=TOOLS)

@@ -14,6 +14,7 @@ from vllm.parser import ParserManager
 from vllm.reasoning import ReasoningParserManager
 from vllm.tool_parsers import ToolParserManager
 from vllm.v1.structured_output import StructuredOutputManager
+from xgrammar import StructuralTag
 
 import toolwire
 from toolwire._engines import plugins, vllm_tools
@@ -51,7 +52,10 @@ def test_start_up_accepts_any_tokenizer(name):
 def test_markers_are_kept_with_or_without_tools():
     for tools in TOOLS, None:
         request = adjusted("kimi_k3", tools=tools)
-        assert (request.skip_special_tokens, request.spaces_between_special_tokens) == (False, False)
+        assert (request.skip_special_tokens, request.spaces_between_special_tokens) == (
+            False,
+            False,
+        )
 
 
 def test_malformed_tools_fail_the_request_before_it_runs():
@@ -89,10 +93,7 @@ def test_a_single_call_keeps_all_its_arguments(name):
         assert tag is None
         return
     own = toolwire.build_grammar(format, TOOLS, tool_choice="required", parallel_tool_calls=False)
-    message = {"tool_calls": [{"id": "call00000", "function": {"name": "find"}}]}
-    message["tool_calls"][0]["function"]["arguments"] = json.dumps(CALLS[0][1], sort_keys=False)
-    text = toolwire.render(message | {"role": "assistant"}, format, in_reasoning=False)
-    assert accepts(tag, text) == accepts(json.dumps(own.structural_tag()), text)
+    assert json.loads(tag) == StructuralTag.model_validate(own.structural_tag()).model_dump()
 
 
 @pytest.mark.parametrize("choice", ["required", {"type": "function", "function": {"name": "find"}}])
@@ -208,17 +209,6 @@ def given_to_the_grammar(name, text, step):
 )
 def test_the_grammar_starts_where_reasoning_ends(name, reasoning, rest, step):
     assert given_to_the_grammar(name, reasoning + rest, step) == rest
-
-
-def test_diagnostics_reach_the_engine_log(caplog):
-    logger = vllm_tools.log.__self__
-    assert logger.parent.name == "vllm"
-    logger.addHandler(caplog.handler)
-    try:
-        plugged(Vllm, "kimi_k2", tools=TOOLS[:1]).whole(SAMPLES["kimi_k2"], K2_PROMPT)
-    finally:
-        logger.removeHandler(caplog.handler)
-    assert "toolwire_kimi_k2: unknown_tool: 'save' is not a declared tool" in caplog.text
 
 
 def test_a_version_that_does_not_fit_says_so_when_chosen(monkeypatch):

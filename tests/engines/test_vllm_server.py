@@ -1,6 +1,7 @@
 """A real `vllm launch render` server, which makes prompts and parses output but runs no model."""
 
 import json
+import re
 import subprocess
 import sys
 import time
@@ -33,7 +34,12 @@ def server(log):
     _, _, *flags = documented_command("vllm")
     flags = [flag.replace("kimi_k2", FORMAT) for flag in flags if flag != "--trust-remote-code"]
     port = str(free_port())
-    command = [Path(sys.executable).with_name("vllm"), "launch", "render", llama_folder() / "granite"]
+    command = [
+        Path(sys.executable).with_name("vllm"),
+        "launch",
+        "render",
+        llama_folder() / "granite",
+    ]
     command += ["--served-model-name", "m", "--host", "127.0.0.1", "--port", port, *flags]
     with (
         log.open("wb") as output,
@@ -58,7 +64,11 @@ def output_ids():
 
 
 def chat(**fields):
-    return {"model": "m", "messages": [{"role": "user", "content": "Find tea."}], "tools": TOOLS} | fields
+    return {
+        "model": "m",
+        "messages": [{"role": "user", "content": "Find tea."}],
+        "tools": TOOLS,
+    } | fields
 
 
 def post(server, route, body):
@@ -84,8 +94,8 @@ def test_render_returns_toolwires_grammar(server):
     assert not accepts(tag, "Ok.")
 
 
-def test_a_request_that_has_no_grammar_is_the_clients_mistake(server):
-    broken = [{"type": "function", "function": {"name": "find", "parameters": {"$ref": "#/no"}}}]
+def test_malformed_tools_are_the_clients_mistake(server):
+    broken = [{"type": "function", "function": {"name": "find", "parameters": {"type": "object"}}}]
     response = server.post("/v1/chat/completions/render", json=chat(tools=[*TOOLS, *broken]))
     assert response.status_code == 400
     assert "'find' is defined twice" in response.text
@@ -106,7 +116,9 @@ def test_streamed_output_is_parsed(server, output_ids):
     body["prompt_token_ids"] = post(server, "render", request)["token_ids"]
     for n, id in enumerate(output_ids, 1):
         reason = "stop" if n == len(output_ids) else None
-        body["generate_chunk"] = {"choices": [{"index": 0, "token_ids": [id], "finish_reason": reason}]}
+        body["generate_chunk"] = {
+            "choices": [{"index": 0, "token_ids": [id], "finish_reason": reason}]
+        }
         answer = post(server, "derender", body)
         body["stream_state"] = answer["stream_state"]
         for choice in answer["chunk"]["choices"]:
@@ -119,4 +131,4 @@ def test_streamed_output_is_parsed(server, output_ids):
 
 def test_diagnostics_reach_the_servers_log(server, output_ids, log):
     derender(server, chat(tools=TOOLS[:1]), output_ids)
-    assert "toolwire_qwen3: unknown_tool: 'save'" in log.read_text()
+    assert re.search(r"WARNING .*toolwire_qwen3: unknown_tool: 'save'", log.read_text())

@@ -6,7 +6,7 @@ from typing import Any
 from .._core.description import Format
 from .._parsing.reader import Start
 from .grammars import structure_info
-from .halves import CallHalf, Log, ReasoningHalf, Segment, joined
+from .halves import CallHalf, Log, ReasoningHalf, Segment, ignore, joined
 
 
 class Detector:
@@ -22,7 +22,7 @@ class Detector:
 
     def has_tool_call(self, text: str) -> bool:
         """Whether the text holds markup. An engine parses it only if so."""
-        half = ReasoningHalf(self.format, Start.CLOSED, lambda message: None)
+        half = ReasoningHalf(self.format, Start.CLOSED, ignore)
         _, rest = half.read_whole(text)
         return half.has_calls or rest != text
 

@@ -12,6 +12,7 @@ from typing import Any
 from .._core.description import Format
 from .._parsing.reader import Start
 from .._tracker import ReasoningTracker
+from .halves import ReasoningHalf, ignore
 from .models import call_opener, has_turns, last_turn, start_from, thought_closers, thought_markers
 
 _REACH = 24
@@ -36,7 +37,7 @@ class _Vocabulary:
 
     def token_to_id(self, text: str) -> int | None:
         if text not in self._ids:
-            ids = self._tokenizer.encode(text, add_special_tokens=False) if text else ()
+            ids = self._tokenizer.encode(text, add_special_tokens=False) if text else []
             self._ids[text] = ids[0] if len(ids) == 1 else None
         return self._ids[text]
 
@@ -68,7 +69,12 @@ class Gate:
         if start_from(format, self._options, text) is Start.CLOSED:
             return True
         if has_turns(format, text):
-            return False
+            _, found, turn = text.rpartition(format.turn.rstrip() or "\0")
+            if not found or any(stop in turn for stop in format.stops):
+                return False
+            half = ReasoningHalf(format, Start.UNDECIDED, ignore)
+            half.read(turn)
+            return half.is_past_reasoning  # a call may have begun
         since_opener = text.rpartition(thought_markers(format)[0] or "\0")[2]
         return any(closer in since_opener for closer in self._vocabulary.closers)
 

@@ -38,7 +38,9 @@ def tag_format(
     ]
     if notes := grammars[0].unenforced("structural_tag"):
         more = f" and {len(notes) - 1} more" if len(notes) > 1 else ""
-        _log_once(log, f"toolwire_{format.name}: the grammar leaves out {str(notes[0])!r:.200}{more}")
+        _log_once(
+            log, f"toolwire_{format.name}: the grammar leaves out {str(notes[0])!r:.200}{more}"
+        )
     formats: list[dict[str, Any]] = [grammar.structural_tag()["format"] for grammar in grammars]
     return formats[0] if len(formats) == 1 else {"type": "or", "elements": formats}
 

@@ -31,6 +31,10 @@ Log: TypeAlias = Callable[[str], object]
 Tools: TypeAlias = Iterable[object] | None
 
 
+def ignore(message: str) -> None:
+    """The log for text that is read only to ask a question."""
+
+
 class _Half(Parser):
     def __init__(self, format: Format, reader: BlindReader, output: Output, log: Log) -> None:
         self._decoder = self._turn = None

@@ -81,7 +81,9 @@ def misfit(engine: str, kind: str) -> str | None:
 @cache
 def _load(engine: str, kind: str) -> type[Any] | str:
     try:
-        adapter: type[Any] = getattr(import_module(f".{engine}_{_MODULES[kind]}", __package__), kind)
+        adapter: type[Any] = getattr(
+            import_module(f".{engine}_{_MODULES[kind]}", __package__), kind
+        )
     except ImportError as error:
         return _message(engine, error)
     return adapter
@@ -91,7 +93,9 @@ def _adapter(engine: str, kind: str, name: str, base: type[Any] = object) -> typ
     """The adapter's class for one format, or a subclass of `base` that says why there is none."""
     found = _load(engine, kind)
     if not isinstance(found, str):
-        return type(f"{kind}:{name}", (found,), {"__module__": __name__, "format": get_format(name)})
+        return type(
+            f"{kind}:{name}", (found,), {"__module__": __name__, "format": get_format(name)}
+        )
 
     def refuse(*args: object, **kwargs: object) -> None:
         raise ToolwireError(found)

@@ -8,7 +8,7 @@ from sglang.srt.parser.reasoning_parser import BaseReasoningFormatDetector, Stre
 
 from .._core.description import Format
 from .._parsing.reader import Start
-from .halves import ReasoningHalf
+from .halves import ReasoningHalf, ignore
 from .models import call_opener, start_from, thought_markers, variant_for
 from .sglang_tools import log
 
@@ -54,7 +54,7 @@ class ReasoningParser(BaseReasoningFormatDetector):
     def _half(self) -> ReasoningHalf:
         start = self._start
         if self._prefix:  # the request continues the assistant's last message
-            before = ReasoningHalf(self.format, start, lambda message: None)
+            before = ReasoningHalf(self.format, start, ignore)
             before.read_whole(self._prefix)
             start = Start.OPEN if before.is_thinking else Start.CLOSED
         return ReasoningHalf(self.format, start, log)

@@ -7,6 +7,7 @@ from tensorrt_llm.serve.tool_parser.tool_parser_factory import ToolParserFactory
 
 @click.command()
 @click.argument("model")
+@click.option("--trust_remote_code", is_flag=True, expose_value=False)
 @click.option("--tool_parser", type=click.Choice(list(ToolParserFactory.parsers)))
 @click.option("--reasoning_parser", type=click.Choice(list(REGISTERED)))
 def main(model, tool_parser, reasoning_parser):
