@@ -1,0 +1,54 @@
+"""`toolwire serve`."""
+
+import ipaddress
+import logging
+from typing import Any
+
+import click
+
+from .backend_options import backend_options, build_generator, secret
+from .terminal import complain
+
+
+@click.command()
+@backend_options
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8400,
+    metavar="N",
+    show_default=True,
+    help="0 takes a free one.",
+)
+@click.option(
+    "--reasoning-field",
+    type=click.Choice(["reasoning_content", "reasoning"]),
+    default="reasoning_content",
+    show_default=True,
+    help="The message's field for reasoning.",
+)
+@click.option("--whole-calls", is_flag=True, help="Stream a call only once it is whole.")
+@click.option("--refuse-markers", is_flag=True, help="Refuse text that spells a turn marker.")
+def serve(host: str, port: int, reasoning_field: str, **options: Any) -> None:
+    """Serve OpenAI's chat API, with tool calls, from a backend's raw completions.
+
+    Clients must send the key in TOOLWIRE_API_KEY, if that is set. The backend is sent the key in
+    TOOLWIRE_UPSTREAM_API_KEY.
+    """
+    generator = build_generator(**options)
+    from .._gateway.server import build_app, listen, run
+
+    api_key = secret("TOOLWIRE_API_KEY")
+    app = build_app(generator, api_key=api_key, reasoning_field=reasoning_field)
+    try:
+        listener = listen(host, port)
+    except (OSError, TypeError) as error:  # the second for a name that cannot be encoded
+        raise click.ClickException(f"cannot listen on port {port}: {error}") from None
+    host, port = listener.getsockname()[:2]
+    if api_key is None and not ipaddress.ip_address(host).is_loopback:
+        complain("anyone who can reach this address can use the model; set TOOLWIRE_API_KEY")
+    address = f"[{host}]" if ":" in host else host
+    click.echo(f"Serving {generator.format.name} at http://{address}:{port}/v1")
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    run(app, listener)

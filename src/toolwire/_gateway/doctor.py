@@ -1,0 +1,164 @@
+"""Checks of a live backend, for the faults that would otherwise fail silently."""
+
+import json
+import os
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from .._build_grammar import Grammar, build_grammar
+from .._core.description import Format
+from .._parser import parse
+from .._registry import list_formats
+from .errors import GatewayError, backend_failed
+from .generation import Generator
+from .markers import output_markers
+from .task import Json, Task
+from .upstream import member
+
+_QUESTION, _RESULT = "What is the weather in Oslo?", "Sleet at dusk."
+_NAME, _ARGUMENTS = "get_weather", {"city": "Oslo"}
+_SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+_TOOL = {
+    "type": "function",
+    "function": {"name": _NAME, "description": "Get a city's weather.", "parameters": _SCHEMA},
+}
+
+_GRAMMAR_FIXES = {
+    "vllm": "Start vLLM without --reasoning-parser, which holds a grammar back until reasoning "
+    "ends, and with xgrammar as its structured outputs backend.",
+    "sglang": "Start SGLang with --grammar-backend xgrammar.",
+    "trtllm": "Put `guided_decoding_backend: xgrammar` in the file of --extra_llm_api_options.",
+    "llamacpp": "llama-server ignores a grammar that it cannot read. Look for `error parsing "
+    "grammar` in its log, and update it.",
+}
+_KEEP_FIX = (
+    "Check that --backend names this server, and that no proxy drops `skip_special_tokens` or "
+    "`preserved_tokens` from requests."
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Literal["ok", "failed", "skipped"]
+    detail: str
+    fix: str = ""
+
+
+async def examine(
+    generator: Generator, backend: str, model: str | None
+) -> AsyncIterator[tuple[str, Finding]]:
+    """Each check's name and finding. Without a `model`, the backend's first is examined."""
+    upstream = generator.backend.upstream
+    try:
+        match member(await upstream.ask("/v1/models"), "data", list):
+            case [{"id": str() as first}, *_]:
+                model = model or first
+            case _:
+                raise backend_failed("lists no model")
+    except GatewayError as error:
+        yield "backend", Finding("failed", str(error), "Start it, and give its URL as --upstream.")
+        return
+    yield "backend", Finding("ok", f"it serves {model!r}")
+    messages = [{"role": "user", "content": _QUESTION}]
+    task = Task(model=model, messages=messages, sampling={"temperature": 0})
+    checks = (
+        ("template", _template, "Give the model's own template with --chat-template."),
+        ("markers", _markers, _KEEP_FIX),
+        ("grammar", _grammar, _GRAMMAR_FIXES[backend]),
+    )
+    for name, check, fix in checks:
+        try:
+            finding = await check(generator, task)
+        except GatewayError as error:
+            finding = Finding("failed", str(error))
+        yield (
+            name,
+            replace(finding, fix=finding.fix or fix) if finding.verdict == "failed" else finding,
+        )
+
+
+async def _template(generator: Generator, task: Task) -> Finding:
+    """The format must read back a call that the template has written."""
+    task = replace(task, tools=[_TOOL])
+    if _NAME not in await _prompt_text(generator, task):
+        return Finding("failed", "the template does not show the tools to the model")
+    function = {"name": _NAME, "arguments": json.dumps(_ARGUMENTS)}
+    call = {"id": "call00001", "type": "function", "function": function}
+    history: list[Json] = [
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "content": _RESULT, "tool_call_id": call["id"]},
+    ]
+    text = await _prompt_text(generator, replace(task, messages=task.messages + history))
+    written = text.rpartition(_QUESTION)[2].partition(_RESULT)[0]
+    name = generator.format.name
+    if _reads(generator.format, written):
+        return Finding("ok", f"{name} reads the calls that the template writes")
+    fitting = [format.name for format in list_formats() if _reads(format, written)]
+    fix = f"Use --format {' or '.join(fitting)}." if fitting else ""
+    return Finding("failed", f"{name} does not read the template's call: {written[:300]!r}", fix)
+
+
+async def _prompt_text(generator: Generator, task: Task) -> str:
+    prompt = await generator.prompt(task)
+    if generator.template:
+        return prompt.tail
+    return await generator.backend.text_of(task.model, prompt.source)
+
+
+def _reads(format: Format, written: str) -> bool:
+    """`written` runs from the end of the question to the start of the tool's result."""
+    opener = format.turn.strip()
+    text = written.partition(opener)[2] if opener and opener in written else written
+    for stop in format.stops:
+        text = text.partition(stop)[0]
+    turn = parse(text.lstrip(), format, tools=[_TOOL], in_reasoning=False)
+    calls = [(call.name, json.loads(call.arguments)) for call in turn.tool_calls]
+    return calls == [(_NAME, _ARGUMENTS)] and not turn.diagnostics
+
+
+async def _markers(generator: Generator, task: Task) -> Finding:
+    """Make the model write each marker's token twice, and see what text arrives."""
+    format, backend = generator.format, generator.backend
+    tokens = {}
+    for marker in output_markers(format):
+        ids = (await backend.encode(task.model, marker)).source
+        if isinstance(ids, str):
+            return Finding("skipped", "the backend has no /tokenize to find the markers' tokens")
+        # A marker in several tokens is plain text, which no backend drops.
+        if len(ids) == 1 and marker not in format.stops:
+            tokens[marker] = ids[0]
+    for marker, id in tokens.items():
+        sampling = task.sampling | {"logit_bias": {str(id): 100}}
+        text = await _raw_text(generator, replace(task, max_tokens=2, sampling=sampling))
+        if marker not in text:
+            return Finding("failed", f"{marker!r} arrives as {text!r}")
+        if text.count(marker) == 2 and marker * 2 not in text:
+            fix = "This route cannot turn that off. Use toolwire's plug-in for this engine."
+            return Finding("failed", f"the backend puts spaces around markers: {text!r}", fix)
+    if not tokens:
+        return Finding("ok", f"no marker of {format.name} is a token that could be dropped")
+    return Finding("ok", f"these arrive intact: {' '.join(tokens)}")
+
+
+async def _grammar(generator: Generator, task: Task) -> Finding:
+    """Force a call that the prompt does not mention, and that no model could guess."""
+    name, format = f"tool_{os.urandom(3).hex()}", generator.format
+    parameters = {"type": "object", "properties": {"n": {"const": 7}}, "required": ["n"]}
+    tools = [{"type": "function", "function": {"name": name, "parameters": parameters}}]
+    # The grammar leaves no room for reasoning, so it must hold from the first token.
+    options: Json = {"tool_choice": "required", "parallel_tool_calls": False, "max_text_chars": 0}
+    grammar = build_grammar(format, tools, **options)
+    text = await _raw_text(generator, replace(task, max_tokens=200), grammar)
+    if name not in text:
+        return Finding("failed", f"the model escaped a grammar, and wrote {text[:100]!r}")
+    if not parse(text, format, tools=tools, in_reasoning=False).tool_calls:
+        return Finding("failed", f"a forced call arrives damaged: {text[:300]!r}", _KEEP_FIX)
+    return Finding("ok", "a forced call is written and read back")
+
+
+async def _raw_text(generator: Generator, task: Task, grammar: Grammar | None = None) -> str:
+    backend = generator.backend
+    body = backend.body(task, await generator.prompt(task), grammar)
+    async with backend.upstream.stream(backend.path, body) as events:
+        return "".join([backend.read(event).text async for event in events])

@@ -1,0 +1,40 @@
+"""`POST /v1/parse`: the parser, for callers in other languages."""
+
+from dataclasses import asdict
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from .._core.description import Format
+from .._core.errors import ToolError, UnknownFormatError
+from .._parser import parse
+from .bodies import MAX_TOOLS, Fields, read_fields
+from .errors import invalid
+from .task import Json
+
+
+class _ParseRequest(Fields):
+    model_config = ConfigDict(extra="forbid")
+
+    text: str
+    format: str | None = None
+    tools: list[Any] | None = Field(default=None, max_length=MAX_TOOLS)
+    prompt: str | None = None
+    in_reasoning: bool | None = None
+    finish_reason: Literal["stop", "length", "tool_calls"] = "stop"
+
+
+def answer_parse(body: bytes, format: Format, reasoning_field: str) -> Json:
+    """The same object that `toolwire parse` prints."""
+    request = read_fields(_ParseRequest, body)
+    try:
+        turn = parse(**{"format": format, **request.model_dump(exclude_none=True)})
+    except UnknownFormatError as error:
+        raise invalid("format", str(error)[:500]) from None
+    except ToolError as error:
+        raise invalid("tools", str(error)) from None
+    return {
+        "message": turn.to_openai(reasoning_field=reasoning_field),
+        "finish_reason": turn.finish_reason,
+        "diagnostics": [*map(asdict, turn.diagnostics)],
+    }

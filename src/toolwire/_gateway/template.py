@@ -1,0 +1,96 @@
+"""A model's Jinja chat template, rendered as transformers renders it, in a sandbox."""
+
+import json
+from datetime import datetime
+from typing import Any, NoReturn
+
+import jinja2
+from jinja2 import meta, nodes
+from jinja2.ext import Extension
+from jinja2.parser import Parser
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from .._core.errors import ToolwireError
+from .errors import invalid
+from .task import Json, Task
+
+SPECIAL_TOKENS = ("bos_token", "eos_token", "pad_token", "unk_token")
+
+
+class ChatTemplate:
+    """`config` is the model's `tokenizer_config.json`, which spells its special tokens."""
+
+    def __init__(self, source: str, config: Json | None = None) -> None:
+        environment = ImmutableSandboxedEnvironment(
+            trim_blocks=True,
+            lstrip_blocks=True,
+            extensions=[_Generation, "jinja2.ext.loopcontrols"],
+        )
+        environment.filters["tojson"] = _to_json
+        environment.globals.update(raise_exception=_raise_exception, strftime_now=_strftime_now)
+        try:
+            self._template = environment.from_string(source)
+        except jinja2.TemplateSyntaxError as error:
+            raise ToolwireError(f"line {error.lineno}: {error.message}") from None
+        variables = meta.find_undeclared_variables(environment.parse(source))
+        if "messages" not in variables:
+            raise ToolwireError("this is not a chat template: it never reads `messages`")
+        if config is None and (needed := variables.intersection(SPECIAL_TOKENS)):
+            raise ToolwireError(
+                f"it needs {min(needed)}; put the model's tokenizer_config.json beside it"
+            )
+        self._knows_developer = "developer" in source
+        self._tokens = {
+            name: token.get("content") if isinstance(token, dict) else token
+            for name in SPECIAL_TOKENS
+            if (token := (config or {}).get(name))
+        }
+
+    def render(self, task: Task) -> str:
+        variables: Json = {"tools": task.tools or None, "documents": None, **self._tokens}
+        if effort := task.reasoning_effort:
+            variables |= {"reasoning_effort": effort, "enable_thinking": effort != "none"}
+        variables |= task.template_variables
+        messages = [self._message(message) for message in task.messages]
+        try:
+            return self._template.render(variables, messages=messages, add_generation_prompt=True)
+        except Exception as error:  # noqa: BLE001 - a template is a program, and raises anything
+            raise invalid("messages", f"the chat template failed: {str(error)[:500]}") from None
+
+    def _message(self, message: Json) -> Json:
+        message = dict(message)
+        if message["role"] == "developer" and not self._knows_developer:
+            message["role"] = "system"
+        if reasoning := message.get("reasoning_content"):
+            message["reasoning"] = message["thinking"] = reasoning
+        if calls := message.get("tool_calls"):
+            message["tool_calls"] = [*map(with_decoded_arguments, calls)]
+        return message
+
+
+def with_decoded_arguments(call: Json) -> Json:
+    function = call["function"]
+    return call | {"function": function | {"arguments": json.loads(function["arguments"])}}
+
+
+class _Generation(Extension):
+    """`{% generation %}` marks text to train on, and changes nothing in a prompt."""
+
+    tags = {"generation"}  # noqa: RUF012 - Jinja declares it so
+
+    def parse(self, parser: Parser) -> nodes.Node:
+        next(parser.stream)
+        return nodes.Scope(parser.parse_statements(("name:endgeneration",), drop_needle=True))
+
+
+def _to_json(value: object, ensure_ascii: bool = False, **options: Any) -> str:
+    """Jinja's own filter sorts keys and escapes HTML."""
+    return json.dumps(value, ensure_ascii=ensure_ascii, **options)
+
+
+def _raise_exception(message: str) -> NoReturn:
+    raise jinja2.TemplateError(message)
+
+
+def _strftime_now(format: str) -> str:
+    return datetime.now().strftime(format)
