@@ -1,0 +1,116 @@
+"""The real SDK, the gateway, a real llama-server and Granite. Its wording varies, its form not."""
+
+import json
+import subprocess
+import sys
+from typing import Literal
+
+import openai
+import pydantic
+import pytest
+from gateway.running import TOOLWIRE, as_command
+from llama import llama_folder, llama_server
+
+WEATHER = {
+    "type": "function",
+    "function": {
+        "name": "get_weather",
+        "description": "Get the current weather in a city.",
+        "parameters": {
+            "type": "object",
+            "properties": {"city": {"type": "string"}},
+            "required": ["city"],
+        },
+    },
+}
+QUESTION = [{"role": "user", "content": "What is the weather in Paris?"}]
+GREEDY = {"model": "granite", "temperature": 0, "max_tokens": 100}
+
+
+@pytest.fixture(scope="module")
+def flags():
+    with llama_server("-n", "200") as url:
+        yield ["--format", "granite4", "--backend", "llamacpp", "--upstream", url]
+
+
+@pytest.fixture(scope="module")
+def client(flags):
+    with as_command(*flags, timeout=300) as client:
+        yield client
+
+
+def turn(client, streamed, **request):
+    if not streamed:
+        return client.sdk.chat.completions.create(**GREEDY | request)
+    options = {"stream_options": {"include_usage": True}}
+    with client.sdk.chat.completions.stream(**GREEDY | request | options) as stream:
+        return stream.get_final_completion()
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_an_agent_calls_a_tool_and_answers_from_its_result(client, streamed):
+    first = turn(client, streamed, messages=QUESTION, tools=[WEATHER])
+    (call,) = first.choices[0].message.tool_calls
+    assert first.choices[0].finish_reason == "tool_calls"
+    assert call.function.name == "get_weather"
+    assert json.loads(call.function.arguments) == {"city": "Paris"}
+
+    result = {"role": "tool", "tool_call_id": call.id, "content": "It is 17 degrees and foggy."}
+    history = [*QUESTION, first.choices[0].message, result]
+    second = turn(client, streamed, messages=history, tools=[WEATHER])
+    assert second.choices[0].finish_reason == "stop"
+    assert "17" in second.choices[0].message.content
+    assert second.usage.prompt_tokens > first.usage.total_tokens > first.usage.prompt_tokens > 0
+
+
+def test_tool_choice_overrules_the_model(client):
+    refused = turn(client, True, messages=QUESTION, tools=[WEATHER], tool_choice="none").choices[0]
+    assert not refused.message.tool_calls
+    joke = [{"role": "user", "content": "Tell me a joke."}]
+    options = {"tool_choice": "required", "parallel_tool_calls": False}
+    forced = turn(client, True, messages=joke, tools=[WEATHER], **options).choices[0]
+    assert [call.function.name for call in forced.message.tool_calls] == ["get_weather"]
+
+
+class Forecast(pydantic.BaseModel):
+    sky: Literal["zq-clear", "zq-cloudy"]
+
+
+def test_the_sdk_parses_structured_output_and_strict_calls(client):
+    parse = client.sdk.chat.completions.parse
+    answer = parse(**GREEDY, messages=QUESTION, response_format=Forecast)
+    assert isinstance(answer.choices[0].message.parsed, Forecast)
+    tools = [openai.pydantic_function_tool(Forecast)]
+    choice = {"type": "function", "function": {"name": "Forecast"}}
+    called = parse(**GREEDY, messages=QUESTION, tools=tools, tool_choice=choice)
+    assert isinstance(called.choices[0].message.tool_calls[0].function.parsed_arguments, Forecast)
+
+
+def test_limits(client):
+    request = {"messages": QUESTION, "tools": [WEATHER]}
+    for limit, reason in (({"max_tokens": 14}, "length"), ({"stop": "city"}, "stop")):
+        (choice,) = turn(client, False, **request, **limit).choices
+        assert (choice.finish_reason, choice.message.content) == (reason, None)
+        assert not choice.message.tool_calls
+    with pytest.raises(openai.BadRequestError) as raised:
+        turn(client, True, messages=[{"role": "user", "content": "a " * 5000}])
+    assert raised.value.code == "context_length_exceeded"
+
+
+def test_the_models_template_file_gives_the_same_prompt(flags, client):
+    request = {"messages": QUESTION, "tools": [WEATHER]}
+    template = llama_folder() / "granite/chat_template.jinja"
+    with as_command(*flags, "--chat-template", template, timeout=300) as own:
+        ours, theirs = turn(own, False, **request), turn(client, False, **request)
+    assert ours.usage.prompt_tokens == theirs.usage.prompt_tokens
+    assert ours.choices[0].message.tool_calls[0].function.name == "get_weather"
+
+
+def test_doctor(flags):
+    def doctor(*more):
+        return subprocess.run([*TOOLWIRE, "doctor", *flags, *more], capture_output=True, text=True)
+
+    right, wrong = doctor(), doctor("--format", "llama3_json")
+    assert [line.split()[0] for line in right.stdout.splitlines()] == ["ok"] * 4
+    assert (right.returncode, wrong.returncode) == (0, 1)
+    assert "granite4" in wrong.stdout.partition("Fix: Use --format")[2]

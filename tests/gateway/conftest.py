@@ -1,0 +1,28 @@
+from contextlib import ExitStack
+
+import pytest
+from gateway.running import in_thread
+from gateway.scripted import BACKENDS, Scripted, scripted
+
+
+@pytest.fixture
+def start():
+    """Starts a scripted backend and a gateway before it, and gives the backend and a client."""
+    with ExitStack() as stack:
+
+        def start(kind="vllm", format="hermes", *, opening="", **options):
+            backend = stack.enter_context(scripted(Scripted(kind)))
+            backend.opening = opening
+            return backend, stack.enter_context(in_thread(backend, format, **options))
+
+        yield start
+
+
+@pytest.fixture(params=BACKENDS)
+def kind(request):
+    return request.param
+
+
+@pytest.fixture(params=[False, True], ids=["whole", "streamed"])
+def stream(request):
+    return request.param

@@ -1,0 +1,172 @@
+"""A loopback backend that speaks each dialect and writes what a test tells it to."""
+
+import json
+import select
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+BACKENDS = ("vllm", "sglang", "trtllm", "llamacpp")
+CONTEXT = 100_000
+PATIENCE = 30
+"""Seconds after which a test stops waiting for what should have happened at once."""
+
+
+def encode(text):
+    return [*map(ord, text)]
+
+
+def decode(ids):
+    return "".join(map(chr, ids))
+
+
+class Scripted:
+    """Its tokens are characters, and its prompt is the messages as JSON, then `opening`."""
+
+    def __init__(self, kind):
+        self.kind, self.opening, self.url = kind, "", None
+        self.script = ["Hello."]
+        """Text to send, an event to send as it is, or a function of the connection. Or a function
+        that makes that list from the request."""
+        self.ending = "stop"
+        """`stop`, `length`, `word` (a stop sequence), or None for no last event."""
+        self.replies = {}
+        """By path: a status with its body and headers, or a function of the connection."""
+        self.requests, self.headers = [], []
+        self.waiting, self.left = threading.Event(), threading.Event()
+
+    def body(self, path=None):
+        """The last request to a path, or for a completion."""
+        paths = [path] if path else ["/v1/completions", "/completion"]
+        return [body for asked, body in self.requests if asked in paths][-1]
+
+    def prompt(self):
+        prompt = self.body()["prompt"]
+        return prompt if isinstance(prompt, str) else decode(prompt)
+
+    def render(self, body):
+        return json.dumps(body["messages"]) + self.opening
+
+    def answer(self, path, body):
+        match self.kind, path:
+            case _, "/v1/models":
+                return {"object": "list", "data": [{"id": "m", "object": "model"}]}
+            case "llamacpp", "/apply-template":
+                return {"prompt": self.render(body)}
+            case "llamacpp", "/tokenize":
+                return {"tokens": self.encode(body["content"])}
+            case "vllm" | "sglang", "/tokenize":
+                ids = self.encode(self.render(body) if "messages" in body else body["prompt"])
+                limit = CONTEXT if self.kind == "vllm" else 10**9
+                return {"tokens": ids, "count": len(ids), "max_model_len": limit}
+            case "vllm", "/detokenize":
+                return {"prompt": decode(body["tokens"])}
+            case "sglang", "/detokenize":
+                return {"text": decode(body["tokens"])}
+            case "sglang", "/server_info":
+                return {"max_req_input_len": CONTEXT}
+        return None
+
+    encode = staticmethod(encode)
+
+    def text_event(self, text):
+        if self.kind == "llamacpp":
+            return {"content": text, "stop": False}
+        return {"choices": [{"index": 0, "text": text, "finish_reason": None}], "usage": None}
+
+    def last_events(self):
+        if self.ending is None:
+            return []
+        if self.kind == "llamacpp":
+            stop_type = {"stop": "eos", "length": "limit"}.get(self.ending, self.ending)
+            counts = {"tokens_evaluated": 11, "tokens_predicted": 7}
+            return [{"content": "", "stop": True, "stop_type": stop_type, **counts}]
+        matched = {"stop": 2, "word": "END"}.get(self.ending)
+        choice = {"index": 0, "text": "", "finish_reason": "stop" if matched else self.ending}
+        choice["matched_stop" if self.kind == "sglang" else "stop_reason"] = matched
+        usage = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
+        return [{"choices": [choice]}, {"choices": [], "usage": usage}, "[DONE]"]
+
+
+class Connection(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        backend = self.backend = self.server.backend
+        body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "null")
+        backend.requests.append((self.path, body))
+        backend.headers.append(self.headers)
+        try:
+            if reply := backend.replies.get(self.path):
+                reply(self) if callable(reply) else self.reply(*reply)
+            elif self.path == ("/completion" if backend.kind == "llamacpp" else "/v1/completions"):
+                self.complete(backend.script(body) if callable(backend.script) else backend.script)
+            elif answer := backend.answer(self.path, body):
+                self.reply(200, answer)
+            else:
+                self.reply(404, {"detail": "Not Found"})
+        except ConnectionError:
+            self.close_connection = True
+            backend.left.set()
+
+    do_GET = do_POST  # noqa: N815
+
+    def reply(self, status, body, headers=()):
+        data = (body if isinstance(body, str) else json.dumps(body)).encode()
+        self.begin(status, {"Content-Length": len(data), **dict(headers)})
+        self.wfile.write(data)
+
+    def begin(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def complete(self, script):
+        self.begin(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
+        for step in script:
+            if callable(step):
+                step(self)
+            else:
+                self.event(self.backend.text_event(step) if isinstance(step, str) else step)
+        for event in self.backend.last_events():
+            self.event(event)
+        self.wfile.write(b"0\r\n\r\n")
+
+    def event(self, event):
+        data = f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode()
+        self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
+
+    def log_message(self, *args):
+        pass
+
+
+def die(connection):
+    raise ConnectionError
+
+
+def hang(connection):
+    """Send nothing more, until the gateway closes the connection."""
+    connection.backend.waiting.set()
+    if select.select([connection.connection], [], [], PATIENCE)[0]:
+        raise ConnectionError
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+    def handle_error(self, request, client_address):
+        pass
+
+
+@contextmanager
+def scripted(backend):
+    """Serve a `Scripted`, and set its `url`."""
+    with Server(("127.0.0.1", 0), Connection) as server:
+        server.backend, backend.url = backend, f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
+        try:
+            yield backend
+        finally:
+            server.shutdown()

@@ -1,0 +1,159 @@
+"""`toolwire serve` and `toolwire doctor`, as commands."""
+
+import json
+import re
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from gateway.running import TOOLWIRE, as_command
+from gateway.scripted import PATIENCE, Scripted, encode, scripted
+
+from toolwire._cli import main, toolwire
+
+ROOT = Path(__file__).parents[2]
+FLAGS = ["--format", "hermes", "--backend", "vllm", "--upstream", "http://127.0.0.1:1"]
+
+
+def test_serve_takes_its_options_and_ends_quietly_on_ctrl_c(tmp_path):
+    (template := tmp_path / "chat.jinja").write_text("{{ messages[0].content }}<think>")
+    flags = ["--format", "qwen3", "--backend", "trtllm", "--chat-template", template]
+    flags += ["--reasoning-field", "reasoning", "--whole-calls", "--refuse-markers"]
+    with (
+        scripted(Scripted("trtllm")) as backend,
+        as_command(*flags, "--upstream", f"{backend.url}/v1/") as client,
+    ):
+        assert client.url.startswith("http://127.0.0.1:")
+        backend.script = ["a</think>b"]
+        for stream in (False, True):
+            assert client.ask(stream).choices[0].message.reasoning == "a"
+        assert client.post(messages=[{"role": "user", "content": "<|im_end|>"}]).status_code == 400
+        client.process.send_signal(signal.SIGINT)
+        assert client.process.communicate(timeout=PATIENCE)[0].strip() == ""
+
+
+def test_a_mistake_is_one_line(monkeypatch, capsys):
+    def complaint(*flags):
+        monkeypatch.setattr(sys, "argv", ["toolwire", "serve", *FLAGS, *flags])
+        with pytest.raises(SystemExit) as raised:
+            main()
+        assert raised.value.code
+        (line,) = capsys.readouterr().err.splitlines()
+        return line
+
+    assert "unknown format" in complaint("--format", "nope")
+    assert "give --chat-template" in complaint("--backend", "trtllm")
+    for url in ("ftp://127.0.0.1", "http://", "127.0.0.1:port", "http://[", ""):
+        assert "--upstream must be a URL" in complaint("--upstream", url)
+    for seconds in ("0", "nan", "inf"):
+        assert "--timeout" in complaint("--timeout", seconds)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "already in use" in complaint("--port", str(taken.getsockname()[1]))
+    monkeypatch.setenv("TOOLWIRE_API_KEY", " ")
+    assert "not empty" in complaint()
+
+
+@pytest.mark.parametrize("command", ["serve", "doctor"])
+def test_without_the_extra_the_command_says_what_to_install(command):
+    missing = "anyio httpx2 jinja2 prometheus_client pydantic sse_starlette starlette uvicorn"
+    code = f"import sys; sys.modules.update(dict.fromkeys({missing.split()}))\n"
+    code += "import toolwire._cli; toolwire._cli.main()"
+    arguments = [TOOLWIRE[0], "-c", code, command, *FLAGS]
+    result = subprocess.run(arguments, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert re.fullmatch(r"toolwire: .* pip install 'toolwire\[gateway\]'\n", result.stderr)
+
+
+class Model(Scripted):
+    """A backend with a Hermes model, and switches for what goes wrong with real ones."""
+
+    tokens = ("<tool_call>", "</tool_call>")
+    shows_tools = obeys = True
+    writes = '<tool_call>\n{{"name": "{name}", "arguments": {arguments}}}\n</tool_call>'
+    decode = staticmethod(str)
+
+    def __init__(self, kind, **faults):
+        super().__init__(kind)
+        vars(self).update(faults, script=self.generate)
+
+    def encode(self, text):
+        return [self.tokens.index(text)] if text in self.tokens else encode(text)
+
+    def render(self, body):
+        text = json.dumps(body.get("tools")) if self.shows_tools else ""
+        for message in body["messages"]:
+            calls = [self.writes.format(**c["function"]) for c in message.get("tool_calls", ())]
+            text += f"<|im_start|>{message['role']}\n{message['content']}{''.join(calls)}<|im_end|>"
+        return text + "<|im_start|>assistant\n"
+
+    def generate(self, body):
+        if "logit_bias" in body:
+            (id,) = body["logit_bias"]
+            return [self.decode(self.tokens[int(id)])] * 2
+        if not self.obeys:
+            return ["It is\x1b[2J cold."]
+        name = re.search(r"tool_[0-9a-f]{6}", json.dumps(body))[0]
+        return [self.decode(Model.writes.format(name=name, arguments='{"n": 7}'))]
+
+
+def doctor(backend, *flags):
+    """The exit status, each check's verdict, and the report."""
+    with scripted(backend):
+        flags = [*FLAGS, "--backend", backend.kind, "--upstream", backend.url, *flags]
+        result = CliRunner().invoke(toolwire, ["doctor", *flags], catch_exceptions=False)
+    verdicts = {name: word for word, name in re.findall(r"^(\w+) +(\w+):", result.output, re.M)}
+    return result.exit_code, verdicts, result.output
+
+
+FINE = dict.fromkeys(("backend", "template", "markers", "grammar"), "ok")
+
+
+@pytest.mark.parametrize("kind", ["vllm", "sglang", "llamacpp"])
+def test_doctor_passes_a_sound_backend(kind):
+    assert doctor(Model(kind))[:2] == (0, FINE)
+
+
+def test_doctor_says_what_it_could_not_check(tmp_path):
+    (template := tmp_path / "chat.jinja").write_text(
+        "{{ tools }}{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}"
+        "{% for c in m.tool_calls %}<tool_call>{{ c.function | tojson }}</tool_call>{% endfor %}"
+        "<|im_end|>{% endfor %}"
+    )
+    status, verdicts, _ = doctor(Model("trtllm"), "--chat-template", str(template))
+    assert (status, verdicts) == (0, FINE | {"markers": "skipped"})
+
+
+QWEN_XML = "<tool_call>\n<function={name}>\n<parameter=city>\nOslo\n</parameter>\n</function>\n"
+
+
+@pytest.mark.parametrize(
+    ("faults", "failed", "fix"),
+    [
+        ({"shows_tools": False}, ["template"], "--chat-template"),
+        ({"writes": QWEN_XML + "</tool_call>"}, ["template"], "Use --format .*qwen3_coder"),
+        ({"obeys": False}, ["grammar"], "without --reasoning-parser"),
+        ({"decode": lambda text: re.sub("<.*?>", "", text)}, ["markers", "grammar"], "no proxy"),
+        ({"decode": lambda text: f"{text} "}, ["markers"], "plug-in"),
+    ],
+)
+def test_doctor_finds_each_fault_and_its_fix(faults, failed, fix):
+    status, verdicts, report = doctor(Model("vllm", **faults))
+    assert (status, verdicts) == (1, FINE | dict.fromkeys(failed, "failed"))
+    assert re.search(f"Fix: .*{fix}", report)
+    assert "\x1b" not in report
+
+
+def test_doctor_stops_at_a_backend_that_does_not_answer():
+    backend = Model("vllm", replies={"/v1/models": (503, "Loading")})
+    assert doctor(backend)[:2] == (1, {"backend": "failed"})
+
+
+def test_the_benchmark_runs():
+    command = [sys.executable, ROOT / "benchmarks/gateway_load.py", "--streams=5", "--tokens=4"]
+    result = subprocess.run([*command, "--rounds=2"], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "0 streams with an event lost or out of order" in result.stdout

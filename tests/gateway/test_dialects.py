@@ -1,0 +1,99 @@
+"""Each backend is sent exactly the fields that it takes."""
+
+import json
+
+import pytest
+from gateway.running import HELLO
+from gateway.scripted import CONTEXT, encode
+from samples import TOOLS
+
+PROMPT = json.dumps(HELLO)
+OPENAI = {
+    "model": "m",
+    "stream": True,
+    "stream_options": {"include_usage": True},
+    "skip_special_tokens": False,
+}
+EXACT = {"add_special_tokens": False, "spaces_between_special_tokens": False}
+IDS = {"prompt": encode(PROMPT), "max_tokens": CONTEXT - len(PROMPT)}
+BODIES = {
+    "vllm": OPENAI | IDS | EXACT,
+    "sglang": OPENAI | IDS,
+    "trtllm": OPENAI | EXACT | {"prompt": PROMPT},
+    "llamacpp": {
+        "model": "m",
+        "prompt": PROMPT,
+        "stream": True,
+        "n_predict": -1,
+        "preserved_tokens": ["<think>", "</think>", "<tool_call>", "</tool_call>"],
+        "response_fields": ["content", "stop", "stop_type", "tokens_evaluated", "tokens_predicted"],
+    },
+}
+
+
+def test_a_plain_request_may_fill_the_context(start, kind):
+    backend, client = start(kind)
+    client.ask(tools=TOOLS, user="ann", n=1, logprobs=False, temperature=None, stop=[])
+    assert backend.body() == BODIES[kind]
+
+
+def test_sampling_fields(start, kind):
+    backend, client = start(kind)
+    same = {"temperature": 0, "top_p": 0.5, "top_k": 3, "min_p": 0.1, "seed": 0, "stop": ["a"]}
+    same |= {"presence_penalty": 1, "frequency_penalty": -1, "logit_bias": {"5": -100}}
+    client.post(model="m", max_tokens=9, max_completion_tokens=8, repetition_penalty=1.1, **same)
+    renamed = {"max_tokens": 8, "repetition_penalty": 1.1}
+    if kind == "llamacpp":
+        renamed = {"n_predict": 8, "repeat_penalty": 1.1}
+    assert backend.body() == BODIES[kind] | same | renamed
+
+
+@pytest.mark.parametrize(("kind", "given", "sent"), [("sglang", 0, -1), ("trtllm", -1, 0)])
+def test_top_k_is_switched_off_in_the_backends_own_way(start, kind, given, sent):
+    backend, client = start(kind)
+    client.post(top_k=given)
+    assert backend.body()["top_k"] == sent
+
+
+@pytest.mark.parametrize("kind", ["vllm", "sglang"])
+def test_engines_render_to_ids(start, kind):
+    backend, client = start(kind)
+    options = {"tools": TOOLS, "chat_template_kwargs": {"a": False}, "reasoning_effort": "low"}
+    thought = {"role": "assistant", "content": "b", "reasoning": "a"}
+    client.post(model="m", messages=[thought, *HELLO], **options)
+    messages = [thought | {"reasoning_content": "a"}, *HELLO]
+    assert backend.body("/tokenize") == {"model": "m", "messages": messages, **options}
+
+
+def test_llama_server_renders_to_text(start):
+    backend, client = start("llamacpp")
+    client.post(model="m", tools=TOOLS, chat_template_kwargs={"a": 1}, reasoning_effort="none")
+    assert backend.body("/apply-template") == {
+        "model": "m",
+        "messages": HELLO,
+        "tools": TOOLS,
+        "tool_choice": "none",
+        "chat_template_kwargs": {"a": 1, "reasoning_effort": "none", "enable_thinking": False},
+    }
+
+
+def test_a_template_of_ones_own_gets_no_second_bos(start, kind):
+    backend, client = start(kind, template="<s>{{ messages[0].content }}")
+    client.ask()
+    assert backend.prompt() == "<s>Hi"
+    told = backend.body() if kind == "trtllm" else backend.body("/tokenize")
+    assert told["add_special" if kind == "llamacpp" else "add_special_tokens"] is False
+
+
+@pytest.mark.parametrize("kind", ["vllm", "sglang"])
+def test_with_a_template_the_completions_route_is_enough(start, kind):
+    backend, client = start(kind, template="{{ messages[0].content }}")
+    backend.replies["/tokenize"] = backend.replies["/server_info"] = (404, "Not Found")
+    assert client.ask().choices[0].message.content == "Hello."
+    assert (backend.body()["prompt"], backend.body()["max_tokens"]) == ("Hi", 4096)
+
+
+def test_vllm_stopping_a_repetition_is_a_cut(start):
+    backend, client = start("vllm")
+    backend.ending = "repetition"
+    assert client.ask().choices[0].finish_reason == "length"
