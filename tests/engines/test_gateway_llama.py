@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 from typing import Literal
 
 import openai

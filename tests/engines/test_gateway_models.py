@@ -47,9 +47,17 @@ EVERYTHING = {
     "tool_choice": "required",
     "chat_template_kwargs": {"thinking": True},
     "reasoning_effort": "low",
-    **{"max_tokens": 50, "temperature": 0.5, "top_p": 0.9, "top_k": 0, "min_p": 0.1, "seed": 1},
-    **{"presence_penalty": 1, "frequency_penalty": 1, "repetition_penalty": 1.1},
-    **{"stop": ["END"], "logit_bias": {"5": -1}},
+    "max_tokens": 50,
+    "temperature": 0.5,
+    "top_p": 0.9,
+    "top_k": 0,
+    "min_p": 0.1,
+    "seed": 1,
+    "presence_penalty": 1,
+    "frequency_penalty": 1,
+    "repetition_penalty": 1.1,
+    "stop": ["END"],
+    "logit_bias": {"5": -1},
 }
 
 
