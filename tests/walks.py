@@ -152,17 +152,22 @@ class Guidance:
 
 
 @cache
-def _guidance_tokenizer(tokens, added):
-    spelled = [b"\xff" * (text in added) + text.encode() for text in tokens]
-    description = {
-        "eos": len(tokens),
-        "tokens": [*spelled, b"\xff<|stop here|>", *[bytes([n]) for n in range(255)]],
-    }
+def _guidance_tokenizer(texts, added):
+    ids = {text: id for id, text in enumerate(texts)}
 
-    class Bytes:
-        eos_token_id, bos_token_id, tokens = description["eos"], None, description["tokens"]
+    class Characters:
+        eos_token_id, bos_token_id = len(texts), None
+        tokens = (
+            *[b"\xff" * (text in added) + text.encode() for text in texts],
+            b"\xff<|stop here|>",
+            *[bytes([byte]) for byte in range(255)],
+        )
 
         def __call__(self, data):
-            return [self.eos_token_id + 1 + byte for byte in data]
+            """llguidance offers only this spelling of text that the grammar forces."""
+            chars = data.decode()
+            if all(char in ids for char in chars):
+                return [ids[char] for char in chars]
+            return [len(texts) + 1 + byte for byte in data]
 
-    return llguidance.LLTokenizer(llguidance.TokenizerWrapper(Bytes()), slices=[])
+    return llguidance.LLTokenizer(llguidance.TokenizerWrapper(Characters()), slices=[])
