@@ -43,7 +43,7 @@ def arguments_for(
     if isinstance(body, Keywords):
         return _Keywords(style, can_be_key)
     notation = JSON if isinstance(body, Json | Envelope) else Fenced(body.quote, can_be_key)
-    values = Values(notation, sorts_keys=style.sorts_keys)
+    values = Values(notation, style.in_order)
 
     def arguments(document: Document) -> Node:
         node = named(f"{document.tool} arguments", values.object(document.root))
@@ -62,7 +62,7 @@ def _objects(place: Place) -> list[Variant]:
 
 class _Keywords:
     def __init__(self, style: Calls, can_be_key: Callable[[str], bool]) -> None:
-        self._values = Values(PYTHON, sorts_keys=style.sorts_keys)
+        self._values = Values(PYTHON, style.in_order)
         self._style, self._can_be_key = style, can_be_key
 
     def __call__(self, document: Document) -> Node:
@@ -71,7 +71,7 @@ class _Keywords:
             member=self._member,
             others=self._other,
             separator=self._values.comma,
-            sorts=self._style.sorts_keys,
+            order=self._style.in_order,
         )
         inside = choice(*map(members, _objects(document.root)))
         return named(f"{document.tool} arguments", sequence("(", inside, ")"))
@@ -94,10 +94,10 @@ class _Params:
         self._is_typed = not {"type", "is_string"}.isdisjoint(holes(body.template))
         live = [self._head, self._closer, *after_arguments(format, style)]
         self._strings = RawStrings(exclusions(format, live), body.guard, body.guarded)
-        self._json = Values(JSON, sorts_keys=style.sorts_keys)
+        self._json = Values(JSON, style.in_order)
         # The parser knows JSON's strings while it looks for the closer, but not Python's.
         python = replace(PYTHON, excludes=self._strings.excludes)
-        self._python = Values(python, sorts_keys=style.sorts_keys)
+        self._python = Values(python, style.in_order)
 
     def __call__(self, document: Document) -> Node:
         shape = Shape(document.schema)
@@ -113,9 +113,9 @@ class _Params:
             node = self._param(other_than(taken), place, shape.member(unheard_of))
             return named("other", node, is_markup=True)
 
-        separator, sorts = self._body.separator, self._style.sorts_keys
+        separator, order = self._body.separator, self._style.in_order
         variants = _objects(document.root)
-        return choice(*[members_of(v, member, others, separator, sorts=sorts) for v in variants])
+        return choice(*[members_of(v, member, others, separator, order=order) for v in variants])
 
     def _param(self, key: Node, place: Place, shape: Shape) -> Node:
         """One tag, with a choice of types."""
@@ -231,8 +231,8 @@ class _Elements:
             variant.report_closed()
             return NOTHING
 
-        sorts = self._style.sorts_keys
-        return members_of(variant, member, others, "", sorts=sorts, at_least_one=at_least_one)
+        order = self._style.in_order
+        return members_of(variant, member, others, "", order=order, at_least_one=at_least_one)
 
 
 def _admits_empty(variant: Variant, kind: str) -> bool:

@@ -80,7 +80,7 @@ def in_prose(format: Format) -> list[str]:
         section_openers, section_closers = sides(each(style.section), "calls", "call")
         heads, call_closers = sides(each(style.call), "body")
         live += [*section_openers, *heads]
-        # A closer by itself is removed, unless it is also common in text, as a code fence is.
-        closers = section_closers if any(map(is_marker, section_closers)) else call_closers
-        live += [closer.strip().lstrip("]") for closer in closers if re.search(r"\w", closer)]
+        # A closer by itself is removed from the text, whatever brackets come before its tag.
+        closers = [closer.lstrip("]` \n") for closer in (*section_closers, *call_closers)]
+        live += filter(is_marker, closers)
     return live

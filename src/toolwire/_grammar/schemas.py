@@ -276,8 +276,8 @@ class Variant:
             others = part.child(rest) if part.schema.get(rest) is not None else Part(True, "")
             tuples.append([*[part.child(leading, n) for n in range(length)], others])
         longest = max(map(len, tuples), default=1)
-        if longest > MAX_DEPTH // 2:
-            raise self.document.error(f"has a tuple of {MAX_DEPTH // 2} items or more")
+        if longest > MAX_VARIANTS:
+            raise self.document.error(f"has a tuple of {MAX_VARIANTS} items or more")
         return [
             self.document.place([parts[min(n, len(parts) - 1)] for parts in tuples])
             for n in range(longest)

@@ -1,9 +1,9 @@
 """The values that a schema admits, in a notation that has brackets: JSON, Python or a struct."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import starmap
-from typing import Any
+from typing import Any, TypeAlias
 
 from .._core import exact_json
 from .nodes import (
@@ -24,6 +24,8 @@ from .notations import Notation
 from .scalars import constants_of, number_of
 from .schemas import Document, Place, Variant, type_of
 
+Order: TypeAlias = Callable[[Iterable[str]], list[str]]
+
 _ANYTHING = Document(None, {}).root
 
 
@@ -43,22 +45,18 @@ def hint_for(place: Place) -> str:
     return re.sub(".*/", "", place.parts[0].path) if place.parts else "any"
 
 
-def in_order(keys: list[str], *, sorts: bool) -> list[str]:
-    return sorted(keys) if sorts else keys
-
-
 def members_of(
     variant: Variant,
     member: Callable[[str, Place], Node],
     others: Callable[[list[str], Place], Node],
     separator: Node | str,
     *,
-    sorts: bool,
+    order: Order,
     at_least_one: bool = False,
 ) -> Node:
     """An object's members: the declared ones in order, then any others that are offered."""
     members = []
-    for key in in_order(list(variant.keys), sorts=sorts):
+    for key in order(variant.keys):
         place = variant.member(key)
         node = member(key, place)
         if node == NOTHING and place.variants:  # the format cannot carry it
@@ -73,8 +71,8 @@ def members_of(
 class Values:
     """Writes the values of one grammar, and keeps one rule for each place in a schema."""
 
-    def __init__(self, notation: Notation, *, sorts_keys: bool = False) -> None:
-        self._notation, self._sorts_keys = notation, sorts_keys
+    def __init__(self, notation: Notation, order: Order = list) -> None:
+        self._notation, self._order = notation, order
         self._space = notation.space
         self.comma = sequence(",", self._space)
         self._rules: dict[Place, Node] = {}
@@ -113,9 +111,7 @@ class Values:
             items = items_of(variant, lambda _, place: self.value(place), self.comma)
             return self._bracketed("[", items, "]")
         if kind == "object":
-            members = members_of(
-                variant, self._member, self._other, self.comma, sorts=self._sorts_keys
-            )
+            members = members_of(variant, self._member, self._other, self.comma, order=self._order)
             return self._bracketed("{", members, "}")
         return choice(*map(self._constant, [True, False] if kind == "boolean" else [None]))
 
@@ -135,7 +131,7 @@ class Values:
         if value is None or isinstance(value, bool):
             return lexeme(choice(*self._notation.words[value]))
         if isinstance(value, dict):
-            keys = in_order(list(value), sorts=self._sorts_keys)
+            keys = self._order(value)
             items = [
                 sequence(self._notation.key(key), self._space, self._constant(value[key]))
                 for key in keys
