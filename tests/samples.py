@@ -90,8 +90,8 @@ def plamo(text):
 
 # Each starts where the prompt has opened the reasoning, if the format has any.
 SAMPLES = {
-    **same("hermes qwen3 trinity", f"Plan.\n</think>\n\nOk.\n{HERMES}"),
-    **same("ripple holo2", f"Plan.</think>Ok.\n{HERMES}"),
+    **same("hermes qwen3 trinity holo2", f"Plan.\n</think>\n\nOk.\n{HERMES}"),
+    "ripple": f"Plan.\n</think>\nOk.\n{HERMES}",
     "granite4": f"Ok.\n{HERMES}",
     "longcat": "Ok.\n" + prefixed("longcat_", HERMES),
     "ernie45": f"Plan.\n</think>\n<response>\nOk.\n</response>\n{HERMES}",
@@ -123,8 +123,7 @@ SAMPLES = {
     ),
     "deepseek_v4": "Plan.</think>" + dsml(DSML),
     "deepseek_v41": "Plan.</think>" + dsml(DSML.replace("Đ", "Đ ").replace("tool_", "")),
-    "gigachat35": "Plan.</think>" + DSML.replace("Đ", "｜GCML｜"),
-    "gigachat4": "Plan.</think>\n\n" + DSML.replace("Đ", "｜GCML｜"),
+    **same("gigachat35 gigachat4", "Plan.</think>\n\n" + DSML.replace("Đ", "｜GCML｜")),
     "plamo3": plamo(
         "Plan.</think>Ok.<tool_requests><tool_request><tool_name>find</tool_name><tool_arguments>"
         f"<|plamo:constrain|>json<|plamo:msg|>{FIND_JSON}</tool_arguments></tool_request>"
@@ -146,7 +145,7 @@ SAMPLES = {
     "ling3": "Plan.</think>Ok.\n" + GLM_LINES.replace("value>\n<arg_key>", "value><arg_key>"),
     "iquest_q1": "Plan.</think>Ok." + GLM.replace("tool_call", "iquest_tool_call"),
     "xing4_0": "Plan.</think>Ok." + GLM.replace("arg_", "param_"),
-    "k2_horizon": prefixed("ifm|", f"Plan.</think><tool_calls>{GLM}</tool_calls>"),
+    "k2_horizon": prefixed("ifm|", f"Plan.</think>Ok.<tool_calls>\n{GLM_LINES}\n</tool_calls>"),
     "hy_v3": "Plan.</think>Ok.<tool_calls>\n{}\n</tool_calls>".format(
         re.sub("find|save", r"\g<0><tool_sep>", GLM_LINES)
     ),

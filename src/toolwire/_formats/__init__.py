@@ -11,6 +11,7 @@ from . import (
     dots,
     envelopes,
     gemma,
+    gigachat,
     glm,
     hermes,
     hunyuan,
@@ -26,8 +27,8 @@ from . import (
 )  # fmt: skip
 
 _MODULES = (
-    channels, cohere, deepseek, dots, envelopes, gemma, glm, hermes, hunyuan, invoke, json_arrays,
-    kimi, llama, minimax, mistral, plamo, python_calls, qwen_xml,
+    channels, cohere, deepseek, dots, envelopes, gemma, gigachat, glm, hermes, hunyuan, invoke,
+    json_arrays, kimi, llama, minimax, mistral, plamo, python_calls, qwen_xml,
 )  # fmt: skip
 
 BUILT_IN = tuple(format for module in _MODULES for format in module.FORMATS)

@@ -7,6 +7,7 @@
 from dataclasses import replace
 
 from .._core.description import Calls, Envelope, Format, Json, Messages, Params
+from .common import variant
 
 GPT_OSS = Format(
     name="gpt_oss",
@@ -20,11 +21,19 @@ GPT_OSS = Format(
         preamble="<|channel|>commentary<|message|>$text<|end|>",
         ignored=(" to=$any<|message|>$text", "<|channel|>${any}to=$any<|message|>$text"),
     ),
-    reasoning="<|channel|>analysis<|message|>$text<|end|>",
-    content=("<|channel|>final<|message|>$text<|return|>", "<|channel|>$any<|message|>$text"),
+    reasoning=(
+        "<|channel|>analysis<|message|>$text<|end|>",
+        "<|channel|>commentary to=assistant<|channel|>analysis<|message|>$text",
+    ),
+    content=(
+        "<|channel|>final<|message|>$text<|return|>",
+        "<|channel|>final to=user<|message|>$text",
+        "<|channel|>$any<|message|>$text",
+    ),
     calls=Calls(
         call=(
             " to=functions.$name<|channel|>commentary <|constrain|>json<|message|>$body<|call|>",
+            "<|channel|>commentary to=functions.$name <|constrain|>json<|message|>$body<|call|>",
             " to=functions.$name $any<|message|>$body<|call|>",
             "<|channel|>${any}to=functions.$name $any<|message|>$body<|call|>",
         ),
@@ -36,7 +45,7 @@ BEAM = replace(
     GPT_OSS,
     name="beam",
     aliases=(),
-    models=(),
+    models=("reflection/Beam-1.0-501B-A23B",),
     messages=Messages(separator=("<|end|><|start|>assistant", "<|start|>assistant")),
     reasoning="<|channel|>analysis<|message|>$text",
     calls=Calls(
@@ -51,12 +60,13 @@ BEAM = replace(
 
 MUSE = Format(
     name="muse",
-    aliases=("musespark", "muse_glimmer"),
+    aliases=("muse_glimmer",),
+    models=("meta-models/Muse-Glimmer-30B",),
     controls=("<|start|>", "<|message|>", "<|eom|>"),
     turn="<|start|>assistant",
     stops=("<|eot|>", "<|end_of_text|>"),
     messages=Messages(
-        separator=("<|eom|><|start|>assistant", "<|start|>assistant"),
+        separator=("<|eom|><|start|>assistant", "<|start|>assistant", "<|eom|>"),
         preamble=" to=commentary<|message|>$text",
         ignored=" to=developer<|message|>$text",
     ),
@@ -66,8 +76,16 @@ MUSE = Format(
         section=" to=$name<|message|><atem:function_calls>\n$call\n</atem:function_calls>",
         call='<atem:invoke name="$name">\n$body</atem:invoke>',
         body=Params('<atem:parameter name="$key">$value</atem:parameter>\n'),
-        escapes=(("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ('"', "&quot;")),
+        escapes=(("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ('"', "&quot;"), ("'", "&#39;")),
     ),
+)
+# A message with no recipient is Glimmer's answer, and Spark's reasoning.
+MUSE_SPARK = variant(
+    MUSE,
+    "meta-models/Muse-Spark-Open-816B-A42B",
+    aliases=("musespark",),
+    reasoning=(" to=self<|message|>$text", "<|message|>$text"),
+    content=" to=user<|message|>$text",
 )
 
 INKLING = Format(
@@ -96,4 +114,4 @@ INKLING = Format(
     ),
 )
 
-FORMATS = (GPT_OSS, BEAM, MUSE, INKLING)
+FORMATS = (GPT_OSS, BEAM, MUSE, MUSE_SPARK, INKLING)

@@ -13,7 +13,11 @@ TOKENS = ("<|START_THINKING|>", "<|END_THINKING|>", "<|START_ACTION|>", "<|END_A
 
 COMMAND3 = Format(
     name="cohere_command3",
-    models=("CohereLabs/c4ai-command-r7b-12-2024", "CohereLabs/c4ai-command-a-03-2025"),
+    models=(
+        "CohereLabs/c4ai-command-r7b-12-2024",
+        "CohereLabs/command-a-reasoning-08-2025",
+        "CohereLabs/c4ai-command-a-03-2025",
+    ),
     controls=(*TOKENS, "<|START_RESPONSE|>", "<|END_RESPONSE|>"),
     turn="<|CHATBOT_TOKEN|>",
     stops=("<|END_OF_TURN_TOKEN|>",),
@@ -29,7 +33,7 @@ COMMAND3 = Format(
 COMMAND4 = replace(
     COMMAND3,
     name="cohere_command4",
-    models=(),
+    models=("CohereLabs/command-a-plus-05-2026", "CohereLabs/North-Mini-Code-1.0"),
     controls=(*TOKENS, "<|START_TEXT|>", "<|END_TEXT|>"),
     starts_in_reasoning=True,
     closed_by={"reasoning": False},

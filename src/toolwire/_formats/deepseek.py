@@ -1,4 +1,4 @@
-"""DeepSeek V3 to V4.1, and GigaChat 3.5 and 4, which took its tags. V3.2 writes:
+"""DeepSeek V3 to V4.1. V3.2 writes:
 
 Plan.</think>Ok.
 
@@ -13,7 +13,7 @@ Plan.</think>Ok.
 from dataclasses import replace
 
 from .._core.description import Calls, Format, Json, Params
-from .common import OFF, ON, THINK, THINK_TOKENS
+from .common import OFF, ON, THINK, THINK_TOKENS, variant
 
 SECTION = "<｜tool▁calls▁begin｜>$calls<｜tool▁calls▁end｜>"
 BEGIN, SEP, END = "<｜tool▁call▁begin｜>", "<｜tool▁sep｜>", "<｜tool▁call▁end｜>"
@@ -28,9 +28,9 @@ DEEPSEEK_V3 = Format(
     reasoning=THINK,
     calls=Calls(
         section=SECTION,
-        call=f"{BEGIN}function{SEP}$name\n```json\n$body\n```{END}",
+        call=f"{BEGIN}function{SEP}$name\n$body{END}",
         separator="\n",
-        body=Json(),
+        body=(Json("```json\n$json\n```"), Json()),
     ),
 )
 
@@ -38,9 +38,17 @@ DEEPSEEK_R1 = replace(
     DEEPSEEK_V3,
     name="deepseek_r1",
     aliases=("deepseek-r1",),
-    models=("deepseek-ai/DeepSeek-R1", "deepseek-ai/DeepSeek-R1-0528"),
+    models=("deepseek-ai/DeepSeek-R1",),
     controls=(*DEEPSEEK_V3.controls, *THINK_TOKENS),
+    reasoning="<think>\n$text</think>",
     starts_in_reasoning=True,
+)
+R1_0528 = variant(DEEPSEEK_R1, "deepseek-ai/DeepSeek-R1-0528", starts_in_reasoning=False)
+R1_DISTILL = variant(
+    DEEPSEEK_R1,
+    "deepseek-ai/DeepSeek-R1-Distill-Llama-8B",
+    "deepseek-ai/DeepSeek-R1-Distill-Qwen-32B",
+    controls=THINK_TOKENS,
 )
 
 DEEPSEEK_V31 = replace(
@@ -91,7 +99,12 @@ DEEPSEEK_V4 = replace(
     DEEPSEEK_V32,
     name="deepseek_v4",
     aliases=("deepseekv4", "deepseek-v4"),
-    models=("deepseek-ai/DeepSeek-V4-Flash", "deepseek-ai/DeepSeek-V4-Pro"),
+    models=(
+        "deepseek-ai/DeepSeek-V4-Flash",
+        "deepseek-ai/DeepSeek-V4-Flash-0731",
+        "deepseek-ai/DeepSeek-V4-Pro",
+        "deepseek-ai/DeepSeek-V4-Pro-0813",
+    ),
     calls=tags(D, f"{D}tool_calls", f"{D}toolcalls", f"{D}tool"),
 )
 
@@ -102,28 +115,9 @@ DEEPSEEK_V41 = replace(
     models=("deepseek-ai/DeepSeek-V4.1-Flash",),
     calls=tags(f"{D} ", f"{D} calls", f"{D} tool_calls"),
 )
-
-GIGACHAT35 = Format(
-    name="gigachat35",
-    stops=("<|message_sep|>", "</s>"),
-    reasoning=THINK,
-    starts_in_reasoning=True,
-    calls=tags("｜GCML｜", "｜GCML｜tool_calls"),
-)
-
-GIGACHAT4 = replace(
-    GIGACHAT35,
-    name="gigachat4",
-    reasoning="<think>$text</think>\n\n",
-    closed_by={"reasoning": False},
-    calls=replace(
-        tags("｜GCML｜", "｜GCML｜tool_calls"),
-        gap="\n\n",
-        section="<｜GCML｜tool_calls>\n$calls\n</｜GCML｜tool_calls>",
-    ),
-)
+V41_1017 = variant(DEEPSEEK_V41, "deepseek-ai/DeepSeek-V4.1-Flash-1017", starts_in_reasoning=True)
 
 FORMATS = (
-    DEEPSEEK_V3, DEEPSEEK_R1, DEEPSEEK_V31, DEEPSEEK_V32, DEEPSEEK_V4, DEEPSEEK_V41, GIGACHAT35,
-    GIGACHAT4,
+    DEEPSEEK_V3, DEEPSEEK_R1, R1_0528, R1_DISTILL, DEEPSEEK_V31, DEEPSEEK_V32, DEEPSEEK_V4,
+    DEEPSEEK_V41, V41_1017,
 )  # fmt: skip

@@ -5,12 +5,11 @@ Ok.<|action_start|><|plugin|>
 """
 
 from .._core.description import Calls, Envelope, Format
-from .common import THINK
+from .common import OFF, THINK, variant
 
 INTERNLM = Format(
     name="internlm",
-    aliases=("interns1",),
-    models=("internlm/internlm2_5-7b-chat",),
+    models=("internlm/internlm2-chat-7b", "internlm/internlm2_5-7b-chat"),
     controls=("<|action_start|>", "<|plugin|>", "<|action_end|>"),
     turn="<|im_start|>assistant\n",
     stops=("<|im_end|>",),
@@ -19,6 +18,14 @@ INTERNLM = Format(
         section="<|action_start|><|plugin|>\n$call<|action_end|>",
         body=Envelope('{"name": $name, "parameters": $json}'),
     ),
+)
+INTERN_S1 = variant(
+    INTERNLM,
+    "internlm/Intern-S1",
+    "internlm/Intern-S1-mini",
+    aliases=("interns1",),
+    starts_in_reasoning=True,
+    closed_by=OFF,
 )
 
 GRANITE_20B_FC = Format(
@@ -29,13 +36,4 @@ GRANITE_20B_FC = Format(
     calls=Calls(section="<function_call> $call", separator="\n", body=Envelope()),
 )
 
-GIGACHAT3 = Format(
-    name="gigachat3",
-    stops=("</s>",),
-    calls=Calls(
-        section=("<|function_call|>$call", "<|message_sep|>\n\nfunction call<|role_sep|>\n$call"),
-        body=Envelope(),
-    ),
-)
-
-FORMATS = (INTERNLM, GRANITE_20B_FC, GIGACHAT3)
+FORMATS = (INTERNLM, INTERN_S1, GRANITE_20B_FC)

@@ -20,7 +20,7 @@ GEMMA4 = Format(
     calls=Calls(
         call=("<|tool_call>call:$name$body<tool_call|>", "<|tool_call>:$name$body<tool_call|>"),
         body=Struct(quote='<|"|>'),
-        sorts_keys=True,
+        sorts_keys="caseless",
     ),
 )
 
@@ -33,7 +33,7 @@ FUNCTIONGEMMA = Format(
     calls=Calls(
         call="<start_function_call>call:$name$body<end_function_call>",
         body=Struct(quote="<escape>"),
-        sorts_keys=True,
+        sorts_keys="caseless",
     ),
 )
 

@@ -8,7 +8,7 @@ GLM 4.5 puts each tag on a line of its own.
 from dataclasses import replace
 
 from .._core.description import Calls, Envelope, Format, Params
-from .common import CALL_TOKENS, OFF, ON, THINK, THINK_TOKENS
+from .common import CALL_TOKENS, OFF, ON, THINK, THINK_TOKENS, variant
 
 PAIR = Params("<arg_key>$key</arg_key><arg_value>$value</arg_value>")
 COMPACT = Calls(call="<tool_call>$name$body</tool_call>", body=PAIR)
@@ -20,7 +20,7 @@ IN_LINES = Calls(
 GLM45 = Format(
     name="glm45",
     aliases=("glm",),
-    models=("zai-org/GLM-4.5", "zai-org/GLM-4.5-Air", "zai-org/GLM-4.6"),
+    models=("zai-org/GLM-4.5", "zai-org/GLM-4.5-Air", "zai-org/GLM-4.6", "zai-org/GLM-4.6V"),
     controls=(
         *CALL_TOKENS, *THINK_TOKENS, "<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>",
     ),
@@ -36,16 +36,24 @@ GLM47 = replace(
     GLM45,
     name="glm47",
     aliases=(),
-    models=("zai-org/GLM-4.7", "zai-org/GLM-4.7-Flash", "zai-org/GLM-5", "zai-org/GLM-5.3"),
+    models=(
+        "zai-org/GLM-4.7",
+        "zai-org/GLM-4.7-Flash",
+        "zai-org/GLM-5",
+        "zai-org/GLM-5.1",
+        "zai-org/GLM-5.2",
+    ),
     reasoning=THINK,
     starts_in_reasoning=True,
     content="$text",
     calls=COMPACT,
 )
+GLM53 = variant(GLM47, "zai-org/GLM-5.3", "zai-org/GLM-5.3-Flash", closed_by={})
 
 LING3 = Format(
     name="ling3",
-    models=("inclusionAI/Ling-3.0-flash",),
+    models=("inclusionAI/Ling-3.0-flash", "inclusionAI/Ling-3.0-tiny"),
+    controls=(*CALL_TOKENS, *THINK_TOKENS),
     turn="<role>ASSISTANT</role>",
     stops=("<|role_end|>",),
     reasoning="\n<think>$text</think>",
@@ -62,31 +70,59 @@ LING3 = Format(
 LAGUNA = Format(
     name="poolside_v1",
     models=("poolside/Laguna-XS-2.1",),
+    controls=(*CALL_TOKENS, *THINK_TOKENS),
     turn="<assistant>",
-    stops=("</assistant>",),
+    stops=("</assistant>", "〈|EOS|〉"),
     reasoning=THINK,
     opened_by=ON,
     closed_by=OFF,
     calls=COMPACT,
 )
-LAGUNA_S = replace(LAGUNA, models=("poolside/Laguna-S-2.1",), starts_in_reasoning=True)
-LAGUNA_XS2 = replace(
-    LAGUNA, models=("poolside/Laguna-XS.2",), reasoning="<think>\n$text\n</think>", calls=IN_LINES
+LAGUNA_S = variant(LAGUNA, "poolside/Laguna-S-2.1", starts_in_reasoning=True)
+LAGUNA_XS2 = variant(
+    LAGUNA,
+    "poolside/Laguna-XS.2",
+    "poolside/Laguna-M.1",
+    reasoning="<think>\n$text\n</think>\n",
+    calls=replace(IN_LINES, gap="\n", call="<tool_call>$name\n$body</tool_call>\n"),
 )
 
-FLINT = Format(name="flint", reasoning=THINK, calls=COMPACT)
+FLINT = Format(
+    name="flint",
+    models=("RecursiveSI/flint",),
+    turn="<|assistant|>",
+    stops=("<|observation|>", "<|user|>", "<|end_of_text|>"),
+    reasoning=THINK,
+    calls=COMPACT,
+)
 
-SPARK25 = replace(FLINT, name="spark25", starts_in_reasoning=True, closed_by=OFF)
+SPARK25 = Format(
+    name="spark25",
+    models=("XHToken/Spark-X2.5-4B",),
+    turn="<|Bot|>",
+    stops=("<｜end▁of▁sentence｜>",),
+    reasoning=THINK,
+    starts_in_reasoning=True,
+    closed_by=OFF,
+    calls=COMPACT,
+)
 
-IQUEST_Q1 = replace(
-    SPARK25,
+IQUEST_Q1 = Format(
     name="iquest_q1",
+    turn="<|iquest_assistant|>",
+    reasoning=THINK,
+    starts_in_reasoning=True,
+    closed_by=OFF,
     calls=Calls(call="<iquest_tool_call>$name$body</iquest_tool_call>", body=PAIR),
 )
 
 XING4 = replace(
     SPARK25,
     name="xing4_0",
+    models=("XingChen-AGI/Xing4.0-29B-A4B",),
+    turn="<_bot>",
+    stops=("<_end>",),
+    reasoning="<think>\n$text</think>",
     calls=(
         replace(
             COMPACT, body=Params("<param_key>$key</param_key><param_value>$value</param_value>")
@@ -95,26 +131,30 @@ XING4 = replace(
     ),
 )
 
-IFM_SECTION = "<ifm|tool_calls>$calls</ifm|tool_calls>"
-IFM_KEY, IFM_VALUE = "<ifm|arg_key>$key</ifm|arg_key>", "<ifm|arg_value>$value</ifm|arg_value>"
+IFM_KEY, IFM_VALUE = "<ifm|arg_key>$key</ifm|arg_key>\n", "<ifm|arg_value>$value</ifm|arg_value>\n"
+IFM_CALLS = Calls(
+    section="<ifm|tool_calls>\n$calls</ifm|tool_calls>",
+    call="<ifm|tool_call>$name\n$body</ifm|tool_call>\n",
+    body=(
+        Params(IFM_KEY + IFM_VALUE),
+        Params(f"{IFM_KEY}<ifm|arg_type>$type</ifm|arg_type>\n{IFM_VALUE}"),
+    ),
+)
 
 K2_HORIZON = Format(
     name="k2_horizon",
-    reasoning=tuple(f"<ifm|{t}>$text</ifm|{t}>" for t in ("think", "think_fast", "think_faster")),
+    models=("IFM/K2-Horizon-7B", "IFM/K2-Horizon-MoVA-36B-A4B"),
+    turn="<|ifm|im_start|>assistant\n",
+    stops=("<|ifm|im_end|>",),
+    reasoning=tuple(f"<ifm|think{s}>\n$text</ifm|think{s}>" for s in ("", "_fast", "_faster")),
     starts_in_reasoning=True,
     calls=(
-        Calls(
-            section=IFM_SECTION,
-            call="<ifm|tool_call>$name$body</ifm|tool_call>",
-            body=(
-                Params(IFM_KEY + IFM_VALUE),
-                Params(f"{IFM_KEY}<ifm|arg_type>$type</ifm|arg_type>{IFM_VALUE}"),
-            ),
-        ),
-        Calls(section=IFM_SECTION, call="<ifm|tool_call>$body</ifm|tool_call>", body=Envelope()),
+        IFM_CALLS,
+        replace(IFM_CALLS, call="<ifm|tool_call>$body</ifm|tool_call>\n", body=Envelope()),
     ),
 )
 
 FORMATS = (
-    GLM45, GLM47, LING3, LAGUNA, LAGUNA_S, LAGUNA_XS2, FLINT, SPARK25, IQUEST_Q1, XING4, K2_HORIZON,
+    GLM45, GLM47, GLM53, LING3, LAGUNA, LAGUNA_S, LAGUNA_XS2, FLINT, SPARK25, IQUEST_Q1, XING4,
+    K2_HORIZON,
 )  # fmt: skip

@@ -13,7 +13,7 @@ Ok.
 from dataclasses import replace
 
 from .._core.description import Calls, Envelope, Format
-from .common import CALL_TOKENS, OFF, ON, THINK, THINK_IN_LINES, THINK_TOKENS
+from .common import CALL_TOKENS, OFF, THINK_IN_LINES, THINK_TOKENS, variant
 
 CALLS = Calls(gap="\n", section="<tool_call>\n$call\n</tool_call>", separator="\n", body=Envelope())
 
@@ -35,21 +35,34 @@ QWEN3 = replace(
     HERMES,
     name="qwen3",
     aliases=("qwen3_json",),
-    models=("Qwen/Qwen3-8B", "Qwen/Qwen3-30B-A3B", "Qwen/Qwen3-4B-Instruct-2507"),
+    models=(
+        "Qwen/Qwen3-8B",
+        "Qwen/Qwen3-4B-Instruct-2507",
+        "Qwen/Qwen3-Next-80B-A3B-Instruct",
+        "Qwen/Qwen3-VL-8B-Instruct",
+    ),
     controls=(*CALL_TOKENS, *THINK_TOKENS),
     closed_by=OFF,
 )
-QWEN3_THINKING = replace(
+QWEN3_THINKING = variant(
     QWEN3,
+    "Qwen/Qwen3-4B-Thinking-2507",
+    "Qwen/Qwen3-Next-80B-A3B-Thinking",
+    "Qwen/Qwen3-VL-8B-Thinking",
+    "Qwen/QwQ-32B",
     aliases=("qwen3-thinking",),
-    models=("Qwen/Qwen3-4B-Thinking-2507", "Qwen/QwQ-32B"),
     starts_in_reasoning=True,
     closed_by={},
 )
 
 GRANITE4 = Format(
     name="granite4",
-    models=("ibm-granite/granite-4.0-350m", "ibm-granite/granite-4.0-h-small"),
+    models=(
+        "ibm-granite/granite-4.0-350m",
+        "ibm-granite/granite-4.0-h-small",
+        "ibm-granite/granite-4.0-h-tiny",
+        "ibm-granite/granite-4.0-micro",
+    ),
     controls=CALL_TOKENS,
     turn="<|start_of_role|>assistant<|end_of_role|>",
     stops=("<|end_of_text|>",),
@@ -64,17 +77,10 @@ TRINITY = replace(
     starts_in_reasoning=True,
 )
 
-RIPPLE = Format(name="ripple", reasoning=THINK, calls=CALLS)
+RIPPLE = Format(name="ripple", reasoning="<think>\n$text\n</think>\n", calls=CALLS)
 
-HOLO2 = Format(
-    name="holo2",
-    turn="<|im_start|>assistant\n",
-    stops=("<|im_end|>",),
-    reasoning=THINK,
-    starts_in_reasoning=True,
-    opened_by=ON,
-    closed_by=OFF,
-    calls=CALLS,
+HOLO2 = replace(
+    QWEN3, name="holo2", aliases=(), models=("Hcompany/Holo2-4B",), starts_in_reasoning=True
 )
 
 LONGCAT = Format(
@@ -87,6 +93,7 @@ LONGCAT = Format(
 ERNIE45 = Format(
     name="ernie45",
     models=("baidu/ERNIE-4.5-21B-A3B-Thinking",),
+    controls=(*CALL_TOKENS, *THINK_TOKENS, "<response>", "</response>"),
     turn="<|im_start|>assistant\n",
     stops=("<|im_end|>",),
     reasoning="<think>\n$text\n</think>\n",

@@ -9,16 +9,17 @@ Plan.</think>Ok.<tool_calls>
 """
 
 from .._core.description import Calls, Envelope, Format, Params
-from .common import OFF
+from .common import OFF, variant
 
 HUNYUAN_A13B = Format(
     name="hunyuan_a13b",
     models=("tencent/Hunyuan-A13B-Instruct",),
+    turn="<|extra_0|>",
     stops=("<|eos|>",),
     reasoning="<think>\n$text\n</think>\n",
     closed_by=OFF,
     calls_end_reasoning=False,
-    content="<answer>\n$text",
+    content=("<answer>\n$text", "<answer>\n助手：$text"),
     writes_empty_content=True,
     calls=Calls(section="<tool_calls>[$calls]</tool_calls>", separator=", ", body=Envelope()),
     end="\n</answer>",
@@ -27,6 +28,7 @@ HUNYUAN_A13B = Format(
 SUFFIXES = ("", ":opensource")
 """Some checkpoints end every marker in a suffix."""
 
+PAIRED = ("think", "tool_calls", "tool_call", "arg_key", "arg_value")
 THINK = tuple(f"<think{s}>$text</think{s}>" for s in SUFFIXES)
 
 
@@ -42,19 +44,32 @@ def tags(s: str, *, in_lines: bool) -> Calls:
 HY3 = Format(
     name="hy_v3",
     aliases=("hunyuan",),
-    models=("tencent/Hy3",),
+    models=("tencent/Hy3-preview",),
     reasoning=THINK,
     opened_by={"reasoning_effort": ("low", "high")},
     closed_by={"reasoning_effort": "no_think"},
     calls=tuple(tags(s, in_lines=in_lines) for in_lines in (True, False) for s in SUFFIXES),
 )
+HY3_SUFFIXED = variant(
+    HY3,
+    "tencent/Hy3",
+    controls=(
+        *(f"<{end}{tag}:opensource>" for tag in PAIRED for end in ("", "/")),
+        "<tool_sep:opensource>",
+    ),
+    turn="<｜hy_Assistant:opensource｜>",
+    stops=("<｜hy_eos:opensource｜>",),
+    reasoning=THINK[1],
+    calls=tags(":opensource", in_lines=True),
+)
 
 HY4 = Format(
     name="hy_v4",
+    models=("tencent/Hy4-preview",),
     reasoning=THINK,
     starts_in_reasoning=True,
     closed_by={"reasoning_effort": "no_think"},
     calls=tuple(tags(s, in_lines=False) for s in SUFFIXES),
 )
 
-FORMATS = (HUNYUAN_A13B, HY3, HY4)
+FORMATS = (HUNYUAN_A13B, HY3, HY3_SUFFIXED, HY4)

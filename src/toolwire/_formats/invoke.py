@@ -9,7 +9,7 @@
 
 from .._core.bodies import PYTHON
 from .._core.description import Calls, Format, Params
-from .common import OFF, ON, THINK, THINK_IN_LINES
+from .common import OFF, ON, THINK_IN_LINES, THINK_TOKENS
 
 ERNIE55 = Format(
     name="ernie55",
@@ -27,9 +27,13 @@ ERNIE55 = Format(
 STEP3 = Format(
     name="step3",
     models=("stepfun-ai/step3",),
+    controls=(
+        *(f"<｜tool_{x}｜>" for x in ("calls_begin", "calls_end", "call_begin", "call_end", "sep")),
+        *THINK_TOKENS,
+    ),
     turn="<|BOT|>assistant\n",
     stops=("<|EOT|>",),
-    reasoning=THINK,
+    reasoning="<think>\n$text</think>",
     starts_in_reasoning=True,
     calls=Calls(
         section="<｜tool_calls_begin｜>$calls<｜tool_calls_end｜>",
@@ -43,6 +47,8 @@ STEP3 = Format(
 
 MINICPM5 = Format(
     name="minicpm5",
+    models=("openbmb/MiniCPM5-1B",),
+    controls=("</function>", "<param", "</param>", *THINK_TOKENS),
     turn="<|im_start|>assistant\n",
     stops=("<|im_end|>",),
     reasoning=THINK_IN_LINES,

@@ -4,7 +4,7 @@
 """
 
 from .._core.description import Calls, Envelope, Format
-from .common import THINK
+from .common import THINK, variant
 
 
 def array(*sections: str) -> Calls:
@@ -13,22 +13,35 @@ def array(*sections: str) -> Calls:
 
 GRANITE = Format(
     name="granite",
-    models=("ibm-granite/granite-3.0-8b-instruct", "ibm-granite/granite-3.1-8b-instruct"),
+    models=(
+        "ibm-granite/granite-3.0-8b-instruct",
+        "ibm-granite/granite-3.1-8b-instruct",
+        "ibm-granite/granite-3.2-8b-instruct",
+    ),
+    controls=("<|tool_call|>",),
     turn="<|start_of_role|>assistant<|end_of_role|>",
     stops=("<|end_of_text|>",),
-    reasoning=(
-        "Here is my thought process:${text}Here is my response:",
-        "Here's my thought process:${text}Here's my response:",
+    reasoning=tuple(
+        f"{first} my thought process:${{text}}{second} my response:"
+        for first in ("Here is", "Here's")
+        for second in ("Here is", "Here's")
     ),
     calls=array("<|tool_call|>[$calls]", "<tool_call>[$calls]"),
+)
+GRANITE33 = variant(
+    GRANITE,
+    "ibm-granite/granite-3.3-8b-instruct",
+    reasoning=THINK,
+    content=("$text", "<response>$text</response>"),
 )
 
 PHI4_MINI = Format(
     name="phi4_mini_json",
     models=("microsoft/Phi-4-mini-instruct",),
+    controls=("<|tool_call|>", "<|/tool_call|>"),
     turn="<|assistant|>",
     stops=("<|end|>", "<|endoftext|>"),
-    calls=array("functools[$calls]"),
+    calls=(array("functools[$calls]"), array("<|tool_call|>[$calls]<|/tool_call|>")),
 )
 
 XLAM = Format(
@@ -40,7 +53,7 @@ XLAM = Format(
         array("[$calls]"),
         array("<tool_call>[$calls]</tool_call>"),
         array("[TOOL_CALLS][$calls]"),
-        array("```json\n[$calls]\n```"),
+        array("```json\n[$calls]\n```", "```\n[$calls]\n```"),
     ),
 )
 
@@ -59,4 +72,4 @@ APERTUS = Format(
     ),
 )
 
-FORMATS = (GRANITE, PHI4_MINI, XLAM, APERTUS)
+FORMATS = (GRANITE, GRANITE33, PHI4_MINI, XLAM, APERTUS)

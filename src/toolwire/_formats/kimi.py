@@ -11,10 +11,8 @@ K3:  Plan.<|close|>think<|sep|><|open|>response<|sep|>Ok.<|close|>response<|sep|
 Neither writes the line breaks.
 """
 
-from dataclasses import replace
-
 from .._core.description import Calls, Format, Json, Params
-from .common import OFF, THINK, THINK_TOKENS
+from .common import OFF, THINK, THINK_TOKENS, variant
 
 K2_CALL_TOKENS = (
     "<|tool_calls_section_begin|>",
@@ -26,7 +24,7 @@ K2_CALL_TOKENS = (
 
 KIMI_K2 = Format(
     name="kimi_k2",
-    models=("moonshotai/Kimi-K2.5", "moonshotai/Kimi-K2.6"),
+    models=("moonshotai/Kimi-K2.5", "moonshotai/Kimi-K2.6", "moonshotai/Kimi-K2.7-Code"),
     controls=(*THINK_TOKENS, *K2_CALL_TOKENS),
     turn="<|im_assistant|>assistant<|im_middle|>",
     stops=("<|im_end|>",),
@@ -50,12 +48,13 @@ KIMI_K2 = Format(
 )
 
 # K2-Thinking opens its reasoning itself, and K2-Instruct has none.
-KIMI_K2_THINKING = replace(
-    KIMI_K2, models=("moonshotai/Kimi-K2-Thinking",), starts_in_reasoning=False
+KIMI_K2_THINKING = variant(
+    KIMI_K2, "moonshotai/Kimi-K2-Thinking", starts_in_reasoning=False, closed_by={}
 )
-KIMI_K2_INSTRUCT = replace(
+KIMI_K2_INSTRUCT = variant(
     KIMI_K2_THINKING,
-    models=("moonshotai/Kimi-K2-Instruct", "moonshotai/Kimi-K2-Instruct-0905"),
+    "moonshotai/Kimi-K2-Instruct",
+    "moonshotai/Kimi-K2-Instruct-0905",
     controls=K2_CALL_TOKENS,
 )
 
@@ -84,7 +83,7 @@ KIMI_K3 = Format(
 
 KIMI_VL = Format(
     name="kimi",
-    models=("moonshotai/Kimi-VL-A3B-Thinking",),
+    models=("moonshotai/Kimi-VL-A3B-Thinking", "moonshotai/Kimi-VL-A3B-Thinking-2506"),
     turn=KIMI_K2.turn,
     stops=KIMI_K2.stops,
     reasoning="◁think▷$text◁/think▷",

@@ -29,6 +29,7 @@ BARE_LIST = Calls(section="[$calls]", call="$name$body", separator=", ", body=Ke
 
 PYTHONIC = Format(
     name="pythonic",
+    models=("Team-ACE/ToolACE-8B",),
     stops=("<|eot_id|>", "<|eom_id|>", "<|eot|>", "<|eom|>", "<|end_of_text|>"),
     calls=(BARE_LIST, replace(BARE_LIST, section="<|python_start|>[$calls]<|python_end|>")),
 )

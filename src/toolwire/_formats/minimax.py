@@ -11,7 +11,12 @@ from .common import THINK_IN_LINES, THINK_TOKENS
 MINIMAX_M2 = Format(
     name="minimax_m2",
     aliases=("minimax-m2", "minimax"),
-    models=("MiniMaxAI/MiniMax-M2", "MiniMaxAI/MiniMax-M2.5", "MiniMaxAI/MiniMax-M2.7"),
+    models=(
+        "MiniMaxAI/MiniMax-M2",
+        "MiniMaxAI/MiniMax-M2.1",
+        "MiniMaxAI/MiniMax-M2.5",
+        "MiniMaxAI/MiniMax-M2.7",
+    ),
     controls=(*THINK_TOKENS, "<minimax:tool_call>", "</minimax:tool_call>"),
     turn="]~b]ai\n",
     stops=("[e~[",),

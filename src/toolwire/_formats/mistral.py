@@ -8,7 +8,7 @@ Ok.[TOOL_CALLS] [{"name": "find", "arguments": {"q": "tea"}}]
 from dataclasses import replace
 
 from .._core.description import Calls, Envelope, Format, Json
-from .common import THINK
+from .common import THINK, variant
 
 NAMED = Calls(
     call=(
@@ -24,10 +24,9 @@ ARRAY = Calls(section="[TOOL_CALLS] [$calls]", separator=", ", body=Envelope(), 
 MISTRAL = Format(
     name="mistral",
     models=(
-        "mistralai/Devstral-Small-2-24B-Instruct-2512",
         "mistralai/Magistral-Small-2509",
-        "mistralai/Ministral-3-14B-Instruct-2512",
         "mistralai/Ministral-3-14B-Reasoning-2512",
+        "mistralai/Mistral-Large-4-1T-A52B",
         "mistralai/Mistral-Medium-3.5-128B",
         "mistralai/Mistral-Small-4-119B-2603",
     ),
@@ -38,12 +37,18 @@ MISTRAL = Format(
     calls_end_reasoning=False,
     calls=(NAMED, ARRAY),
 )
+MISTRAL_INSTRUCT = variant(
+    MISTRAL,
+    "mistralai/Devstral-Small-2507",
+    "mistralai/Devstral-Small-2-24B-Instruct-2512",
+    "mistralai/Ministral-3-14B-Instruct-2512",
+    controls=("[TOOL_CALLS]", "[ARGS]"),
+)
 
 MISTRAL_V11 = replace(
     MISTRAL,
     name="mistral_v11",
     models=(
-        "mistralai/Devstral-Small-2507",
         "mistralai/Magistral-Small-2506",
         "mistralai/Mistral-Small-3.2-24B-Instruct-2506",
     ),
@@ -54,10 +59,14 @@ MISTRAL_V11 = replace(
 MISTRAL_V3 = replace(
     MISTRAL,
     name="mistral_v3",
-    models=("mistralai/Mistral-7B-Instruct-v0.3", "mistralai/Mistral-Nemo-Instruct-2407"),
+    models=(
+        "mistralai/Mistral-7B-Instruct-v0.3",
+        "mistralai/Mistral-Nemo-Instruct-2407",
+        "mistralai/Mistral-Small-3.1-24B-Instruct-2503",
+    ),
     controls=("[TOOL_CALLS]",),
     reasoning=(),
     calls=ARRAY,
 )
 
-FORMATS = (MISTRAL, MISTRAL_V11, MISTRAL_V3)
+FORMATS = (MISTRAL, MISTRAL_INSTRUCT, MISTRAL_V11, MISTRAL_V3)

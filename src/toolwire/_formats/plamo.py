@@ -14,6 +14,7 @@ def element(name: str, inside: str) -> str:
 
 PLAMO3 = Format(
     name="plamo3",
+    controls=("<|plamo:begin_", "<|plamo:end_", ":plamo|>", "<|plamo:constrain|>", "<|plamo:msg|>"),
     stops=("<|plamo:tag|>",),
     reasoning=element("think", "$text"),
     starts_in_reasoning=True,
