@@ -2,7 +2,7 @@
 
 import click
 
-from .._registry import list_formats
+from .._registry import list_formats, variants_of
 
 
 @click.command()
@@ -15,6 +15,10 @@ def formats() -> None:
     columns = [Column(title, overflow="fold") for title in ("Also named", "Models")]
     table = Table(Column("Format", style="bold", no_wrap=True), *columns, box=None, pad_edge=False)
     for format in list_formats():
-        cells = (format.name, "\n".join(format.aliases), "\n".join(format.models))
-        table.add_row(*map(Text, cells))
-    Console().print(table)
+        variants = variants_of(format)
+        aliases = dict.fromkeys(alias for variant in variants for alias in variant.aliases)
+        models = dict.fromkeys(model for variant in variants for model in variant.models)
+        table.add_row(*map(Text, (format.name, "\n".join(aliases), "\n".join(models))))
+    # A name that is folded cannot be copied or searched for, so only a screen sets a limit.
+    console = Console()
+    (console if console.is_terminal else Console(width=1000)).print(table)

@@ -1,37 +1,23 @@
 """`toolwire parse`."""
 
 import io
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
 import click
 
-from .. import _parser
 from .._core.events import Event, Turn
-from .._registry import get_format
-from .inputs import FILE, name_of, read_deltas, read_text, read_tools_file
-from .recordings import numbered_lines, read_row
+from .._parser import Parser
+from .inputs import name_of, read_deltas, read_text
+from .reading import choose, input_options, read, read_options, read_rows, wrong_format_hint
 from .terminal import complain, print_json
 
 
 @click.command()
-@click.argument("file", type=FILE, default="-")
-@click.option("-f", "--format", required=True, metavar="NAME", help="A format or a model id.")
-@click.option(
-    "-t", "--tools", type=FILE, help="JSON: a list of tools, one tool, or a request body."
-)
-@click.option("--prompt", type=FILE, help="The prompt, which tells whether reasoning is open.")
-@click.option(
-    "--in-reasoning/--no-in-reasoning", default=None, help="Whether the prompt opened reasoning."
-)
-@click.option(
-    "--finish-reason",
-    type=click.Choice(["stop", "length"]),
-    default="stop",
-    help="`length` if the output was cut.",
-)
-@click.option("--validate", is_flag=True, help="Check arguments against their tool's schema.")
-@click.option("--drop-unknown-tools", is_flag=True, help="Drop calls to undeclared tools.")
+@input_options
+@click.option("--stream", is_flag=True, help="Print events, one to a line, as the input arrives.")
 @click.option(
     "--reasoning-field",
     default="reasoning_content",
@@ -39,25 +25,27 @@ from .terminal import complain, print_json
     show_default=True,
     help="The message's field for reasoning.",
 )
-@click.option("--stream", is_flag=True, help="Print events, one to a line, as the input arrives.")
-@click.option("--jsonl", is_flag=True, help='FILE holds one {"text": ...} to a line.')
 def parse(
     file: io.BufferedReader, reasoning_field: str, stream: bool, jsonl: bool, **options: Any
 ) -> None:
     """Parse a model's raw output, from FILE or standard input, and print JSON."""
     if stream and jsonl:
         raise click.UsageError("--stream and --jsonl cannot be used together")
-    if file in (options["tools"], options["prompt"]):
-        raise click.UsageError("only one input can come from standard input")
-    options["format"] = get_format(options["format"])
-    options["tools"] = options["tools"] and read_tools_file(options["tools"])
-    options["prompt"] = options["prompt"] and read_text(options["prompt"])
+    options = read_options(file, options)
     if jsonl:
         _parse_rows(file, options, reasoning_field)
     elif stream:
         _parse_stream(file, options, reasoning_field)
     else:
-        print_json(_result(_parser.parse(read_text(file), **options), reasoning_field), indent=2)
+        _, options, turn, choice = read(read_text(file), options)
+        _say(choice and choice.words)
+        print_json(_result(turn, reasoning_field), indent=2)
+        _say(wrong_format_hint(turn, options["format"]))
+
+
+def _say(note: str | None, where: str = "") -> None:
+    if note:
+        complain(where + note)
 
 
 def _result(turn: Turn, reasoning_field: str) -> dict[str, Any]:
@@ -73,24 +61,34 @@ def _parse_stream(file: io.BufferedReader, options: dict[str, Any], reasoning_fi
         for event in events:
             print_json({"event": type(event).__name__, **asdict(event)})
 
+    deltas: Iterable[str] = read_deltas(file)
+    if options["format"] is None:
+        # The very last marker can change what the first word was, and no event is taken back.
+        if not file.seekable():
+            complain("without --format, events wait for the end of the input")
+        deltas = list(deltas)
+        options, choice = choose("".join(deltas), options)
+        _say(choice and choice.words)
     finish_reason = options.pop("finish_reason")
-    parser = _parser.Parser(**options)
-    for delta in read_deltas(file):
+    parser = Parser(**options)
+    for delta in deltas:
         show(parser.feed(delta))
     show(parser.finish(finish_reason))
     print_json({"event": "Turn", **_result(parser.turn, reasoning_field)})
+    _say(wrong_format_hint(parser.turn, options["format"]))
 
 
 def _parse_rows(file: io.BufferedReader, options: dict[str, Any], reasoning_field: str) -> None:
-    failed = False
-    for number, line in numbered_lines(file):
-        try:
-            text, row_options, copied = read_row(line)
-            turn = _parser.parse(text, **options | row_options)
-        except ValueError as error:
-            complain(f"{name_of(file)}, line {number}: {error}")
-            failed = True
-        else:
-            print_json({"line": number, **copied, **_result(turn, reasoning_field)})
-    if failed:
-        raise click.exceptions.Exit(1)
+    detected = Counter[str]()
+    try:
+        for number, copied, reading in read_rows(file, options):
+            where = f"{name_of(file)}, line {number}: "
+            if choice := reading.choice:
+                copied |= {"format": choice.name, "in_reasoning": reading.options["in_reasoning"]}
+                detected[choice.name or "no markup"] += 1
+                _say(None if choice.is_sure else choice.words, where)
+            print_json({"line": number, **copied, **_result(reading.turn, reasoning_field)})
+            _say(wrong_format_hint(reading.turn, reading.options["format"]), where)
+    finally:
+        counts = ", ".join(f"{name} {count}" for name, count in detected.most_common())
+        _say(counts, "rows by detected format: ")

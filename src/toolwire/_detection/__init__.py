@@ -56,14 +56,18 @@ def detect(
         first = matches[0]
         candidates = _one_per_name(match.format for match in matches)
         return Detection(first.format if first.is_whole else None, candidates, first.in_reasoning)
+    opens = False
     if template:
         match = Template(template).match
         readings.sort(key=lambda reading: match(reading.format).fit, reverse=True)
+        opens = bool(match(readings[0].format).in_reasoning) and not readings[0].turn.reasoning
     best = readings[0]
     rivals = _calls_in(best.turn.content, best.format) if best.has_calls else []
     is_sure = not rivals and len({reading.substance for reading in readings}) == 1
-    candidates = _one_per_name(reading.format for reading in (*readings, *rivals))
-    return Detection(best.format if is_sure else None, candidates, best.in_reasoning)
+    candidates = _one_per_name(
+        reading.format for reading in (best, *rivals[:1], *readings, *rivals)
+    )
+    return Detection(best.format if is_sure else None, candidates, best.in_reasoning or opens)
 
 
 def other_call_markup(text: str | None, format: Format) -> tuple[Format, ...]:

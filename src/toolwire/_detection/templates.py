@@ -75,7 +75,10 @@ class Template:
         """Whether the prompt ends inside reasoning. None if that takes running the template."""
         pairs = [pair for pair in thought_markers(format) if pair[0]]
         if not self._is_source:
-            return self._text.rstrip().endswith(tuple(opener for opener, _ in pairs))
+            turn = self._text.rpartition(format.turn.strip() or "\n")[2]
+            return self._text.rstrip().endswith(tuple(opener for opener, _ in pairs)) or any(
+                turn.lstrip().startswith(opener) and closer not in turn for opener, closer in pairs
+            )
         _, found, ending = self._text.rpartition(_GENERATION_PROMPT)
         for opener, closer in pairs if found else ():
             if any(not rest.lstrip().startswith(closer) for rest in ending.split(opener)[1:]):

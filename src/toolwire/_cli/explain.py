@@ -1,0 +1,80 @@
+"""`toolwire explain`."""
+
+import io
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import click
+from rich.console import Console
+
+from .._core.tools import read_tools
+from .._parsing.output import Output
+from .._parsing.prompt import start_of
+from .._parsing.reader import Start
+from .._parsing.trace import trace
+from .._registry import get_format
+from .inputs import name_of, read_text
+from .listing import Listing, legend, styled
+from .reading import (
+    Reading,
+    describe,
+    input_options,
+    read,
+    read_options,
+    read_rows,
+    wrong_format_hint,
+)
+from .terminal import visible
+
+_MAX_SHOWN = 200
+"""Characters of a call's arguments in the summary. The listing has them all."""
+
+
+@click.command()
+@input_options
+def explain(file: io.BufferedReader, jsonl: bool, **options: Any) -> None:
+    """Show what each part of a model's raw output is, and point at what is wrong with it."""
+    options = read_options(file, options)
+    if not jsonl:
+        _show(name_of(file), read(read_text(file), options))
+        return
+    for number, _, reading in read_rows(file, options):
+        _show(f"{name_of(file)}[{number}]", reading)
+        click.echo()
+
+
+def _show(source: str, reading: Reading) -> None:
+    console = Console()
+    colour = console.color_system is not None and not console.no_color
+    lines = _lines(visible(source), reading, console.width, colour)
+    click.echo("\n".join(lines).encode())
+
+
+def _lines(source: str, reading: Reading, width: int, colour: bool) -> Iterator[str]:
+    text, options, turn = reading.text, reading.options, reading.turn
+    paint = partial(styled, colour=colour)
+    format, tools = get_format(options["format"]), options["tools"]
+    if tools is None and (options["validate"] or options["drop_unknown_tools"]):
+        tools = ()
+    start = start_of(format, options["prompt"], options["in_reasoning"], None)
+    output = Output(None if tools is None else read_tools(tools))
+    spans = trace(text, format, start, output, cut=turn.finish_reason == "length")
+    listing = Listing(text, spans, width=width, colour=colour)
+
+    words = reading.choice.words if reading.choice else describe(format, start is Start.OPEN)
+    yield f"{paint(source, 'heading')}: {words}"
+    yield legend(colour=colour)
+    yield ""
+    yield from listing.lines()
+    for diagnostic in turn.diagnostics:
+        place = paint(f"{source}:{listing.place(diagnostic.start)}:", "heading")
+        yield f"\n{place} {paint(f'{diagnostic.code}:', 'fault')} {visible(diagnostic.message)}"
+        yield from listing.excerpt(diagnostic.start, diagnostic.end)
+    yield ""
+    for call in turn.tool_calls:
+        arguments = visible(call.arguments[:_MAX_SHOWN]) + "…" * (len(call.arguments) > _MAX_SHOWN)
+        yield f"call {paint(visible(call.name), 'name')} {arguments}"
+    yield f"finish reason: {turn.finish_reason}"
+    if hint := wrong_format_hint(turn, format):
+        yield f"{paint('hint:', 'fault')} {hint}"

@@ -1,0 +1,145 @@
+"""What `parse` and `explain` share: their options, and choosing a format if none is given."""
+
+import io
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import click
+
+from .._core.description import Format
+from .._core.events import Turn
+from .._detection import detect, other_call_markup
+from .._formats.common import THINK
+from .._parser import parse
+from .._registry import get_format
+from .inputs import FILE, name_of, read_text, read_tools_file
+from .recordings import numbered_lines, read_row
+from .terminal import complain
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_PLAIN = Format(name="none", reasoning=THINK)
+"""For text without markup. It has reasoning only so that `--in-reasoning` still counts."""
+
+_MAX_NAMES = 6
+
+_OPTIONS = (
+    click.argument("file", type=FILE, default="-"),
+    click.option(
+        "-f", "--format", metavar="NAME", help="A format or a model id. Without it, it is detected."
+    ),
+    click.option(
+        "-t", "--tools", type=FILE, help="JSON: a list of tools, one tool, or a request body."
+    ),
+    click.option("--prompt", type=FILE, help="The prompt, which tells whether reasoning is open."),
+    click.option(
+        "--in-reasoning/--no-in-reasoning",
+        default=None,
+        help="Whether the prompt opened reasoning.",
+    ),
+    click.option(
+        "--finish-reason",
+        type=click.Choice(["stop", "length"]),
+        default="stop",
+        help="`length` if the output was cut.",
+    ),
+    click.option("--validate", is_flag=True, help="Check arguments against their tool's schema."),
+    click.option("--drop-unknown-tools", is_flag=True, help="Drop calls to undeclared tools."),
+    click.option("--jsonl", is_flag=True, help='FILE holds one {"text": ...} to a line.'),
+)
+
+
+def input_options(command: F) -> F:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def read_options(file: io.BufferedReader, options: dict[str, Any]) -> dict[str, Any]:
+    """The command's options as those of `toolwire.parse`. The format may still be None."""
+    format, tools, prompt = options["format"], options["tools"], options["prompt"]
+    files = [given for given in (file, tools, prompt) if given is not None]
+    if len(set(files)) < len(files):
+        raise click.UsageError("only one input can come from standard input")
+    return options | {
+        "format": None if format is None else get_format(format),
+        "tools": tools and read_tools_file(tools),
+        "prompt": prompt and read_text(prompt),
+    }
+
+
+class Choice(NamedTuple):
+    """What was detected."""
+
+    name: str | None
+    """The format's, or None for text without markup."""
+
+    is_sure: bool
+    words: str
+
+
+class Reading(NamedTuple):
+    text: str
+    options: dict[str, Any]
+    turn: Turn
+    choice: Choice | None
+
+
+def read(text: str, options: dict[str, Any]) -> Reading:
+    options, choice = choose(text, options)
+    return Reading(text, options, parse(text, **options), choice)
+
+
+def choose(text: str, options: dict[str, Any]) -> tuple[dict[str, Any], Choice | None]:
+    """The options with a format, and the choice if it had to be detected."""
+    if options["format"] is not None:
+        return options, None
+    given = options["in_reasoning"]
+    detection = detect(text, options["prompt"] or "", options["tools"], given)
+    in_reasoning = bool(detection.in_reasoning) if given is None else given
+    format, *others = detection.candidates or (_PLAIN,)
+    options = options | {"format": format, "in_reasoning": in_reasoning}
+    if format is _PLAIN:
+        words = f"found no markup; the text is {'reasoning' if given else 'content'}"
+        return options, Choice(None, True, words)
+    words, is_sure = describe(format, in_reasoning) + _also(others), detection.format is not None
+    words = f"detected {words}" if is_sure else f"unsure; using {words}; choose with --format"
+    return options, Choice(format.name, is_sure, words)
+
+
+def describe(format: Format, in_reasoning: bool) -> str:
+    return f"{format.name}, starting {'inside' if in_reasoning else 'outside'} reasoning"
+
+
+def wrong_format_hint(turn: Turn, format: str | Format) -> str | None:
+    """Which other formats' calls the turn holds as text."""
+    part = "content" if turn.content or turn.tool_calls else "reasoning"
+    others = other_call_markup(getattr(turn, part), get_format(format))
+    if not others:
+        return None
+    first, *rest = others
+    return f"the {part} holds call markup of {first.name}{_also(rest)}; try --format {first.name}"
+
+
+def read_rows(
+    file: io.BufferedReader, options: dict[str, Any]
+) -> Iterator[tuple[int, dict[str, Any], Reading]]:
+    """Each good row's number, what to copy from it, and its reading. Bad rows fail at the end."""
+    failed = False
+    for number, line in numbered_lines(file):
+        try:
+            text, row_options, copied = read_row(line)
+            reading = read(text, options | row_options)
+        except ValueError as error:
+            complain(f"{name_of(file)}, line {number}: {error}")
+            failed = True
+        else:
+            yield number, copied, reading
+    if failed:
+        raise click.exceptions.Exit(1)
+
+
+def _also(formats: Sequence[Format]) -> str:
+    names = ", ".join(format.name for format in formats[:_MAX_NAMES])
+    more = f" and {len(formats) - _MAX_NAMES} more" if len(formats) > _MAX_NAMES else ""
+    return f" (also fits: {names}{more})" if formats else ""
