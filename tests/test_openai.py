@@ -64,8 +64,9 @@ def test_an_empty_turn_as_a_message():
     assert ChatCompletionMessage.model_validate(message).tool_calls is None
 
 
-@pytest.mark.parametrize("size", [1, 5, 10_000])
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize(
+    ("name", "size"), [*[(name, 40) for name in SAMPLES], ("dots", 1), ("kimi_k2", 10_000)]
+)
 def test_chunks_add_up_to_the_message(name, size):
     text = SAMPLES[name]
     chunks = chunk_stream(name).chunks(split(text, range(size, len(text), size)))

@@ -75,7 +75,8 @@ class Decoder:
         return found
 
     def _is(self, id: int, text: str) -> bool:
-        return bool(self._decode([id]).strip() == text.strip())
+        # SentencePiece decoders turn ▁ into a space, in markers too.
+        return self._decode([id]).strip() in (text.strip(), text.replace("▁", " ").strip())
 
     def _stop_added_spaces(self, tokenizer: Any) -> None:
         """transformers 4's pure-Python tokenizers put spaces round added tokens by default."""
