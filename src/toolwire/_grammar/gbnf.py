@@ -20,6 +20,7 @@ from .nodes import (
     Unenforced,
     choice,
     named,
+    options_of,
     repeat,
     sequence,
     spelled_out,
@@ -27,6 +28,9 @@ from .nodes import (
 
 _BLOCK = 500
 """llama.cpp refuses to repeat anything about 2,000 times, so longer runs are made of blocks."""
+
+_MAX_CHAIN = 16
+"""For xgrammar, a string is counted by a rule for each character only up to this length."""
 
 
 class Gbnf:
@@ -49,13 +53,41 @@ class Gbnf:
             return self._plain(node.item)
         if isinstance(node, CallList):
             return self._plain(spelled_out(node))
-        if isinstance(node, Text):
-            if node not in self._expanded:
+        if not isinstance(node, Text | Repeat):
+            return node
+        if node not in self._expanded:
+            if isinstance(node, Text):
                 self._expanded[node] = self._plain(self._text(node))
-            return self._expanded[node]
-        if isinstance(node, Repeat) and not self._for_xgrammar:
-            return _in_blocks(node)
-        return node
+            elif self._for_xgrammar:
+                self._expanded[node] = self._run_of_characters(node)
+            else:
+                self._expanded[node] = _in_blocks(node)
+        return self._expanded[node]
+
+    def _run_of_characters(self, run: Repeat) -> Node:
+        """The inside of a quoted string, in a form whose masks xgrammar can work out beforehand.
+
+        As a repeated choice, it would try its whole vocabulary anew for each token.
+        """
+        plain, *escapes = options_of(run.item)
+        if not (isinstance(plain, Chars) and escapes) or run.least > _MAX_CHAIN:
+            return run
+        escape = named("escape", choice(*escapes))
+        tail = sequence(repeat(plain), repeat(sequence(escape, repeat(plain))))
+        length = run.least
+        if run.most is not None and run.most <= _MAX_CHAIN:
+            tail, length = EMPTY, run.most
+        elif run.most is not None:
+            tail = self._capped(tail, run.most - run.least)
+        for position in reversed(range(length)):
+            ways = sequence(plain, tail), sequence(escape, tail)
+            tail = named("chars", Choice(ways if position < run.least else (*ways, EMPTY)))
+        return tail
+
+    def _capped(self, node: Node, most: int) -> Rule:
+        rule = Rule("capped", lambda: node)
+        self._caps[rule] = f"[max_chars={most}]"
+        return rule
 
     def _options(self, node: Node) -> str:
         node = self._plain(node)
@@ -88,9 +120,7 @@ class Gbnf:
         if text.most is not None:
             uncapped = replace(text, most=None, source=None)
             if self._for_xgrammar and not (text.like or (text.unlike and text.source)):
-                rule = Rule("capped", lambda: uncapped)
-                self._caps[rule] = f"[max_chars={text.most}]"
-                return rule
+                return self._capped(uncapped, text.most)
             if text.source is None:  # a cap on prose, which can do without a few signs
                 return repeat(~telltales([*text.excludes, *text.unlike]), 0, text.most)
             if automaton(text) is None:

@@ -39,6 +39,10 @@ _ANY_TEXT = "/(?s:.*)/"
 _MAX_FRAMING = 4
 
 
+class _Lazy(Lexeme):
+    """A lexeme that ends as soon as it matches."""
+
+
 class Lark:
     """One grammar's text. `tokens` says how to write each control that is a token."""
 
@@ -46,7 +50,7 @@ class Lark:
         self._tokens = tokens
         longest_first = sorted(tokens, key=len, reverse=True)
         self._token = re.compile(f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})")
-        self._rules, self._terminals = Names[Rule]("_"), Names[Node]("_")
+        self._rules, self._terminals = Names[Rule | _Lazy]("_"), Names[Node]("_")
 
         start = self._lexed(root)
         bodies = {rule: self._lexed(rule.body) for rule in rules_under(root)}
@@ -54,7 +58,11 @@ class Lark:
         self._pieces = _prefix_free(p for text in markup for p in self._token.split(text)[::2])
 
         lines = ["%llguidance {}", "", f"start: {self._options(start)}"]
-        lines += [f"{name}: {self._options(bodies[rule])}" for rule, name in self._rules]
+        for rule, name in self._rules:
+            if isinstance(rule, _Lazy):
+                lines.append(f"{name}[lazy]: {self._regular(rule)}")
+            else:
+                lines.append(f"{name}: {self._options(bodies[rule])}")
         for node, name in self._terminals:
             lines.append(f"{name.upper()}: {self._terminal_body(node)}")
         self.text = "\n".join(lines) + "\n"
@@ -68,7 +76,7 @@ class Lark:
         if isinstance(node, Repeat):
             return repeat(self._lexed(node.item), node.least, node.most)
         if not isinstance(node, Sequence):
-            return _yielding(node)
+            return sequence(*_yielding(node))
         done: list[Node] = []
         items = list(reversed(node.items))
         while items:
@@ -76,15 +84,24 @@ class Lark:
             if not items or not _is_open(item):
                 done.append(self._lexed(item))
             elif isinstance(following := items.pop(), Literal):
-                ending = _ending(item, self._token.split(following.text)[0])
-                done.append(_yielding(Lexeme(sequence(item, ending))))
-                done.append(Literal(following.text[len(ending) :]))
+                done += self._ended(item, following.text)
             elif _is_framing(following):
                 items.append(Lexeme(sequence(item, following), is_open=True))
             else:
                 ways = [sequence(item, way, *reversed(items)) for way in _ways(following)]
                 return sequence(*done, choice(*map(self._lexed, ways)))
         return sequence(*done)
+
+    def _ended(self, open_lexeme: Node, markup: str) -> tuple[Node, Node]:
+        """The lexeme with as much of the markup as shows that it is over, and the other markup."""
+        text = self._token.split(markup)[0]
+        texts = [part for part in walk(open_lexeme) if isinstance(part, Text)]
+        markers = [m.text for t in texts for m in t.excludes if isinstance(m, Literal)]
+        ends = [text.index(marker) + len(marker) for marker in markers if marker in text]
+        end = min(ends, default=len(text))
+        blank, lexeme = _yielding(Lexeme(sequence(open_lexeme, text[:end])))
+        # Told to stop at the marker, llguidance need not prove that nothing more can match.
+        return sequence(blank, _Lazy(lexeme) if ends else lexeme), Literal(markup[end:])
 
     def _options(self, node: Node) -> str:
         if isinstance(node, Choice):
@@ -104,6 +121,8 @@ class Lark:
             return [(symbols[0] if is_atom else f"({' '.join(symbols)})") + quantifier(node)]
         if isinstance(node, Rule) and not isinstance(node.body, Lexeme):
             return [self._rules.of(node, node.hint)]
+        if isinstance(node, _Lazy):
+            return [self._rules.of(node, "closed text")]
         inner = node.item if isinstance(node, Lexeme) else node
         if isinstance(inner, Literal | Chars | Text | Rule):
             return [self._regular(inner)]
@@ -172,15 +191,7 @@ def _ways(node: Node) -> tuple[Node, ...]:
     return EMPTY, node.item
 
 
-def _ending(open_lexeme: Node, markup: str) -> str:
-    """As much of the markup as it takes to show that the lexeme is over."""
-    texts = [part for part in walk(open_lexeme) if isinstance(part, Text)]
-    markers = [m.text for text in texts for m in text.excludes if isinstance(m, Literal)]
-    ends = [markup.index(marker) + len(marker) for marker in markers if marker in markup]
-    return markup[: min(ends, default=len(markup))]
-
-
-def _yielding(lexeme: Node) -> Node:
+def _yielding(lexeme: Node) -> tuple[Node, Node]:
     """Text would swallow a rival's first character, so it may not begin with one.
 
     Whitespace can still come first, as lexemes of its own.
@@ -189,8 +200,8 @@ def _yielding(lexeme: Node) -> Node:
         if isinstance(text, Text) and text.rivals:
             blank = choice(*[char for char in text.rivals if char.isspace()])
             rest = Text(like=(lexeme,), unlike=(sequence(one_of(text.rivals), ANY_TEXT),))
-            return sequence(repeat(blank, 0, None if text.most is None else _MAX_FRAMING), rest)
-    return lexeme
+            return repeat(blank, 0, None if text.most is None else _MAX_FRAMING), rest
+    return EMPTY, lexeme
 
 
 def _markup(node: Node) -> list[str]:

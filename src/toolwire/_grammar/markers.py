@@ -81,6 +81,6 @@ def in_prose(format: Format) -> list[str]:
         heads, call_closers = sides(each(style.call), "body")
         live += [*section_openers, *heads]
         # A closer by itself is removed from the text, whatever brackets come before its tag.
-        closers = [closer.lstrip("]` \n") for closer in (*section_closers, *call_closers)]
-        live += filter(is_marker, closers)
+        for closer in map(str.strip, (*section_closers, *call_closers)):
+            live.append(closer if closer.startswith(format.controls) else closer.lstrip("]`"))
     return live
