@@ -114,12 +114,15 @@ class Messages:
     """What surrounds the content's `$text` if calls follow, where that differs."""
 
     ignored: Templates = ()
-    """What surrounds the `$text` of a message that is for neither the user nor a tool."""
+    """What surrounds the `$text` of a message that is for neither the user nor a tool.
+
+    If its `$name` is a declared tool's, it is read as a call all the same.
+    """
 
     def __post_init__(self) -> None:
         check("separator", self.separator)
         check("preamble", self.preamble, "text", "any")
-        check("ignored", self.ignored, "text", "any", is_written=False)
+        check("ignored", self.ignored, "text", "any name", is_written=False)
         if not all(map(is_marker, each(self.separator) or ("",))):
             raise DescriptionError(f"separator {self.separator!r} must be a marker")
 

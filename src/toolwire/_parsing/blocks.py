@@ -33,6 +33,9 @@ class BlockReader:
 
     def _end_thought_early(self, offset: int) -> None:
         self.thinking, self.answer_start = False, offset
+        self._report_open_thought(offset)
+
+    def _report_open_thought(self, offset: int) -> None:
         self._output.report("unclosed_reasoning", "the reasoning was not closed", offset, offset)
 
     def _report_unclosed(self, end: int) -> None:
@@ -70,7 +73,8 @@ class BlockReader:
         else:
             section = found.target
             self._report_unclosed(start)
-            self._unclosed = start if section.has_closer else None
+            needs_closer = section.closers or (section.is_list and "[" in machine.matched()[1:])
+            self._unclosed = start if needs_closer else None
             if (noise := machine.hole("noise")) and not noise.isspace():
                 span = machine.offset - len(noise), machine.offset
                 output.report("ignored_text", "text before the first call is ignored", *span)
@@ -123,7 +127,7 @@ class BlockReader:
             while (found := (yield section.inside)).kind == "head":
                 calls.append((yield from self._read_call(section, found.target, bool(calls))))
             if found.kind != "close":
-                if (yield self._plan.at_end).kind != "end":
+                if (yield self._plan.at_end).kind != "end" or machine.cut:
                     raise BrokenCallError("the list of calls is not closed")
                 calls[-1].report("missing_closer", "the list of calls is not closed")
         except BrokenCallError as fault:

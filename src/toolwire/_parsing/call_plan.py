@@ -112,7 +112,7 @@ class SectionPlan:
         self.inside = Expect(
             *[Edge("head", (*before, *c.head.pattern), c.after_head, target=c) for c in self.calls],
             Edge("close", (*before, either(*closings))),
-            *([Edge("half closed", (*before, *bracket), markup.end)] if bracket else []),
+            *([Edge("half closed", (*before, *bracket), markup.end)] if bracket or comma else []),
             *[Edge("bad head", (*before, *trigger)) for trigger in triggers],
             Edge("repeat", (BLANK, either(*self.call_closers))),
         )

@@ -17,6 +17,7 @@ from .rope import Rope
 T = TypeVar("T")
 Reader: TypeAlias = Generator["State", "Edge", T]
 
+_QUOTES = ('""', "''")
 NEVER: Callable[[str], bool] = ().__contains__
 
 
@@ -168,7 +169,7 @@ class Machine:
             return None
         group, hole = self._edge.holes[name]
         text: str | None = self._match[group]
-        return text[1:-1] if hole.quotable and text and text[0] in "\"'" else text
+        return text[1:-1] if hole.quotable and text and text[0] + text[1:][-1:] in _QUOTES else text
 
     def take_rest(self) -> str:
         """Consume what is left after `END`: nothing, or the start of a cut marker."""

@@ -1,12 +1,13 @@
 """From a piece of template to the pattern that reads it, with the slack that models need."""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from .._core.description import Format
 from .._core.limits import MAX_HEADER
 from .._core.template import HOLE, Templates, around, each
-from .patterns import BLANK, Atom, Either, Hole, Pattern, Run, UpTo, either, none_of, optional
+from .patterns import BLANK, Atom, Hole, Pattern, Run, UpTo, either, none_of, optional
 
 _PIECE = re.compile(rf' (\w+)="\$([a-z_]+)"|{HOLE.pattern}|\s+')
 _NEEDED_ATTRIBUTES = ("name", "key")
@@ -24,10 +25,10 @@ class Marker(NamedTuple):
     @property
     def opening(self) -> Pattern:
         """As much as comes before the first hole."""
-        for position, atom in enumerate(self.pattern):
-            if isinstance(atom, Hole | Either | UpTo):
-                return self.pattern[:position]
-        return self.pattern
+        atoms = list(takewhile(lambda atom: isinstance(atom, str | Run), self.pattern))
+        while atoms[-1:] == [BLANK]:
+            atoms.pop()
+        return tuple(atoms)
 
 
 class Markup:
@@ -81,13 +82,13 @@ class Markup:
             elif name == "name" and not (following and piece.start()):
                 atoms += BLANK, Hole(name, _WORD), BLANK
             elif name:
-                atoms += self._hole(name, following)
+                atoms += self._hole(name, following, text.endswith("=", 0, piece.start()))
             else:
                 atoms.append(BLANK)
         return (*atoms, *self._literal(text[position:]))
 
     def _literal(self, text: str) -> list[Atom]:
-        """Literal text, allowing for the spaces that detokenizers put around control tokens."""
+        """Literal text, allowing for the spaces between tags and around control tokens."""
         for control in self._controls:
             before, found, after = text.partition(control)
             if found and text != control:
@@ -96,12 +97,16 @@ class Markup:
                     atoms.append(BLANK)
                 atoms.append(control)
                 return [*atoms, BLANK, *self._literal(after)] if after else atoms
+        before, found, after = text.partition("><")
+        if found:
+            return [f"{before}>", BLANK, *self._literal(f"<{after}")]
         return [text] if text else []
 
-    def _hole(self, name: str, following: str) -> list[Atom]:
+    def _hole(self, name: str, following: str, quotable: bool) -> list[Atom]:
         if name == "key":
-            return [Hole(name, (Run(none_of(following), 1),))]
-        return [BLANK, Hole(name, (Run(none_of(f"{following}{self._marker_starts}\n"), 1),)), BLANK]
+            return [Hole(name, (Run(none_of(following), 1),), quotable)]
+        chars = none_of(f"{following}{self._marker_starts}\n")
+        return [BLANK, Hole(name, (Run(chars, 1),), quotable), BLANK]
 
 
 def _attribute(attribute: str, hole: str, following: str) -> list[Atom]:

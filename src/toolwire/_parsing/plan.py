@@ -1,6 +1,7 @@
 """A description compiled to states, once, whatever the tools."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 from .._core.description import Calls, Format, Messages
@@ -75,7 +76,6 @@ class RegionPlan(Plan):
         def closing() -> list[Edge]:
             return [Edge("close", (BLANK, *m.pattern), target=m) for m in thought_closers]
 
-        self.first = Expect(*_opening("open", self._thought_openers, BLANK), *closing())
         self.late_closer = Expect(*closing())
         self.trails = {m: Expect(Edge("framing", framing(m.trail))) for m in thought_closers}
         self.answer = Expect(*_opening("open", answer_openers, BLANK)) if answer_openers else None
@@ -89,13 +89,23 @@ class RegionPlan(Plan):
         self.unmarked = Expect(*unmarked) if unmarked else None
 
         after_answer = (BLANK, either(markup.end, *triggers, *turn_ends))
-        self.reasoning = Until(
-            *[Edge("close", m.pattern, lead=m.lead, target=m) for m in thought_closers],
-            *[Edge("answer", m.pattern, lead=m.lead, peek=True) for m in answer_openers],
-            *[Edge("answer", m.pattern, after_answer, m.lead, peek=True) for m in answer_closers],
-            *self._call_edges(marked if format.calls_end_reasoning else []),
-            *self._end_edges(),
-        )
+
+        def thought(closers: list[Marker]) -> Until:
+            return Until(
+                *[Edge("close", m.pattern, lead=m.lead, target=m) for m in closers],
+                # An opener that any sentence could hold counts only as the template lays it out.
+                *[
+                    Edge("answer", m.pattern, (m.trail,), m.lead, peek=True)
+                    for m in answer_openers
+                    if m.trail or markup.holds_control(m.pattern)
+                ],
+                *[Edge("answer", m.pattern, after_answer, m.lead, True) for m in answer_closers],
+                *self._call_edges(marked if format.calls_end_reasoning else []),
+                *self._end_edges(),
+            )
+
+        self.reasoning = thought(thought_closers)
+        self.first = Expect(*self._thought_openings(thought), *closing())
         strays = [
             *[m.pattern for m in (*answer_openers, *answer_closers)],
             *[pattern for section in marked if section.is_tagged for pattern in _closers(section)],
@@ -112,6 +122,18 @@ class RegionPlan(Plan):
 
     def opens_section(self, text: str) -> bool:
         return bool(text and re.match(to_regex(self._section_opener, unended=False), text))
+
+    def _thought_openings(self, thought: Callable[[list[Marker]], Until]) -> list[Edge]:
+        """A thought that the model opens ends only at a closer that goes with its opener."""
+        closers: dict[Marker, list[Marker]] = {}
+        for template in each(self.format.reasoning):
+            opener, closer = map(self._markup.marker, around(template, "text"))
+            if opener.pattern:
+                closers.setdefault(opener, []).append(closer)
+        edges = _opening("open", list(closers), BLANK)
+        for edge, own in zip(edges, closers.values(), strict=True):
+            edge.target = self.reasoning if len(closers) == 1 else thought(own)
+        return edges
 
     def _end_edges(self) -> list[Edge]:
         markup, end = self._markup, self._end
@@ -141,8 +163,12 @@ class RegionPlan(Plan):
                 lead, target = section.gap + section.openers[0].lead, (section, call)
                 ranked.append((5, Edge("bare call", head, call.goes_on, lead, target=target)))
                 continue
+            is_sure = bool(call.closer.pattern) or not call.is_open_ended
             ranked += [
-                (0, Edge("section", head, call.body_follows, lead, peek=True, target=section)),
+                (
+                    0 if is_sure else 2,
+                    Edge("section", head, call.body_follows, lead, peek=True, target=section),
+                ),
                 (1, Edge("mention", call.trigger, (" ", Run(r"\w", 1, 1)), lead)),
                 (2, Edge("section", head, call.goes_on, lead, peek=True, target=section)),
                 (3, Edge("mention", call.trigger, mention, lead)),
@@ -179,13 +205,20 @@ class MessagePlan(Plan):
         ]
         super().__init__(format, markup, [*separators, *closers, *last_closers])
 
-        exact = [m for m in answer_openers if m.opening == m.pattern]
-        headers = [
-            *_opening("thought", thought_openers, BLANK),
-            *_opening("answer", exact, BLANK),
+        def regions(kind: str, openers: list[Marker], *, odd: bool) -> list[Edge]:
+            markers = [m for m in openers if (m.opening != m.pattern) == odd]
+            return _opening(f"odd {kind}" if odd else kind, markers, BLANK)
+
+        answers_and_calls = [
+            *regions("answer", answer_openers, odd=False),
             *[edge for section in self.sections for edge in _message_edges(section)],
+        ]
+        headers = [
+            *regions("thought", thought_openers, odd=False),
+            *answers_and_calls,
             *_opening("ignored", ignored_openers, BLANK),
-            *_opening("odd answer", [m for m in answer_openers if m not in exact], BLANK),
+            *regions("thought", thought_openers, odd=True),
+            *regions("answer", answer_openers, odd=True),
         ]
         stops = [(stop,) for stop in format.stops]
         self.header = Expect(
@@ -194,21 +227,25 @@ class MessagePlan(Plan):
             *headers,
         )
         goes_on = either(markup.end, *[(*edge.pattern, *edge.ahead) for edge in headers])
-        self.text = Until(
-            *[
-                Edge("close", c, (either((BLANK, either(*separators)), (goes_on,)),))
-                for c in closers
-            ],
+        after_closer = (either((BLANK, either(*separators)), (goes_on,)),)
+        ends = [
+            *[Edge("close", closer, after_closer) for closer in closers],
             *[Edge("next", separator, (goes_on,), peek=True) for separator in separators],
             *[Edge("close", closer, (BLANK, *markup.end)) for closer in last_closers],
             *[Edge("stop", stop, markup.last, peek=True) for stop in stops],
+        ]
+        self.text = Until(*ends)
+        openers = [(edge.pattern or edge.ahead)[1:] for edge in answers_and_calls]
+        self.thought = Until(
+            *ends,
+            *[Edge("header", p, lead="\n ", peek=True) for p in openers if begins_with_literal(p)],
         )
 
 
 def _message_edges(section: SectionPlan) -> list[Edge]:
     if not section.openers:
         heads = [call.head.pattern for call in section.calls]
-        return [Edge("section", ahead=(BLANK, either(*heads)), target=section)]
+        return [Edge("section", ahead=(BLANK, *head), target=section) for head in heads]
     return [Edge("section", (BLANK, *m.pattern), target=section) for m in section.openers]
 
 

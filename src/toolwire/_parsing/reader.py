@@ -3,7 +3,7 @@
 from enum import Enum
 
 from .blocks import BlockReader
-from .machine import END, OTHER, Edge, Reader
+from .machine import END, OTHER, Edge, Expect, Reader, Until
 from .markup import Marker
 from .output import Output
 from .plan import MessagePlan, Plan, RegionPlan
@@ -48,42 +48,48 @@ class TurnReader(BlockReader):
         return self.thought_start, self.machine.offset if goes_on else self.thought_end
 
     def _read_regions(self, plan: RegionPlan, start: Start) -> Reader[None]:
-        machine = self.machine
+        machine, thought = self.machine, plan.reasoning
         if start is Start.OPEN:
             yield plan.reopened_thought
         elif start is Start.UNDECIDED and plan.format.reasoning:
             found = yield plan.first
-            self.thinking = found.kind == "open"
-            if found.kind == "close":
+            if found.kind == "open":
+                self.thinking, thought = True, found.target
+            elif found.kind == "close":
                 yield from self._close_thought(plan, found.target)
         if self.thinking:
             self.thought_start = self.thought_end = machine.offset
-            yield from self._read_prose(plan)
+            yield from self._read_prose(plan, thought)
         if not self.thinking:
             if self.answer_start is None:
                 self.answer_start = machine.offset
             if plan.answer is not None:
                 yield plan.answer
-            if (
-                plan.unmarked
-                and self._output.tools != {}
-                and (found := (yield plan.unmarked)).target
-            ):
-                yield from self._read_block(found)
-            yield from self._read_prose(plan)
+            if plan.unmarked is not None and self._output.tools != {}:
+                yield from self._read_unmarked(plan.unmarked)
+            yield from self._read_prose(plan, plan.content)
         self._wind_up()
+
+    def _read_unmarked(self, start: Expect) -> Reader[None]:
+        """Calls with no marker count for as long as there is no content."""
+        output = self._output
+        while (found := (yield start)).target:
+            delivered = len(output.calls)
+            yield from self._read_block(found)
+            if output.content.rope.tail or len(output.calls) == delivered:
+                return
 
     def _close_thought(self, plan: RegionPlan, closer: Marker) -> Reader[None]:
         self.thinking, self.answer_start = False, self.machine.offset
         if closer.trail:
             yield plan.trails[closer]
 
-    def _read_prose(self, plan: RegionPlan) -> Reader[None]:
+    def _read_prose(self, plan: RegionPlan, state: Until) -> Reader[None]:
         """Read the reasoning or the content to its end."""
         machine, thinking = self.machine, self.thinking
         while self.thinking == thinking:
             machine.sink = self._prose
-            found = yield plan.reasoning if thinking else plan.content
+            found = yield state
             if thinking:
                 self.thought_end = machine.offset if found is END else machine.match_offset
             if found is END:
@@ -127,42 +133,54 @@ class TurnReader(BlockReader):
             yield plan.reopened_thought
             yield from self._read_thought(plan)
         while not self.thinking:
-            begin = machine.offset
+            begin, machine.sink = machine.offset, NOWHERE
             found = yield plan.header
             if found is END or found.kind == "end":
                 break
-            if found.kind == "thought":
+            if found.kind.startswith("odd"):
+                message = "this header is unknown; it is read as the nearest one"
+                self._output.report("ignored_text", message, begin, machine.offset)
+            if found.kind.endswith("thought"):
                 yield from self._read_thought(plan)
             elif found.kind != "framing":
                 if self.answer_start is None:
                     self.answer_start = begin
-                if found.kind == "section":
-                    yield from self._read_block(found)
-                    continue
-                machine.sink = NOWHERE if found.kind == "ignored" else self._output.content
-                yield plan.text
-                if found.kind == "ignored":
-                    message = "this message is for neither the user nor a function"
-                    self._output.report("ignored_text", message, begin, machine.offset)
-                elif found.kind == "odd answer":
-                    message = "this message has an unknown header; it is read as content"
-                    self._output.report("ignored_text", message, begin, machine.offset)
-                elif found is OTHER and (begin or start is not Start.CLOSED):
-                    message = "this message has no readable header; it stays text"
-                    self._output.report("missing_opener", message, begin, machine.offset)
-            machine.sink = NOWHERE
+                is_expected = start is Start.CLOSED and not begin  # the prompt may hold its header
+                yield from self._read_message(plan, found, begin, is_expected)
         self._wind_up()
+
+    def _read_message(
+        self, plan: MessagePlan, found: Edge, begin: int, may_lack_header: bool
+    ) -> Reader[None]:
+        """Read a message that is not a thought."""
+        machine, output = self.machine, self._output
+        is_ignored = found.kind == "ignored"
+        if is_ignored and plan.sections and output.declares(machine.hole("name") or ""):
+            found = Edge("bare call", target=(plan.sections[0], plan.sections[0].calls[0]))
+        if found.target:
+            yield from self._read_block(found)
+            return
+        machine.sink = NOWHERE if is_ignored else output.content
+        yield plan.text
+        if is_ignored:
+            message = "this message is for neither the user nor a function"
+            output.report("ignored_text", message, begin, machine.offset)
+        elif found is OTHER and not may_lack_header:
+            message = "this message has no readable header; it stays text"
+            output.report("missing_opener", message, begin, machine.offset)
 
     def _read_thought(self, plan: MessagePlan) -> Reader[None]:
         machine, is_first = self.machine, self.answer_start is None
         self.thinking, machine.sink = True, self._output.reasoning
         if is_first:
             self.thought_start = machine.offset
-        found = yield plan.text
-        self.thinking, machine.sink = found is END, NOWHERE
+        found = yield plan.thought
+        self.thinking = found is END
         if is_first:
             self.thought_end = machine.offset if found is END else machine.match_offset
             self.answer_start = None if found is END else machine.offset
+        if found.kind == "header":
+            self._report_open_thought(machine.offset)
 
     def _wind_up(self) -> None:
         machine, output = self.machine, self._output

@@ -15,12 +15,14 @@ from ..sinks import Collector
 WORDS = {"None": "null", "True": "true", "False": "false"}
 
 _NUMBER = re.compile(r"(?:\+|(-))?(?=\.?[0-9])(0|[1-9][0-9]*)?(\.[0-9]*)?([eE][-+]?[0-9]+)?")
+_OTHER_BASE = re.compile(r"[-+]?0(?:[xX][0-9a-fA-F]+|[oO][0-7]+|[bB][01]+)")
 _ESCAPES = dict(zip("\n\\'\"abfnrtv", ["", *"\\'\"\a\b\f\n\r\t\v"], strict=True))
 _HEX: Pattern = (Run("[0-9a-fA-F]", 1, 1),)
 _ESCAPE: Pattern = (
     "\\",
     either(
         *[(mark, *_HEX * n) for mark, n in (("x", 2), ("u", 4), ("U", 8))],
+        ("N{", Run("[-A-Za-z0-9 ]", 1, 100), "}"),
         (Run("[0-7]", 1, 3),),
         (Run(r"[\s\S]", 1, 1),),
     ),
@@ -54,9 +56,15 @@ def _escaped_string(quote: str) -> Until:
     )
 
 
+def _raw_string(quote: str) -> Until:
+    kept = Edge("text", ("\\", Run(r"[\s\S]", 1, 1)))
+    return Until(kept, Edge("close", (quote,)), special=MUST_ESCAPE)
+
+
 class LiteralBody:
     def __init__(self, body: Keywords | Struct) -> None:
         strings = {quote: _escaped_string(quote) for quote in ('"""', "'''", '"', "'")}
+        strings |= {f"r{quote}": _raw_string(quote) for quote in strings}
         self._takes_bare_words = isinstance(body, Struct)
         self.start: Pattern = ("(", BLANK, either((")",), (Run(r"[\w.-]", 1), BLANK, "=")))
         self._open = Expect(Edge("open", (BLANK, "("), target="("))
@@ -73,6 +81,7 @@ class LiteralBody:
             bare = Hole("key", (Run(none_of(f"{stops}{{}}<\n"), 1),))
             return Expect(*quotes(), Edge("bare", (BLANK, bare)))
 
+        self._adjacent = Expect(*quotes()) if isinstance(body, Keywords) else None
         self._keys = {"{": key(":,"), "(": key(":,=()")}
         self._value = Expect(
             *quotes(),
@@ -99,9 +108,13 @@ class LiteralBody:
         if found.kind == "string":
             sink.write('"')
             yield from _read_string(machine, sink, found.target)
+            while self._adjacent and (found := (yield self._adjacent)).kind == "string":
+                yield from _read_string(machine, sink, found.target)
             sink.write('"')
         elif found.kind == "word":
             sink.write(self._word(machine, sink))
+        elif found.target == "(":
+            yield from self._read_parenthesised(machine, sink, depth)
         elif found.kind == "open":
             yield from self._read_container(machine, sink, found.target, depth)
         else:
@@ -109,14 +122,17 @@ class LiteralBody:
 
     def _read_container(
         self, machine: Machine, sink: Sink, opener: str, depth: int
-    ) -> Reader[None]:
+    ) -> Reader[bool]:
+        """False if it holds just one item, and no comma."""
         if depth > MAX_DEPTH:
             raise too_deep()
         is_object = opener == "{"
         sink.write("{" if is_object else "[")
         keys: set[str] = set()
-        found = yield _EMPTY[opener]
+        found, count = (yield _EMPTY[opener]), 0
         while found.kind != "close":
+            if count:
+                sink.write(", ")
             if is_object:
                 key = yield from self._read_key(machine, opener)
                 if key in keys and isinstance(sink, Call):
@@ -124,10 +140,17 @@ class LiteralBody:
                 keys.add(key)
                 sink.write(f"{exact_json.quote(key)}: ")
             yield from self.read_value(machine, sink, depth + 1)
-            found = yield from _after_item(opener)
-            if found.kind == "more":
-                sink.write(", ")
+            found, count = (yield from _after_item(opener)), count + 1
         sink.write("}" if is_object else "]")
+        return count != 1 or "," in machine.matched()
+
+    def _read_parenthesised(self, machine: Machine, sink: Sink, depth: int) -> Reader[None]:
+        """A tuple, or one value in brackets. Only its end tells which, so it is not streamed."""
+        inside = Collector()
+        is_tuple = yield from self._read_container(machine, inside, "(", depth)
+        sink.write(inside.take() if is_tuple else inside.take()[1:-1])
+        if isinstance(sink, Call):
+            sink.unchecked = True
 
     def _read_key(self, machine: Machine, opener: str) -> Reader[str]:
         found = yield self._keys[opener]
@@ -144,6 +167,8 @@ class LiteralBody:
         word = machine.hole("word") or ""
         if word in WORDS or word in WORDS.values():
             return WORDS.get(word, word)
+        if _OTHER_BASE.fullmatch(word):
+            return str(int(word, 0))
         if number := _NUMBER.fullmatch(re.sub(r"(?<=\d)_(?=\d)", "", word)):
             sign, whole, fraction, exponent = number.groups("")
             return f"{sign}{whole or 0}{'.0' if fraction == '.' else fraction}{exponent}"
@@ -180,9 +205,10 @@ def _unescape(escape: str) -> str:
         return chr(int(escape[1:], 8))
     if len(escape) == 2:
         return _ESCAPES.get(escape[1], escape)
-    if int(escape[2:], 16) > 0x10FFFF:
-        raise BrokenCallError(f"{escape} is no character")
-    return chr(int(escape[2:], 16))
+    try:
+        return escape.encode().decode("unicode_escape")
+    except UnicodeDecodeError:
+        raise BrokenCallError(f"{escape} is no character") from None
 
 
 @cache

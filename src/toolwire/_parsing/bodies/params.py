@@ -131,8 +131,9 @@ class ParamsBody:
 
     def _types(self, machine: Machine, call: Call, shape: Shape) -> Types:
         mark = machine.hole("type") or machine.hole("is_string")
-        if mark is None:
+        if mark is None or mark == "any":
             return shape.types or (_GUESSED if self._guesses else STRING)
+        mark = mark.partition("[")[0]  # as in `array[string]`
         if mark.lower() not in _MARKS:
             call.report("ignored_text", f"{mark[:40]!r} is no type", machine.match_offset)
         return _MARKS.get(mark.lower(), ANY_JSON)
