@@ -1,0 +1,142 @@
+"""Output that a looping model writes, and schemas that explode if they are expanded.
+
+Each case is built to a size. The tests check the results, and benchmarks/degenerate.py the times.
+"""
+
+import json
+import re
+from functools import partial
+
+from kinds import kind_of
+from support import tool_with
+
+import toolwire
+from toolwire._core.template import around, each
+
+INTEGER = {"type": "integer"}
+PROPERTIES = {"text": {"type": "string"}, "count": INTEGER, "rows": {"type": "array"}}
+TOOLS = [tool_with("find", {"properties": PROPERTIES, "additionalProperties": INTEGER})]
+FILLERS = {"spaces": " ", "newlines": "\n", "<": "<", "lone surrogates": "\ud83c"}
+
+
+def written(format, *arguments, **prose):
+    """A turn with one call to `find` for each set of arguments."""
+    calls = [toolwire.ToolCall("", "find", json.dumps(members)) for members in arguments]
+    return toolwire.render(toolwire.Turn(tool_calls=calls, **prose), format, in_reasoning=False)
+
+
+def with_string(format, raw):
+    return written(format, {"text": "HOLE", "count": 1}).replace("HOLE", raw)
+
+
+def with_number(format, raw):
+    return written(format, {"count": 777}).replace("777", raw)
+
+
+def with_nesting(format, depth, *, closed=True):
+    """A call whose argument is `depth` lists, one inside the other."""
+    format, (opener, closer) = toolwire.get_format(format), "[]"
+    if kind_of(format) == "elements":
+        body = each(format.calls)[0].bodies[0]
+        opener, closer = around(body.template.replace("$key", body.item), "value")
+    inside = opener * (depth - 1) + "777" + closer * (depth - 1) * closed
+    return written(format, {"rows": [777]}).replace("777", inside)
+
+
+def with_keys(format, count):
+    return written(format, {f"k{n}": n for n in range(count)})
+
+
+def with_one_key_repeated(format, count):
+    text = written(format, {f"k{n}_": n for n in range(count)})
+    return re.sub(r"k\d+_", "count", text)
+
+
+def opener_of(format):
+    """Everything up to the start of a string."""
+    return with_string(format, "HOLE").partition("HOLE")[0]
+
+
+def half_closer_of(format):
+    """Most of what ends a string and the call after it, but for any quote."""
+    text = written(format, {"text": "HOLE"}, {})
+    closer = text.partition("HOLE")[2].replace('"', "").replace("'", "")
+    return closer[: closer.find(">", 2)] if ">" in closer else closer
+
+
+def run(text, size):
+    return text * (size // len(text))
+
+
+def outputs(format):
+    """By name, functions from a size in characters to output of about that size."""
+    opener, call = opener_of(format), with_string(format, "tea")
+    section = call.partition("find")[0] or opener
+    cases = {
+        "unclosed openers": partial(run, section),
+        "unclosed calls": partial(run, opener),
+        "closers alone": partial(run, call.partition("tea")[2]),
+        "half openers": partial(run, section[: max(len(section) // 2, 1)]),
+        "half closers": lambda n: with_string(format, run(half_closer_of(format), n)),
+        "openers in a string": lambda n: with_string(format, run(opener.replace('"', ""), n)),
+        "backslashes": lambda n: with_string(format, run("\\\\", n)),
+        "many calls": lambda n: written(format, *[{"count": 1}] * (n // 40)),
+        "many calls, one by one": partial(run, call + "\nAnd:\n"),
+        "many keys": lambda n: with_keys(format, n // 40),
+        "one key repeated": lambda n: with_one_key_repeated(format, n // 40),
+        "many items": lambda n: written(format, {"rows": [[1]] * (n // 20)}),
+        "deep nesting": lambda n: with_nesting(format, n // 10),
+        "unclosed nesting": lambda n: with_nesting(format, n // 10, closed=False),
+        "a long number": lambda n: with_number(format, "7" * n),
+        "a long name": lambda n: call.replace("find", "f" * n),
+        "a long key": lambda n: call.replace("text", "t" * n),
+        "NaN in every call": partial(run, with_number(format, "NaN")),
+    }
+    places = {
+        "alone": "HOLE",
+        "before a name": call.replace("find", "HOLEfind", 1),
+        "after a name": opener.partition("text")[0].rstrip("\"'") + "HOLE",
+        "in a string": with_string(format, "HOLE"),
+        "after a number": with_number(format, "1HOLE"),
+        "between calls": f"{call}HOLE{call}",
+    }
+    if toolwire.get_format(format).reasoning:
+        places["in reasoning"] = written(format, reasoning="HOLE", content="Ok.")
+    for place, text in places.items():
+        for name, filler in FILLERS.items():
+            cases[f"{name} {place}"] = lambda n, t=text, f=filler: t.replace("HOLE", f * n)
+    return cases
+
+
+def branching(keyword, levels):
+    """A schema with 2 ** levels paths to `integer`."""
+    definitions = {
+        f"d{n}": {keyword: [{"$ref": f"#/$defs/d{n + 1}"}, {"$ref": f"#/$defs/d{n + 1}"}]}
+        for n in range(levels)
+    }
+    properties = {"count": {"$ref": "#/$defs/d0"}}
+    return {"properties": properties, "$defs": {**definitions, f"d{levels}": INTEGER}}
+
+
+def schemas(size):
+    """By name, a schema and the arguments of each call. At 10,000, that is how many properties."""
+    keys = {f"k{n}": n for n in range(size)}
+    wide = {"properties": dict.fromkeys(keys, INTEGER)}
+    node = {"properties": {"count": INTEGER, "rows": {"type": "array", "items": {"$ref": "#"}}}}
+    loop = {"allOf": [{"$ref": "#/properties/count"}, INTEGER]}
+    unions = {"anyOf": [{"properties": {key: INTEGER}} for key in keys]}
+    choices = {"type": "array", "items": {"enum": [*keys.values(), *keys]}}
+    unique = {"type": "array", "items": {"properties": {"count": INTEGER}}, "uniqueItems": True}
+    rows = [{"count": n} for n in range(size // 10)]
+    return {
+        "a $ref to the root": (node, [{"rows": rows}]),
+        "a $ref to itself": ({"properties": {"count": loop}}, rows[: size // 100]),
+        "exponential allOf": (branching("allOf", size // 200), [{"count": 1}]),
+        "exponential anyOf": (branching("anyOf", size // 200), [{"count": 1}]),
+        "exponential oneOf": (branching("oneOf", size // 200), [{"count": 1}]),
+        "many properties, all given": (wide, [keys]),
+        "many properties, many calls": (wide, [{"k1": 1}] * (size // 10)),
+        "many branches": (unions, [{f"k{n}": n for n in range(size // 100)}]),
+        "a long enum": ({"properties": {"rows": choices}}, [{"rows": list(range(size // 10))}]),
+        "unique items": ({"properties": {"rows": unique}}, [{"rows": rows}]),
+    }

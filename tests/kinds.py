@@ -1,0 +1,41 @@
+"""The formats, grouped by the parts of the parser that read them."""
+
+import toolwire
+from toolwire import Elements, Envelope, Json, Keywords, Params, Struct
+from toolwire._core.template import each
+
+TYPICAL = {
+    "json": "kimi_k2",
+    "envelope": "hermes",
+    "params-inline": "deepseek_v32",
+    "params-lines": "qwen3_coder",
+    "params-guarded": "minicpm5",
+    "elements": "minimax_m3",
+    "keywords": "lfm2",
+    "struct": "gemma4",
+    "bare-json": "llama3_json",
+    "bare-list": "pythonic",
+    "messages": "gpt_oss",
+}
+"""One format of each kind."""
+
+
+def kind_of(format):
+    """The kind of the calls that a format writes, or None if it has none."""
+    if not format.calls:
+        return None
+    if format.messages:
+        return "messages"
+    calls = each(format.calls)[0]
+    if not calls.is_marked:
+        return "bare-list" if each(calls.section)[0].startswith("[") else "bare-json"
+    body = calls.bodies[0]
+    if isinstance(body, Params):
+        is_in_lines = "\n$value" in body.template
+        return f"params-{'guarded' if body.guard else 'lines' if is_in_lines else 'inline'}"
+    assert isinstance(body, Json | Envelope | Elements | Keywords | Struct)
+    return type(body).__name__.lower()
+
+
+def formats_of(kind):
+    return [format.name for format in toolwire.list_formats() if kind_of(format) == kind]
