@@ -1,0 +1,82 @@
+"""The rules that hold for any text, as one check. The fuzzer runs it, and so do its findings."""
+
+import json
+
+from samples import TOOLS
+from support import codes, essence, split, stream, tool, tool_with
+
+import toolwire
+
+_NODE = {"$ref": "#/$defs/node"}
+LOOSE_TOOLS = [
+    tool("find", q={"type": ["string", "null"]}, n={"enum": [2, "2", True, 1.5]}, a="array"),
+    tool_with(
+        "save",
+        {
+            "additionalProperties": _NODE,
+            "$defs": {
+                "node": {"anyOf": [{"type": "number"}, {"items": _NODE}, {"$ref": "#"}]},
+            },
+        },
+    ),
+]
+TOOL_SETS = (TOOLS, None, LOOSE_TOOLS, [])
+
+
+def exact(arguments):
+    """Strict JSON as a value, with numbers as they are spelled."""
+
+    def refuse(constant):
+        raise AssertionError(f"{constant} is not JSON")
+
+    def unique(pairs):
+        assert len(dict(pairs)) == len(pairs), "a key is repeated"
+        return dict(pairs)
+
+    def number(digits):
+        return (digits,)
+
+    return json.loads(
+        arguments,
+        parse_constant=refuse,
+        parse_int=number,
+        parse_float=number,
+        object_pairs_hook=unique,
+    )
+
+
+def exact_calls(turn):
+    return [(call.name, exact(call.arguments)) for call in turn.tool_calls]
+
+
+def check(text, format, *, cut=0, step=1, stream_arguments=True, **options):
+    """`cut` and `step` say how the text is split. The options are those of `toolwire.parse`."""
+    turn = toolwire.parse(text, format, **options)
+    is_cut = options.get("finish_reason") == "length"
+    reason = "length" if is_cut else "tool_calls" if turn.tool_calls else "stop"
+    assert turn.finish_reason == reason, "wrong finish reason"
+    assert all(0 <= d.start <= d.end <= len(text) for d in turn.diagnostics), "a span is outside"
+    assert is_cut or not any(c.startswith("truncated") for c in codes(turn)), "nothing was cut"
+    assert all(name and type(members) is dict for name, members in exact_calls(turn))
+    assert len(turn.reasoning or "") + len(turn.content or "") <= len(text), "text was made up"
+
+    for deltas in (split(text, [cut]), split(text, range(step, len(text), step))):
+        streamed, _ = stream(deltas, format, stream_arguments=stream_arguments, **options)
+        assert essence(streamed) == essence(turn), "the split changes the turn"
+
+    early = toolwire.parse(text[:cut], format, **options | {"finish_reason": "length"})
+    early_calls = exact_calls(early)
+    assert early_calls == exact_calls(turn)[: len(early_calls)], "a cut call was completed"
+    check_round_trip(turn, format, options)
+    return turn
+
+
+def check_round_trip(turn, format, options):
+    options = {name: options.get(name) for name in ("tools", "in_reasoning")}
+    try:
+        text = toolwire.render(turn, format, **options)
+    except toolwire.RenderError:
+        return  # a broken block that came back as content, say
+    again = toolwire.parse(text, format, **options)
+    assert (again.reasoning, again.content) == (turn.reasoning, turn.content), "render changes text"
+    assert exact_calls(again) == exact_calls(turn), "render changes calls"
