@@ -1,13 +1,16 @@
 """The real SDK, the gateway, a real llama-server and Granite. Its wording varies, its form not."""
 
 import json
+import re
 import subprocess
+import sys
+from pathlib import Path
 from typing import Literal
 
 import openai
 import pydantic
 import pytest
-from gateway.running import TOOLWIRE, as_command
+from gateway.running import MANUAL, TOOLWIRE, as_command, documented
 from llama import llama_folder, llama_server
 
 WEATHER = {
@@ -28,8 +31,11 @@ GREEDY = {"model": "granite", "temperature": 0, "max_tokens": 100}
 
 @pytest.fixture(scope="module")
 def flags():
-    with llama_server("-n", "200") as url:
-        yield ["--format", "granite4", "--backend", "llamacpp", "--upstream", url]
+    """Those of the manual's recipe. The probe sets neither a temperature nor a limit."""
+    _, _, rest = " ".join(documented("llama/env/bin/llama-server")).partition("--port 8080")
+    assert documented("toolwire doctor") == documented("toolwire serve")
+    with llama_server(*rest.split(), "--temp", "0", "-n", "200") as url:
+        yield [*documented("toolwire serve"), "--upstream", url]
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +66,12 @@ def test_an_agent_calls_a_tool_and_answers_from_its_result(client, streamed):
     assert second.choices[0].finish_reason == "stop"
     assert "17" in second.choices[0].message.content
     assert second.usage.prompt_tokens > first.usage.total_tokens > first.usage.prompt_tokens > 0
+
+
+def test_the_manuals_agent(client, capsys):
+    (example,) = re.findall(r"^```python\n(.*?)^```", MANUAL, re.S | re.M)
+    exec(example.replace("http://127.0.0.1:8400", client.url), {})
+    assert "17" in capsys.readouterr().out
 
 
 def test_tool_choice_overrules_the_model(client):
@@ -96,6 +108,13 @@ def test_limits(client):
     assert raised.value.code == "context_length_exceeded"
 
 
+def test_a_limit_inside_a_character(client):
+    bias = {"9468": 100}  # the first two bytes of an emoji
+    for streamed in (False, True):
+        (choice,) = client.ask(streamed, max_tokens=1, logit_bias=bias).choices
+        assert choice.finish_reason == "length"
+
+
 def test_the_models_template_file_gives_the_same_prompt(flags, client):
     request = {"messages": QUESTION, "tools": [WEATHER]}
     template = llama_folder() / "granite/chat_template.jinja"
@@ -113,3 +132,18 @@ def test_doctor(flags):
     assert [line.split()[0] for line in right.stdout.splitlines()] == ["ok"] * 4
     assert (right.returncode, wrong.returncode) == (0, 1)
     assert "granite4" in wrong.stdout.partition("Fix: Use --format")[2]
+
+
+def test_canitoolcall_finds_only_the_models_own_mistakes(client):
+    probe = [Path(sys.executable).with_name("canitoolcall"), "probe", "--model", "granite"]
+    probe += ["--base-url", f"{client.url}/v1", "--concurrency=1", "--timeout=300", "--json=-"]
+    outcomes = json.loads(subprocess.run(probe, capture_output=True).stdout)["outcomes"]
+    assert len(outcomes) == 27
+    # Granite misplaces one argument, and cannot copy the emoji. It does so without a gateway too.
+    mistakes = {"nested-args": "required property|missing argument", "unicode-args": "values lost"}
+    for outcome in outcomes:
+        assert not outcome["warnings"], outcome
+        if outcome["status"] != "pass":
+            assert outcome["status"] == "fail", outcome
+            for problem in outcome["detail"].replace("; got ", " ").split("; "):
+                assert re.search(mistakes[outcome["scenario_id"]], problem), outcome

@@ -1,12 +1,14 @@
 """Gateways to test: in a thread, which is quick, and as the command that users run."""
 
 import os
+import shlex
 import ssl
 import subprocess
 import sys
 import threading
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx2
 import openai
@@ -22,6 +24,7 @@ from toolwire._gateway.template import ChatTemplate
 from toolwire._gateway.upstream import Upstream
 
 HELLO = [{"role": "user", "content": "Hi"}]
+MANUAL = (Path(__file__).parents[2] / "docs/gateway.md").read_text("utf-8")
 TOOLWIRE = [sys.executable, "-m", "toolwire"]
 _NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # loading them is slow
 
@@ -65,6 +68,12 @@ class Client:
 
     def wait_until_idle(self):
         until(lambda: self.metric("toolwire_active_requests") == 0)
+
+
+def documented(program):
+    """The arguments of the command in the manual that starts so."""
+    (line,) = [line for line in MANUAL.splitlines() if line.startswith(f"{program} ")]
+    return shlex.split(line.removeprefix(program).removesuffix("&"))
 
 
 def until(condition):

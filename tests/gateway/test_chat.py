@@ -86,7 +86,7 @@ def test_every_format_with_tools_and_without(start, format):
     backend, client = start("llamacpp", format, opening=format.turn + opened)
     backend.script = re.findall("(?s).{1,40}", SAMPLES[format.name])
     expected = toolwire.parse(SAMPLES[format.name], format, tools=TOOLS, in_reasoning=True)
-    message = client.ask(True, tools=TOOLS).choices[0].message
+    message = client.ask(True, tools=TOOLS if format.calls else []).choices[0].message
     assert (message.content, calls_of(message)) == (expected.content, calls(expected))
     message = client.post().json()["choices"][0]["message"]
     assert message.get("reasoning_content") == expected.reasoning

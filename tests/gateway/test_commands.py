@@ -7,13 +7,15 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from click.testing import CliRunner
-from gateway.running import TOOLWIRE, as_command
+from gateway.running import MANUAL, TOOLWIRE, as_command, documented
 from gateway.scripted import PATIENCE, Scripted, encode, scripted
 
 from toolwire._cli import main, toolwire
+from toolwire._gateway.chat_request import ChatRequest
 
 ROOT = Path(__file__).parents[2]
 FLAGS = ["--format", "hermes", "--backend", "vllm", "--upstream", "http://127.0.0.1:1"]
@@ -138,6 +140,7 @@ QWEN_XML = "<tool_call>\n<function={name}>\n<parameter=city>\nOslo\n</parameter>
         ({"obeys": False}, ["grammar"], "without --reasoning-parser"),
         ({"decode": lambda text: re.sub("<.*?>", "", text)}, ["markers", "grammar"], "no proxy"),
         ({"decode": lambda text: f"{text} "}, ["markers"], "plug-in"),
+        ({"replies": {"/v1/completions": (404, "")}}, ["markers", "grammar"], "ready"),
     ],
 )
 def test_doctor_finds_each_fault_and_its_fix(faults, failed, fix):
@@ -145,6 +148,11 @@ def test_doctor_finds_each_fault_and_its_fix(faults, failed, fix):
     assert (status, verdicts) == (1, FINE | dict.fromkeys(failed, "failed"))
     assert re.search(f"Fix: .*{fix}", report)
     assert "\x1b" not in report
+
+
+def test_doctor_takes_a_format_without_calls():
+    verdicts = FINE | {"template": "skipped", "grammar": "skipped"}
+    assert doctor(Model("vllm"), "--format", "kimi")[:2] == (0, verdicts)
 
 
 def test_doctor_stops_at_a_backend_that_does_not_answer():
@@ -157,3 +165,21 @@ def test_the_benchmark_runs():
     result = subprocess.run([*command, "--rounds=2"], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert "0 streams with an event lost or out of order" in result.stdout
+
+
+def test_the_manuals_parse_request(start):
+    url, _, body = documented("curl")
+    answer = start()[1].http.post(urlsplit(url).path, content=body).json()
+    assert answer["message"] == {
+        "role": "assistant",
+        "content": "Ok.",
+        "reasoning_content": "Plan.",
+    }
+
+
+def test_the_manual_has_every_flag_and_field():
+    commands = [toolwire.get_command(None, name) for name in ("serve", "doctor")]
+    for option in [option for command in commands for option in command.params]:
+        assert f"`{option.opts[-1]}" in MANUAL
+    for field in ChatRequest.model_fields.keys() - {"modalities", "top_logprobs"}:
+        assert f"`{field}" in MANUAL

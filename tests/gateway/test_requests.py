@@ -92,7 +92,12 @@ def test_forms_that_clients_use(start):
 
 def test_the_most_tools_are_taken(start):
     _, client = start()
-    assert client.post(tools=[tool(f"t{n}") for n in range(MAX_TOOLS)]).is_success
+    assert client.post(tools=[tool(f"t{n}", q="string") for n in range(MAX_TOOLS)]).is_success
+
+
+def test_a_format_without_calls_takes_no_tools(start):
+    _, client = start(format="kimi")
+    assert client.post(tools=TOOLS).json()["error"]["param"] == "tools"
 
 
 def test_a_body_declared_too_large_is_refused_unread(start):

@@ -241,7 +241,7 @@ def _with_both_names(message: Json) -> Json:
 
 
 def _room(prompt: Prompt) -> int:
-    """vLLM and SGLang stop at 16 tokens unless given a number, and refuse one that is too high."""
+    """vLLM and SGLang stop at 16 tokens unless given a number, which must fit the context."""
     if prompt.context is None:
         return FALLBACK_MAX_TOKENS
     return max(1, prompt.context - len(prompt.source))

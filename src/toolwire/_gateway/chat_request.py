@@ -8,7 +8,7 @@ from pydantic_core import from_json
 
 from .._core.errors import ToolError
 from .._core.tools import read_tools
-from .bodies import MAX_TOOLS, Fields
+from .bodies import MAX_TOOLS, Fields, read_fields
 from .constraint import read_choice
 from .errors import invalid
 from .task import Json, Task
@@ -193,6 +193,11 @@ class ChatRequest(Fields):
             max_tokens=self.max_completion_tokens or self.max_tokens,
             sampling=self.model_dump(include=_SAMPLING, exclude_defaults=True),
         )
+
+
+def read_chat(body: bytes) -> tuple[ChatRequest, Task]:
+    request = read_fields(ChatRequest, body)
+    return request, request.task()
 
 
 def _tool_choice(choice: Any, declared: set[str]) -> str | Json:

@@ -36,6 +36,9 @@ _KEEP_FIX = (
     "Check that --backend names this server, and that no proxy drops `skip_special_tokens` or "
     "`preserved_tokens` from requests."
 )
+_UNSERVED = ("not_found", "backend_timeout", "backend_unreachable", "backend_busy")
+_UNSERVED_FIX = "Check that --backend names this server, and that it is ready for completions."
+_NO_CALLS = "the format has no tool calls"
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Finding:
     verdict: Literal["ok", "failed", "skipped"]
     detail: str
     fix: str = ""
+    """What to do if it failed."""
 
 
 async def examine(
@@ -71,15 +75,15 @@ async def examine(
         try:
             finding = await check(generator, task)
         except GatewayError as error:
-            finding = Finding("failed", str(error))
-        yield (
-            name,
-            replace(finding, fix=finding.fix or fix) if finding.verdict == "failed" else finding,
-        )
+            is_unserved = check is not _template and error.code in _UNSERVED
+            finding = Finding("failed", str(error), _UNSERVED_FIX if is_unserved else "")
+        yield name, replace(finding, fix=finding.fix or fix)
 
 
 async def _template(generator: Generator, task: Task) -> Finding:
     """The format must read back a call that the template has written."""
+    if not generator.format.calls:
+        return Finding("skipped", _NO_CALLS)
     task = replace(task, tools=[_TOOL])
     if _NAME not in await _prompt_text(generator, task):
         return Finding("failed", "the template does not show the tools to the model")
@@ -143,6 +147,8 @@ async def _markers(generator: Generator, task: Task) -> Finding:
 
 async def _grammar(generator: Generator, task: Task) -> Finding:
     """Force a call that the prompt does not mention, and that no model could guess."""
+    if not generator.format.calls:
+        return Finding("skipped", _NO_CALLS)
     name, format = f"tool_{os.urandom(3).hex()}", generator.format
     parameters = {"type": "object", "properties": {"n": {"const": 7}}, "required": ["n"]}
     tools = [{"type": "function", "function": {"name": name, "parameters": parameters}}]

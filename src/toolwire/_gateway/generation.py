@@ -19,7 +19,7 @@ from .._core.events import (
 from .._parser import Parser
 from .backends import Backend, Ending, Prompt
 from .constraint import Constraint
-from .errors import GatewayError, backend_failed
+from .errors import GatewayError, backend_failed, invalid
 from .history import with_native_ids
 from .markers import refuse_markers, turn_markers
 from .metrics import Metrics
@@ -154,6 +154,8 @@ class Generator:
     @asynccontextmanager
     async def start(self, task: Task, *, streamed: bool) -> AsyncIterator[Generation]:
         """Enters once the backend has accepted the request. Leaving cancels it."""
+        if task.tools and not self.format.calls:
+            raise invalid("tools", f"the format {self.format.name} has no tool calls")
         backend, constraint = self.backend, Constraint(task)
         prompt = await self.prompt(task)
 

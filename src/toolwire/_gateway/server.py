@@ -14,8 +14,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from .bodies import read_fields
-from .chat_request import ChatRequest
+from .chat_request import read_chat
 from .chat_response import chunks, completion
 from .errors import GatewayError
 from .exchange import Endpoint, Exchange, error_response, json_response
@@ -24,14 +23,18 @@ from .parse_request import answer_parse
 from .upstream import member
 
 _HEALTH_SECONDS = 5
+_THREAD_BYTES = 2**16  # reading a larger request would hold up the other streams
 
 
 def build_app(generator: Generator, *, api_key: str | None, reasoning_field: str) -> Starlette:
     upstream, metrics = generator.backend.upstream, generator.metrics
 
     async def chat(exchange: Exchange) -> Response:
-        request = read_fields(ChatRequest, exchange.body)
-        starting = generator.start(request.task(), streamed=request.stream)
+        if len(exchange.body) < _THREAD_BYTES:
+            request, task = read_chat(exchange.body)
+        else:
+            request, task = await anyio.to_thread.run_sync(read_chat, exchange.body)
+        starting = generator.start(task, streamed=request.stream)
         generation = await exchange.cleanup.enter_async_context(starting)
         if not request.stream:
             return exchange.reply(await completion(generation, request.model, reasoning_field))
