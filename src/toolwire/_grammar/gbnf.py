@@ -41,10 +41,12 @@ class Gbnf:
         self._names = Names[Rule]("-", "root")
         self._expanded: dict[Node, Node] = {}
         self._caps: dict[Rule, str] = {}
+        self._macros: dict[Rule, str] = {}
         self.unenforced: list[Unenforced] = []
         lines = [f"root ::= {self._options(root)}"]
         for rule, name in self._names:
-            lines.append(f"{name}{self._caps.get(rule, '')} ::= {self._options(rule.body)}")
+            body = self._macros.get(rule) or self._options(rule.body)
+            lines.append(f"{name}{self._caps.get(rule, '')} ::= {body}")
         self.text = "\n".join(lines) + "\n"
 
     def _plain(self, node: Node) -> Node:
@@ -78,10 +80,13 @@ class Gbnf:
         if run.most is not None and run.most <= _MAX_CHAIN:
             tail, length = EMPTY, run.most
         elif run.most is not None:
-            tail = self._capped(tail, run.most - run.least)
+            loop: Rule = Rule(
+                "chars", lambda: _or_end(sequence(plain, loop), sequence(escape, loop))
+            )
+            tail = self._capped(loop, run.most - run.least)
         for position in reversed(range(length)):
             ways = sequence(plain, tail), sequence(escape, tail)
-            tail = named("chars", Choice(ways if position < run.least else (*ways, EMPTY)))
+            tail = named("chars", choice(*ways) if position < run.least else _or_end(*ways))
         return tail
 
     def _capped(self, node: Node, most: int) -> Rule:
@@ -118,24 +123,41 @@ class Gbnf:
 
     def _text(self, text: Text) -> Node:
         if text.most is not None:
-            uncapped = replace(text, most=None, source=None)
-            if self._for_xgrammar and not (text.like or (text.unlike and text.source)):
-                return self._capped(uncapped, text.most)
-            if text.source is None:  # a cap on prose, which can do without a few signs
+            if text.source is None:  # capped prose, which is quicker to count without a few signs
                 return repeat(~telltales([*text.excludes, *text.unlike]), 0, text.most)
+            uncapped = replace(text, most=None, source=None)
+            if self._for_xgrammar and not text.like and not text.unlike:
+                return self._capped(uncapped, text.most)
             if automaton(text) is None:
                 self.unenforced.append(text.source)
                 return uncapped
+        if self._for_xgrammar and (markers := only_excluded(text)):
+            rule = Rule("text", lambda: text)
+            excludes = ", ".join(map(quoted, markers))
+            self._macros[rule] = f"TagDispatch(loop_after_dispatch=false, excludes=({excludes}))"
+            return rule
         states = automaton(text)
         assert states
         return _rules_of(states, "text" if text.excludes else "value")
+
+
+def only_excluded(text: Text) -> list[str]:
+    """The strings that the text excludes, if it asks nothing else but perhaps a cap."""
+    markers = [marker.text for marker in text.excludes if isinstance(marker, Literal)]
+    is_plain = len(markers) == len(text.excludes) and not (text.like or text.unlike or text.least)
+    return markers if is_plain else []
+
+
+def _or_end(*ways: Node) -> Node:
+    """Not an optional group, in which a rule's call of itself would no longer come last."""
+    return Choice((*ways, EMPTY))
 
 
 def _rules_of(states: tuple[State, ...], hint: str) -> Rule:
     def rule_for(state: State) -> Rule:
         def define() -> Node:
             moves = [sequence(chars, rules[target]) for chars, target in state.moves]
-            return Choice((*moves, EMPTY)) if state.is_final else choice(*moves)
+            return _or_end(*moves) if state.is_final else choice(*moves)
 
         return Rule(hint, define)
 

@@ -114,8 +114,11 @@ class Quoted:
     @cached_property
     def _any_string(self) -> Node:
         def inside(quote: str) -> Node:
-            chars = repeat(self._char(quote, one_of("")))
-            return Text(self.excludes, like=(chars,)) if self.excludes else chars
+            if not self.excludes:
+                return repeat(self._char(quote, one_of("")))
+            unescaped = [*map(chr, range(32)), quote, "\\"]
+            plain = Text((*map(Literal, unescaped), *self.excludes))
+            return sequence(plain, repeat(sequence(self.escape, plain)))
 
         return self._between_quotes("string", inside)
 

@@ -6,7 +6,7 @@ that they mean what they mean in the other dialects.
 
 from typing import Any
 
-from .gbnf import Gbnf
+from .gbnf import Gbnf, only_excluded
 from .nodes import (
     CallList,
     Choice,
@@ -36,11 +36,11 @@ class StructuralTag:
         node = _unwrapped(node)
         if isinstance(node, Literal):
             return {"type": "const_string", "value": node.text}
-        if isinstance(node, Text) and not (node.like or node.unlike or node.least):
-            excludes = [marker.text for marker in node.excludes if isinstance(marker, Literal)]
-            if len(excludes) == len(node.excludes):
-                cap = {} if node.most is None else {"max_chars": node.most}
-                return {"type": "any_text", "excludes": excludes, **cap}
+        if isinstance(node, Text) and (excludes := only_excluded(node)):
+            if node.most is None:
+                return {"type": "any_text", "excludes": excludes}
+            if node.source is not None:
+                return {"type": "any_text", "excludes": excludes, "max_chars": node.most}
         if isinstance(node, CallList):
             return self._call_list(node)
         if isinstance(node, Sequence | Choice) and _is_layout(node):
