@@ -19,11 +19,15 @@ GPT_OSS = Format(
     messages=Messages(
         separator="<|start|>assistant",
         preamble="<|channel|>commentary<|message|>$text<|end|>",
-        ignored=(" to=$any<|message|>$text", "<|channel|>${any}to=$any<|message|>$text"),
+        ignored=(
+            " to=$name $any<|message|>$text",
+            "<|channel|>${any}to=$name $any<|message|>$text",
+        ),
     ),
     reasoning=(
         "<|channel|>analysis<|message|>$text<|end|>",
         "<|channel|>commentary to=assistant<|channel|>analysis<|message|>$text",
+        "<|channel|>analysis$any<|message|>$text",
     ),
     content=(
         "<|channel|>final<|message|>$text<|return|>",
