@@ -7,12 +7,15 @@ from ._core.description import Format
 from ._core.errors import TokenizerError, ToolwireError
 from ._core.events import CallStart, Event, Turn
 from ._core.tools import read_tools
+from ._parsing.machine import MAX_PASSED
 from ._parsing.output import Output
 from ._parsing.plan import plan_for
 from ._parsing.prompt import start_of
 from ._parsing.reader import TurnReader
 from ._parsing.tokens import Decoder
 from ._registry import get_format
+
+_FINISHED = "this parser has finished; make a new one for each turn"
 
 
 class Parser:
@@ -60,14 +63,21 @@ class Parser:
     def feed(self, delta: str | Sequence[int]) -> list[Event]:
         """Read the next text or token ids, and return the events that they decide."""
         machine = self._machine
-        if type(delta) is str and machine.is_plain(delta) and delta:
+        if type(delta) is not str:
+            return self._unmasked(self.feed(self._text(delta)))
+        if machine.is_plain(delta) and delta:
             passed = machine.passed
             passed.append(delta)
-            if len(passed) > 255:
+            if len(passed) > MAX_PASSED:
                 machine.settle()
             return [machine.event(delta)]
-        machine.push(self._text(delta))
-        return self._events()
+        events = machine.skim(delta)
+        if events is None:
+            if self._turn is not None:
+                raise ToolwireError(_FINISHED)
+            machine.push(delta)
+            return self._output.take_events()
+        return events
 
     def finish(self, finish_reason: str = "stop") -> list[Event]:
         """End the turn: `"stop"` if the model stopped by itself, `"length"` if it was cut."""
@@ -82,10 +92,13 @@ class Parser:
 
     def _text(self, delta: str | Sequence[int]) -> str:
         if self._turn is not None:
-            raise ToolwireError("this parser has finished; make a new one for each turn")
+            raise ToolwireError(_FINISHED)
         if isinstance(delta, str):
-            return delta
-        if isinstance(delta, bytes | bytearray) or not isinstance(delta, Iterable):
+            return str.__str__(delta)  # a plain string, even from a subclass
+        is_list = type(delta) is list
+        if not is_list and (
+            isinstance(delta, bytes | bytearray) or not isinstance(delta, Iterable)
+        ):
             raise TypeError(f"expected text or a list of token ids, not {type(delta).__name__}")
         if self._decoder is None:
             raise TokenizerError("reading token ids needs tokenizer=")
@@ -110,10 +123,10 @@ class Parser:
             "length" if cut else "tool_calls" if output.calls else "stop",
             output.diagnostics,
         )
-        return self._events()
+        return self._unmasked(output.take_events())
 
-    def _events(self) -> list[Event]:
-        events, decoder = self._output.take_events(), self._decoder
+    def _unmasked(self, events: list[Event]) -> list[Event]:
+        decoder = self._decoder
         if decoder is not None and decoder.masked:
             for event in events:
                 if isinstance(event, CallStart):

@@ -25,6 +25,7 @@ _TYPES: dict[str, Types] = {
 }
 _NO_TYPES: Types = frozenset()
 _COMBINERS = frozenset({"$ref", "allOf", "anyOf", "oneOf"})
+_REFINERS = _COMBINERS | {"const", "enum", "nullable"}
 
 
 def resolve(root: Schema, reference: object) -> object:
@@ -76,6 +77,12 @@ class Shape:
 
     def member(self, key: str) -> "Shape":
         """The shape of an object's member."""
+        schema = self._schema
+        if schema and _COMBINERS.isdisjoint(schema):  # most arguments are plain scalars
+            member = _member(schema, key)
+            kind = member.get("type") if member and _REFINERS.isdisjoint(member) else None
+            if type(kind) is str and kind in _SCALARS:
+                return _SCALARS[kind]
         return self._child(key, lambda schema: _member(schema, key))
 
     def item(self, index: int) -> "Shape":
@@ -93,8 +100,8 @@ class Shape:
         return self._properties
 
     def _child(self, step: str | int, pick: Callable[[Schema], Schema | None]) -> "Shape":
-        if self._schema is None:
-            return self
+        if self._schema is None or self in _SCALARS.values():  # these are shared, and stay small
+            return UNKNOWN
         child = self._children.get(step)
         if child is None:
             schema = self._fold(pick, _all_of, _any_of)
@@ -135,6 +142,7 @@ class Shape:
 
 
 UNKNOWN = Shape(None)
+_SCALARS = {name: Shape({"type": name}) for name in ("string", "integer", "number", "boolean")}
 
 
 def _list(value: object) -> list[Any]:

@@ -9,10 +9,19 @@ from .schema import Schema
 
 def read_tools(tools: Iterable[object]) -> dict[str, Schema]:
     """Each tool's parameter schema, by name. Tools are dicts or pydantic models."""
-    if isinstance(tools, str | bytes | Mapping) or not isinstance(tools, Iterable):
+    is_list = type(tools) is list
+    if not is_list and (
+        isinstance(tools, str | bytes | Mapping) or not isinstance(tools, Iterable)
+    ):
         raise ToolError(f"tools must be a list of tool definitions, not {type(tools).__name__}")
     schemas: dict[str, Schema] = {}
     for position, tool in enumerate(tools):
+        function = tool.get("function") if type(tool) is dict else None
+        if type(function) is dict:  # the usual shape, of which a request may have hundreds
+            name, schema = function.get("name"), function.get("parameters")
+            if type(name) is str and type(schema) is dict and name and name not in schemas:
+                schemas[name] = schema
+                continue
         function = _field(tool, "function") or _field(tool, "custom") or tool
         name = _field(function, "name")
         if not isinstance(name, str) or not name:

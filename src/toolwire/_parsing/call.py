@@ -52,6 +52,8 @@ class Call:
         "unchecked",
     )  # fmt: skip
 
+    is_ready, escapes = True, False
+
     def __init__(
         self, machine: Machine, output: Output, style: Calls, is_held: bool, is_in_doubt: bool
     ) -> None:
@@ -59,7 +61,7 @@ class Call:
         self._machine, self._output, self.style = machine, output, style
         self._is_held, self.is_in_doubt = is_held, is_in_doubt
         self._start = machine.match_offset
-        self._members = Rope()
+        self._members = Rope("{")
         self._index: int | None = None
         self._wrapper: str | None = None
         self._id = self._json = self.name = ""
@@ -76,10 +78,10 @@ class Call:
         declared = self.shape.properties
         return self.complete or (bool(declared) and declared <= self.keys)
 
-    def report(self, code: Code, message: str, start: int | None = None) -> None:
-        """A diagnostic that reaches from `start`, or the call's start, to here."""
+    def report(self, code: Code, message: str, start: int | None = None, end: int = 0) -> None:
+        """A diagnostic that reaches from `start`, or the call's start, to `end`, or to here."""
         start = self._start if start is None else start
-        self._output.report(code, message, start, self._machine.offset)
+        self._output.report(code, message, start, end or self._machine.offset)
 
     def open(self, name: str, id: str | None = None) -> None:
         if not name:
@@ -89,7 +91,8 @@ class Call:
         self.name, self._id = name, id or _new_id(self.style.id_length)
         self.shape = self._output.shape(name)
         if self._output.stream_arguments and not (self._is_held or self._is_dropped()):
-            self.event = partial(ArgumentsDelta, self._announce())
+            # The brace goes at once: some clients would run a call whose arguments are empty.
+            self.event = partial(ArgumentsDelta, self._announce("{"))
 
     def is_declared(self, name: object) -> bool:
         return isinstance(name, str) and self._output.declares(name)
@@ -103,15 +106,17 @@ class Call:
 
     def member(self, key: str) -> Shape:
         """The shape of an argument."""
-        return self.shape if self.may_wrap(key) else self.shape.member(key)
+        return self.shape if key in WRAPPER_KEYS and self.may_wrap(key) else self.shape.member(key)
 
-    def write_key(self, key: str) -> None:
-        if not self.keys and self.may_wrap(key):
-            self.hold_for_unwrapping(key)
-        if key in self.keys:
+    def write_key(self, key: str, value: str = "") -> None:
+        """Begin an argument, with as much of its value as is known."""
+        keys = self.keys
+        if key in keys:
             self.unchecked = True
-        self.write(f"{', ' if self.keys else ''}{exact_json.quote(key)}: ")
-        self.keys.add(key)
+        elif key in WRAPPER_KEYS and not keys and self.may_wrap(key):
+            self.hold_for_unwrapping(key)
+        self.write(f"{', ' if keys else ''}{exact_json.quote(key)}: {value}")
+        keys.add(key)
 
     def write_object(self, inside: str) -> None:
         """All the arguments at once: what stands between the braces of a JSON object."""
@@ -125,7 +130,11 @@ class Call:
     def write(self, text: str) -> None:
         self._members.add(text)
         if self.event is not None:
-            self._send(text)
+            events = self._output.events
+            if events and type(last := events[-1]) is ArgumentsDelta and len(last.text) < 1024:
+                last.text += text
+            else:
+                events.append(self.event(text))
 
     def keep(self, text: str) -> None:
         self._members.add(text)
@@ -143,10 +152,12 @@ class Call:
                 return
         elif output.validate and (reason := violation(arguments, (output.tools or {})[self.name])):
             self.report("invalid_arguments", f"arguments of {self.name!r}: {reason}")
-        index = self._announce() if self._index is None else self._index
-        self._send("}" if self.event else arguments[1:])
-        output.events.append(CallEnd(index))
         output.calls.append(ToolCall(self._id, self.name, arguments))
+        if self._index is None:
+            output.events.append(CallEnd(self._announce(arguments)))
+        else:
+            rest = "}" if self.event else arguments[1:]
+            output.events += ArgumentsDelta(self._index, rest), CallEnd(self._index)
 
     def abort(self) -> None:
         if self._index is not None:
@@ -156,25 +167,16 @@ class Call:
         output = self._output
         return output.drop_unknown_tools and not output.declares(self.name)
 
-    def _announce(self) -> int:
+    def _announce(self, arguments: str) -> int:
         output = self._output
         self._index = index = output.next_index
         output.next_index += 1
-        # The brace goes at once: some clients would run a call whose arguments are empty.
-        output.events += CallStart(index, self._id, self.name), ArgumentsDelta(index, "{")
+        output.events += CallStart(index, self._id, self.name), ArgumentsDelta(index, arguments)
         return index
 
-    def _send(self, text: str) -> None:
-        assert self._index is not None
-        events = self._output.events
-        last = events[-1] if events else None
-        if type(last) is ArgumentsDelta and len(last.text) < 1024:
-            last.text += text
-        else:
-            events.append(ArgumentsDelta(self._index, text))
-
     def _arguments(self) -> str:
-        written = arguments = f"{{{self._members.take()}}}"
+        self._members.add("}")
+        written = arguments = self._members.take()
         if self.unchecked:
             try:
                 arguments = exact_json.clean(written)

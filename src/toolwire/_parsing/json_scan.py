@@ -31,6 +31,8 @@ class JsonScan:
 
     __slots__ = ("_depth", "_in_string", "_max_depth", "_repairs", "is_plain", "repaired")
 
+    known: dict[str, int | None] = {}  # noqa: RUF012 - always empty
+
     def __init__(self, opener: str, *, is_body: bool = False) -> None:
         self._in_string = opener == '"'
         self._depth = 0 if self._in_string else 1
@@ -39,6 +41,12 @@ class JsonScan:
         self.repaired = False
         """Whether a control character in a string had to be escaped."""
         self.is_plain: Callable[[str], bool] = NEVER
+
+    def passable(self, text: str) -> int | None:
+        skipped = (_IN_STRING if self._in_string else _OUTSIDE).match(text)
+        assert skipped is not None
+        rest = text[skipped.end() :]
+        return skipped.end() if not rest or (rest == "\\" and self._in_string) else None
 
     def scan(self, machine: Machine) -> Edge | None:
         text, end = machine.text, machine.end

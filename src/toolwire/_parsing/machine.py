@@ -11,14 +11,20 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 from .._core.events import Event
+from .._core.exact_json import quote
 from .patterns import SENTINEL, Hole, Pattern, to_regex
 from .rope import Rope
 
 T = TypeVar("T")
 Reader: TypeAlias = Generator["State", "Edge", T]
 
-_QUOTES = ('""', "''")
 NEVER: Callable[[str], bool] = ().__contains__
+
+MAX_PASSED = 255
+"""Pieces that may go round the machine before they are joined, since each is an object."""
+
+_NO_MATCH = next(re.finditer("", ""))
+_MAX_KNOWN, _LONGEST_KNOWN = 1024, 200
 
 
 @dataclass(slots=True, eq=False)
@@ -33,6 +39,8 @@ class Edge:
     peek: bool = False
     """Leave the pattern for the next state to read."""
     target: Any = None
+    never_waits: bool = False
+    """It matches only text that is all in hand, so later edges must reach the same result."""
     holes: dict[str, tuple[int, Hole]] = field(default_factory=dict)
 
 
@@ -46,8 +54,13 @@ OTHER = Edge("other")
 class Sink(Protocol):
     """Where the text between markers goes."""
 
+    is_ready: bool
+    """Whether text may skip `write`: it then becomes an `event` at once, and is kept later."""
+
+    escapes: bool
+    """Whether such an event holds the text as the inside of a JSON string."""
+
     event: Callable[[str], Event] | None
-    """Set while plain text needs no work but to become this event, and to be given to `keep`."""
 
     def write(self, text: str) -> None: ...
 
@@ -58,21 +71,30 @@ class State(Protocol):
     is_plain: Callable[[str], bool]
     """Whether text holds no character that means anything in this state."""
 
+    known: dict[str, int | None]
+    """What `passable` has said of texts that are all markup, whole or in part."""
+
+    def passable(self, text: str) -> int | None:
+        """How much is surely no markup, if the rest has to wait. None if `scan` must read it."""
+
     def scan(self, machine: "Machine") -> Edge | None:
         """Read on, and return the edge that matched, or None to wait for more text."""
 
 
 class Machine:
-    """Runs a reader over text that arrives in pieces."""
+    """Runs a reader over text that arrives in pieces.
+
+    A piece takes the cheapest of three lanes. If `is_plain`, it is an event as it stands. Else
+    `skim` passes or holds it. Only a piece that completes an edge needs `push`, and the reader.
+    """
 
     __slots__ = (
-        "_edge", "_mark", "_match", "_matched_from", "_reader", "_state", "_tape", "_taped",
-        "base", "cut", "end", "event", "is_plain", "passed", "pos", "sink", "text", "unended",
+        "_mark", "_reader", "_state", "_tape", "_taped", "base", "cut", "edge", "end", "event",
+        "is_plain", "match", "matched_from", "passed", "pos", "sink", "text", "unended",
     )  # fmt: skip
 
     sink: Sink
     event: Callable[[str], Event]
-    _match: re.Match[str]
 
     def __init__(self) -> None:
         self.text = ""
@@ -86,27 +108,53 @@ class Machine:
         """Whether a reader has met the place where the length limit cut the output."""
         self.is_plain = NEVER
         self.passed: list[str] = []
-        """Plain text that went round the machine, straight into an event."""
+        """Text that went round the reader and the sink, and is not yet accounted for."""
+        self.edge, self.match, self.matched_from = END, _NO_MATCH, 0
+        """The last edge that matched, and where it began with its lead."""
         self._tape: Rope | None = None
-        self._mark = self._taped = self._matched_from = 0
-        self._edge = END
+        self._mark = self._taped = 0
 
     def start(self, reader: Reader[None]) -> None:
         self._reader = reader
         self._state = next(reader)
 
+    def skim(self, delta: str) -> list[Event] | None:
+        """The events for a piece that completes no edge. None if it has to be pushed."""
+        text, state = self.text + delta, self._state
+        length = state.known.get(text, -1)
+        if length == -1:
+            length = state.passable(text)
+        if not length:
+            if length is None:
+                return None
+            self.text, self.is_plain = text, NEVER
+            return []
+        sink = self.sink
+        if not sink.is_ready:
+            return None
+        event, text, self.text = sink.event, text[:length], text[length:]
+        self.passed.append(text)
+        if len(self.passed) > MAX_PASSED:
+            self.settle()
+        if event is None:
+            return []
+        self.is_plain, self.event = NEVER if self.text else state.is_plain, event
+        return [event(quote(text)[1:-1] if sink.escapes else text)]
+
     def push(self, delta: str) -> None:
         """Read as far as can be decided, and hold the rest."""
-        self._load(delta, SENTINEL)
-        state = self._state
+        if self.passed:
+            self.settle()
+        self.text = f"{self.text}{delta}{SENTINEL}"
+        self.end = len(self.text) - 1
+        state, send = self._state, self._reader.send
         while (edge := state.scan(self)) is not None:
-            state = self._reader.send(edge)
-        self._state = state
-        self._tape_up_to(self.pos)
-        self.base += self.pos
-        self.text = self.text[self.pos : -1]
-        self.pos = 0
-        event = None if self.text else self.sink.event
+            state = send(edge)
+        self._state, pos = state, self.pos
+        self._tape_up_to(pos)
+        self.base += pos
+        self.text, self.pos, self.match = self.text[pos:-1], 0, _NO_MATCH
+        event = None if self.text or not self.sink.is_ready else self.sink.event
         if event is None:
             self.is_plain = NEVER
         else:
@@ -114,16 +162,18 @@ class Machine:
 
     def finish(self, delta: str, *, cut: bool) -> None:
         """Read the last text. Cut text is read as if more might come, up to the first doubt."""
-        self.unended = cut
-        self._load(delta, SENTINEL if cut else "")
-        self.is_plain = NEVER
-        state = self._state
+        if self.passed:
+            self.settle()
+        self.text += delta + SENTINEL * cut
+        self.end, self.unended = len(self.text) - cut, cut
+        state, self._state, self.is_plain = self._state, _FINISHED, NEVER
+        send = self._reader.send
         try:
             while True:
                 edge = None if self.cut else state.scan(self)
                 if edge is None:
                     self.cut, edge = cut, END
-                state = self._reader.send(edge)
+                state = send(edge)
         except StopIteration:
             self._tape = None
 
@@ -137,18 +187,6 @@ class Machine:
             self._tape.add(text[max(self._taped + len(text) - self.base, 0) :])
             self._taped = self.base
 
-    def _load(self, delta: str, sentinel: str) -> None:
-        if self.passed:
-            self.settle()
-        self.text = f"{self.text}{delta}{sentinel}"
-        self.end = len(self.text) - len(sentinel)
-
-    def take(self, edge: Edge, match: re.Match[str], start: int, end: int) -> Edge:
-        """Follow an edge whose match, with its lead, is `text[start:end]`."""
-        self._edge, self._match, self._matched_from = edge, match, start
-        self.pos = match.start() if edge.peek else end
-        return edge
-
     @property
     def offset(self) -> int:
         """How much of the output has been read."""
@@ -157,19 +195,25 @@ class Machine:
     @property
     def match_offset(self) -> int:
         """Where the last match began, with its lead."""
-        return self.base + self._matched_from
+        return self.base + self.matched_from
 
     def matched(self) -> str:
         """What the last edge consumed."""
-        return self.text[self._matched_from : self.pos]
+        return self.text[self.matched_from : self.pos]
 
     def hole(self, name: str) -> str | None:
         """What stood in a hole of the last edge, without its quotes."""
-        if name not in self._edge.holes:
+        holes = self.edge.holes
+        if name not in holes:
             return None
-        group, hole = self._edge.holes[name]
-        text: str | None = self._match[group]
-        return text[1:-1] if hole.quotable and text and text[0] + text[1:][-1:] in _QUOTES else text
+        group, hole = holes[name]
+        text: str | None = self.match[group]
+        if hole.quotable and text and text[0] in "\"'" and text.endswith(text[0], 1):
+            return text[1:-1]
+        return text
+
+    def hole_offset(self, name: str) -> int:
+        return self.base + self.match.start(self.edge.holes[name][0])
 
     def take_rest(self) -> str:
         """Consume what is left after `END`: nothing, or the start of a cut marker."""
@@ -210,14 +254,24 @@ class _Edges:
         self._edges = edges
         self._by_group: dict[int | None, Edge] = {}
         self._regexes: list[re.Pattern[str] | None] = [None, None]
+        self.known: dict[str, int | None] = {}
+
+    def _remember(self, text: str, answer: int | None) -> int | None:
+        """Markup arrives in the same few tokens again and again, and a look-up beats a match."""
+        if len(text) <= _LONGEST_KNOWN:
+            if len(self.known) >= _MAX_KNOWN:
+                self.known.clear()
+            self.known[text] = answer
+        return answer
 
     def _compile(self, unended: bool) -> re.Pattern[str]:
         options, groups = [], 0
         for edge in self._edges:
             holes: list[Hole] = []
             first, rest = self._split(edge.pattern)
-            consumed = to_regex(rest, unended=unended, holes=holes)
-            options.append(f"{re.escape(first)}{consumed}(){to_regex(edge.ahead, unended=unended)}")
+            waits = unended and not edge.never_waits
+            consumed = to_regex(rest, unended=waits, holes=holes)
+            options.append(f"{re.escape(first)}{consumed}(){to_regex(edge.ahead, unended=waits)}")
             edge.holes = {hole.name: (groups + n, hole) for n, hole in enumerate(holes, 1)}
             groups += len(holes) + 1
             self._by_group[groups] = edge  # the empty group names the edge and marks its end
@@ -236,6 +290,10 @@ class Expect(_Edges):
         super().__init__(edges)
         self.is_plain = NEVER
 
+    def passable(self, text: str) -> int | None:
+        match = (self._regexes[True] or self._compile(True)).match(text + SENTINEL)
+        return match and self._remember(text, 0 if match.end() > len(text) else None)
+
     def scan(self, machine: Machine) -> Edge | None:
         regex = self._regexes[machine.unended] or self._compile(machine.unended)
         match = regex.match(machine.text, machine.pos)
@@ -244,7 +302,10 @@ class Expect(_Edges):
         if match.end() > machine.end:
             return None
         group = match.lastindex or 0
-        return machine.take(self._by_group[group], match, machine.pos, match.end(group))
+        edge = machine.edge = self._by_group[group]
+        machine.match, machine.matched_from = match, machine.pos
+        machine.pos = match.end(group)
+        return edge
 
 
 class Until(_Edges):
@@ -255,7 +316,8 @@ class Until(_Edges):
         leads = [edge.lead for edge in edges]
         self._lead_chars = "".join(set("".join(leads)))
         self._lead_length = max(map(len, leads), default=0)
-        starts = [self._split(edge.pattern)[0] for edge in edges]
+        self.starts = starts = "".join(sorted({self._split(edge.pattern)[0] for edge in edges}))
+        self._has_no_start = frozenset(starts).isdisjoint
         self.is_plain: Callable[[str], bool]
         self.is_plain = frozenset([*starts, *self._lead_chars, *special]).isdisjoint
 
@@ -263,6 +325,18 @@ class Until(_Edges):
         first = pattern[0]
         assert isinstance(first, str)
         return first[0], (first[1:], *pattern[1:])
+
+    def passable(self, text: str) -> int | None:
+        stop = len(text)
+        if not self._has_no_start(text):
+            match = (self._regexes[True] or self._compile(True)).search(text + SENTINEL)
+            if match is not None:
+                if match.end() <= stop:
+                    return None if text[: match.start()].strip() else self._remember(text, None)
+                stop = match.start()
+        if stop and text[stop - 1] in self._lead_chars:
+            stop = max(len(text[:stop].rstrip(self._lead_chars)), stop - self._lead_length)
+        return stop or self._remember(text, 0)
 
     def scan(self, machine: Machine) -> Edge | None:
         text, pos = machine.text, machine.pos
@@ -282,4 +356,9 @@ class Until(_Edges):
         if match is None or edge is None:
             machine.pos = stop
             return None
-        return machine.take(edge, match, stop, match.end(match.lastindex or 0))
+        machine.edge, machine.match, machine.matched_from = edge, match, stop
+        machine.pos = match.start() if edge.peek else match.end(match.lastindex or 0)
+        return edge
+
+
+_FINISHED = Expect()

@@ -6,22 +6,23 @@ class Rope:
 
     __slots__ = ("_parts", "tail")
 
-    def __init__(self) -> None:
-        self._parts: list[str] = []
-        self.tail = ""
+    def __init__(self, text: str = "") -> None:
+        self._parts: list[str] | None = None
+        self.tail = text
         """The newest text; empty only if the rope is."""
 
     def add(self, text: str) -> None:
         if len(self.tail) < 1024:
             self.tail += text
         elif text:
+            self._parts = self._parts or []
             self._parts.append(self.tail)
             self.tail = text
 
     def text(self) -> str:
         if self._parts:
             self.tail = "".join([*self._parts, self.tail])
-            self._parts.clear()
+            self._parts = None
         return self.tail
 
     def take(self) -> str:

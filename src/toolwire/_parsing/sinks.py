@@ -3,6 +3,8 @@
 from collections.abc import Callable
 
 from .._core.events import ContentDelta, Event
+from .._core.exact_json import quote
+from .machine import Sink
 from .rope import Rope
 
 
@@ -11,11 +13,13 @@ class Collector(Rope):
 
     __slots__ = ()
 
+    is_ready, escapes = True, False
     event: Callable[[str], Event] | None = None
     write = keep = Rope.add
 
 
 class _Nowhere:
+    is_ready, escapes = True, False
     event: Callable[[str], Event] | None = None
 
     def write(self, text: str) -> None:
@@ -27,13 +31,32 @@ class _Nowhere:
 NOWHERE = _Nowhere()
 
 
+class InString:
+    """Passes text on as the inside of a JSON string."""
+
+    __slots__ = ("_sink", "event")
+
+    is_ready = escapes = True
+
+    def __init__(self, sink: Sink) -> None:
+        self._sink, self.event = sink, sink.event
+
+    def write(self, text: str) -> None:
+        self._sink.write(quote(text)[1:-1])
+
+    def keep(self, text: str) -> None:
+        self._sink.keep(quote(text)[1:-1])
+
+
 class Prose:
     """Reasoning or content."""
 
-    __slots__ = ("_events", "_make", "event", "rope")
+    __slots__ = ("_events", "_make", "event", "is_ready", "rope")
+
+    escapes = False
 
     def __init__(self, events: list[Event], make: Callable[[str], Event]) -> None:
-        self._events, self._make = events, make
+        self._events, self._make, self.is_ready = events, make, True
         self.event: Callable[[str], Event] | None = make
         self.rope = Rope()
 
@@ -56,14 +79,14 @@ class Content(Prose):
     def __init__(self, events: list[Event]) -> None:
         super().__init__(events, ContentDelta)
         self._blank = Rope()
-        self.event = None
+        self.event, self.is_ready = None, False
 
     def write(self, text: str) -> None:
         if self.event is None:
             if text.isspace():
                 self._blank.add(text)
                 return
-            text, self.event = self._blank.take() + text, ContentDelta
+            text, self.event, self.is_ready = self._blank.take() + text, ContentDelta, True
         super().write(text)
 
     def last_char(self) -> str:
@@ -72,7 +95,7 @@ class Content(Prose):
     def drop_blank(self) -> None:
         """A call stands here. Begin a new stretch."""
         self._blank.take()
-        self.event = None
+        self.event, self.is_ready = None, False
 
     def release_blank(self) -> None:
         if blank := self._blank.take():

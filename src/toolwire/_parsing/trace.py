@@ -21,7 +21,13 @@ from .sinks import NOWHERE, Prose
 Role: TypeAlias = Literal["framing", "reasoning", "content", "name", "key", "value"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
-_HOLE_ROLES: dict[str, Role] = {"id": "name", "name": "name", "key": "key", "word": "value"}
+_HOLE_ROLES: dict[str, Role] = {
+    "id": "name",
+    "name": "name",
+    "key": "key",
+    "word": "value",
+    "value": "value",
+}
 _JSON_TOKEN = re.compile(r'"((?:[^"\\]++|\\.?)*+)"?(\s*+:)?|([^\s,:{}\[\]"]+)', re.DOTALL)
 
 
@@ -103,7 +109,7 @@ class _WatchedMachine(Machine):
                 role = "name" if None in self._name_members else None
                 self._member_role = "name" if text in self._name_members else "framing"
             if role and text and not (name == "id" and "name" in edge.holes):
-                start = self.raw.index(text, self._match.start(group))
+                start = self.raw.index(text, self.match.start(group))
                 self.paint(role, start, start + len(text))
         if edge.kind not in ("key", "opener"):
             self._member_role = None

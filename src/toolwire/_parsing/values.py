@@ -74,7 +74,9 @@ def typed(call: Call, text: str, shape: Shape, types: Types, start: int, depth: 
 class RawValue:
     """The sink for one argument. It waits until the text can only be a string, then streams it."""
 
-    __slots__ = ("_begin", "_call", "_patience", "_types", "event", "held", "streaming")
+    __slots__ = ("_begin", "_call", "_patience", "_types", "event", "held", "is_ready", "streaming")
+
+    escapes = True
 
     def __init__(
         self, call: Call, types: Types, patience: int = 0, begin: Callable[[], None] | None = None
@@ -85,7 +87,7 @@ class RawValue:
         if admits_string(types):
             self._patience = patience if is_text(types) else max(patience, len("false"))
         self.held = Rope()
-        self.streaming = False
+        self.streaming, self.is_ready = False, self._patience is None
         self.event: Callable[[str], Event] | None = None
 
     def write(self, text: str) -> None:
@@ -94,16 +96,20 @@ class RawValue:
             if self._patience is None or len(self.held.tail) <= self._patience:
                 return
             if not self._is_surely_text(self.held.tail[: self._patience + 1]):
-                self._patience = None
+                self._patience, self.is_ready = None, True
                 return
             if self._begin is not None:
                 self._begin()
             self._call.write('"')
-            self.streaming, self.event, text = True, self._call.event, self.held.take()
+            self.streaming = self.is_ready = True
+            self.event, text = self._call.event, self.held.take()
         self._call.write(exact_json.quote(text)[1:-1])
 
     def keep(self, text: str) -> None:
-        self._call.keep(text)
+        if self.streaming:
+            self._call.keep(exact_json.quote(text)[1:-1])
+        else:
+            self.held.add(text)
 
     def _is_surely_text(self, beginning: str) -> bool:
         if self._begin is not None and beginning.isspace():

@@ -44,14 +44,18 @@ def _is_list(shape: Shape, holds_items: bool) -> bool:
 class _Tee:
     """Streams an argument's text and keeps it too, as a repeat of its name would need it again."""
 
+    __slots__ = ("_stream", "_text", "event", "is_ready")
+
+    escapes = True
+
     def __init__(self, stream: RawValue, text: Collector) -> None:
         self._stream, self._text = stream, text
-        self.event = stream.event
+        self.event, self.is_ready = stream.event, stream.is_ready
 
     def write(self, text: str) -> None:
         self._text.add(text)
         self._stream.write(text)
-        self.event = self._stream.event
+        self.event, self.is_ready = self._stream.event, self._stream.is_ready
 
     def keep(self, text: str) -> None:
         self._text.add(text)

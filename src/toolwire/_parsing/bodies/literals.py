@@ -10,7 +10,7 @@ from ..call import BrokenCallError, Call, too_deep
 from ..json_scan import MUST_ESCAPE
 from ..machine import END, Edge, Expect, Machine, Reader, Sink, Until
 from ..patterns import BLANK, Hole, Pattern, Run, either, none_of, optional
-from ..sinks import Collector
+from ..sinks import Collector, InString
 
 WORDS = {"None": "null", "True": "true", "False": "false"}
 
@@ -34,18 +34,6 @@ _AFTER_ITEM = {
 }
 _EMPTY = {opener: Expect(Edge("close", (BLANK, closer))) for opener, closer in _CLOSERS.items()}
 _COLON = Expect(Edge("colon", (BLANK, Run("[:=]", 1, 1))))
-
-
-class _InString:
-    """Passes text on as the inside of a JSON string."""
-
-    __slots__ = ("_sink", "event", "keep")
-
-    def __init__(self, sink: Sink) -> None:
-        self._sink, self.event, self.keep = sink, sink.event, sink.keep
-
-    def write(self, text: str) -> None:
-        self._sink.write(exact_json.quote(text)[1:-1])
 
 
 def _escaped_string(quote: str) -> Until:
@@ -187,7 +175,7 @@ def _after_item(opener: str) -> Reader[Edge]:
 
 
 def _read_string(machine: Machine, sink: Sink, state: Until) -> Reader[None]:
-    machine.sink = inside = _InString(sink)
+    machine.sink = inside = InString(sink)
     while (found := (yield state)).kind != "close":
         if found is END:
             raise BrokenCallError("a string is not closed")

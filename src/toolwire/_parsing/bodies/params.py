@@ -1,14 +1,16 @@
 """One tag per argument, with a raw value."""
 
 from ..._core.description import Params
+from ..._core.exact_json import quote
 from ..._core.schema import Shape, Types
 from ..._core.template import around, holes
 from ..call import BrokenCallError, Call, unescape
 from ..json_scan import CLOSED, MUST_ESCAPE, JsonScan
 from ..machine import END, Edge, Expect, Machine, Reader, Until
-from ..patterns import BLANK, Run, either
-from ..sinks import Collector
-from ..values import ANY_JSON, NOT_STRING, STRING, RawValue, admits_string, is_text, literal, typed
+from ..markup import Marker
+from ..patterns import BLANK, Hole, Pattern, Run, either, none_of
+from ..sinks import Collector, InString
+from ..values import ANY_JSON, NOT_STRING, STRING, RawValue, admits_string, literal, typed
 from .literals import WORDS, from_python
 from .surroundings import Surroundings
 
@@ -24,16 +26,8 @@ class ParamsBody:
         markup = surroundings.markup
         head, closer = map(markup.marker, around(body.template, "value"))
         self.start = head.opening
-        self._guesses = "is_string" in holes(body.template)
+        self._mark = next((h for h in holes(body.template) if h in ("type", "is_string")), None)
         self._as_python = body.as_python
-        self._next = Expect(Edge("param", (BLANK, *head.pattern)))
-        self._guard = self._guarded = None
-        if body.guard:
-            opener, guard_closer = around(body.guard, "value")
-            self._guard = Expect(Edge("guard", (opener,)))
-            self._guarded = Until(
-                Edge("close", (guard_closer,), closer.pattern), special=MUST_ESCAPE
-            )
 
         follows = (BLANK, either(head.opening, *surroundings.after, markup.end))
         lead = closer.lead or closer.trail or body.separator
@@ -48,78 +42,94 @@ class ParamsBody:
         self._inline = Until(
             Edge("close", closer.pattern, follows, closer.lead), *recoveries(), special=MUST_ESCAPE
         )
+        self._next = Expect(
+            _whole_param(head, closer, follows, self._inline.starts + body.guard[:1]),
+            Edge("param", (BLANK, *head.pattern)),
+        )
+
+        self._guard: tuple[Expect, Until] | None = None
+        if body.guard:
+            opener, guard_closer = around(body.guard, "value")
+            inside = Until(Edge("close", (guard_closer,), closer.pattern), special=MUST_ESCAPE)
+            self._guard = Expect(Edge("guard", (opener,))), inside
 
         # A value that opens on a line of its own closes on one, so tags within its lines are data
         # unless the call plainly goes on or ends there.
-        self._own_line = self._in_lines = None
+        self._lines: tuple[Expect, Until] | None = None
         if head.trail and closer.lead:
             closes = (closer.lead + str(closer.pattern[0]), *closer.pattern[1:])
-            self._own_line = Expect(
-                Edge("empty", ahead=(*closes, *follows)), Edge("line", (head.trail,))
-            )
             call_ends = either(*[ending[0] for ending in surroundings.endings])
-            self._in_lines = Until(
-                Edge("close", closes, follows),
-                Edge(
-                    "close",
-                    closer.pattern,
-                    (BLANK, call_ends, BLANK, either(*surroundings.after, markup.end)),
+            ends_call = (BLANK, call_ends, BLANK, either(*surroundings.after, markup.end))
+            self._lines = (
+                Expect(Edge("empty", ahead=(*closes, *follows)), Edge("line", (head.trail,))),
+                Until(
+                    Edge("close", closes, follows),
+                    Edge("close", closer.pattern, ends_call),
+                    Edge("closer and param", (*closer.pattern, BLANK, *head.pattern)),
+                    *recoveries(),
+                    special=MUST_ESCAPE,
                 ),
-                Edge("closer and param", (*closer.pattern, BLANK, *head.pattern)),
-                *recoveries(),
-                special=MUST_ESCAPE,
             )
 
     def read(self, machine: Machine, call: Call) -> Reader[bool]:
         found = yield self._next
-        if found.kind != "param":
+        if not found.kind.endswith("param"):
             return False
         while found.kind.endswith("param"):
-            found = yield from self._read_param(machine, call)
+            key = unescape(call.style, machine.hole("key") or "")
+            shape = call.member(key)
+            types = self._types(machine, call, shape) if self._mark else shape.types or STRING
+            if found.kind == "whole param":
+                text, start = machine.hole("value") or "", machine.hole_offset("value")
+                call.write_key(key, self._typed(call, text, shape, types, start))
+                found = yield self._next
+                continue
+            found = yield from self._read_value(machine, call, key, shape, types)
             if found.kind == "close":
                 found = yield self._next
         return True
 
-    def _read_param(self, machine: Machine, call: Call) -> Reader[Edge]:
+    def _read_value(
+        self, machine: Machine, call: Call, key: str, shape: Shape, types: Types
+    ) -> Reader[Edge]:
         """Read the value of the head just matched, and return the edge that ended it."""
-        key = unescape(call.style, machine.hole("key") or "")
-        shape = call.member(key)
-        types = self._types(machine, call, shape)
-        call.write_key(key)
         state = self._inline
-        if self._own_line and self._in_lines and (yield self._own_line).kind == "line":
-            state = self._in_lines
+        if self._lines and (yield self._lines[0]).kind == "line":
+            state = self._lines[1]
         start = machine.offset
-        if self._guard and self._guarded and (yield self._guard).kind == "guard":
-            types = STRING if admits_string(types) else types
-            machine.sink = value = RawValue(call, types)
-            yield self._guarded
-        else:
-            value = RawValue(call, types)
-        if not types.isdisjoint(("array", "object")) and (text := (yield from _json(machine))):
+        is_guarded = self._guard is not None and (yield self._guard[0]).kind == "guard"
+        is_string = types <= STRING or (is_guarded and admits_string(types))
+        call.write_key(key, '"' if is_string else "")
+        value = InString(call) if is_string else RawValue(call, types)
+        if self._guard and is_guarded:
+            machine.sink = value
+            yield self._guard[1]
+        elif ("array" in types or "object" in types) and (text := (yield from _read_json(machine))):
             value.write(text)
         machine.sink = value
-        while True:
-            found = yield state
+        while (found := (yield state)).kind != "close":
             if found is END:
                 raise BrokenCallError(f"the value of {key!r} is not closed")
-            if not found.kind.endswith("param") or self._begins_param(machine, call, found, state):
+            if found.kind == "ending" or self._begins_param(machine, call, found, state):
+                if found.kind != "closer and param":
+                    call.report("missing_closer", f"the value of {key!r} is not closed", start)
                 break
             value.write(machine.matched())
-        if found.kind in ("param", "ending"):
-            call.report("missing_closer", f"the value of {key!r} is not closed", start)
-        if value.streaming:
+        if isinstance(value, InString) or value.streaming:
             call.write('"')
         else:
-            text = value.held.take()
-            call.write(self._python(text, shape, types) or typed(call, text, shape, types, start))
+            call.write(self._typed(call, value.held.take(), shape, types, start))
         return found
+
+    def _typed(self, call: Call, text: str, shape: Shape, types: Types, start: int) -> str:
+        if types <= STRING:
+            return quote(text)
+        json = self._python(text, shape, types) if self._as_python else None
+        return json or typed(call, text, shape, types, start)
 
     def _python(self, text: str, shape: Shape, types: Types) -> str | None:
         """The JSON for a value of an admitted type that is spelled the Python way."""
-        if not self._as_python or is_text(types) or shape.enumerates(text):
-            return None
-        if text in WORDS:
+        if text in WORDS and not shape.enumerates(text):
             return literal(WORDS[text], types.intersection(self._as_python))
         bare = text if "string" in types else text.strip()
         if bare[:1] not in ("[", "{") or bare[-1].isspace() or literal(bare, types):
@@ -127,15 +137,18 @@ class ParamsBody:
         kind = "array" if bare[0] == "[" else "object"
         if kind not in types or (kind not in self._as_python and "string" in types):
             return None
-        return literal(from_python(bare) or "", types)
+        return None if shape.enumerates(text) else literal(from_python(bare) or "", types)
 
     def _types(self, machine: Machine, call: Call, shape: Shape) -> Types:
-        mark = machine.hole("type") or machine.hole("is_string")
+        mark = machine.hole(self._mark or "")
+        if mark in _MARKS:
+            return _MARKS[mark]
         if mark is None or mark == "any":
-            return shape.types or (_GUESSED if self._guesses else STRING)
+            return shape.types or (_GUESSED if self._mark == "is_string" else STRING)
         mark = mark.partition("[")[0]  # as in `array[string]`
         if mark.lower() not in _MARKS:
-            call.report("ignored_text", f"{mark[:40]!r} is no type", machine.match_offset)
+            span = machine.match_offset, machine.hole_offset(self._mark or "") + len(mark)
+            call.report("ignored_text", f"{mark[:40]!r} is no type", *span)
         return _MARKS.get(mark.lower(), ANY_JSON)
 
     def _begins_param(self, machine: Machine, call: Call, found: Edge, state: Until) -> bool:
@@ -153,7 +166,16 @@ class ParamsBody:
         return apart
 
 
-def _json(machine: Machine) -> Reader[str]:
+def _whole_param(head: Marker, closer: Marker, follows: Pattern, marker_starts: str) -> Edge:
+    """A short cut for a whole argument that is in hand, if nothing in it could be markup."""
+    first = Run(none_of(f'{marker_starts}[{{"', r"\s"), 1, 1)
+    value = Hole("value", (first, Run(none_of(f"{marker_starts}\n"))))
+    frame = (head.trail, closer.lead) if head.trail and closer.lead else ("", "")
+    pattern = (BLANK, *head.pattern, frame[0], value, frame[1], *closer.pattern)
+    return Edge("whole param", pattern, follows, never_waits=True)
+
+
+def _read_json(machine: Machine) -> Reader[str]:
     """Read the JSON value that begins here, so that markers in its strings are data.
 
     If it turns out not to be JSON, consume nothing.
