@@ -189,7 +189,7 @@ def test_missing_markers_are_named(wrap):
 @pytest.mark.parametrize(
     ("ids", "error", "message"),
     [
-        ([-1], toolwire.TokenizerError, "-1 is not a token id"),
+        ([-1], toolwire.TokenizerError, "below 0 .* is not a token id"),
         ([2**70], toolwire.TokenizerError, "is not a token id"),
         ([[1, 2]], TypeError, "flat sequence of integers"),
         ([1.0], TypeError, "flat sequence of integers"),

@@ -49,15 +49,26 @@ def resolve(root: Schema, reference: object) -> object:
 class Shape:
     """One place in a schema, with `$ref`, `allOf`, `anyOf` and `oneOf` seen through."""
 
-    __slots__ = ("_children", "_properties", "_root", "_schema", "_tuple_length", "_types")
+    __slots__ = (
+        "_children",
+        "_owners",
+        "_properties",
+        "_root",
+        "_schema",
+        "_strings",
+        "_tuple_length",
+        "_types",
+    )
 
     def __init__(self, schema: Schema | None, root: Schema | None = None) -> None:
         self._schema = schema
         self._root = root or schema or {}
         self._types: Types | None = None
         self._properties: frozenset[str] | None = None
+        self._strings: frozenset[str] | None = None
         self._tuple_length: int | None = None
         self._children: dict[str | int, Shape] = {}
+        self._owners: dict[str | None, list[Schema]] | None = None
 
     def __bool__(self) -> bool:
         """Whether the schema speaks of this place at all."""
@@ -73,7 +84,9 @@ class Shape:
 
     def enumerates(self, text: str) -> bool:
         """Whether `enum` or `const` lists this string."""
-        return bool(self._fold(lambda schema: text in _constants(schema), any, any))
+        if self._strings is None:
+            self._strings = self._fold(_strings, _any_types, _any_types) or _NO_TYPES
+        return text in self._strings
 
     def member(self, key: str) -> "Shape":
         """The shape of an object's member."""
@@ -83,7 +96,22 @@ class Shape:
             kind = member.get("type") if member and _REFINERS.isdisjoint(member) else None
             if type(kind) is str and kind in _SCALARS:
                 return _SCALARS[kind]
+        elif schema and key not in self._children and len(owners := self._owners_of(key)) < 2:
+            self._children[key] = Shape(_member(owners[0], key) if owners else None, self._root)
         return self._child(key, lambda schema: _member(schema, key))
+
+    def _owners_of(self, key: str) -> list[Schema]:
+        """The first few branches that speak of a key. A union may have thousands that do not."""
+        if self._owners is None:
+            owners = self._owners = dict[str | None, list[Schema]]()
+
+            def note(schema: Schema) -> None:
+                takes_others = _member({**schema, "properties": None}, "") is not None
+                for name in (*(_properties(schema) or ()), *[None] * takes_others):
+                    owners.setdefault(name, []).append(schema)
+
+            self._fold(note, _nothing, _nothing)
+        return self._owners.get(key, [])[:2] + self._owners.get(None, [])[:2]
 
     def item(self, index: int) -> "Shape":
         """The shape of an array's item."""
@@ -161,6 +189,10 @@ def _any_of(schemas: list[Schema]) -> Schema:
     return {"anyOf": schemas}
 
 
+def _nothing(answers: list[None]) -> None:
+    return None
+
+
 def _longest(lengths: list[int]) -> int:
     return max(lengths)
 
@@ -195,6 +227,10 @@ def _all_claims(claims: list[_Claim]) -> _Claim:
 
 def _constants(schema: Schema) -> list[Any]:
     return [schema["const"]] if "const" in schema else _list(schema.get("enum"))
+
+
+def _strings(schema: Schema) -> frozenset[str]:
+    return frozenset(constant for constant in _constants(schema) if isinstance(constant, str))
 
 
 def _stated_types(schema: Schema) -> Types | None:

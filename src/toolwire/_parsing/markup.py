@@ -57,10 +57,11 @@ class Markup:
         return openers, closers
 
     def is_whole_control(self, atom: Atom) -> bool:
-        return atom in self._controls
+        """Whether the atom is a control that is a marker by itself, and not a part of a tag."""
+        return atom in self._controls and str(atom).endswith((">", "]"))
 
     def holds_control(self, pattern: Pattern) -> bool:
-        return any(map(self.is_whole_control, pattern))
+        return any(atom in self._controls for atom in pattern)
 
     def is_control(self, pattern: Pattern) -> bool:
         return bool(pattern) and str(pattern[0]).startswith(self._controls)

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from .._core.description import Calls, Format, Messages
 from .._core.template import around, each
-from .call_plan import SectionPlan
+from .call_plan import CallPlan, SectionPlan
 from .machine import Edge, Expect, Until
 from .markup import Marker, Markup, framing
 from .patterns import (
@@ -78,7 +78,8 @@ class RegionPlan(Plan):
 
         self.late_closer = Expect(*closing())
         self.trails = {m: Expect(Edge("framing", framing(m.trail))) for m in thought_closers}
-        self.answer = Expect(*_opening("open", answer_openers, BLANK)) if answer_openers else None
+        longest_first = sorted(answer_openers, key=lambda m: -len(m.pattern))
+        self.answer = Expect(*_opening("open", longest_first, BLANK)) if answer_openers else None
         if not answer_openers and (blank := around(each(format.content)[0], "text")[0]):
             self.answer = Expect(Edge("open", framing(blank)))
         unmarked = [
@@ -158,22 +159,12 @@ class RegionPlan(Plan):
                 ranked.append((3, Edge("mention", opener, mention, lead)))
                 ranked.append((4, Edge("section", opener, lead=lead, target=section)))
         for call in section.headed:
-            head, lead = call.head.pattern, section.gap + call.head.lead
             if section.openers:
                 lead, target = section.gap + section.openers[0].lead, (section, call)
-                ranked.append((5, Edge("bare call", head, call.goes_on, lead, target=target)))
-                continue
-            is_sure = bool(call.closer.pattern) or not call.is_open_ended
-            ranked += [
-                (
-                    0 if is_sure else 2,
-                    Edge("section", head, call.body_follows, lead, peek=True, target=section),
-                ),
-                (1, Edge("mention", call.trigger, (" ", Run(r"\w", 1, 1)), lead)),
-                (2, Edge("section", head, call.goes_on, lead, peek=True, target=section)),
-                (3, Edge("mention", call.trigger, mention, lead)),
-                (4, Edge("section", call.trigger, lead=lead, peek=True, target=section)),
-            ]
+                edge = Edge("bare call", call.head.pattern, call.goes_on, lead, target=target)
+                ranked.append((5, edge))
+            else:
+                ranked += enumerate(_head_edges(section, call, mention))
         return ranked
 
     def _noise(self, section: SectionPlan) -> Pattern:
@@ -230,16 +221,37 @@ class MessagePlan(Plan):
         after_closer = (either((BLANK, either(*separators)), (goes_on,)),)
         ends = [
             *[Edge("close", closer, after_closer) for closer in closers],
+            *[Edge("close", stop, (BLANK, either(*separators))) for stop in stops],
             *[Edge("next", separator, (goes_on,), peek=True) for separator in separators],
             *[Edge("close", closer, (BLANK, *markup.end)) for closer in last_closers],
             *[Edge("stop", stop, markup.last, peek=True) for stop in stops],
         ]
         self.text = Until(*ends)
-        openers = [(edge.pattern or edge.ahead)[1:] for edge in answers_and_calls]
+        openers = filter(
+            begins_with_literal, [(e.pattern or e.ahead)[1:] for e in answers_and_calls]
+        )
+        no_space = (either((Run("[^ ]", 1, 1),), (None,)),)  # a mention has one after it
         self.thought = Until(
             *ends,
-            *[Edge("header", p, lead="\n ", peek=True) for p in openers if begins_with_literal(p)],
+            *[Edge("header", p, no_space, "\n ", peek=True) for p in openers],
         )
+
+
+def _head_edges(section: SectionPlan, call: CallPlan, mention: Pattern) -> list[Edge]:
+    """For a call that no section surrounds, from the surest reading of its head to the least."""
+    head, lead = call.head.pattern, section.gap + call.head.lead
+    begins = partial(Edge, "section", lead=lead, peek=True, target=section)
+    sure = begins(head, call.goes_on)
+    if call.is_open_ended:  # any word after the marker could pass for a name
+        body = call.body_follows
+        sure = begins(head, body) if call.closer.pattern else begins(head[:-1], body[1:])
+    return [
+        sure,
+        Edge("mention", call.trigger, (" ", Run(r"\w", 1, 1)), lead),
+        begins(head, call.goes_on),
+        Edge("mention", call.trigger, mention, lead),
+        begins(call.trigger),
+    ]
 
 
 def _message_edges(section: SectionPlan) -> list[Edge]:

@@ -156,7 +156,10 @@ class TurnReader(BlockReader):
         machine, output = self.machine, self._output
         is_ignored = found.kind == "ignored"
         if is_ignored and plan.sections and output.declares(machine.hole("name") or ""):
-            found = Edge("bare call", target=(plan.sections[0], plan.sections[0].calls[0]))
+            section = plan.sections[0]
+            call = (yield section.inside).target if section.openers else section.calls[0]
+            if call is not None:
+                found = Edge("bare call", target=(section, call))
         if found.target:
             yield from self._read_block(found)
             return

@@ -19,9 +19,7 @@ def as_ids(ids: Iterable[int]) -> "array[int]":
     except TypeError:
         raise TypeError("token ids must be a flat sequence of integers") from None
     except OverflowError:
-        raise TokenizerError(
-            "a number that is negative or over 32 bits is not a token id"
-        ) from None
+        raise TokenizerError("a number below 0 or over 32 bits is not a token id") from None
 
 
 class Decoder:

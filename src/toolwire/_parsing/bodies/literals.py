@@ -5,7 +5,7 @@ from functools import cache
 
 from ..._core import exact_json
 from ..._core.description import Keywords, Struct
-from ..._core.limits import MAX_DEPTH
+from ..._core.limits import MAX_DEPTH, MAX_HEADER
 from ..call import BrokenCallError, Call, too_deep
 from ..json_scan import MUST_ESCAPE
 from ..machine import END, Edge, Expect, Machine, Reader, Sink, Until
@@ -33,6 +33,8 @@ _AFTER_ITEM = {
     for opener, closer in _CLOSERS.items()
 }
 _EMPTY = {opener: Expect(Edge("close", (BLANK, closer))) for opener, closer in _CLOSERS.items()}
+_WORD = Hole("word", (Run(r"[\w.+-]", 1),))
+_MORE_OF_A_WORD = Expect(Edge("word", (_WORD,), (BLANK,)))
 _COLON = Expect(Edge("colon", (BLANK, Run("[:=]", 1, 1))))
 
 
@@ -74,7 +76,7 @@ class LiteralBody:
         self._value = Expect(
             *quotes(),
             *[Edge("open", (BLANK, opener), target=opener) for opener in _CLOSERS],
-            Edge("word", (BLANK, Hole("word", (Run(r"[\w.+-]", 1),))), (BLANK,)),
+            Edge("word", (BLANK, _WORD), (BLANK,)),
         )
 
     def read(self, machine: Machine, call: Call) -> Reader[bool]:
@@ -100,7 +102,10 @@ class LiteralBody:
                 yield from _read_string(machine, sink, found.target)
             sink.write('"')
         elif found.kind == "word":
-            sink.write(self._word(machine, sink))
+            start, parts = machine.match_offset, [machine.hole("word") or ""]
+            while len(parts[-1]) == MAX_HEADER and (yield _MORE_OF_A_WORD).kind == "word":
+                parts.append(machine.matched())
+            sink.write(self._word("".join(parts), sink, start))
         elif found.target == "(":
             yield from self._read_parenthesised(machine, sink, depth)
         elif found.kind == "open":
@@ -151,11 +156,10 @@ class LiteralBody:
             raise BrokenCallError("an argument has no name")
         return key
 
-    def _word(self, machine: Machine, sink: Sink) -> str:
-        word = machine.hole("word") or ""
+    def _word(self, word: str, sink: Sink, start: int) -> str:
         if word in WORDS or word in WORDS.values():
             return WORDS.get(word, word)
-        if _OTHER_BASE.fullmatch(word):
+        if len(word) < MAX_HEADER and _OTHER_BASE.fullmatch(word):
             return str(int(word, 0))
         if number := _NUMBER.fullmatch(re.sub(r"(?<=\d)_(?=\d)", "", word)):
             sign, whole, fraction, exponent = number.groups("")
@@ -163,7 +167,7 @@ class LiteralBody:
         if not (self._takes_bare_words and isinstance(sink, Call)):
             raise BrokenCallError(f"{word[:40]!r} is not a literal")
         message = f"{word[:40]!r} has no quotes; it is read as a string"
-        sink.report("type_mismatch", message, machine.match_offset)
+        sink.report("type_mismatch", message, start)
         return exact_json.quote(word)
 
 

@@ -65,7 +65,10 @@ class ParamsBody:
                 Until(
                     Edge("close", closes, follows),
                     Edge("close", closer.pattern, ends_call),
-                    Edge("closer and param", (*closer.pattern, BLANK, *head.pattern)),
+                    Edge("closer and param", (*closer.pattern, closer.lead, BLANK, *head.pattern)),
+                    Edge(
+                        "closer and param", (*closer.pattern, BLANK, *head.pattern), (head.trail,)
+                    ),
                     *recoveries(),
                     special=MUST_ESCAPE,
                 ),
