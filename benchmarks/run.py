@@ -24,7 +24,7 @@ def options() -> argparse.Namespace:
     parser.add_argument("-w", "--workloads", nargs="+", choices=EVERYTHING, default=EVERYTHING)
     parser.add_argument("-f", "--formats", nargs="+", choices=SETUPS, default=list(SETUPS))
     parser.add_argument(
-        "--quick", action="store_true", help="fewer rounds, no 400 KB, a limit of 1 s and not 5"
+        "--quick", action="store_true", help="fewer rounds, no 400 KB, a limit of 1 s and not 3"
     )
     parser.add_argument("--alone", action="store_true", help="time no peers")
     parser.add_argument("--write", action="store_true", help="update docs/performance.md and .svg")
@@ -49,7 +49,7 @@ def tables(rows: list[Row]) -> dict[str, tuple[str, list[Row]]]:
 def main() -> None:
     chosen = options()
     logging.disable(logging.CRITICAL)
-    sizes, rounds, limit = (SIZES[:2], 7, 1) if chosen.quick else (SIZES, 25, 5)
+    sizes, rounds, limit = (SIZES[:2], 7, 1) if chosen.quick else (SIZES, 25, 3)
     timed = [name for name in chosen.workloads if name in WORKLOADS]
     has_footprint = "footprint" in chosen.workloads
     if has_footprint:

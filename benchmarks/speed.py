@@ -10,7 +10,7 @@ from typing import Any
 
 from parsers import Client, Floor, Send, Toolwire, peers_of
 from timing import OverTime, fastest, time_limit
-from workloads import Output, Workload, detokenized
+from workloads import SIZES, Output, Workload, detokenized
 
 MODES = ("streamed", "whole")
 ENGINES = ("vLLM", "SGLang")
@@ -70,10 +70,11 @@ def job_of(parser: Any, output: Output, mode: str) -> Callable[[Send], object]:
 
 
 def check(parser: Any, job: Callable[[Send], object], row: Row, limit: float) -> Timing:
+    """The first run. A limit of 0 is none."""
     is_ours, results, client = isinstance(parser, Toolwire), list[Any](), Client()
     start = time.thread_time()
     try:
-        with time_limit(0 if is_ours else limit):
+        with time_limit(limit):
             job(results.append)
     except OverTime:
         return Timing(limit, was_stopped=True)
@@ -91,13 +92,14 @@ def measure(outputs: list[Output], *, rounds: int, limit: float, peers: bool) ->
             row = Row(output.format, output.workload, mode, len(output.deltas))
             for parser in parsers:
                 job = job_of(parser, output, mode)
-                timing = row.timings[parser.name] = check(parser, job, row, limit)
-                if timing.seconds < limit / 2 or isinstance(parser, Toolwire):
+                is_limited = output.workload.size > SIZES[0] and not isinstance(parser, Toolwire)
+                timing = row.timings[parser.name] = check(parser, job, row, limit * is_limited)
+                if not is_limited or timing.seconds < limit / 6:
                     jobs[len(rows), parser.name] = partial(job, discard)
             if (output.workload.name, mode) == ("typical", "streamed"):
                 row.timings[Floor.name] = Timing(0)
                 jobs[len(rows), Floor.name] = partial(job_of(Floor(), output, mode), discard)
             rows.append(row)
-    for (number, name), seconds in fastest(jobs, rounds=rounds, budget=limit / 4).items():
+    for (number, name), seconds in fastest(jobs, rounds=rounds, budget=limit / 3).items():
         rows[number].timings[name].seconds = seconds
     return rows
