@@ -59,11 +59,11 @@ def measure(case: str, small: Job, large: Job) -> Result:
             large()
     except OverTime:
         return Result(case, float("inf"), TIME_LIMIT)
-    # Noise on a busy machine only adds time, so a case that seems to miss gets more rounds.
+    # Noise on a busy machine only adds time, so a case that narrowly misses gets more rounds.
     for rounds in (1, 5, 15):
         seconds = fastest({"small": small, "large": large}, rounds=rounds, budget=1)
         result = Result(case, seconds["large"] / seconds["small"], seconds["large"])
-        if result.is_linear:
+        if result.is_linear or result.growth > 3 * MAX_GROWTH:
             break
     return result
 
@@ -87,11 +87,16 @@ def schema_results(format: str, validate: bool, words: str) -> Iterator[Result]:
             yield measure(case, *jobs)
 
 
-def summary(title: str, results: list[Result], verbose: bool) -> list[str]:
+def shown(title: str, results: Iterator[Result], verbose: bool) -> Iterator[Result]:
     for result in results:
         if verbose or not result.is_linear:
             case, growth, seconds = result
-            print(f"{title}, {case}: {growth:.1f}×, {figure(seconds * 1000)} ms", file=sys.stderr)
+            how = "stopped at" if growth == float("inf") else f"{growth:.1f}×,"
+            print(f"{title}, {case}: {how} {figure(seconds * 1000)} ms", file=sys.stderr)
+        yield result
+
+
+def summary(title: str, results: list[Result]) -> list[str]:
     growth = max((result.growth for result in results if result.seconds >= QUICK), default=0)
     slowest = max(results, key=lambda result: result.seconds)
     return [
@@ -104,7 +109,7 @@ def summary(title: str, results: list[Result], verbose: bool) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("-f", "--formats", nargs="+", default=list(TYPICAL.values()))
+    parser.add_argument("-f", "--formats", nargs="*", default=list(TYPICAL.values()))
     parser.add_argument("-k", default="", metavar="WORDS", help="only cases with these in the name")
     parser.add_argument("--size", type=int, default=50_000, help="characters in the larger output")
     parser.add_argument("-v", "--verbose", action="store_true", help="show every case")
@@ -124,8 +129,8 @@ def main() -> None:
         groups[title] = schema_results(TYPICAL["elements"], bool(validate), chosen.k)
     rows, is_linear = [], True
     for title, group in groups.items():
-        if results := list(group):
-            rows.append(summary(title, results, chosen.verbose))
+        if results := list(shown(title, group, chosen.verbose)):
+            rows.append(summary(title, results))
             is_linear &= all(result.is_linear for result in results)
     if not rows:
         parser.error(f"no case has {chosen.k!r} in its name")

@@ -90,6 +90,7 @@ def outputs(format):
         "a long number": lambda n: with_number(format, "7" * n),
         "a long name": lambda n: call.replace("find", "f" * n),
         "a long key": lambda n: call.replace("text", "t" * n),
+        "many long names": partial(run, call.replace("find", "f" * 400)),
         "NaN in every call": partial(run, with_number(format, "NaN")),
     }
     places = {
@@ -101,21 +102,22 @@ def outputs(format):
         "between calls": f"{call}HOLE{call}",
     }
     if toolwire.get_format(format).reasoning:
-        places["in reasoning"] = written(format, reasoning="HOLE", content="Ok.")
+        thought = places["in reasoning"] = written(format, reasoning="HOLE", content="Ok.")
+        cases["unclosed calls in reasoning"] = lambda n: thought.replace("HOLE", run(opener, n))
     for place, text in places.items():
         for name, filler in FILLERS.items():
             cases[f"{name} {place}"] = lambda n, t=text, f=filler: t.replace("HOLE", f * n)
     return cases
 
 
-def branching(keyword, levels):
-    """A schema with 2 ** levels paths to `integer`."""
+def branching(keyword, levels, leaf=INTEGER):
+    """A schema with 2 ** levels paths to its leaf."""
     definitions = {
         f"d{n}": {keyword: [{"$ref": f"#/$defs/d{n + 1}"}, {"$ref": f"#/$defs/d{n + 1}"}]}
         for n in range(levels)
     }
     properties = {"count": {"$ref": "#/$defs/d0"}}
-    return {"properties": properties, "$defs": {**definitions, f"d{levels}": INTEGER}}
+    return {"properties": properties, "$defs": {**definitions, f"d{levels}": leaf}}
 
 
 def schemas(size):
@@ -127,12 +129,13 @@ def schemas(size):
     unions = {"anyOf": [{"properties": {key: INTEGER}} for key in keys]}
     choices = {"type": "array", "items": {"enum": [*keys.values(), *keys]}}
     unique = {"type": "array", "items": {"properties": {"count": INTEGER}}, "uniqueItems": True}
+    unmet = INTEGER | {"maximum": 0}  # so that a validator has to try every branch
     rows = [{"count": n} for n in range(size // 10)]
     return {
         "a $ref to the root": (node, [{"rows": rows}]),
         "a $ref to itself": ({"properties": {"count": loop}}, rows[: size // 100]),
         "exponential allOf": (branching("allOf", size // 200), [{"count": 1}]),
-        "exponential anyOf": (branching("anyOf", size // 200), [{"count": 1}]),
+        "exponential anyOf": (branching("anyOf", size // 200, unmet), [{"count": 1}]),
         "exponential oneOf": (branching("oneOf", size // 200), [{"count": 1}]),
         "many properties, all given": (wide, [keys]),
         "many properties, many calls": (wide, [{"k1": 1}] * (size // 10)),

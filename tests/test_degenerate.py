@@ -152,8 +152,8 @@ def test_validation_with_an_awkward_schema_still_delivers(case):
     text, tools = written(TYPED_BY_SCHEMA, *arguments), [tool_with("find", schema)]
     turn = toolwire.parse(text, TYPED_BY_SCHEMA, tools=tools, validate=True)
     assert calls(turn) == [("find", members) for members in arguments]
-    # An endless loop cannot be applied, and no value fits just one of two equal branches.
-    is_invalid = case in ("a $ref to itself", "exponential oneOf")
+    # A loop cannot be applied, the leaf is unmet, and no value fits just one of two equal branches.
+    is_invalid = case in ("a $ref to itself", "exponential anyOf", "exponential oneOf")
     assert codes(turn) == ["invalid_arguments"] * len(arguments) * is_invalid
 
 
