@@ -62,7 +62,9 @@ def draw_chart(rows: list[Row]) -> None:
         for name in own[0].timings:
             points, color = [row.timings[name] for row in own], COLORS[name]
             width = 2.5 if name == "toolwire" else 1.2
-            panel.loglog(sizes, [point.seconds for point in points], color=color, linewidth=width)
+            seconds, ended = [p.seconds for p in points], sum(not p.was_stopped for p in points)
+            panel.loglog(sizes, seconds, ":", color=color, linewidth=1)
+            panel.loglog(sizes[:ended], seconds[:ended], color=color, linewidth=width)
             for size, point in zip(sizes, points, strict=True):
                 panel.plot(size, point.seconds, "^" if point.was_stopped else ".", color=color)
         panel.set_title(format, fontsize=10)
@@ -75,7 +77,7 @@ def draw_chart(rows: list[Row]) -> None:
     for panel in grid.flat[len(formats) :]:
         panel.axis("off")
     keys = [Line2D([], [], color=color, label=name) for name, color in COLORS.items()]
-    keys.append(Line2D([], [], color="black", marker="^", ls="", label="stopped at the limit"))
+    keys.append(Line2D([], [], color="black", marker="^", ls=":", label="stopped; takes longer"))
     grid.flat[-1].legend(handles=keys, loc="center", frameon=False)
     chart.suptitle("CPU time to stream one argument of source code")
     chart.supxlabel("Size of the argument", fontsize=10)
