@@ -1,0 +1,103 @@
+"""Like for like: vLLM and SGLang with toolwire's plug-in, against each with its own parsers.
+
+Exits with 1 if the plug-in gets a result wrong.
+"""
+
+import argparse
+import gc
+import logging
+import sys
+from functools import partial
+from typing import Any
+
+import report
+from pages import PAGE, figure, table, write_sections
+from parsers import SETUPS, Sglang, Vllm
+from sglang.srt.plugins import load_plugins
+from speed import MODES, Row, check, discard, job_of
+from timing import fastest
+from vllm.parser import ParserManager
+from vllm.plugins import load_general_plugins
+from workloads import SIZES, Output, workloads
+
+OWN, PLUGGED = "own", "plug-in"
+
+
+class PluggedVllm(Vllm):
+    def __init__(self, output: Output) -> None:
+        super().__init__(output)
+        name = f"toolwire_{output.format}"
+        self.kind = ParserManager.get_parser(name, name, enable_auto_tools=True)
+
+
+class PluggedSglang(Sglang):
+    def __init__(self, output: Output) -> None:
+        super().__init__(output)
+        self.names = (f"toolwire_{output.format}",) * 2
+
+
+def measure(outputs: list[Output], kinds: dict[str, Any], rounds: int, limit: float) -> list[Row]:
+    """The typical turn streamed and whole, then each long argument streamed."""
+    rows, jobs = [], {}
+    for output in outputs:
+        for mode in MODES[:1] if output.workload.size else MODES:
+            row = Row(output.format, output.workload, mode, len(output.deltas))
+            for name, kind in kinds.items():
+                job = job_of(parser := kind(output), output, mode)
+                timing = row.timings[name] = check(parser, job, row, limit * (name == OWN))
+                if timing.seconds < limit / 2 or name == PLUGGED:
+                    jobs[len(rows), name] = partial(job, discard)
+            rows.append(row)
+    for (number, name), seconds in fastest(jobs, rounds=rounds, budget=limit / 2).items():
+        rows[number].timings[name].seconds = seconds
+    return rows
+
+
+def against(row: Row, unit: float) -> str:
+    own, plugged = row.timings[OWN], row.timings[PLUGGED]
+    ratio = "> " * own.was_stopped + figure(own.seconds / plugged.seconds)
+    return f"{report.cell(plugged, unit)} / {report.cell(own, unit)} ({ratio}×)"
+
+
+def main() -> None:
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument("-f", "--formats", nargs="+", choices=SETUPS, default=list(SETUPS))
+    options.add_argument("--quick", action="store_true", help="fewer rounds, and 40 KB at most")
+    options.add_argument("--write", action="store_true", help=f"update docs/{PAGE.name}")
+    chosen = options.parse_args()
+    if chosen.write and (chosen.quick or chosen.formats != list(SETUPS)):
+        options.error("--write needs a whole run: give no other option")
+    logging.disable(logging.CRITICAL)
+    load_general_plugins()
+    load_plugins()
+    sizes, rounds, limit = (SIZES[:2], 7, 1) if chosen.quick else (SIZES[1:], 25, 5)
+
+    lines, is_right = [], True
+    for format in chosen.formats:
+        print(f"measuring {format}", file=sys.stderr)
+        outputs = [Output(workload, format) for workload in workloads(("typical", "code"), sizes)]
+        gc.collect()
+        gc.freeze()
+        for own, plugged in (Vllm, PluggedVllm), (Sglang, PluggedSglang):
+            rows = measure(outputs, {OWN: own, PLUGGED: plugged}, rounds, limit)
+            streamed, whole, short, long = rows
+            before, after = (row.timings[PLUGGED].seconds / row.deltas for row in (short, long))
+            cells = against(streamed, 1e-6 * streamed.deltas), against(whole, 1e-3)
+            cells += against(long, 1e-6 * long.deltas), f"{after / before:.2f}"
+            lines.append([own.name, f"`{format}`", *cells])
+            is_right &= all(row.timings[PLUGGED].is_right for row in rows)
+        gc.unfreeze()
+
+    header = ["Engine", "Format", "Typical streamed, µs a delta", "Typical whole, ms"]
+    header += [f"{sizes[1] // 1000} KB streamed, µs a delta", "Growth"]
+    text = table(header, sorted(lines, key=lambda line: line[0] != Vllm.name))
+    print(f"\nPlug-in / the engine's own parsers (speed-up)\n\n{text}")
+    print(f"\nGrowth: the plug-in's time a delta, against that at {sizes[0] // 1000} KB")
+    if not is_right:
+        sys.exit("the plug-in got a result wrong")
+    if chosen.write:
+        write_sections({"plugins": text})
+
+
+if __name__ == "__main__":
+    main()
