@@ -16,7 +16,7 @@ from unittest.mock import MagicMock
 
 from transformers import AutoTokenizer, PreTrainedConfig
 
-FAKED = set("torchvision sentencepiece gguf xxhash zstandard scipy dateutil IPython interegular openai_harmony soundfile".split())
+FAKED = ("sentencepiece", "soundfile", "torchvision")
 
 
 class Faker:
@@ -24,7 +24,6 @@ class Faker:
         return ModuleSpec(name, self, is_package=True) if name.split(".")[0] in FAKED else None
 
     def create_module(self, spec):
-        print("FAKED", spec.name, file=sys.stderr)
         return MagicMock(__path__=[], __spec__=spec)
 
     def exec_module(self, module):
@@ -34,7 +33,7 @@ class Faker:
 class ScriptedModel:
     """Stands where the tokenizer manager does."""
 
-    mm_processor = server_args = None
+    mm_processor = processor = sampling = server_args = None
     served_model_name = "m"
     request_logger = SimpleNamespace(log_requests=False)
 
@@ -45,6 +44,7 @@ class ScriptedModel:
         self.model_config = SimpleNamespace(
             hf_config=PreTrainedConfig(architectures=["Scripted"]),
             is_multimodal=False,
+            vocab_size=len(self.tokenizer),
             get_default_sampling_params=dict,
         )
 

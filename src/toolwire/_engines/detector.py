@@ -7,6 +7,7 @@ from .._core.description import Format
 from .._parsing.reader import Start
 from .grammars import structure_info
 from .halves import CallHalf, Log, ReasoningHalf, Segment, ignore, joined
+from .models import call_opener
 
 
 class Detector:
@@ -22,6 +23,8 @@ class Detector:
 
     def has_tool_call(self, text: str) -> bool:
         """Whether the text holds markup. An engine parses it only if so."""
+        if (opener := call_opener(self.format)) and opener in text:
+            return True
         half = ReasoningHalf(self.format, Start.CLOSED, ignore)
         _, rest = half.read_whole(text)
         return half.has_calls or rest != text

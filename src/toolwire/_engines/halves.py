@@ -76,6 +76,8 @@ class ReasoningHalf(_Half):
 
     def end(self) -> tuple[str, str]:
         """What was held back, once the output has ended."""
+        if self._is_raw and self._format.messages is None:
+            return "", ""
         return self._split(self.finish(), "")
 
     def read_whole(self, text: str) -> tuple[str, str]:
@@ -154,6 +156,8 @@ class CallHalf(_Half):
 
     def read(self, delta: str) -> list[Segment]:
         """What the next text decides, in order."""
+        if not delta:  # every token of the reasoning
+            return []
         events = self.feed(delta)
         if len(events) == 1:  # nearly every token
             event = events[0]

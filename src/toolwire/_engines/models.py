@@ -52,6 +52,7 @@ def start_from(format: Format, options: Mapping[str, object] | None, prompt: str
     return told if shown is None or (shown, told) == (Start.UNDECIDED, Start.CLOSED) else shown
 
 
+@lru_cache(maxsize=256)
 def thought_markers(format: Format) -> tuple[str, str]:
     """What opens and what closes the reasoning. Both are empty if the format has none."""
     if not format.reasoning:
@@ -67,6 +68,7 @@ def thought_closers(format: Format) -> list[str]:
     return closers
 
 
+@lru_cache(maxsize=256)
 def call_opener(format: Format) -> str:
     """The marker with which a call ends unclosed reasoning, if it holds a control token."""
     if not format.calls or not format.calls_end_reasoning or format.messages is not None:

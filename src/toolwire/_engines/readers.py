@@ -1,16 +1,25 @@
 """Readers for an engine's parser, which is told less than `Parser` is."""
 
+from functools import lru_cache
+
 from .._core.description import Format
 from .._core.template import around, each
 from .._parsing.call import BrokenCallError, NoCallError
 from .._parsing.call_plan import SectionPlan
-from .._parsing.machine import Edge, Reader, Until
+from .._parsing.machine import NEVER, Edge, Machine, Reader
 from .._parsing.output import Output
 from .._parsing.plan import RegionPlan
 from .._parsing.reader import TurnReader
 from .._parsing.sinks import NOWHERE, Content
 
-_TO_THE_END = Until()
+
+class _Unread:
+    """A state that skips whatever comes."""
+
+    is_plain = NEVER
+
+    def scan(self, machine: Machine) -> None:
+        machine.pos = machine.end
 
 
 class Trusting(Output):
@@ -48,6 +57,7 @@ class BlindReader(TurnReader):
         return text.rstrip().endswith(_last_markers(self._plan.format))
 
 
+@lru_cache(maxsize=256)
 def _last_markers(format: Format) -> tuple[str, ...]:
     markers = [format.end, *format.stops]
     for calls in each(format.calls):
@@ -92,7 +102,7 @@ class SplittingReader(BlindReader):
             yield from super()._read_block(found)
         elif self.calls_start is not None:
             self.machine.sink = NOWHERE
-            yield _TO_THE_END
+            yield _Unread()
 
     def _read_block_in_thought(self, found: Edge) -> Reader[None]:
         """Only its end shows whether it held calls, or the thought was just talking about one."""

@@ -1,5 +1,6 @@
 """The reasoning half in SGLang."""
 
+import inspect
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -89,6 +90,9 @@ class ReasoningParser(BaseReasoningFormatDetector):
             thoughts, self._thoughts = self._thoughts, []
             return StreamingParseResult(rest, "".join(thoughts))
         return StreamingParseResult(rest, thought if self.stream_reasoning else "")
+
+
+ReasoningParser.__signature__ = inspect.signature(ReasoningParser)  # as for `ToolParser`
 
 
 def _reasoning_default(format: Format) -> str | None:

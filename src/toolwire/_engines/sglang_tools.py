@@ -1,5 +1,6 @@
 """The call half in SGLang."""
 
+import inspect
 import logging
 from typing import Any
 
@@ -54,3 +55,7 @@ class ToolParser(Detector, BaseFormatDetector):
             log=log,
         )
         return StructuralTag.model_validate({"format": tag})
+
+
+# SGLang asks for the signature with every request, and working it out costs as much as parsing.
+ToolParser.__signature__ = inspect.signature(ToolParser)

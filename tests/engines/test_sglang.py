@@ -1,0 +1,203 @@
+"""What is particular to SGLang: its detectors' hooks, its grammar gate and its chat handler."""
+
+import json
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import pytest
+from drivers import Sglang, accepts, plugged, tokenizer_for
+from engine_support import NAMES, Reply, documented_command, prompt_for
+from llama import llama_folder
+from samples import CALLS, SAMPLES, TOOLS, k3
+from sglang.srt.constrained.reasoner_grammar_backend import ReasonerGrammarObject
+from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest, Tool, ToolChoice
+from sglang.srt.function_call.base_format_detector import BaseFormatDetector
+from sglang.srt.function_call.function_call_parser import FunctionCallParser
+from sglang.srt.parser.reasoning_parser import ReasoningParser
+from sglang.srt.plugins.hook_registry import HookRegistry
+
+import toolwire
+from toolwire._engines import plugins
+
+K2_PROMPT = prompt_for("kimi_k2", True)
+K2_ANSWER = SAMPLES["kimi_k2"].removeprefix("Plan.</think>")
+K2_FIND = K2_ANSWER[: K2_ANSWER.rindex("<|tool_call_begin|>")] + "<|tool_calls_section_end|>"
+
+
+def calls_parser(name, *, strict=False):
+    tools = [Tool(function=tool["function"] | {"strict": strict}) for tool in TOOLS]
+    return FunctionCallParser(tools, f"toolwire_{name}")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("kimi_k2", "Ok, a < b.", False),
+        ("kimi_k2", K2_ANSWER, True),
+        ("kimi_k2", K2_ANSWER.replace("<|tool_calls_section_begin|>", ""), True),
+        ("kimi_k3", k3("Ok.‹/response›"), True),
+        ("llama3_json", "Ok.", False),
+        ("llama3_json", SAMPLES["llama3_json"], True),
+    ],
+    ids=["prose", "calls", "no opener", "framing", "no marker", "bare JSON"],
+)
+def test_has_tool_call(name, text, expected):
+    assert calls_parser(name).has_tool_call(text) is expected
+
+
+def test_text_and_calls_keep_their_order():
+    segments = calls_parser("kimi_k2").parse_stream_segments(f"{K2_ANSWER}Done.", finished=True)
+    assert [(text, [call.name for call in calls]) for text, calls in segments] == [
+        ("Ok.", ["find", "save"]),
+        ("Done.", []),
+    ]
+
+
+def test_increments_and_the_flush():
+    parser = calls_parser("kimi_k2")
+    step = parser.detector.parse_streaming_increment(f"{K2_FIND} <|tool", parser.tools)
+    assert (step.normal_text, [call.name for call in step.calls]) == ("Ok.", ["find"])
+    assert parser.parse_stream_end() == (" <|tool", [])
+
+
+def test_a_cut_call_is_marked_incomplete():
+    parser = calls_parser("kimi_k2")
+    parser.parse_stream_segments(K2_ANSWER.partition('{"b"')[0], finished=True)
+    assert parser.detector.incomplete_tool_call_indices == {1}
+
+
+@pytest.mark.parametrize(
+    ("strict", "options", "allowed"),
+    [
+        (True, {"tool_choice": "auto"}, ["Ok.", K2_FIND, K2_ANSWER]),
+        (False, {"tool_choice": "required"}, [K2_FIND, K2_ANSWER]),
+        (False, {"tool_choice": ToolChoice(function={"name": "find"})}, [K2_FIND]),
+        (False, {"tool_choice": "required", "parallel_tool_calls": False}, [K2_FIND]),
+    ],
+    ids=["strict", "required", "named", "single"],
+)
+def test_the_grammar_follows_the_request(strict, options, allowed):
+    kind, tag = calls_parser("kimi_k2", strict=strict).get_structure_constraint(**options)
+    texts = ["Ok.", K2_FIND, K2_ANSWER, K2_FIND.replace(": 2", ': "two"')]
+    assert kind == "structural_tag"
+    assert [text for text in texts if accepts(tag.model_dump_json(), text)] == allowed
+
+
+def test_plain_auto_has_no_grammar():
+    assert calls_parser("kimi_k2").get_structure_constraint("auto") is None
+
+
+def test_a_grammar_with_reasoning_takes_either_start():
+    _, tag = calls_parser("kimi_k2").get_structure_constraint("required", thinking_mode=True)
+    for before in "Plan.</think>", "<think>Plan.</think>", "":
+        assert accepts(tag.model_dump_json(), before + K2_FIND)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_format_can_force_a_call(name):
+    """SGLang only logs an error here, and then runs the request with another grammar."""
+    kind, _ = calls_parser(name).get_structure_constraint("required")
+    assert kind == ("structural_tag" if toolwire.get_format(name).calls else "json_schema")
+
+
+def test_the_older_structural_tag():
+    parser = calls_parser("qwen3", strict=True)
+    info = parser.detector.structure_info()("find")
+    text = f"{info.begin}{json.dumps(CALLS[0][1])}{info.end}"
+    assert parser.get_legacy_structural_tag().triggers == [info.trigger]
+    assert [call.name for call in parser.parse_non_stream(text)[1]] == ["find"]
+
+
+def test_what_a_grammar_leaves_out_is_logged_once(caplog):
+    schema = {"type": "object", "properties": {"a": {"type": "array", "uniqueItems": True}}}
+    tools = [Tool(function={"name": "only_here", "parameters": schema})]
+    for _ in range(2):
+        FunctionCallParser(tools, "toolwire_qwen3").get_structure_constraint("required")
+    assert ["uniqueItems" in record.message for record in caplog.records] == [True]
+
+
+@pytest.mark.parametrize(
+    ("name", "thought"),
+    [("kimi_k2", "Plan.</think>"), ("kimi_k3", k3("Plan.‹/think›")), ("kimi_k3", k3("Plan.‹tools›"))],
+)
+def test_the_grammar_starts_where_reasoning_ends(name, thought):
+    detector, tokenizer = ReasoningParser(f"toolwire_{name}").detector, tokenizer_for(name)
+    gate = ReasonerGrammarObject(
+        None,
+        detector.get_think_end_token_ids(tokenizer),
+        tool_start_ids=tokenizer.encode(detector.tool_start_token),
+    )
+    gate.maybe_init_reasoning(True)
+    for id in tokenizer.encode(thought):
+        assert not gate._is_generation()
+        gate.transfer_state(id)
+    assert gate._is_generation()
+
+
+def test_reasoning_in_one_piece():
+    parser = ReasoningParser("toolwire_kimi_k2", stream_reasoning=False)
+    steps = [parser.parse_stream_chunk(text) for text in ("Pl", "an.", "</think>Ok", ".")]
+    assert steps == [("", ""), ("", ""), ("Plan.", "Ok"), ("", ".")]
+
+
+@pytest.mark.parametrize(("text", "content"), [("Plan.", "Plan."), ("Plan.</think>Ok.", "Ok.")])
+def test_force_nonempty_content(text, content):
+    driver = plugged(Sglang, "kimi_k2", chat_template_kwargs={"force_nonempty_content": True})
+    assert {reply.content for reply in driver.replies(text, K2_PROMPT)} == {content}
+
+
+@pytest.mark.parametrize(("said", "expected"), [("So", ("Ok.", "")), ("So</think>It", ("", "Ok."))])
+def test_a_continued_message_tells_the_start(said, expected):
+    messages = [{"role": "user", "content": "Go."}, {"role": "assistant", "content": said}]
+    request = ChatCompletionRequest(model="m", messages=messages, continue_final_message=True)
+    parser = ReasoningParser("toolwire_kimi_k2", False, True, request)
+    assert parser.parse_non_stream("Ok.") == expected
+
+
+def test_a_version_that_does_not_fit_says_so_when_chosen(monkeypatch):
+    monkeypatch.delattr(BaseFormatDetector, "finish")
+    for module in "sglang_tools", "sglang_reasoning":
+        monkeypatch.delitem(sys.modules, f"toolwire._engines.{module}")
+    monkeypatch.setattr(plugins, "_load", cache(plugins._load.__wrapped__))
+    monkeypatch.setattr(FunctionCallParser, "ToolCallParserEnum", {})
+    monkeypatch.setattr(ReasoningParser, "DetectorMap", {})
+    monkeypatch.setattr(HookRegistry, "register", lambda *hook: None)
+    plugins.register_sglang()
+    for choose in lambda: calls_parser("dots"), lambda: ReasoningParser("toolwire_dots"):
+        with pytest.raises(ValueError, match=r"written for SGLang 1\.0 and do not fit"):
+            choose()
+
+
+def test_the_chat_handler_with_the_documented_flags():
+    """Granite's tokenizer has Qwen3's markers."""
+    _, _, _, *flags = [flag.replace("kimi_k2", "qwen3") for flag in documented_command("sglang")]
+    request = {"model": "m", "messages": [{"role": "user", "content": "Go."}], "tools": TOOLS}
+    output = "<think>\n" + SAMPLES["qwen3"]
+    requests = [
+        request | {"tools": TOOLS[:1]},
+        request | {"stream": True, "tool_choice": "required"},
+    ]
+    program = [sys.executable, Path(__file__).with_name("sglang_chat.py")]
+    done = subprocess.run(
+        [*program, "--model-path", llama_folder() / "granite", *flags],
+        input=json.dumps([[each, output] for each in requests]),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+    whole, streamed = json.loads(done.stdout.splitlines()[-1])
+    assert "toolwire_qwen3: unknown_tool: 'save'" in done.stderr
+    assert not whole["sampling"]["skip_special_tokens"]
+    tag = streamed["sampling"]["structural_tag"]
+    assert accepts(tag, output.partition("</think>")[2])
+    assert not accepts(tag, "Ok.")
+    for chunks, field in ([whole["response"]], "message"), (streamed["response"], "delta"):
+        reply = Reply()
+        for choice in (choice for chunk in chunks for choice in chunk["choices"]):
+            reply.add(choice[field].get("reasoning_content"), choice[field].get("content"))
+            for call in choice[field].get("tool_calls") or ():
+                reply.add_call(call["index"], **call["function"])
+        assert (reply.reasoning, reply.content, reply.calls) == ("Plan.", "Ok.", CALLS)
+        assert choice["finish_reason"] == "tool_calls"
