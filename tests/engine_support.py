@@ -1,6 +1,7 @@
 """What the tests of all three engines share."""
 
 import json
+import random
 import re
 import shlex
 from dataclasses import dataclass, field
@@ -59,6 +60,20 @@ def sample(name):
     if format.messages is not None:
         return around(each(format.reasoning)[0], "text")[0] + text, False
     return text, text.startswith("Plan.")
+
+
+def damaged(name, count):
+    """The sample with pieces left out, repeated or moved."""
+    pieces = re.findall(r"<[^<>]*>|\[[A-Z_/]+\]|\w+|\W", sample(name)[0])
+    chance = random.Random(name)
+    for _ in range(count):
+        changed = list(pieces)
+        for _ in range(chance.randint(1, 2)):
+            at, source = chance.randrange(len(changed)), chance.randrange(len(pieces))
+            changed[at : at + chance.choice((0, 1, 3))] = pieces[source:][
+                : chance.choice((0, 1, 2))
+            ]
+        yield "".join(changed)
 
 
 def prompt_for(name, in_reasoning):

@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from engine_support import NAMES, Reply, one_pass, sample
+from engine_support import NAMES, Reply, damaged, one_pass, sample
 from samples import CALLS, SAMPLES, TOOLS, k3
 from support import split
 
@@ -46,20 +46,6 @@ def check_pair(text, name, in_reasoning, finish_reason="stop"):
 def test_the_pair_reads_every_sample(name):
     text, in_reasoning = sample(name)
     check_pair(text, name, in_reasoning)
-
-
-def damaged(name, count):
-    """The sample with pieces left out, repeated or moved."""
-    pieces = re.findall(r"<[^<>]*>|\[[A-Z_/]+\]|\w+|\W", sample(name)[0])
-    chance = random.Random(name)
-    for _ in range(count):
-        changed = list(pieces)
-        for _ in range(chance.randint(1, 2)):
-            at, source = chance.randrange(len(changed)), chance.randrange(len(pieces))
-            changed[at : at + chance.choice((0, 1, 3))] = pieces[source:][
-                : chance.choice((0, 1, 2))
-            ]
-        yield "".join(changed)
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -11,7 +11,6 @@ from drivers import Sglang, accepts, plugged, tokenizer_for
 from engine_support import NAMES, Reply, documented_command, prompt_for
 from llama import llama_folder
 from samples import CALLS, SAMPLES, TOOLS, k3
-from sglang.srt.constrained.reasoner_grammar_backend import ReasonerGrammarObject
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest, Tool, ToolChoice
 from sglang.srt.function_call.base_format_detector import BaseFormatDetector
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
@@ -118,22 +117,19 @@ def test_what_a_grammar_leaves_out_is_logged_once(caplog):
     assert ["uniqueItems" in record.message for record in caplog.records] == [True]
 
 
+def test_the_grammar_is_told_the_markers_that_end_reasoning():
+    detector, tokenizer = ReasoningParser("toolwire_kimi_k3").detector, tokenizer_for("kimi_k3")
+    assert tokenizer.decode(detector.get_think_end_token_ids(tokenizer)) == k3("‹/think›")
+    assert detector.tool_start_token == k3("‹tools›")
+    assert ReasoningParser("toolwire_qwen4").detector.tool_start_token is None  # only text there
+
+
 @pytest.mark.parametrize(
-    ("name", "thought"),
-    [("kimi_k2", "Plan.</think>"), ("kimi_k3", k3("Plan.‹/think›")), ("kimi_k3", k3("Plan.‹tools›"))],
+    ("name", "default"),
+    [("kimi_k3", "thinking"), ("deepseek_v32", "explicit_thinking"), ("deepseek_r1", "always")],
 )
-def test_the_grammar_starts_where_reasoning_ends(name, thought):
-    detector, tokenizer = ReasoningParser(f"toolwire_{name}").detector, tokenizer_for(name)
-    gate = ReasonerGrammarObject(
-        None,
-        detector.get_think_end_token_ids(tokenizer),
-        tool_start_ids=tokenizer.encode(detector.tool_start_token),
-    )
-    gate.maybe_init_reasoning(True)
-    for id in tokenizer.encode(thought):
-        assert not gate._is_generation()
-        gate.transfer_state(id)
-    assert gate._is_generation()
+def test_the_server_is_told_when_the_model_thinks(name, default):
+    assert ReasoningParser(f"toolwire_{name}").detector.reasoning_default == default
 
 
 def test_reasoning_in_one_piece():

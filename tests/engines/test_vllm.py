@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from drivers import Vllm, accepts, plugged, token_deltas, tokenizer_for
-from engine_support import NAMES, prompt_for
+from engine_support import NAMES, damaged, one_pass, prompt_for, sample
 from samples import CALLS, SAMPLES, TOOLS, k3
 from support import tool
 from vllm.entrypoints.openai.responses.protocol import ResponsesRequest
@@ -122,6 +122,23 @@ def test_a_responses_request_with_a_namespace():
     assert accepts(request.structured_outputs.structural_tag, text)
     (call,) = parser.parse(text, request, True)[2]
     assert (call.name, json.loads(call.arguments)) == ("shop__find", CALLS[0][1])
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_damaged_stream_is_read_exactly_as_in_one_pass(name):
+    driver, is_open = plugged(Vllm, name, tools=TOOLS), sample(name)[1]
+    for n, text in enumerate(damaged(name, 12)):
+        reply = driver.stream(token_deltas(driver.tokenizer, text, 2 + 9 * n), prompt_for(name, is_open))
+        options = {"tools": TOOLS, "in_reasoning": is_open}
+        ends = [one_pass(text, name, finish_reason=end, **options) for end in ("stop", "length")]
+        assert reply.essence() in ends, text
+
+
+def test_a_bare_call_to_no_tool_stays_reasoning():
+    bare = K2_FIND[K2_FIND.index("<|tool_call_begin|>") : K2_FIND.index("<|tool_calls_section_end")]
+    thought = f"Like {bare.replace('find', 'lose')}, say."
+    for reply in plugged(Vllm, "kimi_k2", tools=TOOLS).replies(f"{thought}</think>Ok.", K2_PROMPT):
+        assert (reply.reasoning, reply.content, reply.pieces) == (thought, "Ok.", {})
 
 
 def test_deltas_name_a_call_once_and_stream_its_arguments():

@@ -76,7 +76,7 @@ class ReasoningHalf(_Half):
 
     def end(self) -> tuple[str, str]:
         """What was held back, once the output has ended."""
-        if self._is_raw and self._format.messages is None:
+        if self._turn or (self._is_raw and self._format.messages is None):
             return "", ""
         return self._split(self.finish(), "")
 
@@ -169,7 +169,7 @@ class CallHalf(_Half):
 
     def end(self) -> list[Segment]:
         """What was held back, once the output has ended."""
-        return self._gather(self.finish())
+        return [] if self._turn else self._gather(self.finish())
 
     def read_whole(self, text: str) -> Turn:
         self._output.stream_arguments = False

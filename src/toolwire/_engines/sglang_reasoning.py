@@ -56,7 +56,7 @@ class ReasoningParser(BaseReasoningFormatDetector):
         start = self._start
         if self._prefix:  # the request continues the assistant's last message
             before = ReasoningHalf(self.format, start, ignore)
-            before.read_whole(self._prefix)
+            before.read(f"{self._prefix}.")  # more text settles a marker at the end
             start = Start.OPEN if before.is_thinking else Start.CLOSED
         return ReasoningHalf(self.format, start, log)
 

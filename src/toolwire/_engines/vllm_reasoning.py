@@ -29,7 +29,7 @@ class ReasoningParser(reasoning.ReasoningParser):
         self._options = kwargs.get("chat_template_kwargs")
         self._start = start_from(self._format, self._options)
         self._prompt: Sequence[int] | None = None
-        self._sent, self._rest = 0, ""
+        self._sent, self._thought, self._rest = 0, "", ""
         self._is_handed_over = False
 
     def adjust_request(self, request: Any) -> Any:
@@ -60,9 +60,9 @@ class ReasoningParser(reasoning.ReasoningParser):
         current_token_ids: Sequence[int],
         delta_token_ids: Sequence[int],
     ) -> Any:
-        thought, self._rest = self._half.read(delta_text)
-        self._sent += len(thought)
-        return _message(thought, self._rest)
+        self._sent += len(self._thought)
+        self._thought, self._rest = self._half.read(delta_text)
+        return _message(self._thought, self._rest)
 
     def has_engine_confirmed_reasoning_end(self) -> bool:
         return self._half.is_past_reasoning

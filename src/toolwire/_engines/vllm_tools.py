@@ -38,7 +38,7 @@ class Handover(list[int]):
     start: Start
     text: str
     sent: int
-    """How many characters of reasoning the client has."""
+    """Characters of reasoning in earlier deltas. Of this one's, vLLM keeps the tool parser's."""
 
 
 def keep_markers(request: Any) -> Any:
