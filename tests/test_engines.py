@@ -1,7 +1,5 @@
 """The two halves that engines call must give together what the parser gives in one pass."""
 
-import random
-import re
 
 import pytest
 from engine_support import NAMES, Reply, damaged, one_pass, sample

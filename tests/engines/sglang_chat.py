@@ -55,7 +55,11 @@ class ScriptedModel:
             reason = {"type": "stop", "matched": None} if count == len(ids) else None
             meta = {"id": "r", "prompt_tokens": 1, "completion_tokens": count, "weight_version": ""}
             text = self.tokenizer.decode(ids[:count])
-            yield {"text": text, "output_ids": ids[:count], "meta_info": meta | {"finish_reason": reason}}
+            yield {
+                "text": text,
+                "output_ids": ids[:count],
+                "meta_info": meta | {"finish_reason": reason},
+            }
 
     def create_abort_task(self, request):
         return None
@@ -67,6 +71,7 @@ async def main():
     load_plugins()
     from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
     from sglang.srt.entrypoints.openai.serving_chat import OpenAIServingChat
+
     sys.modules["sglang.srt.managers.tokenizer_manager"] = MagicMock()  # `ScriptedModel` is it
     from sglang.srt.parser.template_manager import TemplateManager
     from sglang.srt.runtime_context import publish

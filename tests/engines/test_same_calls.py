@@ -33,7 +33,9 @@ ADJUSTMENTS = {
     "vLLM internlm": one_call("<|action_start|>"),
     "SGLang interns1": lambda text: text.replace("<|plugin|>", " <|plugin|>"),
     "vLLM seed_oss": lambda text: text.replace("'", '"'),
-    "SGLang gpt-oss": lambda text: re.sub(r"( to=[\w.]+)(<\|channel\|>\w+)", r"\2\1", text) + "<|call|>",
+    "SGLang gpt-oss": lambda text: (
+        re.sub(r"( to=[\w.]+)(<\|channel\|>\w+)", r"\2\1", text) + "<|call|>"
+    ),
     "SGLang beam": lambda text: f"{text}<|end|>",
 }
 
@@ -46,7 +48,9 @@ def after_reasoning(name):
 
 def engines_calls(name, parser, text):
     engine, parser = parser.split()
-    driver = ENGINES[engine](parser, None, tokenizer_for(name, *MORE_TOKENS.get(name, ())), tools=TOOLS)
+    driver = ENGINES[engine](
+        parser, None, tokenizer_for(name, *MORE_TOKENS.get(name, ())), tools=TOOLS
+    )
     return driver.whole(text, toolwire.get_format(name).turn).calls
 
 
@@ -73,7 +77,10 @@ def test_every_format_and_every_parser_is_accounted_for():
     assert sorted([*COMPARED, *NOT_COMPARED]) == NAMES
     assert ADJUSTED.keys() == ADJUSTMENTS.keys()
     assert not any(toolwire.get_format(name).calls for name in NOT_COMPARED)
-    names = {"vLLM": ToolParserManager.list_registered(), "SGLang": FunctionCallParser.ToolCallParserEnum}
+    names = {
+        "vLLM": ToolParserManager.list_registered(),
+        "SGLang": FunctionCallParser.ToolCallParserEnum,
+    }
     for engine, parsers in names.items():
         for parser in parsers:
             if f"toolwire_{parser}" in parsers and f"{engine} {parser}" not in LEFT_OUT:

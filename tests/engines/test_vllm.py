@@ -128,7 +128,9 @@ def test_a_responses_request_with_a_namespace():
 def test_a_damaged_stream_is_read_exactly_as_in_one_pass(name):
     driver, is_open = plugged(Vllm, name, tools=TOOLS), sample(name)[1]
     for n, text in enumerate(damaged(name, 12)):
-        reply = driver.stream(token_deltas(driver.tokenizer, text, 2 + 9 * n), prompt_for(name, is_open))
+        reply = driver.stream(
+            token_deltas(driver.tokenizer, text, 2 + 9 * n), prompt_for(name, is_open)
+        )
         options = {"tools": TOOLS, "in_reasoning": is_open}
         ends = [one_pass(text, name, finish_reason=end, **options) for end in ("stop", "length")]
         assert reply.essence() in ends, text

@@ -16,7 +16,8 @@ from .._parsing.sinks import NOWHERE, Content
 class _Unread:
     """A state that skips whatever comes."""
 
-    is_plain = NEVER
+    def __init__(self) -> None:
+        self.is_plain = NEVER
 
     def scan(self, machine: Machine) -> None:
         machine.pos = machine.end
