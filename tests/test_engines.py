@@ -1,6 +1,5 @@
 """The two halves that engines call must give together what the parser gives in one pass."""
 
-
 import pytest
 from engine_support import NAMES, Reply, damaged, one_pass, sample
 from samples import CALLS, SAMPLES, TOOLS, k3

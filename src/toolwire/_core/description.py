@@ -127,7 +127,7 @@ class Messages:
             raise DescriptionError(f"separator {self.separator!r} must be a marker")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Format:
     """How one family of models writes an assistant turn."""
 

@@ -154,10 +154,7 @@ class BlockReader:
         call = Call(machine, self._output, plan.calls, is_held, not section.is_tagged)
         try:
             if plan.is_named_in_head:
-                id = machine.hole("id")
-                call.open(self._name(plan), id and id.strip())
-                if not (machine.hole("number") or "0").isdigit():
-                    call.report("ignored_text", "the call's number is no number")
+                self._open(call, plan)
             for body in plan.bodies:
                 if (yield from body.read(machine, call)):
                     break
@@ -174,6 +171,14 @@ class BlockReader:
         finally:
             machine.sink = NOWHERE
         return call
+
+    def _open(self, call: Call, plan: CallPlan) -> None:
+        """Begin the call whose head has just matched."""
+        machine = self.machine
+        id = machine.hole("id") if "id" in machine.edge.holes else None
+        call.open(self._name(plan), id and id.strip())
+        if "number" in machine.edge.holes and not (machine.hole("number") or "0").isdigit():
+            call.report("ignored_text", "the call's number is no number")
 
     def _check_closer(self, found: Edge, section: SectionPlan, plan: CallPlan, call: Call) -> None:
         if found.kind == "close":

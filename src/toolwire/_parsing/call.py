@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
 from .._core import exact_json
@@ -66,7 +65,7 @@ class Call:
         self._wrapper: str | None = None
         self._id = self._json = self.name = ""
         self.shape = UNKNOWN
-        self.keys: set[str] = set()
+        self.keys: dict[str, None] = {}
         self.event: Callable[[str], Event] | None = None
         self.complete = False
         """Whether the body itself shows that no argument can be missing."""
@@ -76,7 +75,7 @@ class Call:
     def is_complete(self) -> bool:
         """Whether, with no closer to say so, it is still certain that no argument is missing."""
         declared = self.shape.properties
-        return self.complete or (bool(declared) and declared <= self.keys)
+        return self.complete or (bool(declared) and declared <= self.keys.keys())
 
     def report(self, code: Code, message: str, start: int | None = None, end: int = 0) -> None:
         """A diagnostic that reaches from `start`, or the call's start, to `end`, or to here."""
@@ -116,7 +115,7 @@ class Call:
         elif key in WRAPPER_KEYS and not keys and self.may_wrap(key):
             self.hold_for_unwrapping(key)
         self.write(f"{', ' if keys else ''}{exact_json.quote(key)}: {value}")
-        keys.add(key)
+        keys[key] = None
 
     def write_object(self, inside: str) -> None:
         """All the arguments at once: what stands between the braces of a JSON object."""
@@ -191,8 +190,10 @@ class Call:
         members = exact_json.load(arguments)
         inner = members[key]
         if isinstance(inner, str) and not exact_json.is_too_deep(inner):
-            with suppress(ValueError):
+            try:
                 inner = exact_json.load(inner)
+            except ValueError:
+                return arguments
         if len(members) > 1 or not isinstance(inner, dict):
             return arguments
         if inner and self.shape.properties.isdisjoint(inner):

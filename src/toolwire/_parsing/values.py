@@ -16,6 +16,7 @@ ANY_JSON: Types = NOT_STRING | {"quoted"}
 """For a value that the wire marks as JSON, which may be a quoted string too."""
 
 _WORDS = {"null": "null", "true": "boolean", "false": "boolean"}
+_LONGEST_WORD = len("false")
 _LOOSE_WORDS = {"null": "null", "none": "null", "true": "true", "false": "false"}
 _DIGITS_AS_BOOLEANS = {"1": "true", "0": "false"}
 _OPENERS = {"{": "object", "[": "array", '"': "quoted"}
@@ -25,11 +26,6 @@ _NUMERIC = re.compile(r"[-+.0-9eE]*")
 
 def admits_string(types: Types) -> bool:
     return not types or "string" in types
-
-
-def is_text(types: Types) -> bool:
-    """Whether a value is a string whatever it says. One of unknown type is."""
-    return types <= STRING
 
 
 def literal(text: str, types: Types, levels: int = MAX_DEPTH) -> str | None:
@@ -60,7 +56,7 @@ def literal(text: str, types: Types, levels: int = MAX_DEPTH) -> str | None:
 
 def typed(call: Call, text: str, shape: Shape, types: Types, start: int, depth: int = 1) -> str:
     """The JSON for a raw value that began at `start`. One that does not fit stays a string."""
-    if is_text(types):
+    if types <= STRING:  # one of unknown type is a string too
         return exact_json.quote(text)
     value = literal(text, types, MAX_DEPTH + 1 - depth)
     if value is not None and not ("string" in types and shape.enumerates(text)):
@@ -71,49 +67,39 @@ def typed(call: Call, text: str, shape: Shape, types: Types, start: int, depth: 
     return exact_json.quote(text)
 
 
+def is_surely_text(beginning: str, types: Types) -> bool:
+    """Whether a value that admits a string, and begins with more than any word has, is one."""
+    if "integer" in types and _NUMERIC.fullmatch(beginning):
+        return False
+    return _OPENERS.get(beginning[0]) not in types
+
+
 class RawValue:
     """The sink for one argument. It waits until the text can only be a string, then streams it."""
 
-    __slots__ = ("_begin", "_call", "_patience", "_types", "event", "held", "is_ready", "streaming")
+    __slots__ = ("_call", "_types", "event", "held", "is_ready", "streaming")
 
     escapes = True
 
-    def __init__(
-        self, call: Call, types: Types, patience: int = 0, begin: Callable[[], None] | None = None
-    ) -> None:
-        """Nothing is streamed before more than `patience` characters, and a call of `begin`."""
-        self._call, self._types, self._begin = call, types, begin
-        self._patience: int | None = None
-        if admits_string(types):
-            self._patience = patience if is_text(types) else max(patience, len("false"))
+    def __init__(self, call: Call, types: Types) -> None:
+        self._call, self._types = call, types
         self.held = Rope()
-        self.streaming, self.is_ready = False, self._patience is None
+        self.streaming, self.is_ready = False, not admits_string(types)
         self.event: Callable[[str], Event] | None = None
 
     def write(self, text: str) -> None:
-        if not self.streaming:
-            self.held.add(text)
-            if self._patience is None or len(self.held.tail) <= self._patience:
-                return
-            if not self._is_surely_text(self.held.tail[: self._patience + 1]):
-                self._patience, self.is_ready = None, True
-                return
-            if self._begin is not None:
-                self._begin()
-            self._call.write('"')
-            self.streaming = self.is_ready = True
-            self.event, text = self._call.event, self.held.take()
-        self._call.write(exact_json.quote(text)[1:-1])
+        if self.streaming:
+            self._call.write(exact_json.quote(text)[1:-1])
+            return
+        self.held.add(text)
+        if not self.is_ready and len(self.held.tail) > _LONGEST_WORD:
+            self.is_ready = True
+            if is_surely_text(self.held.tail[: _LONGEST_WORD + 1], self._types):
+                self.streaming, self.event = True, self._call.event
+                self._call.write(exact_json.quote(self.held.take())[:-1])
 
     def keep(self, text: str) -> None:
         if self.streaming:
             self._call.keep(exact_json.quote(text)[1:-1])
         else:
             self.held.add(text)
-
-    def _is_surely_text(self, beginning: str) -> bool:
-        if self._begin is not None and beginning.isspace():
-            return False
-        if "integer" in self._types and _NUMERIC.fullmatch(beginning):
-            return False
-        return _OPENERS.get(beginning[0]) not in self._types

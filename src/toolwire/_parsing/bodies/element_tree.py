@@ -1,11 +1,14 @@
 """A tree of elements, typed by the schema, as JSON."""
 
+from collections.abc import Callable
+
+from ..._core.events import Event
 from ..._core.exact_json import quote
 from ..._core.schema import Shape
 from ..call import Call
 from ..machine import Sink
 from ..sinks import Collector
-from ..values import STRING, RawValue, admits_string, typed
+from ..values import STRING, admits_string, is_surely_text, typed
 
 _PATIENCE = 64
 """Text that an argument may hold before it is streamed; shorter ones can still become lists."""
@@ -41,78 +44,77 @@ def _is_list(shape: Shape, holds_items: bool) -> bool:
     return holds_items if is_array == is_object else is_array
 
 
-class _Tee:
-    """Streams an argument's text and keeps it too, as a repeat of its name would need it again."""
+class _Stream:
+    """Keeps an argument's text, which a repeat of its name needs, and streams a long string."""
 
-    __slots__ = ("_stream", "_text", "event", "is_ready")
+    __slots__ = ("_call", "_element", "event", "is_ready", "streaming")
 
     escapes = True
 
-    def __init__(self, stream: RawValue, text: Collector) -> None:
-        self._stream, self._text = stream, text
-        self.event, self.is_ready = stream.event, stream.is_ready
+    def __init__(self, call: Call, element: Element) -> None:
+        self._call, self._element = call, element
+        self.streaming = self.is_ready = False
+        self.event: Callable[[str], Event] | None = None
 
     def write(self, text: str) -> None:
-        self._text.add(text)
-        self._stream.write(text)
-        self.event, self.is_ready = self._stream.event, self._stream.is_ready
+        element = self._element
+        element.text.add(text)
+        if self.streaming:
+            self._call.write(quote(text)[1:-1])
+        elif not self.is_ready and len(element.text.tail) > _PATIENCE:
+            self.is_ready, beginning = True, element.text.tail[: _PATIENCE + 1]
+            if not beginning.isspace() and is_surely_text(beginning, element.shape.types):
+                self._call.write_key(element.name, quote(element.text.tail)[:-1])
+                self.streaming, self.event = True, self._call.event
 
     def keep(self, text: str) -> None:
-        self._text.add(text)
-        self._stream.keep(text)
+        self._element.text.add(text)
+        if self.streaming:
+            self._call.keep(quote(text)[1:-1])
 
 
 class Arguments:
     """Writes a call's top-level elements, each once the next shows that it is not repeated."""
+
+    __slots__ = ("_call", "_groups", "_item", "_rewritten", "_stream", "_unwritten")
 
     def __init__(self, call: Call, item: str) -> None:
         self._call, self._item = call, item
         self._groups: dict[str, list[Element]] = {}
         self._unwritten: str | None = None
         self._rewritten: dict[str, None] = {}
-        self._stream: RawValue | None = None
-        self._name = ""
+        self._stream: _Stream | None = None
 
     def open(self, name: str, start: int) -> Element:
-        call = self._call
-        if name != self._unwritten:
-            self._flush()
-        element = Element(name, call.member(name), start)
-        self._name, self._stream = name, None
+        if self._unwritten is not None and name != self._unwritten:
+            self._write(self._unwritten)
+            self._unwritten = None
+        element, self._stream = Element(name, self._call.member(name), start), None
         group = self._groups.setdefault(name, [])
         group.append(element)
-        if len(group) == 1:
-            self._stream = RawValue(
-                call, element.shape.types, _PATIENCE, lambda: call.write_key(name)
-            )
-            element.sink = _Tee(self._stream, element.text)
+        if len(group) == 1 and admits_string(element.shape.types):
+            element.sink = self._stream = _Stream(self._call, element)
         return element
 
-    def close(self) -> None:
-        name = self._name
+    def close(self, element: Element) -> None:
+        element.sink = element.text  # no cycle is left for the collector
         if self._stream is not None and self._stream.streaming:
             self._call.write('"')
-            if self._groups[name][0].children:
-                self._rewritten[name] = None
-        elif name in self._call.keys:
-            self._rewritten[name] = None
+            if element.children:
+                self._rewritten[element.name] = None
+        elif element.name in self._call.keys:
+            self._rewritten[element.name] = None
         else:
-            self._unwritten = name
+            self._unwritten = element.name
 
     def finish(self) -> None:
-        self._flush()
+        if self._unwritten is not None:
+            self._write(self._unwritten)
         for name in self._rewritten:
             self._write(name)
 
-    def _flush(self) -> None:
-        if self._unwritten is not None:
-            self._write(self._unwritten)
-            self._unwritten = None
-
     def _write(self, name: str) -> None:
-        value = self._group(self._groups[name], 1)
-        self._call.write_key(name)
-        self._call.write(value)
+        self._call.write_key(name, self._group(self._groups[name], 1))
 
     def _group(self, group: list[Element], depth: int) -> str:
         """Elements of one name: one value, or a list of them."""
@@ -126,7 +128,7 @@ class Arguments:
     def _value(self, element: Element, depth: int) -> str:
         shape, text = element.shape, element.text.text()
         if not element.children:
-            if not text.strip() and not admits_string(shape.types):
+            if not admits_string(shape.types) and not text.strip():
                 for kind, empty in (("array", "[]"), ("object", "{}"), ("null", "null")):
                     if kind in shape.types:
                         return empty

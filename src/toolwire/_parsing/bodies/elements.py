@@ -36,34 +36,37 @@ class ElementsBody:
             return False
         arguments = Arguments(call, self._item)
         while found.kind == "open":
-            yield from self._read_argument(machine, call, arguments)
+            argument = arguments.open(_name(machine), machine.offset)
+            path = [argument]
+            while path:
+                machine.sink = path[-1].sink
+                self._follow((yield self._inside), path, machine, call)
+            arguments.close(argument)
             found = yield self._next
         arguments.finish()
         return True
 
-    def _read_argument(self, machine: Machine, call: Call, arguments: Arguments) -> Reader[None]:
-        path = [arguments.open(_name(machine), machine.offset)]
-        while path:
-            element = path[-1]
-            machine.sink = element.sink
-            found = yield self._inside
-            if found is END:
-                raise BrokenCallError(f"the element {element.name!r} is not closed")
-            if self._is_data(machine, found, path):
-                element.sink.write(machine.matched())
-                element.holds_markup = True
-            elif found.kind == "open":
-                if len(path) == MAX_DEPTH:
-                    raise too_deep()
-                path.append(element.open_child(_name(machine), machine.offset, self._item))
-            elif found.kind == "unreadable":
-                raise BrokenCallError("an element's name is blank or too long")
-            else:
-                _close(path, None if found.kind == "ending" else machine.hole("key"), call)
-        arguments.close()
+    def _follow(self, found: Edge, path: list[Element], machine: Machine, call: Call) -> None:
+        """Act on a marker inside the elements that `path` holds open."""
+        element = path[-1]
+        if found.kind == "close" and machine.hole("key") == element.name:
+            path.pop()
+        elif found is END:
+            raise BrokenCallError(f"the element {element.name!r} is not closed")
+        elif self._is_data(found, path):
+            element.sink.write(machine.matched())
+            element.holds_markup = True
+        elif found.kind == "open":
+            if len(path) == MAX_DEPTH:
+                raise too_deep()
+            path.append(element.open_child(_name(machine), machine.offset, self._item))
+        elif found.kind == "unreadable":
+            raise BrokenCallError("an element's name is blank or too long")
+        else:
+            _close(path, None if found.kind == "ending" else machine.hole("key"), call)
 
     @staticmethod
-    def _is_data(machine: Machine, found: Edge, path: list[Element]) -> bool:
+    def _is_data(found: Edge, path: list[Element]) -> bool:
         element = path[-1]
         if element.children or found.kind in ("close", "ending"):
             return False
