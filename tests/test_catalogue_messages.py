@@ -111,6 +111,7 @@ MUSE = {
     "recipient in prose": Case(f"{USER} to=find it", content="B to=find it"),
     "two calls in one message": Case(TO_FIND + block(invoke(), invoke()), FIND, FIND),
     "no wrapper": Case(TO_FIND + invoke(), FIND, codes="missing_opener"),
+    "broken call": kept_as_text(TO_FIND + '{"q": "tea"}'),
     "call in a message to the user": Case(USER + block(invoke()), content="B" + block(invoke())),
     "message to the developer": Case(
         f" to=developer‹message›X‹eom›§{USER}", content="B", codes="ignored_text"

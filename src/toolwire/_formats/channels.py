@@ -72,7 +72,7 @@ MUSE = Format(
     messages=Messages(
         separator=("<|eom|><|start|>assistant", "<|start|>assistant", "<|eom|>"),
         preamble=" to=commentary<|message|>$text",
-        ignored=" to=developer<|message|>$text",
+        ignored=" to=$name<|message|>$text",
     ),
     reasoning=" to=self<|message|>$text",
     content=(" to=user<|message|>$text", "<|message|>$text"),

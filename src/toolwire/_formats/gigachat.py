@@ -5,9 +5,8 @@ Ok.<|function_call|>{"name": "find", "arguments": {"q": "tea"}}
 
 from dataclasses import replace
 
-from .._core.description import Calls, Envelope, Format
+from .._core.description import Calls, Envelope, Format, Params
 from .common import THINK_TOKENS, variant
-from .deepseek import tags
 
 # The line breaks are part of these tokens.
 ROLE, END = "<|role_sep|>\n", "<|message_sep|>\n\n"
@@ -30,7 +29,6 @@ GIGACHAT3 = variant(
 )
 
 G = "｜GCML｜"
-WRAPPER = f"{G}tool_calls"
 
 GIGACHAT35 = Format(
     name="gigachat35",
@@ -40,7 +38,12 @@ GIGACHAT35 = Format(
     stops=(END.strip(), "</s>"),
     reasoning="<think>$text</think>\n\n",
     starts_in_reasoning=True,
-    calls=replace(tags(G, WRAPPER), gap="\n\n", section=f"<{WRAPPER}>\n$calls\n</{WRAPPER}>"),
+    calls=Calls(
+        gap="\n\n",
+        section=f"<{G}tool_calls>\n$calls</{G}tool_calls>",
+        call=f'<{G}invoke name="$name">\n$body</{G}invoke>\n',
+        body=Params(f'<{G}parameter name="$key" string="$is_string">$value</{G}parameter>\n'),
+    ),
 )
 GIGACHAT35_INSTRUCT = variant(
     GIGACHAT35,

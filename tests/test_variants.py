@@ -1,0 +1,26 @@
+"""The formats that share a name with another, and differ from it for some models."""
+
+import pytest
+from samples import SAMPLES, TOOLS, turn_of
+from support import calls, parse
+
+import toolwire
+from toolwire._formats import BUILT_IN
+
+VARIANTS = [format for format in BUILT_IN if toolwire.get_format(format.name) is not format]
+
+
+def test_each_alias_and_model_selects_the_format_that_lists_it():
+    for format in BUILT_IN:
+        for name in (*format.aliases, *format.models):
+            assert toolwire.get_format(name) is format, name
+        for model in format.models:
+            assert toolwire.get_format(f"/models/{model.partition('/')[2]}-GGUF") is format, model
+
+
+@pytest.mark.parametrize("format", VARIANTS, ids=lambda format: format.models[0])
+def test_a_variant_reads_what_it_writes(format):
+    turn = toolwire.parse(SAMPLES[format.name], format.name, tools=TOOLS, in_reasoning=True)
+    back = parse(toolwire.render(turn, format), format, tools=TOOLS)
+    assert (back.reasoning, back.content, calls(back)) == turn_of(format.name)
+    assert back.diagnostics == []
