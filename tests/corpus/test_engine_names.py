@@ -1,0 +1,31 @@
+"""Every parser name of vLLM and SGLang selects a format, or the formats page says why not."""
+
+import json
+from pathlib import Path
+
+import pytest
+from shared_data import read
+
+import toolwire
+
+NAMES = json.loads(read("formats/names.json"))
+PAGE = Path(__file__).parents[2] / "docs" / "formats.md"
+
+
+def is_known(name):
+    try:
+        toolwire.get_format(name)
+    except toolwire.UnknownFormatError:
+        return False
+    return True
+
+
+@pytest.mark.parametrize(
+    ("role", "count"),
+    [("vllm_tool", 60), ("vllm_reasoning", 41), ("sglang_tool", 50), ("sglang_reasoning", 40)],
+)
+def test_engine_names(role, count):
+    left_out = PAGE.read_text("utf-8").partition("## Engine names left out")[2].partition("##")[0]
+    unknown = [name for name in NAMES[role] if not is_known(name)]
+    assert [name for name in unknown if f"`{name}`" not in left_out] == []
+    assert len(NAMES[role]) - len(unknown) == count
