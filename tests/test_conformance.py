@@ -17,3 +17,9 @@ def test_the_suite_is_all_there():
 def test_fixture(fixture):
     status, details = replay(fixture)
     assert status == ("soft_pass" if fixture.id in TRIM_A_SPACE else "pass"), details
+
+
+def test_streamed_arguments_fail_only_calls_that_never_end():
+    failed = [f for f in FIXTURES if replay(f, stream_arguments=True)[0] == "fail"]
+    assert len(failed) == 27
+    assert all(fixture.truncated or fixture.expected_error for fixture in failed)
