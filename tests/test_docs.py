@@ -1,7 +1,10 @@
-"""The Python examples in the README and the docs are run."""
+"""The examples in the README and the docs are run."""
 
 import doctest
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,6 +16,12 @@ SESSIONS = {
     for page in PAGES
     if (blocks := re.findall(r"^```pycon\n(.*?)^```$", page.read_text("utf-8"), re.S | re.M))
 }
+COMMANDS = [
+    example
+    for page in PAGES
+    for block in re.findall(r"^```console\n(.*?)^```$", page.read_text("utf-8"), re.S | re.M)
+    for example in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.M)
+]
 
 
 @pytest.mark.parametrize("page", SESSIONS)
@@ -21,3 +30,27 @@ def test_python_examples(page, monkeypatch):
     examples = doctest.DocTestParser().get_doctest(SESSIONS[page], {}, page, page, 0)
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
     assert runner.run(examples).failed == 0
+
+
+def comparable(text):
+    return re.sub(r"call_[0-9a-f]{24}", "", text).rstrip("\n")
+
+
+@pytest.mark.parametrize(("command", "shown"), COMMANDS, ids=range(len(COMMANDS)))
+def test_commands_print_what_is_shown(command, shown):
+    script = f'toolwire() {{ "$PYTHON" -m toolwire "$@" 2>&1; }}; {command}'
+    environment = os.environ | {"PYTHON": sys.executable}
+    done = subprocess.run(["sh", "-c", script], cwd=ROOT, env=environment, stdout=subprocess.PIPE)
+    assert comparable(done.stdout.decode()) == comparable(shown)
+
+
+def test_the_readme_shows_the_bundled_example():
+    example = (ROOT / "examples" / "deepseek_v32.txt").read_text("utf-8")
+    assert example.rstrip() in PAGES[0].read_text("utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"(`+).*?\1", "", page.read_text("utf-8"), flags=re.S)
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []

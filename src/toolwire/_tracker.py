@@ -35,7 +35,7 @@ class ReasoningTracker:
         self._output = Output(None if tools is None else read_tools(tools))
         start = start_of(format, prompt, in_reasoning, tokenizer)
         self._reader = TurnReader(plan_for(format), start, self._output)
-        self._ids = array("q")
+        self._ids = array("I")
         self._starts = array("q")
         """The offset of each id in the text. The ids of one character share it."""
         self._length = 0

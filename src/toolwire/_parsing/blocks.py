@@ -65,7 +65,8 @@ class BlockReader:
             self.answer_start = start
         if found.kind == "bare call":
             section, plan = found.target
-            if self._unclosed is None:
+            plan = plan or (yield section.inside).target
+            if plan is not None and self._unclosed is None:
                 output.report("missing_opener", "the call has no opener", start, machine.offset)
             yield from self._read_calls(section, plan, start)
         elif found.target.is_list and not found.target.is_marked:

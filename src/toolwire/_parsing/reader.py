@@ -157,9 +157,9 @@ class TurnReader(BlockReader):
         is_ignored = found.kind == "ignored"
         if is_ignored and plan.sections and output.declares(machine.hole("name") or ""):
             section = plan.sections[0]
-            call = (yield section.inside).target if section.openers else section.calls[0]
-            if call is not None:
-                found = Edge("bare call", target=(section, call))
+            # With a section, the head is still to come.
+            call = None if section.openers else section.calls[0]
+            found = Edge("bare call", target=(section, call))
         if found.target:
             yield from self._read_block(found)
             return
