@@ -134,16 +134,16 @@ def test_doctor(flags):
     assert "granite4" in wrong.stdout.partition("Fix: Use --format")[2]
 
 
-def test_canitoolcall_finds_only_the_models_own_mistakes(client):
+def test_canitoolcall_finds_only_the_models_own_mistake(flags):
     probe = [Path(sys.executable).with_name("canitoolcall"), "probe", "--model", "granite"]
-    probe += ["--base-url", f"{client.url}/v1", "--concurrency=1", "--timeout=300", "--json=-"]
-    outcomes = json.loads(subprocess.run(probe, capture_output=True).stdout)["outcomes"]
+    probe += ["--concurrency=1", "--timeout=300", "--json=-"]
+    with as_command(*flags, "--always-constrain") as client:
+        report = subprocess.run([*probe, f"--base-url={client.url}/v1"], capture_output=True)
+    outcomes = json.loads(report.stdout)["outcomes"]
     assert len(outcomes) == 27
-    # Granite misplaces one argument, and cannot copy the emoji. It does so without a gateway too.
-    mistakes = {"nested-args": "required property|missing argument", "unicode-args": "values lost"}
     for outcome in outcomes:
         assert not outcome["warnings"], outcome
+        # Granite writes other words than it was given, through llama-server's chat route too.
         if outcome["status"] != "pass":
-            assert outcome["status"] == "fail", outcome
-            for problem in outcome["detail"].replace("; got ", " ").split("; "):
-                assert re.search(mistakes[outcome["scenario_id"]], problem), outcome
+            assert outcome["scenario_id"] == "unicode-args", outcome
+            assert outcome["detail"].startswith("argument values lost"), outcome

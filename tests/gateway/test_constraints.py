@@ -83,6 +83,16 @@ def test_the_client_is_told_of_a_broken_constraint(start, stream):
             assert client.streamed_arguments().count("}") == (case == "single"), case
 
 
+def test_always_constrain_sends_a_grammar_and_promises_nothing(start):
+    backend, client = start(always_constrain=True)
+    backend.script = [call("save", n="one")]
+    assert client.ask(tools=TOOLS).choices[0].finish_reason == "tool_calls"
+    expected = toolwire.build_grammar("hermes", TOOLS, in_reasoning=None)
+    assert grammar_sent(backend) == expected.structural_tag()
+    client.ask()
+    assert "response_format" not in backend.body()
+
+
 def test_a_cut_is_no_broken_constraint(start, stream):
     backend, client = start()
     backend.script, backend.ending = ['{"n'], "length"

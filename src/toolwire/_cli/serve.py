@@ -28,6 +28,7 @@ from .terminal import complain
     show_default=True,
     help="The message's field for reasoning.",
 )
+@click.option("--always-constrain", is_flag=True, help="Hold every call to its tool's schema.")
 @click.option("--whole-calls", is_flag=True, help="Stream a call only once it is whole.")
 @click.option("--refuse-markers", is_flag=True, help="Refuse text that spells a turn marker.")
 def serve(host: str, port: int, reasoning_field: str, **options: Any) -> None:

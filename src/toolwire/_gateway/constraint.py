@@ -16,7 +16,9 @@ _IN_REASONING = {Start.OPEN: True, Start.CLOSED: False, Start.UNDECIDED: None}
 
 
 class Constraint:
-    def __init__(self, task: Task) -> None:
+    """`always` asks for a grammar wherever there are tools, though the client is promised none."""
+
+    def __init__(self, task: Task, *, always: bool) -> None:
         self._task = task
         functions = [tool["function"] for tool in task.tools]
         self._strict = {
@@ -29,7 +31,9 @@ class Constraint:
         self._limits_calls = bool(task.tools) and bool(
             task.tool_choice != "auto" or self._strict or not task.parallel_tool_calls
         )
-        self.needs_grammar = self._limits_calls or task.response_format is not None
+        self.needs_grammar = bool(
+            self._limits_calls or task.response_format or (always and task.tools)
+        )
 
     def grammar(self, format: Format, prompt: str) -> Grammar:
         """It holds from the first token of the output."""

@@ -129,13 +129,14 @@ class Generator:
         backend: Backend,
         template: ChatTemplate | None = None,
         *,
+        always_constrain: bool = False,
         refuse_markers: bool = False,
         whole_calls: bool = False,
     ) -> None:
         self.backend, self.format, self.template = backend, backend.format, template
         self.metrics = Metrics()
         self._markers = turn_markers(self.format) if refuse_markers else None
-        self._whole_calls = whole_calls
+        self._always_constrain, self._whole_calls = always_constrain, whole_calls
         # A client that offers no tools expects no calls. Their markup is then text, unless each
         # is a message of its own, which is dropped.
         self._without_calls = (
@@ -156,7 +157,7 @@ class Generator:
         """Enters once the backend has accepted the request. Leaving cancels it."""
         if task.tools and not self.format.calls:
             raise invalid("tools", f"the format {self.format.name} has no tool calls")
-        backend, constraint = self.backend, Constraint(task)
+        backend, constraint = self.backend, Constraint(task, always=self._always_constrain)
         prompt = await self.prompt(task)
 
         def constrained() -> tuple[Json, list[str]]:
