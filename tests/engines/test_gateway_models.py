@@ -79,9 +79,9 @@ def test_requests_validate_and_lose_nothing(kind, template):
         request = model.model_validate(body)
         if path == "/v1/completions":
             assert request.max_tokens == body["max_tokens"] > 16
-    kept = request.response_format.model_dump(by_alias=True, exclude_none=True)
-    assert kept == body["response_format"]
-    xgrammar.Grammar.from_structural_tag(json.dumps(kept))
+    tags = request.response_format.model_dump(by_alias=True), body["response_format"]
+    kept, sent = (str(xgrammar.Grammar.from_structural_tag(json.dumps(tag))) for tag in tags)
+    assert kept == sent
 
 
 @pytest.mark.parametrize("kind", RESPONSES)

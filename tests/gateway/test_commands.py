@@ -14,8 +14,10 @@ from click.testing import CliRunner
 from gateway.running import MANUAL, TOOLWIRE, as_command, documented
 from gateway.scripted import PATIENCE, Scripted, encode, scripted
 
+from toolwire import list_formats, render
 from toolwire._cli import main, toolwire
 from toolwire._gateway.chat_request import ChatRequest
+from toolwire._gateway.doctor import _reads
 
 ROOT = Path(__file__).parents[2]
 FLAGS = ["--format", "hermes", "--backend", "vllm", "--upstream", "http://127.0.0.1:1"]
@@ -74,6 +76,7 @@ class Model(Scripted):
     """A backend with a Hermes model, and switches for what goes wrong with real ones."""
 
     tokens = ("<tool_call>", "</tool_call>")
+    eos = None
     shows_tools = obeys = True
     writes = '<tool_call>\n{{"name": "{name}", "arguments": {arguments}}}\n</tool_call>'
     decode = staticmethod(str)
@@ -94,8 +97,9 @@ class Model(Scripted):
 
     def generate(self, body):
         if "logit_bias" in body:
-            (id,) = body["logit_bias"]
-            return [self.decode(self.tokens[int(id)])] * 2
+            (token,) = [self.tokens[int(id)] for id in body["logit_bias"]]
+            self.ending = "stop" if token == self.eos else "length"
+            return [] if token == self.eos else [self.decode(token)] * 2
         if not self.obeys:
             return ["It is\x1b[2J cold."]
         name = re.search(r"tool_[0-9a-f]{6}", json.dumps(body))[0]
@@ -116,7 +120,9 @@ FINE = dict.fromkeys(("backend", "template", "markers", "grammar"), "ok")
 
 @pytest.mark.parametrize("kind", ["vllm", "sglang", "llamacpp"])
 def test_doctor_passes_a_sound_backend(kind):
-    assert doctor(Model(kind))[:2] == (0, FINE)
+    status, verdicts, report = doctor(Model(kind, eos="</tool_call>"))
+    assert (status, verdicts) == (0, FINE)
+    assert "intact: <tool_call>\n" in report
 
 
 def test_doctor_says_what_it_could_not_check(tmp_path):
@@ -148,6 +154,17 @@ def test_doctor_finds_each_fault_and_its_fix(faults, failed, fix):
     assert (status, verdicts) == (1, FINE | dict.fromkeys(failed, "failed"))
     assert re.search(f"Fix: .*{fix}", report)
     assert "\x1b" not in report
+
+
+def test_doctor_accepts_every_format_under_a_template_that_writes_it():
+    function = {"name": "get_weather", "arguments": '{"city": "Oslo"}'}
+    message = {"role": "assistant", "tool_calls": [{"id": "call00001", "function": function}]}
+    for format in [format for format in list_formats() if format.calls]:
+        opening = "</user>" + (format.turn or "<bot>")
+        call = render(message, format, in_reasoning=False)
+        written = opening + call + (*format.stops, "")[0] + "<result>"
+        assert _reads(format, opening + "<think>", written), format
+        assert not _reads(format, opening, written.replace("Oslo", "")), format
 
 
 def test_doctor_takes_a_format_without_calls():

@@ -67,7 +67,7 @@ async def examine(
     messages = [{"role": "user", "content": _QUESTION}]
     task = Task(model=model, messages=messages, sampling={"temperature": 0})
     checks = (
-        ("template", _template, "Give the model's own template with --chat-template."),
+        ("template", _template, "Give the model's template for tool use with --chat-template."),
         ("markers", _markers, _KEEP_FIX),
         ("grammar", _grammar, _GRAMMAR_FIXES[backend]),
     )
@@ -85,7 +85,8 @@ async def _template(generator: Generator, task: Task) -> Finding:
     if not generator.format.calls:
         return Finding("skipped", _NO_CALLS)
     task = replace(task, tools=[_TOOL])
-    if _NAME not in await _prompt_text(generator, task):
+    asked = await _prompt_text(generator, task)
+    if _NAME not in asked:
         return Finding("failed", "the template does not show the tools to the model")
     function = {"name": _NAME, "arguments": json.dumps(_ARGUMENTS)}
     call = {"id": "call00001", "type": "function", "function": function}
@@ -95,11 +96,13 @@ async def _template(generator: Generator, task: Task) -> Finding:
     ]
     text = await _prompt_text(generator, replace(task, messages=task.messages + history))
     written = text.rpartition(_QUESTION)[2].partition(_RESULT)[0]
-    name = generator.format.name
-    if _reads(generator.format, written):
+    opening, name = asked.rpartition(_QUESTION)[2], generator.format.name
+    if _reads(generator.format, opening, written):
         return Finding("ok", f"{name} reads the calls that the template writes")
-    fitting = [format.name for format in list_formats() if _reads(format, written)]
-    fix = f"Use --format {' or '.join(fitting)}." if fitting else ""
+    fitting = [format for format in list_formats() if _reads(format, opening, written)]
+    closest = [format for format in fitting if format.turn and format.turn in opening] or fitting
+    names = ", ".join(format.name for format in closest)
+    fix = names and f"Use --format with the model's id, or with one that fits: {names}."
     return Finding("failed", f"{name} does not read the template's call: {written[:300]!r}", fix)
 
 
@@ -110,15 +113,21 @@ async def _prompt_text(generator: Generator, task: Task) -> str:
     return await generator.backend.text_of(task.model, prompt.source)
 
 
-def _reads(format: Format, written: str) -> bool:
-    """`written` runs from the end of the question to the start of the tool's result."""
-    opener = format.turn.strip()
-    text = written.partition(opener)[2] if opener and opener in written else written
-    for stop in format.stops:
-        text = text.partition(stop)[0]
-    turn = parse(text.lstrip(), format, tools=[_TOOL], in_reasoning=False)
-    calls = [(call.name, json.loads(call.arguments)) for call in turn.tool_calls]
-    return calls == [(_NAME, _ARGUMENTS)] and not turn.diagnostics
+def _reads(format: Format, opening: str, written: str) -> bool:
+    """Both texts follow the question: up to the end of the prompt, and up to the tool's result."""
+    # The turn begins somewhere in what they share: the prompt may go on to open the reasoning.
+    for start in range(len(opening) + 1):
+        if not written.startswith(opening[:start]):
+            break
+        text = written[start:]
+        for stop in format.stops:
+            text = text.partition(stop)[0]
+        turn = parse(text, format, tools=[_TOOL], in_reasoning=False)
+        calls = [(call.name, json.loads(call.arguments)) for call in turn.tool_calls]
+        recovered = any(note.code.startswith("missing") for note in turn.diagnostics)
+        if calls == [(_NAME, _ARGUMENTS)] and not recovered:
+            return True
+    return False
 
 
 async def _markers(generator: Generator, task: Task) -> Finding:
@@ -132,17 +141,21 @@ async def _markers(generator: Generator, task: Task) -> Finding:
         # A marker in several tokens is plain text, which no backend drops.
         if len(ids) == 1 and marker not in format.stops:
             tokens[marker] = ids[0]
+    intact = []
     for marker, id in tokens.items():
         sampling = task.sampling | {"logit_bias": {str(id): 100}}
-        text = await _raw_text(generator, replace(task, max_tokens=2, sampling=sampling))
+        text, stopped = await _generate(generator, replace(task, max_tokens=2, sampling=sampling))
+        if stopped:  # to this backend the token ends a turn, so it has no text
+            continue
         if marker not in text:
             return Finding("failed", f"{marker!r} arrives as {text!r}")
         if text.count(marker) == 2 and marker * 2 not in text:
             fix = "This route cannot turn that off. Use toolwire's plug-in for this engine."
             return Finding("failed", f"the backend puts spaces around markers: {text!r}", fix)
-    if not tokens:
+        intact.append(marker)
+    if not intact:
         return Finding("ok", f"no marker of {format.name} is a token that could be dropped")
-    return Finding("ok", f"these arrive intact: {' '.join(tokens)}")
+    return Finding("ok", f"these arrive intact: {' '.join(intact)}")
 
 
 async def _grammar(generator: Generator, task: Task) -> Finding:
@@ -155,7 +168,7 @@ async def _grammar(generator: Generator, task: Task) -> Finding:
     # The grammar leaves no room for reasoning, so it must hold from the first token.
     options: Json = {"tool_choice": "required", "parallel_tool_calls": False, "max_text_chars": 0}
     grammar = build_grammar(format, tools, **options)
-    text = await _raw_text(generator, replace(task, max_tokens=200), grammar)
+    text, _ = await _generate(generator, replace(task, max_tokens=200), grammar)
     if name not in text:
         return Finding("failed", f"the model escaped a grammar, and wrote {text[:100]!r}")
     if not parse(text, format, tools=tools, in_reasoning=False).tool_calls:
@@ -163,8 +176,12 @@ async def _grammar(generator: Generator, task: Task) -> Finding:
     return Finding("ok", "a forced call is written and read back")
 
 
-async def _raw_text(generator: Generator, task: Task, grammar: Grammar | None = None) -> str:
+async def _generate(
+    generator: Generator, task: Task, grammar: Grammar | None = None
+) -> tuple[str, bool]:
+    """The raw text, and whether the model stopped by itself."""
     backend = generator.backend
     body = backend.body(task, await generator.prompt(task), grammar)
     async with backend.upstream.stream(backend.path, body) as events:
-        return "".join([backend.read(event).text async for event in events])
+        pieces = [backend.read(event) async for event in events]
+    return "".join(piece.text for piece in pieces), any(p.ending == "stop" for p in pieces)
