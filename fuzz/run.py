@@ -126,9 +126,11 @@ def main() -> None:
         try:
             instrumented.parse(text, format, **{key: options[key] for key in READING})
             check(text, format, **options)
-        except Exception as error:
-            shown = options | {"tools": f"TOOL_SETS[{TOOL_SETS.index(options['tools'])}]"}
-            error.add_note(f"check({text!r}, {format!r}) with {shown}")
+        except Exception:
+            shown = {key: repr(value) for key, value in options.items()}
+            shown["tools"] = f"TOOL_SETS[{TOOL_SETS.index(options['tools'])}]"
+            keywords = ", ".join(map("=".join, shown.items()))
+            print(f"check({text!r}, {format!r}, {keywords})", file=sys.stderr)
             raise
 
     flags = [f"-max_total_time={chosen.seconds}", "-max_len=1000", "-timeout=10", "-len_control=0"]

@@ -2,6 +2,7 @@
 
 import pytest
 from oracle import check
+from samples import TOOLS, m3
 from support import codes
 
 
@@ -11,3 +12,12 @@ def test_a_cut_bare_list_gives_no_call(rest):
     for cut in range(len(text)):
         turn = check(text, "pythonic", cut=cut, finish_reason="length")
         assert (turn.tool_calls, codes(turn)) == ([], ["truncated_call"])
+
+
+@pytest.mark.parametrize(
+    "body", ["§<§", "§<a§x§</a]<]minimax[>§</invoke>\n§</tool_call>"], ids=["cut", "closed"]
+)
+def test_a_name_that_runs_into_a_marker_is_read_the_same_in_any_split(body):
+    """The marker holds `>`, which ends a name until the marker's last character arrives."""
+    text = m3(f'§<tool_call>\n§<invoke name="find">{body}')
+    assert check(text, "minimax_m3", step=1, tools=TOOLS).tool_calls == []
