@@ -1,18 +1,19 @@
 """The ways in which a call's arguments are written."""
 
+import json
 import re
 from dataclasses import KW_ONLY, dataclass
 from typing import TypeAlias
 
 from .errors import DescriptionError
-from .template import around, check, check_marked, check_type
+from .template import around, check, check_marked, check_type, fill, holes
 
 SCALARS = ("null", "boolean")
 PYTHON = (*SCALARS, "array", "object")
 
 
 def _check_as_python(types: object) -> None:
-    if not isinstance(types, tuple) or not set(types) <= set(PYTHON):
+    if not isinstance(types, tuple) or not all(name in PYTHON for name in types):
         raise DescriptionError(f"as_python must be a tuple of names from {PYTHON}, not {types!r}")
 
 
@@ -38,11 +39,22 @@ class Envelope:
 
     def __post_init__(self) -> None:
         check("Envelope template", self.template, "name json", "id index", single=True)
-        if not self.name_is_key and not {"name", "json"} <= self.keys.keys():
+        if not self.name_is_key and not self._is_flat_object():
             raise DescriptionError(
-                f"Envelope template {self.template!r} must be a JSON object such as "
+                f"Envelope template {self.template!r} must be a JSON object with one hole in each "
+                "member and no quotes around $name or $id, such as "
                 """'{"name": $name, "arguments": $json}' or '{$name: $json}'"""
             )
+
+    def _is_flat_object(self) -> bool:
+        try:
+            members = json.loads(fill(self.template, name="0", json="0", id="0", index="0"))
+        except ValueError:
+            return False
+        if type(members) is not dict or list(self.keys) != holes(self.template):
+            return False
+        keys = list(self.keys.values())
+        return len(set(keys)) == len(keys) and members.keys() - {"type"} == set(keys) - {"type"}
 
     @property
     def keys(self) -> dict[str, str]:
@@ -82,9 +94,18 @@ class Params:
     def __post_init__(self) -> None:
         check("Params template", self.template, "key value", "type is_string", single=True)
         check_marked("Params template", self.template, "value")
-        check_type("separator", self.separator, str)
+        if holes(around(self.template, "value")[1]):
+            raise DescriptionError(
+                f"Params template {self.template!r} must end its holes with $value"
+            )
+        check("separator", self.separator, single=True)
+        if self.separator.strip():
+            raise DescriptionError(
+                f"separator {self.separator!r} must be whitespace; put markup in the template"
+            )
+        check_type("guarded", self.guarded, str)
         _check_as_python(self.as_python)
-        if self.guard or self.guarded:
+        if self.guard != "" or self.guarded:
             check("guard", self.guard, "value", single=True)
             check_marked("guard", self.guard, "value")
 
@@ -98,10 +119,18 @@ class Elements:
     item: str = "item"
 
     def __post_init__(self) -> None:
-        check("Elements template", self.template, "key value", single=True)
+        check("Elements template", self.template, "key value", repeats="key", single=True)
         check_marked("Elements template", self.template, "value")
-        if "$key" not in around(self.template, "value")[1]:
-            raise DescriptionError(f"Elements template {self.template!r} must close with its $key")
+        opener, closer = around(self.template, "value")
+        start, end = (around(side, "key")[0].strip() for side in (opener, closer))
+        is_paired = holes(opener) == holes(closer) == ["key"]
+        if not is_paired or start == end or not end.startswith(start):
+            raise DescriptionError(
+                f"Elements template {self.template!r} must open and close with its $key in tags "
+                "that begin alike, such as '<$key>$value</$key>'"
+            )
+        if not isinstance(self.item, str) or not re.fullmatch(r"[\w.:-]+", self.item):
+            raise DescriptionError(f"item must be an element's name, not {self.item!r}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +162,7 @@ class Struct:
     quote: str
 
     def __post_init__(self) -> None:
-        if not isinstance(self.quote, str) or not self.quote.strip():
+        if not isinstance(self.quote, str) or not re.fullmatch(r"[^\s\w{}\[\](),:]\S*", self.quote):
             raise DescriptionError(f"the quote of Struct must be a marker, not {self.quote!r}")
 
 

@@ -7,12 +7,14 @@ alternative that is only read may have the hole `$any`, for words in a header th
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Literal
 
 from .bodies import Body, Elements, Envelope, Json, Keywords, Params, Struct
 from .errors import DescriptionError
-from .template import Templates, around, check, check_type, each, holes, is_marker
+from .limits import MAX_HEADER
+from .soundness import check_calls, check_layout
+from .template import Templates, are_texts, around, check, check_type, each, is_marker
 
 __all__ = [
     "Body", "Calls", "Elements", "Envelope", "Format", "Json", "Keywords", "Messages", "Params",
@@ -53,35 +55,31 @@ class Calls:
 
     def __post_init__(self) -> None:
         check("section", self.section, allows="calls call name any")
-        check("call", self.call, allows="name id number body any")
+        check("call", self.call, allows="name id number body any", repeats="name")
         check("id", self.id, "name", "index")
         check_type("gap", self.gap, str)
-        check_type("separator", self.separator, str)
+        check("separator", self.separator, single=True)
         for body in self.bodies or (None,):
             if not isinstance(body, Body):
                 kinds = "Json(), Envelope(), Params(...), Elements(...), Keywords() or Struct(...)"
                 raise DescriptionError(f"body must be {kinds}, not {body!r}")
         if self.gap.strip():
             raise DescriptionError(f"gap {self.gap!r} must be whitespace; put markup in section")
-        for section in each(self.section) or ("",):
-            if sum(hole in ("calls", "call") for hole in holes(section)) != 1:
-                raise DescriptionError(f"section {section!r} needs one hole $calls or $call")
-        if "body" not in holes((*each(self.call), "")[0]):
-            raise DescriptionError(f"call {self.call!r} needs the hole $body")
-        for call in each(self.call):
-            self._check_name(call)
-
-    def _check_name(self, call: str) -> None:
-        head = holes(around(call, "body")[0])
-        in_head = "name" in head or ("id" in head and bool(self.id))
-        for body in self.bodies:
-            if in_head and isinstance(body, Envelope):
-                raise DescriptionError(f"call {call!r} has the name already: use Json() as body")
-            if not in_head and not isinstance(body, Envelope):
-                raise DescriptionError(
-                    f"call {call!r} does not name the tool: put $name before $body, or $id "
-                    "together with id=, or use Envelope() as body"
-                )
+        if self.sorts_keys not in (False, True, "caseless"):
+            raise DescriptionError(
+                f'sorts_keys must be True, False or "caseless", not {self.sorts_keys!r}'
+            )
+        if type(self.id_length) is not int or not 0 <= self.id_length <= MAX_HEADER:
+            raise DescriptionError(
+                f"id_length must be a whole number from 0 to {MAX_HEADER}, not {self.id_length!r}"
+            )
+        if type(self.escapes) is not tuple or not all(
+            are_texts(pair) and len(pair) == 2 for pair in self.escapes
+        ):
+            raise DescriptionError(
+                f'escapes must be pairs of strings, such as (("&", "&amp;"),), not {self.escapes!r}'
+            )
+        check_calls(self)
 
     @property
     def bodies(self) -> tuple[Body, ...]:
@@ -186,7 +184,7 @@ class Format:
             raise DescriptionError(f"name {self.name!r} must be lower-case letters, digits and _")
         for name in ("aliases", "models", "controls", "stops"):
             texts = getattr(self, name)
-            if type(texts) is not tuple or not all(type(t) is str and t.strip() for t in texts):
+            if not are_texts(texts) or any(text.isspace() for text in texts):
                 raise DescriptionError(
                     f'{name} must be a tuple of strings, such as ("a",), not {texts!r}'
                 )
@@ -194,15 +192,22 @@ class Format:
         check("content", self.content or "", "text", "any")
         check("end", self.end, single=True)
         check_type("turn", self.turn, str)
-        check_type("opened_by", self.opened_by, Mapping)
-        check_type("closed_by", self.closed_by, Mapping)
+        for name in ("opened_by", "closed_by"):
+            options = getattr(self, name)
+            if not isinstance(options, Mapping) or not are_texts(tuple(options)):
+                raise DescriptionError(
+                    f'{name} must be a dict such as {{"thinking": True}}, not {options!r}'
+                )
+        for flag in fields(self):
+            if flag.type is bool:
+                check_type(flag.name, getattr(self, flag.name), bool)
         for calls in each(self.calls):
             check_type("calls", calls, Calls)
         if self.messages is not None:
             check_type("messages", self.messages, Messages)
-        for template in each(self.reasoning):
-            if self.messages is None and not is_marker(around(template, "text")[1]):
-                raise DescriptionError(f"reasoning {template!r} needs a marker after $text")
+        if self.end and not is_marker(self.end):
+            raise DescriptionError(f"end {self.end!r} must be a marker, or be left out")
+        check_layout(self)
         if not self.reasoning and (self.starts_in_reasoning or self.opened_by):
             raise DescriptionError("a prompt can open reasoning only if reasoning= describes it")
 

@@ -1,6 +1,7 @@
 """Templates: literal wire text with `$holes`."""
 
 import re
+from itertools import pairwise
 from typing import TypeAlias, TypeVar
 
 from .errors import DescriptionError
@@ -11,6 +12,7 @@ Templates: TypeAlias = str | tuple[str, ...]
 """One template, or alternatives: all are read, the first is written."""
 
 HOLE = re.compile(r"\$(?:([a-z_]+)|\{([a-z_]+)\})")
+_OPEN_ENDED = re.compile(rf"\$(?:(?:any|key)(?![a-z_])|\{{(?:any|key)\}})\s*(?:\Z|{HOLE.pattern})")
 
 
 def each(alternatives: T | tuple[T, ...]) -> tuple[T, ...]:
@@ -47,6 +49,7 @@ def check(
     needs: str = "",
     allows: str = "",
     *,
+    repeats: str = "",
     single: bool = False,
     is_written: bool = True,
 ) -> None:
@@ -64,6 +67,16 @@ def check(
         for name in needs.split():
             if name not in found:
                 raise DescriptionError(f"{field} {template!r} needs the hole ${name}")
+        for name in found:
+            if found.count(name) > 1 and name not in ("any", repeats):
+                raise DescriptionError(f"{field} {template!r} can have ${name} only once")
+        for first, second in pairwise(HOLE.finditer(template)):
+            if first.end() == second.start() and holes(first[0] + second[0]) != ["name", "body"]:
+                raise DescriptionError(
+                    f"{field} {template!r} needs text between {first[0]} and {second[0]}"
+                )
+        if _OPEN_ENDED.search(template):
+            raise DescriptionError(f"{field} {template!r} needs a marker after $any or $key")
         if "any" in found and is_written and position == 0:
             raise DescriptionError(
                 f"{field} {template!r} has $any, which cannot be written: put an alternative "
@@ -78,6 +91,12 @@ def check_marked(field: str, template: str, hole: str) -> None:
         raise DescriptionError(f"{field} {template!r} needs a marker on each side of ${hole}")
 
 
+def are_texts(texts: object) -> bool:
+    """Whether this is a tuple of strings, none of them empty."""
+    return type(texts) is tuple and all(type(text) is str and text for text in texts)
+
+
 def check_type(field: str, value: object, kind: type) -> None:
     if not isinstance(value, kind):
-        raise DescriptionError(f"{field} must be a {kind.__name__}, not {type(value).__name__}")
+        found = f"the class {value.__name__}" if isinstance(value, type) else type(value).__name__
+        raise DescriptionError(f"{field} must be a {kind.__name__}, not {found}")
