@@ -4,9 +4,11 @@ import re
 
 _PACKAGING = re.compile(
     r"(?:[-_.](?:gguf|mlx|awq|gptq|bnb|exl\d|hf|unsloth|ud|dynamic|block|quantized|dwq|autoround"
-    r"|(?:nv|mx)?fp\d+|bf16|f16|f32|int\d|\d+-?bits?|w\d+a\d+|i?q\d(?:_[a-z0-9]+)*|\d+-of-\d+))+$"
+    r"|qat|i1|imatrix|(?:nv|mx)?fp\d+|bf16|f16|f32|int\d|\d+-?bits?|\d(?:\.\d+)?bpw"
+    r"|w\d+a(?:fp)?\d+|[it]?q\d(?:_[a-z0-9]{1,3}){0,3}|\d+-of-\d+))+$"
 )
-_SIZE = re.compile(r"-(?:[ae]?\d+(?:\.\d+)?[bm]|\d+e)(?=-|$)")
+# A count of active parameters or of experts is part of the size only after a total.
+_SIZE = re.compile(r"-e?\d+(?:\.\d+)?[bm](?:-a\d+(?:\.\d+)?[bm]|-\d+e)?(?=-|$)")
 
 
 def keys_of(model: str) -> list[str]:
@@ -14,9 +16,9 @@ def keys_of(model: str) -> list[str]:
     keys = []
     # A cache folder holds `models--owner--name`, and a quantiser's repository `owner_name`.
     for part in reversed(re.split(r"[/\\]|--", model[-1000:].lower())):
-        key = _PACKAGING.sub("", part.partition(":")[0]).removeprefix("meta-")
+        key = _PACKAGING.sub("", re.split("[:@]", part)[0])
         keys += [key, key.partition("_")[2]]
-    return [key for key in keys if key]
+    return [re.sub("[_ ]", "-", key).removeprefix("meta-") for key in keys if key]
 
 
 def without_size(key: str) -> str:

@@ -2,10 +2,10 @@
 
 import threading
 import warnings
+from functools import lru_cache
 
 from ._core.description import Format
 from ._core.errors import DescriptionError, UnknownFormatError
-from ._core.template import each
 from ._formats import BUILT_IN
 from ._model_ids import keys_of, without_size
 
@@ -38,6 +38,7 @@ def register_format(format: Format) -> None:
             if owner := _by_name.get(name.lower()):
                 raise DescriptionError(f"{name!r} already names the format {owner.name}")
         _add(format)
+        _by_model.cache_clear()
 
 
 def _load_entry_points() -> None:
@@ -51,7 +52,8 @@ def _load_entry_points() -> None:
 
         for entry in entry_points(group=_ENTRY_POINT_GROUP):
             try:
-                for format in each(entry.load()):
+                loaded = entry.load()
+                for format in loaded if isinstance(loaded, tuple | list) else (loaded,):
                     register_format(format)
             except Exception as error:  # noqa: BLE001 - one package must not break every format
                 warnings.warn(f"toolwire skips the format {entry.value}: {error}", stacklevel=3)
@@ -61,6 +63,12 @@ def list_formats() -> list[Format]:
     """Every format, by name."""
     _load_entry_points()
     return [_by_name[name] for name in sorted({format.name for format in _formats})]
+
+
+def every_format() -> list[Format]:
+    """Every format and variant, in the order of registration: a family's original comes first."""
+    _load_entry_points()
+    return list(_formats)
 
 
 def variants_of(format: Format) -> list[Format]:
@@ -77,7 +85,7 @@ def get_format(name: str | Format) -> Format:
     key = name.strip().lower()
     if key not in _by_name:
         _load_entry_points()
-    found = _by_name.get(key) or _by_model(key)
+    found = _by_name.get(key) or _by_model(key[-1000:]) or _by_name.get(key.replace("-", "_"))
     if found is None:
         from difflib import get_close_matches  # only this mistake needs it
 
@@ -87,9 +95,11 @@ def get_format(name: str | Format) -> Format:
     return found
 
 
+@lru_cache(maxsize=256)
 def _by_model(model: str) -> Format | None:
     """The format of this model, else the one that its other sizes agree on."""
-    known = {keys_of(id)[0]: format for format in _formats for id in format.models}
+    # Of two owners' models with one name, the one registered first keeps the short forms.
+    known = {key: f for f in reversed(_formats) for id in f.models for key in keys_of(id)[:1]}
     for key in keys_of(model):
         if key in known:
             return known[key]
