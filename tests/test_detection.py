@@ -170,8 +170,8 @@ SWITCH = "{% if enable_thinking %}<think>{% else %}<think></think>{% endif %}"
         (JSON_CALL, CLOSES, "qwen3", False),
         (JSON_CALL, r"{{ '<think>\n' }}", "qwen3", True),
         (XML_CALL, "", "qwen3_coder", False),
-        (XML_CALL, SWITCH, "qwen36", None),
-        (XML_CALL, "{{ think_token }}", "qwen36", None),
+        (XML_CALL, SWITCH, "qwen35", None),
+        (XML_CALL, "{{ think_token }}", "qwen35", None),
     ],
 )
 def test_a_chat_template(call, prompt, name, in_reasoning):

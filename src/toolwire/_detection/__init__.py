@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from .._core.description import Format
 from .._core.errors import ToolwireError
-from .._registry import list_formats, variants_of
+from .._registry import every_format
 from .samples import Reading, Sample
 from .templates import Template
 
@@ -47,7 +47,7 @@ def detect(
     in_reasoning: bool | None = None,
 ) -> Detection:
     """`detect_format`, with what else the caller knows of the request."""
-    formats = _all_formats()
+    formats = every_format()
     readings = Sample(sample, formats, tools).best_readings(in_reasoning) if sample else []
     if not readings:
         matches = Template(template).best_matches(formats) if template else []
@@ -76,14 +76,10 @@ def other_call_markup(text: str | None, format: Format) -> tuple[Format, ...]:
 
 
 def _calls_in(text: str | None, format: Format) -> list[Reading]:
-    readings = Sample(text, _all_formats(), None).best_readings(False) if text else []
+    readings = Sample(text, every_format(), None).best_readings(False) if text else []
     if any(reading.format.calls == format.calls for reading in readings):
         return []
     return [reading for reading in readings if reading.tries_to_call]
-
-
-def _all_formats() -> list[Format]:
-    return [variant for format in list_formats() for variant in variants_of(format)]
 
 
 def _one_per_name(formats: Iterable[Format]) -> tuple[Format, ...]:

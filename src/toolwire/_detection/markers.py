@@ -91,10 +91,9 @@ def thought_markers(format: Format) -> list[tuple[str, str]]:
     return [(opener.strip(), closer.strip()) for opener, closer in pairs]
 
 
-def likelihood(format: Format, found: Pieces) -> tuple[int, ...]:
-    """Of formats that write the same, prefer one with tokens for its prose, then the best known."""
-    has_tokens = not found.isdisjoint(markers_of(format).prose.intersection(format.controls))
-    return has_tokens, len(format.models), len(format.aliases), not format.starts_in_reasoning
+def has_tokens_for_prose(format: Format, found: Pieces) -> bool:
+    """A model with single tokens for these markers is likelier to write them than one without."""
+    return not found.isdisjoint(markers_of(format).prose.intersection(format.controls))
 
 
 def _templates(calls: Calls) -> list[tuple[str, ...]]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from .._core.description import Format
 from .._core.events import Turn
 from .._parser import parse
-from .markers import find, is_tag, likelihood, markers_of, thought_markers
+from .markers import find, has_tokens_for_prose, is_tag, markers_of, thought_markers
 
 _WINDOW = 20_000
 _MAX_REPEATS = 100
@@ -122,9 +122,9 @@ class Sample:
         return self._turns[key]
 
     def _finds_markup(self, format: Format, turn: Turn) -> bool:
-        """A stray tag shows no format unless it is a token: prose may be about XML."""
-        has_strays = any(diagnostic.code == "stray_marker" for diagnostic in turn.diagnostics)
-        if has_strays and not turn.reasoning and self._found.isdisjoint(format.controls):
+        """A stray tag shows no format unless it is a last token: prose may be about XML."""
+        strays = [d for d in turn.diagnostics if d.code == "stray_marker" and not turn.reasoning]
+        if strays and not self._text.rstrip().endswith(format.controls):
             return False
         return self._text.strip() not in [text.strip() for text in _texts(turn)]
 
@@ -163,7 +163,7 @@ class Sample:
                 -sum(map(len, texts)),
                 len(self._found.intersection(format.stops)),
                 may_be_open if in_reasoning else not (opens and format.starts_in_reasoning),
-                *likelihood(format, self._found),
+                has_tokens_for_prose(format, self._found),
             ),
         )
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._core.description import Format
-from .markers import Pieces, is_tag, likelihood, markers_of, thought_markers
+from .markers import Pieces, has_tokens_for_prose, is_tag, markers_of, thought_markers
 
 _GENERATION_PROMPT = "add_generation_prompt"
 _LOOPS_OVER_MESSAGES = re.compile(r"\{%[^%]{0,200}messages")
@@ -58,7 +58,7 @@ class Template:
             fit=(is_whole, score),
             exactness=(
                 format.starts_in_reasoning == (in_reasoning is not False),
-                *likelihood(format, found),
+                has_tokens_for_prose(format, found),
             ),
         )
 
