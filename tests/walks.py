@@ -7,8 +7,10 @@ import re
 from functools import cache
 
 import llguidance
+from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from support import strict_loads, tool_with
+from turns import turns
 
 import toolwire
 
@@ -58,8 +60,17 @@ SCHEMAS = {
         "additionalProperties": INTEGER,
     },
 }
+_CALLED = "_zq"
+"""Ends each tool's name. A walk is most unlikely to spell it anywhere else."""
+SCHEMAS = {name + _CALLED: schema for name, schema in SCHEMAS.items()}
 TOOLS = [tool_with(name, schema) for name, schema in SCHEMAS.items()]
 ANSWER = record(["text"], text=STRING, n=INTEGER)
+REQUESTS = [
+    {"tool_choice": "required", "max_text_chars": 20},
+    {"in_reasoning": None},
+    {"in_reasoning": True, "tool_choice": "required", "parallel_tool_calls": False},
+    {"response_format": {"type": "json_schema", "schema": ANSWER}},
+]
 
 _CHARS = [*map(chr, range(32, 127)), *"\n\té中😀"]
 _WORDS = ["null", "None", "true", "True", "12", "1.5", "[]", '["a"]', "{}", "\n\n", "\\n", "]]>"]
@@ -90,7 +101,7 @@ def walk(tokens, matcher, seed):
     """The text of one walk, or None if it goes on too long. The id after the tokens' ends it."""
     rng, written = random.Random(seed), []
     markup = {id for id, text in enumerate(tokens) if len(text) > 1}
-    exits = {id for id, text in enumerate(tokens) if text in "\"']})"}
+    exits = {id for id, text in enumerate(tokens) if text in "\"']}):=<>"}
     for _ in range(1500):
         allowed = matcher.allowed()
         assert allowed, f"a dead end after {''.join(written)!r}"
@@ -104,17 +115,39 @@ def walk(tokens, matcher, seed):
     return None
 
 
-def check(text, format, *, in_reasoning=False, must_call=False, answer=None):
-    """The turn that a grammar's text is parsed as, which must be whole and valid."""
-    turn = toolwire.parse(text, format, tools=TOOLS, in_reasoning=bool(in_reasoning))
+def check_walks(format, request, matcher, seeds):
+    """Each walk's text is parsed without fault, as calls that are valid. Gives their number."""
+    texts = [walk(vocabulary(format), matcher.reset(), seed) for seed in seeds]
+    assert any(text is not None for text in texts)
+    return sum(check(text, format, request) for text in texts if text is not None)
+
+
+def check(text, format, request):
+    turn = toolwire.parse(text, format, tools=TOOLS, in_reasoning=bool(request.get("in_reasoning")))
     assert {d.code for d in turn.diagnostics} <= _harmless(format, turn), (text, turn.diagnostics)
-    assert turn.tool_calls or not must_call, text
+    assert turn.tool_calls or "tool_choice" not in request, text
+    assert len(turn.tool_calls) <= 1 or request.get("parallel_tool_calls", True), text
     for call in turn.tool_calls:
         arguments = strict_loads(call.arguments)
         assert Draft202012Validator(SCHEMAS[call.name]).is_valid(arguments), (text, call)
-    if answer and not turn.tool_calls:
-        assert Draft202012Validator(answer).is_valid(json.loads(turn.content)), text
-    return turn
+    if "response_format" in request and not turn.tool_calls:
+        assert Draft202012Validator(ANSWER).is_valid(json.loads(turn.content)), text
+    # A call that became prose, or part of another's argument, would leave its name there.
+    rest = [turn.reasoning or "", turn.content or "", *[c.arguments for c in turn.tool_calls]]
+    assert _CALLED not in "".join(rest), text
+    return len(turn.tool_calls)
+
+
+@st.composite
+def renders(draw, format):
+    """What `render` writes for a turn, and a grammar that should accept it."""
+    turn, tools = draw(turns(format))
+    in_reasoning = draw(st.sampled_from([True, None] if turn.reasoning else [True, None, False]))
+    choice = draw(st.sampled_from(["auto", "required" if tools else "none"]))
+    text = toolwire.render(turn, format, in_reasoning=bool(in_reasoning), tools=tools)
+    return text, toolwire.build_grammar(
+        format, tools, tool_choice=choice, in_reasoning=in_reasoning
+    )
 
 
 def _harmless(format, turn):

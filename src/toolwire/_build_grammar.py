@@ -9,13 +9,13 @@ from ._core.description import Format
 from ._core.errors import GrammarError
 from ._core.schema import Schema
 from ._core.tools import read_tools
-from ._grammar.calls import StructureInfo, structure_info
 from ._grammar.gbnf import Gbnf
 from ._grammar.lark import Lark
 from ._grammar.nodes import Node, Unenforced
 from ._grammar.request import forbids_parallel_calls, read_choice, read_response_format
 from ._grammar.schemas import MAX_COUNT, Document
 from ._grammar.structural_tag import StructuralTag
+from ._grammar.structure_info import StructureInfo, structure_info
 from ._grammar.turn import Request, turn
 from ._parser import parse
 from ._registry import get_format
@@ -110,6 +110,8 @@ def build_grammar(
     )
     root = turn(format, request, _read_calls)
     documents = [*request.tools, *([request.answer] if request.answer else [])]
+    for document in documents:
+        document.report_overlaps()
     coverage: Coverage = "final_output_only" if in_reasoning is False else "from_token_zero"
     return Grammar(format, root, coverage, [note for d in documents for note in d.unenforced])
 

@@ -16,6 +16,7 @@ from .nodes import (
     Repeat,
     Sequence,
     Text,
+    choice,
     merge,
     one_of,
     repeat,
@@ -120,7 +121,9 @@ class _Builder:
         refused, ruined = self._state(), self._state()
         starts = [self._before(node, goal) for node, goal in zip(wanted, goals, strict=True)]
         starts += [self._before(node, refused) for node in text.unlike]
-        starts += [self._before(sequence(ANY_TEXT, marker), ruined) for marker in text.excludes]
+        signs = one_of(m.text for m in text.excludes if isinstance(m, Literal) and len(m.text) == 1)
+        longer = [m for m in text.excludes if not isinstance(m, Literal) or len(m.text) > 1]
+        starts.append(self._before(sequence(ANY_TEXT, choice(signs, *longer)), ruined))
         subsets = [self._closure(starts)]
         numbers, states = {subsets[0]: 0}, []
         for subset in subsets:

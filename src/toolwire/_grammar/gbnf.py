@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from .._core.errors import GrammarError
 from .automaton import State, automaton
 from .markers import telltales
 from .naming import Names, class_text, quantifier, quoted
@@ -137,7 +138,8 @@ class Gbnf:
             self._macros[rule] = f"TagDispatch(loop_after_dispatch=false, excludes=({excludes}))"
             return rule
         states = automaton(text)
-        assert states
+        if not states:
+            raise GrammarError("the format has too many markers to keep out of text in GBNF")
         return _rules_of(states, "text" if text.excludes else "value")
 
 

@@ -28,11 +28,10 @@ from .nodes import (
     one_of,
     parts_of,
     repeat,
-    rules_under,
     sequence,
     spelled_out,
-    walk,
 )
+from .traversal import rules_under, walk
 
 _ANY = "/(?s:.)/"
 _ANY_TEXT = "/(?s:.*)/"
@@ -52,8 +51,10 @@ class Lark:
         self._token = re.compile(f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})")
         self._rules, self._terminals = Names[Rule | _Lazy]("_"), Names[Node]("_")
 
+        rules = rules_under(root)
+        self._markers = _markers([root, *[rule.body for rule in rules]])
         start = self._lexed(root)
-        bodies = {rule: self._lexed(rule.body) for rule in rules_under(root)}
+        bodies = {rule: self._lexed(rule.body) for rule in rules}
         markup = [text for body in (start, *bodies.values()) for text in _markup(body)]
         self._pieces = _prefix_free(p for text in markup for p in self._token.split(text)[::2])
 
@@ -95,8 +96,8 @@ class Lark:
     def _ended(self, open_lexeme: Node, markup: str) -> tuple[Node, Node]:
         """The lexeme with as much of the markup as shows that it is over, and the other markup."""
         text = self._token.split(markup)[0]
-        texts = [part for part in walk(open_lexeme) if isinstance(part, Text)]
-        markers = [m.text for t in texts for m in t.excludes if isinstance(m, Literal)]
+        # A listed value must end where free text in its place would.
+        markers = _markers([open_lexeme]) or self._markers
         ends = [text.index(marker) + len(marker) for marker in markers if marker in text]
         end = min(ends, default=len(text))
         blank, lexeme = _yielding(Lexeme(sequence(open_lexeme, text[:end])))
@@ -189,6 +190,13 @@ def _ways(node: Node) -> tuple[Node, ...]:
     assert isinstance(node, Repeat), "text is followed by markup, which may be optional"
     assert node.most == 1
     return EMPTY, node.item
+
+
+def _markers(nodes: list[Node]) -> set[str]:
+    """What the texts within exclude, but for single characters."""
+    texts = [part for node in nodes for part in walk(node) if isinstance(part, Text)]
+    markers = {m.text for text in texts for m in text.excludes if isinstance(m, Literal)}
+    return {marker for marker in markers if len(marker) > 1}
 
 
 def _yielding(lexeme: Node) -> tuple[Node, Node]:

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from .._core.description import Calls, Format
 from .._core.template import HOLE, around, each, is_marker
 from .automaton import accepts, automaton
-from .nodes import Chars, Literal, Node, Text, one_of, repeat, sequence, walk
+from .nodes import Chars, Literal, Node, Text, one_of, repeat, sequence
+from .traversal import walk
 
 _WHITESPACE = " \t\n\r"
 BLANK = repeat(one_of(_WHITESPACE))
@@ -82,5 +83,5 @@ def in_prose(format: Format) -> list[str]:
         live += [*section_openers, *heads]
         # A closer by itself is removed from the text, whatever brackets come before its tag.
         for closer in map(str.strip, (*section_closers, *call_closers)):
-            live.append(closer if closer.startswith(format.controls) else closer.lstrip("]`"))
+            live.append(closer if closer.startswith(format.controls) else closer.lstrip("]`\n"))
     return live

@@ -76,6 +76,9 @@ class Quoted:
     def constant(self, text: str) -> Node:
         spellings = [q + "".join(_spelled(char, q) for char in text) + q for q in self.quotes]
         if "'" in self.quotes:
+            spellings += [
+                q + "".join(_in_python(char, q) for char in text) + q for q in self.quotes
+            ]
             spellings.append(repr(text))
         if not is_free_of(self.excludes, spellings[0]):
             signs = telltales(self.excludes)
@@ -142,6 +145,10 @@ def _spelled(char: str, quote: str) -> str:
     if char in "\"'":
         return f"\\{char}" if char == quote else char
     return json.dumps(char, ensure_ascii="\ud800" <= char <= "\udfff")[1:-1]
+
+
+def _in_python(char: str, quote: str) -> str:
+    return repr(char)[1:-1] if char in _CONTROLS else _spelled(char, quote)
 
 
 @lru_cache(maxsize=512)

@@ -1,21 +1,10 @@
 """Values that stand bare between tags, where only the schema or a mark tells text from JSON."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from .._core.schema import Shape
-from .._core.template import around
 from .markers import BLANK, is_free_of
-from .nodes import (
-    ANY_TEXT,
-    Literal,
-    Node,
-    Text,
-    choice,
-    lexeme,
-    one_of,
-    sequence,
-)
+from .nodes import ANY_TEXT, Node, Text, choice, lexeme, one_of, sequence
 from .notations import PYTHON_WORDS
 from .patterns import regex
 from .scalars import string_of
@@ -34,45 +23,24 @@ _LOOKS = {
 }
 
 
-@dataclass(frozen=True)
-class RawStrings:
-    """How one body writes a string."""
-
-    excludes: tuple[Node, ...]
-    guard: str = ""
-    guarded: str = ""
-
-    def of(self, place: Place, shape: Shape | None) -> list[tuple[str, Node, str]]:
-        """Each way to write the place's strings: markup, a lexeme that is open, and markup.
-
-        With a `shape`, the parser types the value by it, and some text is no string.
-        """
-        unlike = () if shape is None else tuple(dict.fromkeys(_misread(place, shape)))
-        excludes = (*map(Literal, self.guarded), *self.excludes)
-        ways = [("", _strings(place, Text(excludes, unlike=unlike)), "")]
-        if self.guard:
-            opener, closer = around(self.guard, "value")
-            ways.append((opener, _strings(place, Text((Literal(closer),))), closer))
-        return ways
-
-    def report_losses(self, place: Place) -> None:
-        excludes = (Literal(around(self.guard, "value")[1]),) if self.guard else self.excludes
-        for variant in place.variants:
-            if not all(
-                is_free_of(excludes, s) for s in constants_by_kind(variant).get("string", ())
-            ):
-                variant.report("enum", "const")
-
-
-def _strings(place: Place, text: Text) -> Node:
+def strings_of(place: Place, excludes: tuple[Node, ...], shape: Shape | None = None) -> Node:
+    """The place's strings. With a `shape`, the parser types by it, and some text is no string."""
+    unlike = () if shape is None else tuple(dict.fromkeys(_misread(place, shape)))
     options: list[Node | str] = []
     for variant in place.variants:
         if variant.constants is not None:
             listed = constants_by_kind(variant).get("string", ())
-            options += [value for value in listed if is_free_of(text.excludes, value)]
+            options += [value for value in listed if is_free_of(excludes, value)]
         elif "string" in variant.types:
-            options.append(string_of(variant, text))
+            options.append(string_of(variant, Text(excludes, unlike=unlike)))
     return choice(*options)
+
+
+def report_lost_strings(place: Place, excludes: tuple[Node, ...]) -> None:
+    for variant in place.variants:
+        listed = constants_by_kind(variant).get("string", ())
+        if not all(is_free_of(excludes, value) for value in listed):
+            variant.report("enum", "const")
 
 
 def _misread(place: Place, shape: Shape) -> Iterator[Node]:

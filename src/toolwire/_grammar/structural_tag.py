@@ -21,8 +21,8 @@ from .nodes import (
     parts_of,
     sequence,
     spelled_out,
-    walk,
 )
+from .traversal import walk
 
 
 class StructuralTag:

@@ -1,7 +1,7 @@
 """Templates with nodes in their holes."""
 
 from .._core.description import Calls
-from .._core.template import HOLE
+from .._core.template import HOLE, around, each, holes
 from .nodes import Node, optional, sequence
 
 
@@ -12,6 +12,14 @@ def filled(template: str, **values: Node | str) -> Node:
         items += template[position : hole.start()], values[hole[1] or hole[2]]
         position = hole.end()
     return sequence(*items, template[position:])
+
+
+def in_section(style: Calls, call: str, *, even_if_shared: bool = False) -> str:
+    """A call's template inside its section, if it has one to itself."""
+    section = each(style.section)[0]
+    if even_if_shared or "call" in holes(section):
+        return call.join(around(section, "calls", "call"))
+    return call
 
 
 def escaped(style: Calls, text: str) -> str:

@@ -18,11 +18,11 @@ from .nodes import (
     optional,
     repeat,
     sequence,
-    without_dead_ends,
 )
 from .notations import JSON
 from .schemas import Document
 from .templates import loosely, split_framing
+from .traversal import without_dead_ends
 from .values import Values
 
 
@@ -76,7 +76,6 @@ class _Layout:
         answer = without_dead_ends(named("answer", values.value(self.request.answer.root)))
         if answer == NOTHING:
             raise self.request.answer.error("admits no value")
-        self.request.answer.report_overlaps()
         return answer
 
 

@@ -45,13 +45,21 @@ def hint_for(place: Place) -> str:
     return re.sub(".*/", "", place.parts[0].path) if place.parts else "any"
 
 
+def objects_of(place: Place) -> list[Variant]:
+    """The variants that are objects, for a body in which none can be listed whole."""
+    variants = [variant for variant in place.variants if "object" in variant.types]
+    for variant in variants:
+        variant.report("enum", "const")
+    return variants
+
+
 def members_of(
     variant: Variant,
     member: Callable[[str, Place], Node],
     others: Callable[[list[str], Place], Node],
     separator: Node | str,
-    *,
     order: Order,
+    *,
     at_least_one: bool = False,
 ) -> Node:
     """An object's members: the declared ones in order, then any others that are offered."""
@@ -111,7 +119,7 @@ class Values:
             items = items_of(variant, lambda _, place: self.value(place), self.comma)
             return self._bracketed("[", items, "]")
         if kind == "object":
-            members = members_of(variant, self._member, self._other, self.comma, order=self._order)
+            members = members_of(variant, self._member, self._other, self.comma, self._order)
             return self._bracketed("{", members, "}")
         return choice(*map(self._constant, [True, False] if kind == "boolean" else [None]))
 

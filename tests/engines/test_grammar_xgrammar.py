@@ -1,0 +1,70 @@
+"""Every format's structural tag and GBNF, under xgrammar."""
+
+import pytest
+import xgrammar
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from samples import SAMPLES
+from samples import TOOLS as SAMPLE_TOOLS
+from test_grammar_schemas import CASES, NOTATIONS, agrees
+from test_grammar_text import AWKWARD, holds_literally
+from vllm.tool_parsers.structural_tag_registry import limit_to_single_tool_call
+from walks import REQUESTS, TOOLS, WITH_CALLS, check_walks, renders, vocabulary
+from xgrammars import XGrammar
+
+from toolwire import build_grammar, parse, render
+
+every_format = pytest.mark.parametrize("format", WITH_CALLS, ids=lambda format: format.name)
+DIALECTS = {
+    "structural_tag": lambda grammar: XGrammar(grammar.structural_tag()),
+    "gbnf": lambda grammar: XGrammar(grammar.gbnf()),
+}
+
+
+@every_format
+def test_random_walks_give_whole_valid_calls(format):
+    tokens, calls = vocabulary(format), 0
+    for request in REQUESTS:
+        tag = build_grammar(format, TOOLS, **request).structural_tag()
+        calls += check_walks(format, request, XGrammar(tag, tokens), seeds=range(5))
+    assert calls >= 8
+
+
+@every_format
+def test_random_walks_through_gbnf(format):
+    request = REQUESTS[WITH_CALLS.index(format) % len(REQUESTS)]
+    gbnf = build_grammar(format, TOOLS, **request).gbnf()
+    check_walks(format, request, XGrammar(gbnf, vocabulary(format)), seeds=range(3))
+
+
+@every_format
+@settings(max_examples=10, deadline=None, derandomize=True, database=None)
+@given(data=st.data())
+def test_the_grammar_accepts_what_render_writes(format, data):
+    text, grammar = data.draw(renders(format))
+    for matcher_for in DIALECTS.values():
+        assert matcher_for(grammar).accepts(text), text
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("format", NOTATIONS)
+def test_schemas_agree_with_a_validator(format, dialect):
+    for case in CASES.values():
+        agrees(case, format, dialect, DIALECTS[dialect])
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("text", AWKWARD)
+def test_users_text_stays_literal(text, dialect):
+    holds_literally(text, DIALECTS[dialect])
+
+
+@pytest.mark.parametrize("format", ["kimi_k3", "deepseek_v32", "minimax_m3", "dots", "gemma4"])
+def test_vllms_rewriting_limits_the_calls_and_not_the_arguments(format):
+    tag = build_grammar(format, SAMPLE_TOOLS, in_reasoning=True).structural_tag()
+    limited = limit_to_single_tool_call(xgrammar.StructuralTag.model_validate(tag))
+    matcher = XGrammar(limited.model_dump())
+    turn = parse(SAMPLES[format], format, tools=SAMPLE_TOOLS, in_reasoning=True)
+    assert not matcher.accepts(SAMPLES[format])
+    del turn.tool_calls[1:]
+    assert matcher.accepts(render(turn, format, in_reasoning=True))

@@ -1,0 +1,45 @@
+"""Every format's grammar: it takes what `render` writes, and writes only what `parse` reads."""
+
+import llguidance
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from samples import SAMPLES
+from samples import TOOLS as SAMPLE_TOOLS
+from walks import REQUESTS, TOOLS, WITH_CALLS, Guidance, check_walks, renders, vocabulary
+
+from toolwire import build_grammar
+
+every_format = pytest.mark.parametrize("format", WITH_CALLS, ids=lambda format: format.name)
+
+
+@every_format
+def test_llguidance_takes_both_dialects(format):
+    grammar = build_grammar(format, SAMPLE_TOOLS, in_reasoning=True)
+    sample = SAMPLES[format.name]
+    for text in grammar.lark(added_tokens={}), llguidance.grammar_from("gbnf", grammar.gbnf()):
+        matcher = Guidance(text)
+        assert matcher.accepts(sample)
+        assert not matcher.accepts(sample.replace("save", "sane"))
+    for request in REQUESTS:
+        grammar = build_grammar(format, SAMPLE_TOOLS, **request)
+        for text in grammar.lark(), llguidance.grammar_from("gbnf", grammar.gbnf()):
+            assert llguidance.LLMatcher.validate_grammar(text) == ""
+
+
+@every_format
+@settings(max_examples=8, deadline=None, derandomize=True, database=None)
+@given(data=st.data())
+def test_the_grammar_accepts_what_render_writes(format, data):
+    text, grammar = data.draw(renders(format))
+    assert Guidance(grammar.lark(added_tokens={})).accepts(text), text
+
+
+@every_format
+def test_walks_through_lark_with_control_tokens(format):
+    tokens = vocabulary(format)
+    added = [marker for marker in (*format.controls, *format.stops) if marker in tokens]
+    request = REQUESTS[WITH_CALLS.index(format) % len(REQUESTS)]
+    grammar = build_grammar(format, TOOLS, **request)
+    lark = grammar.lark(added_tokens={marker: tokens.index(marker) for marker in added})
+    check_walks(format, request, Guidance(lark, tokens, added), seeds=range(3))

@@ -1,0 +1,226 @@
+"""Arguments are held to their schema: each dialect against a validator, in each kind of body."""
+
+import pytest
+from jsonschema import Draft202012Validator
+from support import tool_with
+from walks import INTEGER, NULL, STRING, Guidance, list_of, record
+
+from toolwire import GrammarError, RenderError, build_grammar, render
+
+# JSON, typed tags, untyped tags, elements, Python in tags with CDATA, Python, a struct.
+NOTATIONS = ["kimi_k2", "kimi_k3", "dots", "minimax_m3", "minicpm5", "olmo3", "gemma4"]
+
+NODE = record(["id"], id=INTEGER, kids=list_of({"$ref": "#/$defs/node"}))
+CAT, DOG = (
+    record(["kind"], kind={"const": kind}, size=s)
+    for kind, s in [("cat", INTEGER), ("dog", STRING)]
+)
+NUMBERS = [-100, -13, -12, -1.51, -1.5, -1, -0.25, 0, 0.05, 0.5, 1, 9, 10, 19.99, 20, 20.5, 99, 345]
+
+# A schema for the argument `x`, and values of which the validator accepts only some.
+CASES = {
+    "integer": (INTEGER, [0, -7, 10**30, 1.5, "x", True]),
+    "number": ({"type": "number"}, [0, 1.0, -2.5e-07, "x", [1]]),
+    "boolean": ({"type": "boolean"}, [True, False, 2, "x"]),
+    "enum": ({"enum": ["a", "ab", "a<b", 3, True]}, ["a", "ab", "a<b", 3, True, "b", 30, False]),
+    "typed enum": ({"type": "string", "enum": ["a", "bb", 1], "minLength": 2}, ["a", "bb", 1]),
+    "const": ({"const": 2.5}, [2.5, 2, "x"]),
+    "required": (
+        record(["b"], a=INTEGER, b=INTEGER, c=INTEGER),
+        [{"b": 1}, {"a": 1, "b": 2, "c": 3}, {"a": 1, "c": 1}, {"b": "x"}],
+    ),
+    "optional": (
+        record(a=INTEGER, b=INTEGER, c=INTEGER),
+        [{}, {"b": 1}, {"a": 1, "c": 2}, {"c": "x"}],
+    ),
+    "closed": ({**record(a=INTEGER), "additionalProperties": False}, [{"a": 1}, {"a": 1, "b": 1}]),
+    "forbidden": (record(a=INTEGER, b=False), [{"a": 1}, {"a": 1, "b": 1}]),
+    "array": (list_of(INTEGER, minItems=1, maxItems=2), [[], [1], [1, 2], [1, 2, 3], ["x"]]),
+    "matrix": (list_of(list_of(INTEGER)), [[], [[]], [[1], [2, 3]], [1], [["x"]]]),
+    "tuple": (
+        {"prefixItems": [STRING, INTEGER], "items": False, "minItems": 1},
+        [["a"], ["a", 1], [], ["a", "b"], ["a", 1, 2]],
+    ),
+    "recursion": (
+        {"$ref": "#/$defs/node"},
+        [
+            {"id": 1, "kids": [{"id": 2, "kids": [{"id": 3}]}]},
+            {"id": 1, "kids": [{"id": 2, "kids": [{"id": "x"}]}]},
+        ],
+    ),
+    "nullable": ({"anyOf": [INTEGER, NULL]}, [1, None, "x"]),
+    "string or list": ({"anyOf": [STRING, list_of(INTEGER)]}, ["a b", "", [1], ["a"]]),
+    "string or bounded": ({"anyOf": [STRING, {**INTEGER, "minimum": 10}]}, ["3 kg", 10, 3]),
+    "tagged union": (
+        {"oneOf": [CAT, DOG]},
+        [
+            {"kind": "cat", "size": 1},
+            {"kind": "dog", "size": "l"},
+            {"kind": "cat", "size": "l"},
+            {"kind": "dog", "size": 1},
+        ],
+    ),
+    "all of": (
+        {"allOf": [record(["a"], a=INTEGER), record(["b"], a={"minimum": 2}, b=INTEGER)]},
+        [{"a": 2, "b": 1}, {"a": 1, "b": 1}, {"a": 2}],
+    ),
+    "range": ({**INTEGER, "minimum": -12, "exclusiveMaximum": 99}, NUMBERS),
+    "fraction": ({"type": "number", "exclusiveMinimum": -1.5, "maximum": 20}, NUMBERS),
+    "positive": ({"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 0.5}, NUMBERS),
+    "not negative": ({"type": "number", "minimum": 0}, NUMBERS),
+    "negative": ({"type": "number", "minimum": -13, "exclusiveMaximum": 0}, NUMBERS),
+    "not positive": ({"type": "number", "maximum": 0}, NUMBERS),
+    "far below": ({"type": "number", "maximum": -1.5}, NUMBERS),
+    "length": ({**STRING, "minLength": 2, "maxLength": 3}, ["", "a", "é😀", 'a"\n', "abcd"]),
+    "long": ({**STRING, "maxLength": 2500}, ["", "a" * 2500, "a" * 2501]),
+    "pattern": (
+        {**STRING, "pattern": r'^[a-c]{2}(-\d+|\.")?$'},
+        ["ab", "ab-12", 'ab."', "abc", "ab-"],
+    ),
+    "search": ({**STRING, "pattern": "b+c"}, ["abbcd", "bc", "ac", ""]),
+    "date": (
+        {**STRING, "format": "date"},
+        ["2024-02-29", "2023-02-29", "2023-12-31", "2023-04-31", "x"],
+    ),
+    "uuid": ({**STRING, "format": "uuid"}, ["123e4567-e89b-12d3-a456-426614174000", "123e4567"]),
+    "map": ({"additionalProperties": INTEGER}, [{}, {"a": 1, "b c": 2}, {"a": "x"}]),
+    "extras": (
+        {**record(a=STRING), "additionalProperties": INTEGER},
+        [{"a": "x", "ab": 1}, {"b": 1}, {"b": "x"}],
+    ),
+}
+
+
+def tools_for(schema):
+    return [tool_with("f", {**record(["x"], x=schema), "$defs": {"node": NODE}})]
+
+
+def call(arguments, name="f"):
+    return {"tool_calls": [{"function": {"name": name, "arguments": arguments}}]}
+
+
+def agrees(case, format, dialect, matcher_for):
+    """The grammar accepts just the valid values, unless it reports a keyword."""
+    schema, values = case
+    tools = tools_for(schema)
+    validator = Draft202012Validator(
+        tools[0]["function"]["parameters"], format_checker=Draft202012Validator.FORMAT_CHECKER
+    )
+    grammar = build_grammar(format, tools)
+    if notes := grammar.unenforced(dialect):
+        assert (dialect, notes[0].keyword) in [
+            ("gbnf", "maxLength"),
+            (dialect, "additionalProperties"),
+        ]
+        assert notes[0].keyword == "maxLength" or format == "minimax_m3"
+        return
+    matcher, verdicts = matcher_for(grammar), set()
+    for value in values:
+        try:
+            text = render(call({"x": value}), format, in_reasoning=False, tools=tools)
+        except RenderError:  # as it is written, the value would be another
+            continue
+        verdicts.add(is_valid := validator.is_valid({"x": value}))
+        assert matcher.accepts(text) == is_valid, (schema, text)
+    assert True in verdicts
+
+
+@pytest.mark.parametrize("format", NOTATIONS)
+@pytest.mark.parametrize("case", CASES)
+def test_lark_agrees_with_a_validator(case, format):
+    agrees(CASES[case], format, "lark", lambda grammar: Guidance(grammar.lark(added_tokens={})))
+
+
+@pytest.mark.parametrize(
+    ("schema", "keyword"),
+    [
+        (list_of(INTEGER, uniqueItems=True), "uniqueItems"),
+        (list_of(INTEGER, contains={"const": 1}), "contains"),
+        ({**INTEGER, "multipleOf": 3}, "multipleOf"),
+        ({**INTEGER, "minimum": "3"}, "minimum"),
+        ({**STRING, "not": {"const": "a"}}, "not"),
+        ({**STRING, "pattern": "^(?!a)"}, "pattern"),
+        ({**STRING, "pattern": r"(a)\1"}, "pattern"),
+        ({**STRING, "pattern": "a.{30}$"}, "pattern"),
+        ({**STRING, "pattern": "^(a{999999}){999999}$"}, "pattern"),
+        ({**STRING, "format": "email"}, "format"),
+        ({**STRING, "maxLength": 2**31 - 1}, "maxLength"),
+        ({"oneOf": [INTEGER, {"type": "number"}]}, "oneOf"),
+        ({"if": STRING, "then": {"minLength": 1}}, "if"),
+        ({"type": "object", "minProperties": 1}, "minProperties"),
+        ({"type": "object", "patternProperties": {"^a": STRING}}, "patternProperties"),
+        ({"type": "object", "dependentRequired": {"a": ["b"]}}, "dependentRequired"),
+        ({"$ref": "other.json"}, "$ref"),
+        ({"type": "date"}, "type"),
+    ],
+)
+def test_what_is_not_enforced_is_reported(schema, keyword):
+    grammar = build_grammar("kimi_k3", tools_for(schema))
+    for dialect in ("structural_tag", "gbnf", "lark"):
+        assert grammar.unenforced(dialect) == [("f", "#/properties/x", keyword)]
+
+
+def test_annotations_and_idle_keywords_are_not_reported():
+    schema = list_of({**STRING, "title": "t", "multipleOf": 2}, uniqueItems=False, default=[])
+    assert build_grammar("dots", tools_for(schema)).unenforced("gbnf") == []
+
+
+def test_only_gbnf_cannot_count_raw_text():
+    grammar = build_grammar("dots", tools_for({**STRING, "maxLength": 80}))
+    assert list(map(str, grammar.unenforced("gbnf"))) == ["tool 'f': maxLength at #/properties/x"]
+    assert grammar.unenforced("lark") == grammar.unenforced("structural_tag") == []
+
+
+def test_elements_report_that_they_cannot_offer_undeclared_keys():
+    notes = build_grammar("minimax_m3", tools_for({"type": "object"})).unenforced("lark")
+    assert notes == [("f", "#/properties/x", "additionalProperties")]
+
+
+def test_an_undeclared_key_cannot_overrule_a_declared_one():
+    tools = tools_for({**record(a=STRING), "additionalProperties": INTEGER})
+    matcher = Guidance(build_grammar("hermes", tools).lark())
+    text = '<tool_call>\n{"name": "f", "arguments": {"x": {"a": "s", "%s": 1}}}\n</tool_call>'
+    assert [matcher.accepts(text % key) for key in ("b", "a", r"\u0061")] == [True, False, False]
+
+
+def nested(depth, wrap):
+    schema = INTEGER
+    for _ in range(depth):
+        schema = wrap(schema)
+    return schema
+
+
+@pytest.mark.parametrize(
+    ("schema", "message"),
+    [
+        (False, "admits no arguments"),
+        ({"enum": []}, "admits no arguments"),
+        ({**INTEGER, "minimum": 1.2, "maximum": 1.8}, "admits no arguments"),
+        ({"$ref": "#"}, "admits no arguments"),
+        ({"$ref": "#/properties/x"}, "admits no arguments"),
+        ({"$ref": "#/$defs/none"}, "refers to '#/\\$defs/none'"),
+        ("string", "has 'string' at #/properties/x"),
+        ({"anyOf": STRING}, "not as a list"),
+        ({"enum": [float("nan")]}, "not JSON"),
+        ({"allOf": [{"anyOf": [STRING, INTEGER]}] * 40}, "more than 1000 alternatives"),
+        (nested(500, lambda inner: {"allOf": [inner]}), "more than 128 deep"),
+    ],
+)
+@pytest.mark.parametrize("format", ["kimi_k2", "dots", "minimax_m3"])
+def test_a_faulty_schema_is_refused(format, schema, message):
+    with pytest.raises(GrammarError, match=f"the schema of tool 'f' .*{message}"):
+        build_grammar(format, tools_for(schema))
+
+
+@pytest.mark.parametrize("format", NOTATIONS)
+def test_depth_and_shared_definitions_cost_no_more_than_their_length(format):
+    twice = {
+        f"d{n}": record(a={"$ref": f"#/$defs/d{n + 1}"}, b={"$ref": f"#/$defs/d{n + 1}"})
+        for n in range(40)
+    }
+    schema = {
+        **record(x=nested(100, list_of), y={"$ref": "#/$defs/d0"}),
+        "$defs": twice | {"d40": NULL},
+    }
+    grammar = build_grammar(format, [tool_with("f", schema)])
+    assert len(grammar.gbnf() + grammar.lark() + str(grammar.structural_tag())) < 400_000

@@ -1,0 +1,122 @@
+"""Users' text stays text in a grammar, and a model's text cannot become markup."""
+
+import llguidance
+import pytest
+from support import calls, tool, tool_with
+from test_grammar_schemas import call
+from walks import STRING, Guidance, record
+
+from toolwire import GrammarError, build_grammar, parse, render
+
+AWKWARD = [
+    'a"b', "a\\b", "a\\", "a'b", "x\ny ::= z", "a\r\tb", "\0a", "\x01f", "\x7f", "\x85", "\xadA",
+    "\u0600", "\u2028", "é中😀", "\U000e0001", "[a-z]*", "/.*/", "a|b", "# c", "// c", "$name",
+    "<think>", "<[1]>", "%json", "root", "start", "{0,5}",
+]  # fmt: skip
+
+
+def lark(grammar):
+    return Guidance(grammar.lark(added_tokens={}))
+
+
+def gbnf(grammar):
+    return Guidance(llguidance.grammar_from("gbnf", grammar.gbnf()))
+
+
+def holds_literally(text, matcher_for):
+    """As a name, a key and a listed value in JSON, and as a listed value between tags."""
+    for format, name, key in ("hermes", text, text), ("dots", "f", "k"), ("olmo3", "f", "k"):
+        tools = [tool_with(name, record([key], **{key: {"enum": [text]}}))]
+        matcher = matcher_for(build_grammar(format, tools, tool_choice="required"))
+        assert matcher.accepts(render(call({key: text}, name), format, tools=tools))
+        assert not matcher.accepts(render(call({key: "a"}, name), format))
+
+
+@pytest.mark.parametrize("matcher_for", [lark, gbnf])
+@pytest.mark.parametrize("text", AWKWARD)
+def test_names_keys_and_values_stay_literal(text, matcher_for):
+    holds_literally(text, matcher_for)
+
+
+def test_attributes_are_escaped_as_the_format_does():
+    tools = [tool('a"&b', **{'k"': "integer"})]
+    text = render(call({'k"': 1}, 'a"&b'), "kimi_k3", in_reasoning=False)
+    assert "a&quot;&amp;b" in text
+    assert lark(build_grammar("kimi_k3", tools)).accepts(text)
+
+
+def test_a_value_that_spells_a_control_is_not_named_as_a_token():
+    text = build_grammar("qwen3", [tool("f", x={"const": "<think>"})]).lark()
+    assert '"\\"<think>\\""' in text
+    assert " <tool_call> " in text
+
+
+@pytest.mark.parametrize(
+    ("format", "name"),
+    [
+        ("dots", 'a"b'),
+        ("glm47", "a<b"),
+        ("pythonic", "a b"),
+        ("muse", "self"),
+        ("hermes", "\ud800"),
+    ],
+)
+def test_a_name_that_would_be_misread_is_refused(format, name):
+    with pytest.raises(GrammarError, match=f"{format} cannot carry the tool name"):
+        build_grammar(format, [tool(name)])
+
+
+def test_a_key_that_would_be_misread_is_left_out_or_refused():
+    optional = build_grammar("minimax_m3", [tool("f", **{"a>b": "string"})])
+    assert optional.unenforced("lark") == [("f", "#", "properties")]
+    with pytest.raises(GrammarError, match="admits no arguments that minimax_m3 can carry"):
+        build_grammar("minimax_m3", [tool_with("f", record(["a>b"], **{"a>b": STRING}))])
+
+
+def test_json_stands_in_for_tags_that_cannot_carry_a_key():
+    tools = [tool_with("f", record(['a"b'], **{'a"b': STRING}))]
+    text = '<｜DSML｜function_calls>\n<｜DSML｜invoke name="f">\n{"a\\"b": "x"}\n</｜DSML｜invoke>'
+    text += "\n</｜DSML｜function_calls>"
+    assert lark(build_grammar("deepseek_v32", tools)).accepts(text)
+    assert calls(parse(text, "deepseek_v32", tools=tools)) == [("f", {'a"b': "x"})]
+
+
+def test_a_listed_value_that_holds_a_closer_is_reported():
+    grammar = build_grammar("dots", [tool("f", x={"enum": ["a", "</parameter>"]})])
+    assert grammar.unenforced("lark") == [("f", "#/properties/x", "enum")]
+
+
+@pytest.mark.parametrize(
+    ("value", "is_allowed"),
+    [
+        ("<parameters>a < b</parameters>\n", True),
+        ("</parameter", True),
+        ("<think>", True),
+        ("a\n</parameter>", False),
+        ('<parameter name="n">', False),
+        ("</invoke>", False),
+    ],
+)
+def test_markup_in_a_raw_value(value, is_allowed):
+    text = render(call({"q": "VALUE"}), "dots").replace("VALUE", value)
+    assert lark(build_grammar("dots", [tool("f", q="string")])).accepts(text) == is_allowed
+
+
+@pytest.mark.parametrize(
+    ("format", "content", "is_allowed"),
+    [
+        ("hermes", "a <b> and </tool_ and <tool_call", True),
+        ("hermes", "a <tool_call> b", False),
+        ("hermes", "a </tool_call> b", False),
+        ("hermes", "a <|im_end|> b", False),
+        ("granite", "Here it is.", True),
+        ("granite", "Here is  my response: no", False),
+        ("xlam", 'See:\n```json\n{"a": 1}\n```', True),
+        ("xlam", "See:\n```json\n[", False),
+        ("llama3_json", 'Say {"name": "g"}', True),
+        ("llama3_json", '{"name": "g", "parameters": {}}', False),
+        ("pythonic", "[g(a=1)]", False),
+    ],
+)
+def test_markup_in_the_content(format, content, is_allowed):
+    assert lark(build_grammar(format, [tool("f")])).accepts(content) == is_allowed
