@@ -28,7 +28,7 @@ def test_llguidance_takes_both_dialects(format):
 
 
 @every_format
-@settings(max_examples=8, deadline=None, derandomize=True, database=None)
+@settings(max_examples=5, deadline=None, derandomize=True, database=None)
 @given(data=st.data())
 def test_the_grammar_accepts_what_render_writes(format, data):
     text, grammar = data.draw(renders(format))

@@ -97,18 +97,31 @@ def vocabulary(format):
     return list(dict.fromkeys([*_CHARS, *"".join(stretches), *_WORDS, *filter(None, pieces)]))
 
 
-def walk(tokens, matcher, seed):
+@cache
+def _exits(format):
+    """The tokens that may end a stretch of free text or a container."""
+    found = [
+        re.findall(r"^[^$]+(?=\$(?:call|name))|(?<=\$text).+|(?<=\$value)[^$]+", t, re.S)
+        for t in _templates(format)
+    ]
+    exits = {*"\"']}):=<>", *[text for texts in found for text in texts], *format.controls}
+    return {id for id, text in enumerate(vocabulary(format)) if text in exits}
+
+
+def walk(format, matcher, seed):
     """The text of one walk, or None if it goes on too long. The id after the tokens' ends it."""
+    tokens, exits = vocabulary(format), _exits(format)
     rng, written = random.Random(seed), []
     markup = {id for id, text in enumerate(tokens) if len(text) > 1}
-    exits = {id for id, text in enumerate(tokens) if text in "\"']}):=<>"}
     for _ in range(1500):
         allowed = matcher.allowed()
         assert allowed, f"a dead end after {''.join(written)!r}"
-        if len(tokens) in allowed and (len(allowed) == 1 or rng.random() < 0.1):
+        if len(tokens) in allowed and (
+            len(allowed) == 1 or rng.random() < (0.05 if len(written) < 40 else 0.5)
+        ):
             return "".join(written)
         allowed = [id for id in allowed if id < len(tokens)]
-        favourites = rng.choice([markup, markup, exits, ()])
+        favourites = rng.choice([markup, exits, ()])
         id = rng.choice([id for id in allowed if id in favourites] or allowed)
         assert matcher.accept(id), f"{tokens[id]!r} was offered after {''.join(written)!r}"
         written.append(tokens[id])
@@ -117,7 +130,7 @@ def walk(tokens, matcher, seed):
 
 def check_walks(format, request, matcher, seeds):
     """Each walk's text is parsed without fault, as calls that are valid. Gives their number."""
-    texts = [walk(vocabulary(format), matcher.reset(), seed) for seed in seeds]
+    texts = [walk(format, matcher.reset(), seed) for seed in seeds]
     assert any(text is not None for text in texts)
     return sum(check(text, format, request) for text in texts if text is not None)
 

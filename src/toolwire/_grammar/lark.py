@@ -7,7 +7,8 @@ any lexeme, and is matched only where a rule names it.
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 
 from .naming import Names, class_text, quantifier
 from .nodes import (
@@ -31,6 +32,7 @@ from .nodes import (
     sequence,
     spelled_out,
 )
+from .pieces import prefix_free
 from .traversal import rules_under, walk
 
 _ANY = "/(?s:.)/"
@@ -56,7 +58,9 @@ class Lark:
         start = self._lexed(root)
         bodies = {rule: self._lexed(rule.body) for rule in rules}
         markup = [text for body in (start, *bodies.values()) for text in _markup(body)]
-        self._pieces = _prefix_free(p for text in markup for p in self._token.split(text)[::2])
+        self._pieces = prefix_free(
+            (p for text in markup for p in self._token.split(text)[::2]), self._markers
+        )
 
         lines = ["%llguidance {}", "", f"start: {self._options(start)}"]
         for rule, name in self._rules:
@@ -76,12 +80,17 @@ class Lark:
             return choice(*map(self._lexed, node.items))
         if isinstance(node, Repeat):
             return repeat(self._lexed(node.item), node.least, node.most)
-        if not isinstance(node, Sequence):
+        if isinstance(node, Text) and node.rivals:
             return sequence(*_yielding(node))
+        if not isinstance(node, Sequence):
+            return node
         done: list[Node] = []
         items = list(reversed(node.items))
         while items:
             item = items.pop()
+            if isinstance(item, Text) and item.rivals:
+                framing, item = _yielding(item)
+                done.append(framing)
             if not items or not _is_open(item):
                 done.append(self._lexed(item))
             elif isinstance(following := items.pop(), Literal):
@@ -100,9 +109,10 @@ class Lark:
         markers = _markers([open_lexeme]) or self._markers
         ends = [text.index(marker) + len(marker) for marker in markers if marker in text]
         end = min(ends, default=len(text))
-        blank, lexeme = _yielding(Lexeme(sequence(open_lexeme, text[:end])))
+        end = text.find(">", end - 1) + 1 or end  # other tags may begin with the same marker
+        lexeme = sequence(open_lexeme, text[:end])
         # Told to stop at the marker, llguidance need not prove that nothing more can match.
-        return sequence(blank, _Lazy(lexeme) if ends else lexeme), Literal(markup[end:])
+        return _Lazy(lexeme) if ends else Lexeme(lexeme), Literal(markup[end:])
 
     def _options(self, node: Node) -> str:
         if isinstance(node, Choice):
@@ -199,17 +209,15 @@ def _markers(nodes: list[Node]) -> set[str]:
     return {marker for marker in markers if len(marker) > 1}
 
 
-def _yielding(lexeme: Node) -> tuple[Node, Node]:
+def _yielding(text: Text) -> tuple[Node, Text]:
     """Text would swallow a rival's first character, so it may not begin with one.
 
     Whitespace can still come first, as lexemes of its own.
     """
-    for text in walk(lexeme):
-        if isinstance(text, Text) and text.rivals:
-            blank = choice(*[char for char in text.rivals if char.isspace()])
-            rest = Text(like=(lexeme,), unlike=(sequence(one_of(text.rivals), ANY_TEXT),))
-            return repeat(blank, 0, None if text.most is None else _MAX_FRAMING), rest
-    return EMPTY, lexeme
+    blank = choice(*[char for char in text.rivals if char.isspace()])
+    unlike = (*text.unlike, sequence(one_of(text.rivals), ANY_TEXT))
+    framing = repeat(blank, 0, None if text.most is None else _MAX_FRAMING)
+    return framing, replace(text, unlike=unlike, rivals="")
 
 
 def _markup(node: Node) -> list[str]:
@@ -219,33 +227,3 @@ def _markup(node: Node) -> list[str]:
     if isinstance(node, Repeat):
         return _markup(node.item)
     return [node.text] if isinstance(node, Literal) else []
-
-
-def _prefix_free(texts: Iterable[str]) -> dict[str, list[str]]:
-    """Each text cut into pieces, such that no piece begins another."""
-    wanted = set(texts) - {""}
-    pieces, cuts = set(wanted), {}
-    while True:
-        shortest, uncut = None, set()
-        for piece in sorted(pieces):
-            if shortest is None or not piece.startswith(shortest):
-                shortest = piece
-                uncut.add(piece)
-            else:
-                cuts[piece] = shortest, piece[len(shortest) :]
-        rests = {cuts[piece][1] for piece in pieces - uncut}
-        if not rests:
-            break
-        pieces = uncut | rests
-
-    def cut(text: str) -> list[str]:
-        done, pending = [], [text]
-        while pending:
-            piece = pending.pop()
-            if piece in pieces:
-                done.append(piece)
-            else:
-                pending += reversed(cuts[piece])
-        return done
-
-    return {text: cut(text) for text in wanted}

@@ -32,7 +32,7 @@ def _spellings(template: str, controls: tuple[str, ...]) -> list[Node]:
     # The parser allows whitespace after a control token, and any amount of it between words.
     ends = [stem.index(control) + len(control) for control in controls if control in stem]
     first, *others = stem[: min(ends, default=None)].split()
-    if not others or not first[-1].isalnum():
+    if not others or first.endswith((">", "]")):
         return [Literal(first)]
     if re.match(r'\w+="', others[0]):  # `<parameters>` is no `<parameter name="...">`
         return [Literal(first + space) for space in _WHITESPACE]
