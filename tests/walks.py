@@ -88,12 +88,17 @@ def _templates(description):
                 yield from _templates(getattr(description, field.name))
 
 
+def _between_controls(format, text):
+    return re.split("|".join(map(re.escape, format.controls)) or "\0", text)
+
+
 @cache
 def vocabulary(format):
     """Single characters, and longer tokens that tempt a walk to write markup where it must not."""
     stretches = [text for t in _templates(format) for text in re.split(r"\$\{?[a-z_]+\}?", t)]
     pieces = [*stretches, *map(str.strip, stretches), *[text[:-1] for text in stretches]]
     pieces += [piece for text in stretches for piece in re.findall(r"<[^<>]*>", text)]
+    pieces += [piece for text in stretches for piece in _between_controls(format, text)]
     return list(dict.fromkeys([*_CHARS, *"".join(stretches), *_WORDS, *filter(None, pieces)]))
 
 
@@ -105,6 +110,7 @@ def _exits(format):
         for t in _templates(format)
     ]
     exits = {*"\"']}):=<>", *[text for texts in found for text in texts], *format.controls}
+    exits |= {_between_controls(format, text)[0] for text in exits}
     return {id for id, text in enumerate(vocabulary(format)) if text in exits}
 
 

@@ -27,6 +27,7 @@ from .nodes import (
     Text,
     choice,
     one_of,
+    optional,
     parts_of,
     repeat,
     sequence,
@@ -42,6 +43,10 @@ _MAX_FRAMING = 4
 
 class _Lazy(Lexeme):
     """A lexeme that ends as soon as it matches."""
+
+
+class _Yielding(Text):
+    """Prose that does not begin as its rivals do."""
 
 
 class Lark:
@@ -96,7 +101,10 @@ class Lark:
             elif isinstance(following := items.pop(), Literal):
                 done += self._ended(item, following.text)
             elif _is_framing(following):
-                items.append(Lexeme(sequence(item, following), is_open=True))
+                framed = sequence(item, following)
+                if isinstance(item, _Yielding):  # it must not begin with the framing either
+                    framed = optional(replace(item, least=1), following)
+                items.append(Lexeme(framed, is_open=True))
             else:
                 ways = [sequence(item, way, *reversed(items)) for way in _ways(following)]
                 return sequence(*done, choice(*map(self._lexed, ways)))
@@ -217,7 +225,7 @@ def _yielding(text: Text) -> tuple[Node, Text]:
     blank = choice(*[char for char in text.rivals if char.isspace()])
     unlike = (*text.unlike, sequence(one_of(text.rivals), ANY_TEXT))
     framing = repeat(blank, 0, None if text.most is None else _MAX_FRAMING)
-    return framing, replace(text, unlike=unlike, rivals="")
+    return framing, _Yielding(text.excludes, unlike=unlike, most=text.most)
 
 
 def _markup(node: Node) -> list[str]:
