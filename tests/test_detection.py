@@ -188,6 +188,12 @@ def test_a_template_without_known_calls_leaves_it_unsure(call):
     assert detect_format(template="{% for m in messages %}{{ m.content }}{% endfor %}") == NOTHING
 
 
+def test_common_call_tags_in_an_unknown_turn_leave_it_unsure():
+    detection = detect_format(template=chat_template(JSON_CALL).replace("im_", "turn_"))
+    assert detection.format is None
+    assert "hermes" in names(detection)
+
+
 def test_a_template_or_prompt_chooses_among_those_that_fit_the_sample():
     prompt = "<|start_of_role|>assistant<|end_of_role|>"
     assert detect_format(HERMES, template=prompt).format.name == "granite4"

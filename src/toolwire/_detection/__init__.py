@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from .._core.description import Format
 from .._core.errors import ToolwireError
 from .._registry import every_format
+from .markers import call_tags
 from .samples import Reading, Sample
 from .templates import Template
 
@@ -62,7 +63,7 @@ def detect(
         readings.sort(key=lambda reading: match(reading.format).fit, reverse=True)
         opens = bool(match(readings[0].format).in_reasoning) and not readings[0].turn.reasoning
     best = readings[0]
-    rivals = _calls_in(best.turn.content, best.format) if best.has_calls else []
+    rivals = _calls_in(best.turn.content or "", best.format) if best.has_calls else []
     is_sure = not rivals and len({reading.substance for reading in readings}) == 1
     candidates = _one_per_name(
         reading.format for reading in (best, *rivals[:1], *readings, *rivals)
@@ -72,11 +73,15 @@ def detect(
 
 def other_call_markup(text: str | None, format: Format) -> tuple[Format, ...]:
     """The formats that find calls in text which this format left as prose."""
-    return _one_per_name(reading.format for reading in _calls_in(text, format))
+    return _one_per_name(reading.format for reading in _calls_in(text or "", format))
 
 
-def _calls_in(text: str | None, format: Format) -> list[Reading]:
-    readings = Sample(text, every_format(), None).best_readings(False) if text else []
+def _calls_in(text: str, format: Format) -> list[Reading]:
+    formats = tuple(every_format())
+    may_be_bare = text.lstrip().startswith(("{", "["))
+    if not may_be_bare and not any(tag in text for tag in call_tags(formats)):
+        return []  # the usual case, which a long file of recordings meets on every row
+    readings = Sample(text, formats, None).best_readings(False)
     if any(reading.format.calls == format.calls for reading in readings):
         return []
     return [reading for reading in readings if reading.tries_to_call]

@@ -83,6 +83,12 @@ def markers_of(format: Format) -> Markers:
     )
 
 
+@lru_cache(maxsize=4)
+def call_tags(formats: tuple[Format, ...]) -> Pieces:
+    """Every tag that these formats have in a call."""
+    return frozenset(p for format in formats for p in markers_of(format).calls if is_tag(p))
+
+
 def thought_markers(format: Format) -> list[tuple[str, str]]:
     """Each opener of the reasoning, with what shows that the reasoning is over."""
     pairs = [around(template, "text") for template in each(format.reasoning)]

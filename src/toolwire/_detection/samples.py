@@ -11,7 +11,7 @@ from typing import NamedTuple
 from .._core.description import Format
 from .._core.events import Turn
 from .._parser import parse
-from .markers import find, has_tokens_for_prose, is_tag, markers_of, thought_markers
+from .markers import call_tags, find, has_tokens_for_prose, is_tag, markers_of, thought_markers
 
 _WINDOW = 20_000
 _MAX_REPEATS = 100
@@ -59,8 +59,8 @@ class Sample:
         end = max(firsts.values(), default=0) + _WINDOW
         if sum(text.count(tag, end) for tag in self._tags) > _MAX_REPEATS:
             text, self._finish_reason = text[:end], "length"
-        call_tags = self._tags & frozenset[str]().union(*[markers_of(f).calls for f in formats])
-        prose_end = min((firsts[tag] for tag in call_tags), default=len(text))
+        in_calls = self._tags & call_tags(tuple(formats))
+        prose_end = min((firsts[tag] for tag in in_calls), default=len(text))
         cuts = {0, prose_end, *[firsts[tag] for tag in self._tags if firsts[tag] < prose_end]}
         stretches = [_abridged(text[a:b]) for a, b in pairwise(sorted(cuts))]
         self._text = "".join([*stretches, text[prose_end:]])

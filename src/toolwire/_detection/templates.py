@@ -92,7 +92,8 @@ def _is_whole(format: Format, found: Pieces) -> bool:
 
     markers = markers_of(format)
     has_turn = bool(markers.turn) and markers.turn <= found
-    if not has_turn and not has_tags_of(markers.written_prose):
+    prose_will_do = any(map(is_tag, markers.written_prose)) or not markers.turn
+    if not has_turn and not (prose_will_do and has_tags_of(markers.written_prose)):
         return False
     if not markers.parts:
         return bool(markers.written_prose) and markers.written_prose <= found
