@@ -99,6 +99,11 @@ def test_what_only_looks_like_markup_is_a_value(name, text, keys, values):
     assert (found["name"], found["key"], found["value"]) == (["find"], keys, values)
 
 
+def test_spaces_at_the_edges_of_a_value_belong_to_it():
+    text = "<tool_call>find<arg_key>q</arg_key><arg_value>a b </arg_value></tool_call>"
+    assert roles(text, "glm47", in_reasoning=False)["value"] == ["a b "]
+
+
 def test_a_broken_call_is_content_and_a_cut_one_keeps_its_roles():
     text = '<tool_call>\n{"name": "find", "arguments": {"q": "te'
     assert roles(text, "hermes", in_reasoning=False)["content"] == [text]

@@ -104,7 +104,9 @@ class _WatchedMachine(Machine):
 
     def _paint_holes(self, edge: Edge) -> None:
         for name, (group, _) in edge.holes.items():
-            role, text = _HOLE_ROLES.get(name), (self.hole(name) or "").strip()
+            role, text = _HOLE_ROLES.get(name), self.hole(name) or ""
+            if role == "name":
+                text = text.strip()
             if edge.kind == "key":  # a member of an envelope, which is no argument
                 role = "name" if None in self._name_members else None
                 self._member_role = "name" if text in self._name_members else "framing"
