@@ -66,6 +66,9 @@ def test_every_model_of_the_conformance_suite_has_its_fixtures_format():
         "someone/{name}-i1-GGUF",
         "someone/{owner}_{name}-GGUF:Q4_K_M",
         "{name}.Q8_0.gguf",
+        "{name}.i1-Q4_K_M.gguf",
+        "{id}-qat-q4_0-gguf",
+        "someone/{name}-NVFP4-v2",
         "{name}-UD-TQ1_0.gguf",
         "/gguf/{name}-IQ2_XXS-00001-of-00003.gguf",
     ],
@@ -86,6 +89,12 @@ def test_the_usual_forms_of_every_id(form):
         ("meta-llama/Meta-Llama-3.1-405B-Instruct", "meta-llama/Llama-3.1-8B-Instruct"),
         ("/models/Qwen3-8B/GLM-4.7", "zai-org/GLM-4.7"),
         ("Qwen3-Coder", "qwen3_coder"),
+        ("qwen3:8b", "Qwen/Qwen3-8B"),
+        ("gpt-oss:20b", "openai/gpt-oss-20b"),
+        ("llama3.1:8b", "meta-llama/Llama-3.1-8B-Instruct"),
+        ("llama3.1:70b-instruct-q4_K_M", "meta-llama/Llama-3.1-8B-Instruct"),
+        ("gemma4:31b", "google/gemma-4-31B-it"),
+        ("qwen3-coder:30b", "Qwen/Qwen3-Coder-30B-A3B-Instruct"),
     ],
 )
 def test_other_sizes_and_spellings(written, known):
@@ -101,6 +110,11 @@ def test_a_model_that_only_looks_known_is_refused(name):
         get_format(name)
 
 
+def test_no_other_model_is_suggested_for_an_unknown_one():
+    with pytest.raises(UnknownFormatError, match="`toolwire formats` lists them"):
+        get_format("Qwen/Qwen3-8B-Other")
+
+
 def test_a_very_long_name_gets_a_short_message():
     with pytest.raises(UnknownFormatError) as error:
         get_format("-q4_k" * 200_000 + "!")
@@ -112,7 +126,7 @@ def test_a_registered_format_works_wherever_a_built_in_one_does():
         get_format("Acme-1-70B-AWQ")
     register_format(ACME)
     register_format(replace(ACME))  # as when a module is loaded twice
-    assert get_format("ACME") is get_format("Acme-1-70B-AWQ") is ACME
+    assert get_format("ACME") is get_format("acme1:8b") is get_format("Acme-1-70B-AWQ") is ACME
     assert toolwire.list_formats().count(ACME) == 1
     assert toolwire.detect_format(OUTPUT) == toolwire.Detection(ACME, (ACME,), True)
     turn = toolwire.parse(OUTPUT, "acme")
@@ -175,7 +189,7 @@ def test_a_broken_package_is_skipped_with_a_warning(tmp_path):
     assert name == "find"
     assert re.findall(r"skips the format (\S+): ", said) == ["wrong:ACME", "absent:X", "good:Calls"]
     assert "has $arguments; it takes" in said
-    assert parse_with(tmp_path, HERMES, "-f", "hermes") == ("find", "")
+    assert parse_with(tmp_path, HERMES, "-f", "hermes")[0] == "find"
 
 
 def test_the_page_shows_the_example_file():

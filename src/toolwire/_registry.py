@@ -7,7 +7,6 @@ from functools import lru_cache
 from ._core.description import Format
 from ._core.errors import DescriptionError, UnknownFormatError
 from ._formats import BUILT_IN
-from ._model_ids import keys_of, without_size
 
 _ENTRY_POINT_GROUP = "toolwire.formats"
 
@@ -89,7 +88,9 @@ def get_format(name: str | Format) -> Format:
     if found is None:
         from difflib import get_close_matches  # only this mistake needs it
 
-        close = get_close_matches(key[:200], _by_name, n=1)
+        # A model with a similar id may well write another format.
+        names = [] if "/" in key else [known for known in _by_name if "/" not in known]
+        close = get_close_matches(key[:200], names, n=1)
         hint = f"did you mean {close[0]!r}?" if close else "`toolwire formats` lists them"
         raise UnknownFormatError(f"unknown format {name[:200]!r}; {hint}")
     return found
@@ -98,6 +99,8 @@ def get_format(name: str | Format) -> Format:
 @lru_cache(maxsize=256)
 def _by_model(model: str) -> Format | None:
     """The format of this model, else the one that its other sizes agree on."""
+    from ._model_ids import keys_of, without_size  # most programs name a format exactly
+
     # Of two owners' models with one name, the one registered first keeps the short forms.
     known = {key: f for f in reversed(_formats) for id in f.models for key in keys_of(id)[:1]}
     for key in keys_of(model):
