@@ -165,6 +165,13 @@ def test_annotations_and_idle_keywords_are_not_reported():
     assert build_grammar("dots", tools_for(schema)).unenforced("gbnf") == []
 
 
+def test_a_large_tagged_union_is_enforced():
+    branches = [record(["kind"], kind={"const": n}, size=INTEGER) for n in range(300)]
+    assert build_grammar("hermes", tools_for({"oneOf": branches})).unenforced("lark") == []
+    overlapping = build_grammar("hermes", tools_for({"oneOf": [*branches, branches[0]]}))
+    assert [note.keyword for note in overlapping.unenforced("lark")] == ["oneOf"]
+
+
 def test_only_gbnf_cannot_count_raw_text():
     grammar = build_grammar("dots", tools_for({**STRING, "maxLength": 80}))
     assert list(map(str, grammar.unenforced("gbnf"))) == ["tool 'f': maxLength at #/properties/x"]
@@ -203,6 +210,7 @@ def nested(depth, wrap):
         ({"anyOf": STRING}, "not as a list"),
         ({"enum": [float("nan")]}, "not JSON"),
         ({"allOf": [{"anyOf": [STRING, INTEGER]}] * 40}, "more than 1000 alternatives"),
+        (nested(1100, list_of), "nested too deeply"),
         (nested(500, lambda inner: {"allOf": [inner]}), "more than 128 deep"),
     ],
 )

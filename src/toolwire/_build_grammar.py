@@ -9,11 +9,12 @@ from ._core.description import Format
 from ._core.errors import GrammarError
 from ._core.schema import Schema
 from ._core.tools import read_tools
+from ._grammar.budget import MAX_COUNT, Budget
 from ._grammar.gbnf import Gbnf
 from ._grammar.lark import Lark
 from ._grammar.nodes import Node, Unenforced
 from ._grammar.request import forbids_parallel_calls, read_choice, read_response_format
-from ._grammar.schemas import MAX_COUNT, Document
+from ._grammar.schemas import Document
 from ._grammar.structural_tag import StructuralTag
 from ._grammar.structure_info import StructureInfo, structure_info
 from ._grammar.turn import Request, turn
@@ -99,12 +100,12 @@ def build_grammar(
         type(max_text_chars) is int and 0 <= max_text_chars <= MAX_COUNT
     ):
         raise GrammarError(f"max_text_chars must be from 0 to {MAX_COUNT}, not {max_text_chars!r}")
-    answer = read_response_format(response_format)
+    answer, budget = read_response_format(response_format), Budget()
     request = Request(
-        tools=[Document(name, schemas[name]) for name in names],
+        tools=[Document(name, schemas[name], budget) for name in names],
         must_call=must_call,
         parallel=parallel_tool_calls is not False and not forbids_parallel_calls(tool_choice),
-        answer=None if answer is None else Document(None, answer),
+        answer=None if answer is None else Document(None, answer, budget),
         in_reasoning=in_reasoning,
         max_text_chars=max_text_chars,
     )

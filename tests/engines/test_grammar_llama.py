@@ -38,8 +38,8 @@ def message(role, text):
 
 @pytest.mark.parametrize("format", ["kimi_k3", "minimax_m3", "dots", "kimi_k2", "deepseek_v32"])
 def test_the_model_writes_a_forced_call(server, format):
-    """Granite knows none of these formats, so one example shows it how a value ends."""
-    example = {"name": "forecast", "arguments": {"city": "Oslo", "days": 2, "unit": "C"}}
+    """Granite knows none of these formats, so a call to another tool shows how values end."""
+    example = {"name": "weather", "arguments": {"city": "Oslo", "days": 2, "unit": "C"}}
     turns = [
         message("user", "Forecast for Oslo, 2 days, in Celsius?"),
         message(

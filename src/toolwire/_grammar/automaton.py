@@ -40,18 +40,19 @@ class _TooLargeError(Exception):
 
 def automaton(text: Text) -> tuple[State, ...] | None:
     """The states, of which the first is the start; none if nothing matches. None if too many."""
-    return _automaton(replace(text, source=None) if text.source else text)
+    return automaton_and_cost(replace(text, source=None) if text.source else text)[0]
 
 
 @lru_cache(maxsize=512)
-def _automaton(text: Text) -> tuple[State, ...] | None:
+def automaton_and_cost(text: Text) -> tuple[tuple[State, ...] | None, int]:
     if max(text.least, text.most or 0) > MAX_STATES:
-        return None
+        return None, 0
+    builder = _Builder()
     try:
-        states = _merged(_trimmed(_Builder().determinise(text)))
+        states = _merged(_trimmed(builder.determinise(text)))
     except _TooLargeError:
-        return None
-    return states if len(states) <= MAX_STATES else None
+        return None, builder.steps
+    return states if len(states) <= MAX_STATES else None, builder.steps
 
 
 def accepts(states: tuple[State, ...], text: str) -> bool:
@@ -72,11 +73,11 @@ class _Builder:
     def __init__(self) -> None:
         self._moves: list[tuple[Chars, int] | None] = []
         self._skips: list[list[int]] = []
-        self._steps = 0
+        self.steps = 0
 
     def _spend(self, steps: int) -> None:
-        self._steps += steps
-        if self._steps > _MAX_STEPS:
+        self.steps += steps
+        if self.steps > _MAX_STEPS:
             raise _TooLargeError
 
     def _state(self, *skips: int, move: tuple[Chars, int] | None = None) -> int:
@@ -112,7 +113,7 @@ class _Builder:
             fresh = [skip for skip in self._skips[state] if skip not in found]
             found.update(fresh)
             states += fresh
-        self._spend(len(found))
+        self._spend(10 + len(found))
         return frozenset(state for state in found if not self._skips[state])
 
     def determinise(self, text: Text) -> list[State]:

@@ -12,6 +12,8 @@ from .._core.errors import GrammarError
 from .._core.schema import Schema
 from .._core.template import HOLE, around, each, holes, is_marker
 from .bodies import arguments_for
+from .budget import Budget
+from .markers import has_surrogate
 from .nodes import NOTHING, CallList, Node, choice, lexeme, named, optional, sequence
 from .patterns import regex
 from .schemas import Document
@@ -126,8 +128,8 @@ def _words(format: Format) -> frozenset[str]:
 @lru_cache(maxsize=4096)
 def _is_read_back(format: Format, style: Calls, name: str, key: str, read: Reader) -> bool:
     """Whether a call with this name and key is parsed as just that. Only the parser can say."""
-    if re.search("[\ud800-\udfff]", name + key):
+    if has_surrogate(name + key):
         return False
     schema = {"properties": {key: {"const": 1}}, "required": [key]}
-    run = CallWriter(format, style, None).run([Document(name, schema)], parallel=False)
+    run = CallWriter(format, style, None).run([Document(name, schema, Budget())], parallel=False)
     return read(example(run), format, name, schema) == [(name, {key: 1})]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from .._core.errors import GrammarError
-from .automaton import State, automaton
+from .automaton import MAX_STATES, State, automaton
 from .markers import telltales
 from .naming import Names, class_text, quantifier, quoted
 from .nodes import (
@@ -129,7 +129,9 @@ class Gbnf:
             uncapped = replace(text, most=None, source=None)
             if self._for_xgrammar and not text.like and not text.unlike:
                 return self._capped(uncapped, text.most)
-            if automaton(text) is None:
+            # Counting takes a copy of the automaton for each character.
+            is_small = text.most * len(automaton(uncapped) or ()) <= MAX_STATES
+            if not (is_small or text.like or text.unlike) or automaton(text) is None:
                 self.unenforced.append(text.source)
                 return uncapped
         if self._for_xgrammar and (markers := only_excluded(text)):

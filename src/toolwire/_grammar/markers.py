@@ -40,9 +40,13 @@ def _spellings(template: str, controls: tuple[str, ...]) -> list[Node]:
 
 
 def is_free_of(markers: tuple[Node, ...], text: str) -> bool:
-    states = automaton(Text(markers))
-    assert states is not None
-    return accepts(states, text)
+    """Whether the text can be written as it is, where these markers are live."""
+    return not has_surrogate(text) and accepts(automaton(Text(markers)) or (), text)
+
+
+def has_surrogate(text: str) -> bool:
+    """Half a character, which UTF-8 cannot hold."""
+    return bool(re.search("[\ud800-\udfff]", text))
 
 
 def telltales(markers: Iterable[Node]) -> Chars:

@@ -177,7 +177,7 @@ class Fenced:
     space: ClassVar[Node] = EMPTY
 
     def constant(self, text: str) -> Node:
-        if self.quote in text:
+        if not is_free_of((Literal(self.quote),), text):
             return NOTHING
         return sequence(self.quote, lexeme(text, is_open=True), self.quote)
 

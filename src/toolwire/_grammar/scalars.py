@@ -30,7 +30,7 @@ def string_of(variant: Variant, text: Text, spell: Callable[[Text], Text] = lamb
         nonlocal text
         written = spell(narrower := replace(text, **changes))
         is_only_counted = not (written.like or written.unlike or written.excludes)
-        if not is_only_counted and automaton(written) is None:
+        if not is_only_counted and variant.document.budget.automaton(written) is None:
             return False
         text = narrower
         return True
@@ -60,7 +60,7 @@ def string_of(variant: Variant, text: Text, spell: Callable[[Text], Text] = lamb
 def number_of(variant: Variant, *, is_integer: bool) -> Node:
     if variant.bounds:
         text = bounded(variant.bounds, is_integer=is_integer)
-        states = automaton(text)
+        states = variant.document.budget.automaton(text)
         if states is not None:
             return named("bounded", lexeme(text)) if states else NOTHING
         variant.report("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")

@@ -4,24 +4,17 @@ import math
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
-from itertools import combinations
 from typing import Any, NamedTuple
 
 from .._core import exact_json
 from .._core.errors import GrammarError
 from .._core.limits import MAX_DEPTH
 from .._core.schema import Schema, Shape, resolve
+from .budget import MAX_COUNT, MAX_PATH, MAX_VARIANTS, Budget
 from .nodes import Unenforced
 from .numbers import Bound
 
 TYPES = ("string", "number", "integer", "boolean", "null", "array", "object")
-
-MAX_VARIANTS = 1000
-"""Alternatives at one place, once nested unions are multiplied out."""
-MAX_PARTS = 200_000
-"""Subschemas in one schema, counted once for each alternative that they are part of."""
-MAX_COUNT = 100_000
-"""The greatest length or number of items that is enforced."""
 
 # Keywords that no context-free grammar follows, by the type that they speak of.
 _BEYOND_GRAMMARS = {
@@ -51,11 +44,10 @@ class Part(NamedTuple):
 class Document:
     """One tool's schema, or the answer's."""
 
-    def __init__(self, tool: str | None, schema: Schema) -> None:
-        self.tool, self.schema = tool, schema
+    def __init__(self, tool: str | None, schema: Schema, budget: Budget) -> None:
+        self.tool, self.schema, self.budget = tool, schema, budget
         self.unenforced: dict[Unenforced, None] = {}
         self._places: dict[tuple[str, ...], Place] = {}
-        self._budget = MAX_PARTS
         self.root = self.place([Part(schema, "#")])
 
     def place(self, parts: list[Part]) -> "Place":
@@ -77,8 +69,13 @@ class Document:
                 for part in variant.holders("oneOf"):
                     holders.setdefault(part.path, (part, []))[1].append(variant)
             for part, variants in holders.values():
-                if not all(left.excludes(right) for left, right in combinations(variants, 2)):
+                if not _are_disjoint(variants):
                     self.report(part, "oneOf")
+
+    def spend(self, parts: int) -> None:
+        self.budget.parts -= parts
+        if self.budget.parts < 0:
+            raise self.error("makes the grammar too large")
 
     def error(self, fault: str) -> GrammarError:
         owner = "response_format" if self.tool is None else f"tool {self.tool!r}"
@@ -94,9 +91,7 @@ class Document:
                 if len(ways) * len(options) > MAX_VARIANTS:
                     raise self.error(f"has more than {MAX_VARIANTS} alternatives at {part.path}")
                 ways = [way + option for way in ways for option in options]
-                self._budget -= 1 + sum(map(len, ways))
-                if self._budget < 0:
-                    raise self.error("is too large for a grammar")
+                self.spend(sum(map(len, ways)))
         return ways
 
     def _factors(self, part: Part, above: tuple[str, ...]) -> Iterator[list[list[Part]]]:
@@ -107,6 +102,8 @@ class Document:
             return
         if not isinstance(part.schema, dict):
             raise self.error(f"has {part.schema!r:.40} at {part.path}, where a schema should be")
+        if part.path.count("/") > MAX_PATH:
+            raise self.error("is nested too deeply")
         above = (*above, part.path)
         yield [[part]]
         if "$ref" in part.schema:
@@ -208,6 +205,9 @@ class Variant:
             keyed = [{_identity(value): value for value in values} for values in lists]
         except (TypeError, ValueError, RecursionError):
             raise self.document.error("lists a value that is not JSON") from None
+        self.document.spend(sum(map(len, keyed)) // 10)
+        if any(map(exact_json.is_too_deep, keyed[0])):
+            raise self.document.error("lists a value that is nested too deeply")
         shared = [value for key, value in keyed[0].items() if all(key in other for other in keyed)]
         return [value for value in shared if type_of(value) in self.types]
 
@@ -245,6 +245,7 @@ class Variant:
 
     def member(self, key: str | None) -> Place:
         """The place of a key's value. None is any key that is not declared."""
+        self.document.spend(len(self._parts))
         parts = []
         for part in self._parts:
             declared = part.schema["properties"] if part.has("properties", dict) else {}
@@ -283,26 +284,25 @@ class Variant:
             for n in range(longest)
         ]
 
-    def excludes(self, other: "Variant", *, looks_inside: bool = True) -> bool:
-        """Whether it is plain that no value fits both."""
-        if self._identities is not None and other._identities is not None:
-            return self._identities.isdisjoint(other._identities)
-        shared = set(self.types) & set(other.types)
-        if shared != {"object"} or not looks_inside:
-            return not shared
-        return any(
-            (self.keys.get(key) or other.keys.get(key))
-            and all(
-                mine.excludes(theirs, looks_inside=False)
-                for mine in self.member(key).variants
-                for theirs in other.member(key).variants
-            )
-            for key in self.keys | other.keys
-        )
 
-    @cached_property
-    def _identities(self) -> set[str] | None:
-        return None if self.constants is None else set(map(_identity, self.constants))
+def _are_disjoint(variants: list[Variant]) -> bool:
+    """Whether types, listed values or one required key plainly tell the variants apart."""
+    for kind in TYPES:
+        rivals = [variant for variant in variants if kind in variant.types]
+        if len(rivals) > 1 and not _list_other_values(rivals):
+            keys = rivals[0].keys if kind == "object" else {}
+            if not any(
+                all(rival.keys.get(key) for rival in rivals)
+                and _list_other_values([v for rival in rivals for v in rival.member(key).variants])
+                for key in keys
+            ):
+                return False
+    return True
+
+
+def _list_other_values(variants: list[Variant]) -> bool:
+    values = [_identity(value) for variant in variants for value in variant.constants or ()]
+    return all(variant.constants for variant in variants) and len(set(values)) == len(values)
 
 
 def type_of(value: object) -> str:

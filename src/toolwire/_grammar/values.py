@@ -6,6 +6,7 @@ from itertools import starmap
 from typing import Any, TypeAlias
 
 from .._core import exact_json
+from .budget import Budget
 from .nodes import (
     EMPTY,
     NOTHING,
@@ -26,7 +27,7 @@ from .schemas import Document, Place, Variant, type_of
 
 Order: TypeAlias = Callable[[Iterable[str]], list[str]]
 
-_ANYTHING = Document(None, {}).root
+_ANYTHING = Document(None, {}, Budget()).root
 
 
 def kinds_of(variant: Variant) -> list[str]:
