@@ -66,7 +66,10 @@ def check(text, format, *, cut=0, step=1, stream_arguments=True, **options):
 
     early = toolwire.parse(text[:cut], format, **options | {"finish_reason": "length"})
     early_calls = exact_calls(early)
-    assert early_calls == exact_calls(turn)[: len(early_calls)], "a cut call was completed"
+    # A call that needs no closer is whole at its last bracket, though later text may disown it.
+    is_disowned = text[:cut].rstrip().endswith(("}", ")", ",")) and "malformed_call" in codes(turn)
+    kept = early_calls[:-1] if is_disowned else early_calls
+    assert kept == exact_calls(turn)[: len(kept)], "a cut call was completed"
     check_round_trip(turn, format, options)
     return turn
 

@@ -93,7 +93,6 @@ def test_an_official_render_is_reproduced(fixture):
         ("llama3_json", message(content='{"name": "f", "parameters": {}}'), "this content"),
         ("llama3_json", message(content="Ok.", reasoning="Plan."), "has no reasoning"),
         ("kimi", message(("f", {})), "has no tool calls"),
-        ("hermes", message(("f", {}), content=" "), "this content"),
     ],
 )
 def test_what_would_change_is_refused(name, turn, reason):
@@ -135,13 +134,17 @@ def test_calls_with_no_marker_get_one_after_content():
     assert render(message(("f", {}), content="Ok."), "llama3_json").startswith("Ok.<|python_tag|>")
 
 
+def test_blank_content_beside_calls_is_framing():
+    assert render(message(("f", {}), content="\n\n"), "mistral") == "[TOOL_CALLS]f[ARGS]{}"
+
+
 def test_messages_come_in_the_shapes_that_clients_hold():
     call = {"id": "1", "type": "function", "function": {"name": "f", "arguments": ""}}
     shapes = [
         ChatCompletionMessage(
             role="assistant", content="Ok.", reasoning="Plan.", tool_calls=[call]
         ),
-        {"content": [{"type": "text", "text": "Ok."}], "reasoning": "Plan.", "tool_calls": [call]},
+        {"content": [{"type": "text", "text": "Ok."}], "thinking": "Plan.", "tool_calls": [call]},
     ]
     for shape in shapes:
         assert render(shape, "glm47") == "Plan.</think>Ok.<tool_call>f</tool_call>"

@@ -50,21 +50,16 @@ class Shape:
     """One place in a schema, with `$ref`, `allOf`, `anyOf` and `oneOf` seen through."""
 
     __slots__ = (
-        "_children",
-        "_owners",
-        "_properties",
-        "_root",
-        "_schema",
-        "_strings",
-        "_tuple_length",
-        "_types",
-    )
+        "_children", "_owners", "_properties", "_required", "_root", "_schema", "_strings",
+        "_tuple_length", "_types",
+    )  # fmt: skip
 
     def __init__(self, schema: Schema | None, root: Schema | None = None) -> None:
         self._schema = schema
         self._root = root or schema or {}
         self._types: Types | None = None
         self._properties: frozenset[str] | None = None
+        self._required: frozenset[str] | None = None
         self._strings: frozenset[str] | None = None
         self._tuple_length: int | None = None
         self._children: dict[str | int, Shape] = {}
@@ -126,6 +121,13 @@ class Shape:
         if self._properties is None:
             self._properties = self._fold(_properties, _any_types, _any_types) or frozenset()
         return self._properties
+
+    @property
+    def required(self) -> frozenset[str]:
+        """The properties that must be given, whichever branch applies."""
+        if self._required is None:
+            self._required = self._fold(_required, _any_types, _common) or frozenset()
+        return self._required
 
     def _child(self, step: str | int, pick: Callable[[Schema], Schema | None]) -> "Shape":
         if self._schema is None or self in _SCALARS.values():  # these are shared, and stay small
@@ -249,6 +251,14 @@ def _implied_types(schema: Schema) -> Types | None:
     if "properties" in schema or "additionalProperties" in schema:
         return _TYPES["object"]
     return None
+
+
+def _required(schema: Schema) -> frozenset[str]:
+    return frozenset(key for key in _list(schema.get("required")) if isinstance(key, str))
+
+
+def _common(sets: list[Types]) -> Types:
+    return sets[0].intersection(*sets)
 
 
 def _properties(schema: Schema) -> frozenset[str] | None:

@@ -12,7 +12,7 @@ from .common import variant
 GPT_OSS = Format(
     name="gpt_oss",
     aliases=("openai", "openai_gptoss", "gpt-oss", "harmony"),
-    models=("openai/gpt-oss-20b", "openai/gpt-oss-120b"),
+    models=("openai/gpt-oss-20b", "openai/gpt-oss-120b", "openai/gpt-oss-safeguard-20b"),
     controls=("<|start|>", "<|channel|>", "<|constrain|>", "<|message|>", "<|end|>"),
     turn="<|start|>assistant",
     stops=("<|return|>", "<|call|>", "<|endoftext|>"),
@@ -32,6 +32,7 @@ GPT_OSS = Format(
     content=(
         "<|channel|>final<|message|>$text<|return|>",
         "<|channel|>final to=user<|message|>$text",
+        "<|channel|>final <|constrain|>json<|message|>$text",
         "<|channel|>$any<|message|>$text",
     ),
     calls=Calls(

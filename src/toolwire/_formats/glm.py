@@ -20,7 +20,10 @@ IN_LINES = Calls(
 GLM45 = Format(
     name="glm45",
     aliases=("glm",),
-    models=("zai-org/GLM-4.5", "zai-org/GLM-4.5-Air", "zai-org/GLM-4.6", "zai-org/GLM-4.6V"),
+    models=(
+        "zai-org/GLM-4.5", "zai-org/GLM-4.5-Air", "zai-org/GLM-4.5V", "zai-org/GLM-4.6",
+        "zai-org/GLM-4.6V", "zai-org/GLM-4.6V-Flash",
+    ),
     controls=(
         *CALL_TOKENS, *THINK_TOKENS, "<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>",
     ),

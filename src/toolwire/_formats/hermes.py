@@ -24,6 +24,7 @@ HERMES = Format(
         "NousResearch/Hermes-2-Pro-Llama-3-8B",
         "NousResearch/Hermes-3-Llama-3.1-8B",
         "Qwen/Qwen2.5-7B-Instruct",
+        "Qwen/Qwen2.5-Coder-32B-Instruct",
     ),
     turn="<|im_start|>assistant\n",
     stops=("<|im_end|>", "<|endoftext|>"),

@@ -36,7 +36,10 @@ KIMI_K2 = Format(
             "<|tool_calls_section_begin|>$calls<|tool_calls_section_end|>",
             "<|tool_call_section_begin|>$calls<|tool_call_section_end|>",
         ),
-        call="<|tool_call_begin|>$id<|tool_call_argument_begin|>$body<|tool_call_end|>",
+        call=(
+            "<|tool_call_begin|>$id<|tool_call_argument_begin|>$body<|tool_call_end|>",
+            "<|tool_call_begin|>$id<|tool_call_end|>",
+        ),
         id=(
             "functions.$name:$index",
             "$name:$index",

@@ -24,7 +24,7 @@ MINIMAX_M2 = Format(
     starts_in_reasoning=True,
     calls=Calls(
         section="\n<minimax:tool_call>\n$calls</minimax:tool_call>",
-        call='<invoke name="$name">\n$body</invoke>\n',
+        call=('<invoke name="$name">\n$body</invoke>\n', '<invoke name="$name"/>'),
         body=Params('<parameter name="$key">$value</parameter>\n'),
     ),
 )

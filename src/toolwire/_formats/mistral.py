@@ -41,7 +41,9 @@ MISTRAL_INSTRUCT = variant(
     MISTRAL,
     "mistralai/Devstral-Small-2507",
     "mistralai/Devstral-Small-2-24B-Instruct-2512",
+    "mistralai/Devstral-2-123B-Instruct-2512",
     "mistralai/Ministral-3-14B-Instruct-2512",
+    "mistralai/Mistral-Large-3-675B-Instruct-2512",
     controls=("[TOOL_CALLS]", "[ARGS]"),
 )
 
@@ -61,6 +63,8 @@ MISTRAL_V3 = replace(
     name="mistral_v3",
     models=(
         "mistralai/Mistral-7B-Instruct-v0.3",
+        "mistralai/Ministral-8B-Instruct-2410",
+        "mistralai/Mistral-Large-Instruct-2411",
         "mistralai/Mistral-Nemo-Instruct-2407",
         "mistralai/Mistral-Small-3.1-24B-Instruct-2503",
     ),

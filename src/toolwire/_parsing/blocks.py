@@ -49,7 +49,9 @@ class BlockReader:
     def _name(self, plan: CallPlan) -> str:
         name = self.machine.hole("name")
         if name is not None:
-            return unescape(plan.calls, name).strip()
+            name = unescape(plan.calls, name).strip()
+            is_self_closing = name.endswith("/") and not self._output.declares(name)
+            return name[:-1] if is_self_closing else name
         id = (self.machine.hole("id") or "").strip()
         names = plan.names_in(id)
         declared = [name for name in (*names, id) if self._output.declares(name)]
@@ -63,12 +65,14 @@ class BlockReader:
         machine.sink = NOWHERE
         if self.thinking:
             self.answer_start = start
-        if found.kind == "bare call":
+        if found.kind == "short call":
+            yield from self._read_calls(found.target[0], found.target[1], start)
+        elif found.kind == "bare call":
             section, plan = found.target
             plan = plan or (yield section.inside).target
-            if plan is not None and self._unclosed is None:
+            if plan is not None and plan.head.pattern and self._unclosed is None:
                 output.report("missing_opener", "the call has no opener", start, machine.offset)
-            yield from self._read_calls(section, plan, start)
+            yield from self._read_calls(section, plan, start, is_bare=self._unclosed is None)
         elif found.target.is_list and not found.target.is_marked:
             yield from self._read_bare_list(found.target)
         else:
@@ -93,12 +97,14 @@ class BlockReader:
         if self.thinking:
             self.answer_start = None
 
-    def _read_calls(self, section: SectionPlan, plan: CallPlan | None, start: int) -> Reader[None]:
+    def _read_calls(
+        self, section: SectionPlan, plan: CallPlan | None, start: int, is_bare: bool = False
+    ) -> Reader[None]:
         """Read a section from the head of its first call. None stands for an unreadable head."""
         machine, delivered = self.machine, False
         while True:
             try:
-                call = yield from self._read_call(section, plan)
+                call = yield from self._read_call(section, plan, is_bare=is_bare and not delivered)
             except BrokenCallError as fault:
                 if (yield from self._give_back(fault, section, delivered)):
                     self._unclosed = None
@@ -118,6 +124,7 @@ class BlockReader:
             if found.kind == "close":
                 self._unclosed = None
             if found.kind not in ("head", "bad head"):
+                self._unclosed = self._unclosed if delivered else None
                 return
 
     def _read_bare_list(self, section: SectionPlan) -> Reader[None]:
@@ -126,7 +133,9 @@ class BlockReader:
         calls: list[Call] = []
         try:
             while (found := (yield section.inside)).kind == "head":
-                calls.append((yield from self._read_call(section, found.target, bool(calls))))
+                calls.append(
+                    (yield from self._read_call(section, found.target, is_held=bool(calls)))
+                )
             if found.kind != "close":
                 if (yield self._plan.at_end).kind != "end" or machine.cut:
                     raise BrokenCallError("the list of calls is not closed")
@@ -147,12 +156,18 @@ class BlockReader:
         self._output.content.drop_blank()
 
     def _read_call(
-        self, section: SectionPlan, plan: CallPlan | None, is_held: bool = False
+        self,
+        section: SectionPlan,
+        plan: CallPlan | None,
+        is_held: bool = False,
+        is_bare: bool = False,
     ) -> Reader[Call]:
         machine = self.machine
         if plan is None:
             raise BrokenCallError("no readable call follows the opener")
-        call = Call(machine, self._output, plan.calls, is_held, not section.is_tagged)
+        is_in_doubt = not section.is_tagged or (is_bare and not plan.head.pattern)
+        call = Call(machine, self._output, plan.calls, is_held, is_in_doubt)
+        call.is_suspect = is_bare
         try:
             if plan.is_named_in_head:
                 self._open(call, plan)
@@ -161,9 +176,17 @@ class BlockReader:
                     break
             if not call.name:
                 raise BrokenCallError("the call is not readable")
-            if plan.closer.pattern or (plan.bodies and not call.complete):
-                self._check_closer((yield plan.close), section, plan, call)
+            if plan.bodies:
+                while (found := (yield plan.close)).kind == "brace" and call.complete:
+                    call.is_suspect = True
+                    call.report("stray_marker", "a surplus brace is removed", machine.match_offset)
+                if found.kind != "close":
+                    self._do_without_closer(found, section, plan, call)
+            else:
+                call.is_suspect = True
             call.seal()
+            if is_bare and not plan.head.pattern:  # only now is it known to be a call
+                call.report("missing_opener", "the call has no opener")
         except BrokenCallError as fault:
             call.abort()
             if call.is_in_doubt and not call.name:
@@ -181,17 +204,25 @@ class BlockReader:
         if "number" in machine.edge.holes and not (machine.hole("number") or "0").isdigit():
             call.report("ignored_text", "the call's number is no number")
 
-    def _check_closer(self, found: Edge, section: SectionPlan, plan: CallPlan, call: Call) -> None:
-        if found.kind == "close":
-            return
-        is_last_in_message = self._plan.format.messages is not None and not section.has_closer
-        if is_last_in_message and found.kind in ("stop", "implied"):
-            if call.complete or plan.may_be_empty:
-                return  # a message's closer is a stop token, which engines cut off
-        elif found.kind == "implied" or (found.kind == "stop" and call.is_complete()):
-            call.report("missing_closer", f"the call to {call.name!r} is not closed")
-            return
-        raise BrokenCallError("the call is not closed where its arguments end")
+    def _do_without_closer(
+        self, found: Edge, section: SectionPlan, plan: CallPlan, call: Call
+    ) -> None:
+        """Raise unless what follows the arguments shows that the call is whole."""
+        machine, kind = self.machine, found.kind
+        if call.complete and not plan.closer.pattern:
+            is_cut_at_comma = machine.cut and machine.text[machine.pos : machine.end].strip() == ","
+            is_whole = kind != "members" and not (is_cut_at_comma and not section.is_list)
+        elif self._plan.format.messages and not section.has_closer and kind in ("stop", "implied"):
+            # A message's closer is a stop token, which engines cut off.
+            is_whole = plan.may_be_empty or call.is_complete()
+        else:
+            call.is_suspect |= kind == "next"  # the model may have begun the call again
+            is_whole = kind == "implied" or (kind == "next" and bool(call.keys))
+            is_whole |= kind in ("stop", "next") and call.is_complete()
+            if is_whole:
+                call.report("missing_closer", f"the call to {call.name!r} is not closed")
+        if not is_whole:
+            raise BrokenCallError("the call is not closed where its arguments end")
 
     def _give_back(
         self, fault: BrokenCallError, section: SectionPlan, delivered: bool
@@ -203,6 +234,8 @@ class BlockReader:
                 self._prose.write(text)
             return True
         self._met_calls = True
+        if self.thinking and not machine.cut:
+            machine.unread(plan.from_end_of_thought(machine.recorded()[1]))
         yield plan.wrecks[section, self.thinking]
         is_over = not delivered and (yield section.close).kind == "close"
         # A thought that goes on after the block was only talking about a call.

@@ -47,8 +47,8 @@ class Call:
 
     __slots__ = (
         "_id", "_index", "_is_held", "_json", "_machine", "_members", "_output", "_start",
-        "_wrapper", "complete", "event", "is_in_doubt", "keys", "name", "shape", "style",
-        "unchecked",
+        "_wrapper", "complete", "event", "is_in_doubt", "is_suspect", "keys", "name", "shape",
+        "style", "unchecked",
     )  # fmt: skip
 
     is_ready, escapes = True, False
@@ -69,13 +69,20 @@ class Call:
         self.event: Callable[[str], Event] | None = None
         self.complete = False
         """Whether the body itself shows that no argument can be missing."""
+        self.is_suspect = False
+        """Whether it was read by a guess, which a missing required argument would prove wrong."""
         self.unchecked = False
         """Whether the arguments may be invalid JSON, or repeat a key."""
 
     def is_complete(self) -> bool:
         """Whether, with no closer to say so, it is still certain that no argument is missing."""
         declared = self.shape.properties
-        return self.complete or (bool(declared) and declared <= self.keys.keys())
+        if not declared:
+            return self.complete or (not self.keys and self._output.declares(self.name))
+        return self.complete or declared <= self.keys.keys()
+
+    def written_last(self, length: int) -> str:
+        return self._members.last(length)
 
     def report(self, code: Code, message: str, start: int | None = None, end: int = 0) -> None:
         """A diagnostic that reaches from `start`, or the call's start, to `end`, or to here."""
@@ -141,6 +148,10 @@ class Call:
     def seal(self) -> None:
         """The call has been read to its end. Raises if its arguments will not do."""
         self._json = self._arguments()
+        if self.is_suspect and (
+            missing := self.shape.required - exact_json.load(self._json).keys()
+        ):
+            raise BrokenCallError(f"the markup is damaged, and {min(missing)!r} is missing")
 
     def deliver(self) -> None:
         output, arguments = self._output, self._json

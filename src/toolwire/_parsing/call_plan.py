@@ -8,7 +8,7 @@ from .bodies import BodyReader, compile_body
 from .bodies.surroundings import Surroundings
 from .machine import Edge, Expect, Until
 from .markup import Marker, Markup
-from .patterns import BLANK, Pattern, begins_with_literal, either, optional
+from .patterns import BLANK, Pattern, Run, begins_with_literal, either, optional
 
 
 class CallPlan:
@@ -29,17 +29,22 @@ class CallPlan:
         """The least that shows that a call was meant."""
         if calls.section == "$calls" and self.trigger and markup.is_whole_control(self.trigger[0]):
             self.trigger = self.trigger[:1]
-        self._has_body = head != template
+        self._has_body, self._end = head != template, (BLANK, *markup.end)
         self._ids = [_id_regex(template) for template in each(calls.id)]
 
-    def compile_bodies(self, surroundings: Surroundings, outside: list[Pattern]) -> None:
-        """`outside` is what, straight after the body, implies a missing closer."""
+    def compile_bodies(
+        self, surroundings: Surroundings, outer: list[Pattern], starts: list[Pattern]
+    ) -> None:
+        """Straight after the body, an `outer` closer or the start of a call implies a closer."""
         bodies = self.calls.bodies if self._has_body else ()
         self.bodies = [compile_body(body, surroundings) for body in bodies]
         self.close = Expect(
             *([Edge("close", (BLANK, *self.closer.pattern))] if self.closer.pattern else []),
             Edge("stop", ahead=(BLANK, *surroundings.markup.end)),
-            Edge("implied", ahead=(BLANK, either(*outside))),
+            Edge("implied", ahead=(BLANK, either(*outer))),
+            Edge("next", ahead=(BLANK, either(*starts))),
+            Edge("members", ahead=(BLANK, ",", BLANK, '"')),
+            Edge("brace", (BLANK, "}")),
         )
 
     @property
@@ -56,6 +61,8 @@ class CallPlan:
     @property
     def after_head(self) -> Pattern:
         """What must follow before the head counts as read."""
+        if self.is_open_ended and begins_with_literal(self.head.pattern):
+            return (either(self.goes_on, self._end),)
         return self.goes_on if self.is_open_ended or not self.is_named_in_head else ()
 
     def names_in(self, id: str) -> list[str]:
@@ -92,18 +99,25 @@ class SectionPlan:
             *[(closer, after_call) for closer in self.call_closers],
             *[(closer, after_section) for closer in closers],
         ] or [(end, ()) for end in turn_ends]
+        after = confirmed = (*[ending for ending, _ in endings], *triggers)
+        if closers:  # inside a section, no sentence goes on straight after a call
+            markers = either(*closers, *triggers, *openers, *turn_ends, markup.end)
+            on = either((Run("[ \t\r]"), "\n"), (BLANK, markers))
+            confirmed = (*[(*closer, on) for closer in self.call_closers], *closers, *triggers)
         surroundings = Surroundings(
             markup,
-            after=(*[ending for ending, _ in endings], *triggers),
+            after=after,
+            confirmed_after=confirmed,
+            call_closers=tuple(self.call_closers),
             endings=tuple(endings),
             heads=tuple(heads),
         )
         self._resumes = [*closers, *heads, *openers, *turn_ends]
         for call in self.calls:
-            call.compile_bodies(surroundings, self._resumes)
+            call.compile_bodies(surroundings, [*closers, *turn_ends], [*heads, *openers])
 
         comma = style.separator.strip()
-        before: Pattern = (BLANK, optional(comma, BLANK)) if comma else (BLANK,)
+        before: Pattern = (BLANK, optional(either((comma,), (",",)), BLANK)) if comma else (BLANK,)
         bracket: Pattern = ("]", BLANK) if self.is_list else ()
         closings = [(*bracket, *closer) for closer in closers] + closers
         if self.is_list and not closers:
@@ -139,12 +153,13 @@ class SectionPlan:
         """How the first call begins."""
         return (BLANK, either(*[(*call.head.pattern, *call.after_head) for call in self.calls]))
 
-    def wreck(self, *more_resumes: Pattern) -> Until:
+    def wreck(self, thought_closers: list[Marker]) -> Until:
         """The state that finds the end of a broken call."""
-        resumes = filter(begins_with_literal, (*self._resumes, *more_resumes))
+        resumes = filter(begins_with_literal, self._resumes)
         return Until(
             *[Edge("close", closer) for closer in self.call_closers],
             *[Edge("resume", pattern, peek=True) for pattern in resumes],
+            *[Edge("resume", m.pattern, peek=True) for m in thought_closers],
         )
 
 

@@ -269,9 +269,11 @@ class _Edges:
         for edge in self._edges:
             holes: list[Hole] = []
             first, rest = self._split(edge.pattern)
-            waits = unended and not edge.never_waits
-            consumed = to_regex(rest, unended=waits, holes=holes)
-            options.append(f"{re.escape(first)}{consumed}(){to_regex(edge.ahead, unended=waits)}")
+            consumed = to_regex(rest, unended=unended and not edge.never_waits, holes=holes)
+            ahead = to_regex(edge.ahead, unended=unended)
+            if unended and edge.never_waits:
+                ahead = rf"(?>{ahead})(?!\Z)"
+            options.append(f"{re.escape(first)}{consumed}(){ahead}")
             edge.holes = {hole.name: (groups + n, hole) for n, hole in enumerate(holes, 1)}
             groups += len(holes) + 1
             self._by_group[groups] = edge  # the empty group names the edge and marks its end

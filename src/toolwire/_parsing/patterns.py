@@ -84,10 +84,11 @@ def to_regex(pattern: Pattern, *, unended: bool, holes: list[Hole] | None = None
             if unended and atom.least < atom.most and len(pieces) == len(pattern) - 1:
                 piece += r"(?:\0\Z|)"  # no later atom would notice that the run may grow
         elif isinstance(atom, UpTo):
-            no_stop = f"(?!{'|'.join(map(re.escape, atom.stops))})"
-            piece = f"(?:{no_stop}.){{0,{MAX_HEADER}}}+"
-            if unended:  # the bound may have fallen inside a stop that is still arriving
-                piece += rf"(?:{no_stop}.{{0,{max(map(len, atom.stops))}}}\0\Z)?+"
+            stops = (either(*[(stop,) for stop in atom.stops]),)
+            stop = to_regex(stops, unended=unended)
+            piece = f"(?:(?!{stop}).){{0,{MAX_HEADER}}}+"
+            if unended:  # wait at a stop that is still arriving
+                piece += f"(?:(?!{to_regex(stops, unended=False)}){stop})?+"
         elif isinstance(atom, Either):
             options = [to_regex(option, unended=unended, holes=holes) for option in atom.options]
             piece = f"(?:{'|'.join(options)})" if options else "(?!)"

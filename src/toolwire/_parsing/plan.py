@@ -40,14 +40,19 @@ class Plan:
         for style in each(format.calls):
             styles.setdefault((style.section, style.is_marked), []).append(style)
         self.sections = [SectionPlan(group, markup, turn_ends) for group in styles.values()]
-        thought_ends = [m.pattern for m in self._thought_closers]
         self.wrecks = {
-            (section, thinking): section.wreck(*thought_ends if thinking else ())
+            (section, thinking): section.wreck(self._thought_closers if thinking else [])
             for section in self.sections
             for thinking in (False, True)
         }
         self.reopened_thought = Expect(*_opening("open", self._thought_openers))
         self.at_end = Expect(Edge("end", ahead=(BLANK, *markup.end)))
+
+    def from_end_of_thought(self, text: str) -> str:
+        """The text from the reasoning's closer on, if an open value has taken that for data."""
+        closers = either(*[closer.pattern for closer in self._thought_closers])
+        found = re.search(to_regex((closers,), unended=False), text)
+        return text[found.start() :] if found else ""
 
     def without_stop(self, text: str) -> str:
         for stop in self.format.stops:
@@ -87,6 +92,13 @@ class RegionPlan(Plan):
             for section in self.sections
             if not section.is_marked
         ]
+        unmarked += [
+            Edge("bare call", (BLANK,), call.body_follows, target=(section, call))
+            for section in marked
+            if section.closers and not section.is_list
+            for call in section.calls
+            if not call.head.pattern
+        ]
         self.unmarked = Expect(*unmarked) if unmarked else None
 
         after_answer = (BLANK, either(markup.end, *triggers, *turn_ends))
@@ -119,6 +131,7 @@ class RegionPlan(Plan):
             *self._end_edges(),
             *[Edge("stray", pattern) for pattern in strays],
             *[Edge("stray in section", p) for p in call_closers if markup.holds_control(p)],
+            *[Edge("stray tag", p) for p in call_closers if str(p[0]).startswith("</")],
         )
 
     def opens_section(self, text: str) -> bool:
@@ -248,7 +261,7 @@ def _head_edges(section: SectionPlan, call: CallPlan, mention: Pattern) -> list[
     return [
         sure,
         Edge("mention", call.trigger, (" ", Run(r"\w", 1, 1)), lead),
-        begins(head, call.goes_on),
+        Edge("short call", head, call.goes_on, lead, target=(section, call)),
         Edge("mention", call.trigger, mention, lead),
         begins(call.trigger),
     ]

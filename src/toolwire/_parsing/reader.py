@@ -1,5 +1,6 @@
 """Reading a turn: reasoning then content, with calls in either, or else a series of messages."""
 
+import re
 from enum import Enum
 
 from .blocks import BlockReader
@@ -9,7 +10,9 @@ from .output import Output
 from .plan import MessagePlan, Plan, RegionPlan
 from .sinks import NOWHERE
 
-_BEFORE_A_MENTION = frozenset(" `'\"(“‘")
+_QUOTES = frozenset("`“‘")
+_BEFORE_A_MENTION = _QUOTES.union(" ('\"")
+_OPEN_FENCE = re.compile(r"```\w*\n\Z")
 
 
 class Start(Enum):
@@ -74,6 +77,9 @@ class TurnReader(BlockReader):
         """Calls with no marker count for as long as there is no content."""
         output = self._output
         while (found := (yield start)).target:
+            if found.kind == "bare call" and not output.tools:
+                self.machine.unread(self.machine.matched())
+                return
             delivered = len(output.calls)
             yield from self._read_block(found)
             if output.content.rope.tail or len(output.calls) == delivered:
@@ -97,35 +103,45 @@ class TurnReader(BlockReader):
             if found.kind == "close":
                 yield from self._close_thought(plan, found.target)
             elif found.kind == "answer":
-                self._end_thought_early(machine.offset)
-            elif found.kind == "section" or (found.kind == "bare call" and self._is_call(found)):
+                is_quoted = self._prose.last_char() in _QUOTES
+                if is_quoted and plan.answer and (yield plan.answer).kind == "open":
+                    self._prose.write(machine.matched())
+                else:
+                    self._end_thought_early(machine.offset)
+            elif found.kind == "section" or (found.kind.endswith("call") and self._is_call(found)):
                 yield from self._read_block(found)
                 if thinking and not self.thinking:
                     yield plan.late_closer
             elif found.kind.startswith("stray"):
-                self._judge_stray(closes_section=found.kind == "stray")
+                self._judge_stray(found)
             elif found.kind != "framing":
                 self._opener_in_text = True
                 self._prose.write(machine.matched())
 
-    def _judge_stray(self, *, closes_section: bool) -> None:
+    def _judge_stray(self, found: Edge) -> None:
         """A marker in the content that closes nothing is text if a sentence seems to mention it."""
-        machine, output = self.machine, self._output
-        span = machine.match_offset, machine.offset
-        if output.content.last_char() in _BEFORE_A_MENTION and self._unclosed is None:
-            output.content.write(machine.matched())
-        elif self._unclosed is not None and closes_section:
+        machine, output, content = self.machine, self._output, self._output.content
+        span, before = (machine.match_offset, machine.offset), content.last_char()
+        in_section, is_tag = self._unclosed is not None, found.kind == "stray tag"
+        is_mention = before in _BEFORE_A_MENTION or bool(_OPEN_FENCE.search(content.rope.last(24)))
+        if not in_section and (is_mention or (is_tag and (before or not self._met_calls))):
+            content.write(machine.matched())
+        elif in_section and found.kind == "stray":
             self._unclosed = None
-        elif self._opener_in_text:
-            output.content.write(machine.matched())
+        elif self._opener_in_text or (is_tag and before):
+            self._opener_in_text = True
+            content.write(machine.matched())
             output.report("malformed_call", "this block holds no call; it stays text", *span)
         else:
             output.report("stray_marker", "this marker belongs to nothing; it is removed", *span)
 
     def _is_call(self, found: Edge) -> bool:
         """Whether a call's head in the prose starts a call."""
-        name = self._name(found.target[1])
-        return self._unclosed is not None or self._output.declares(name)
+        before = self._prose.last_char()
+        is_declared = self._output.declares(self._name(found.target[1]))
+        if found.kind == "short call":
+            return before != "`" and (is_declared or before not in _BEFORE_A_MENTION)
+        return self._unclosed is not None or (is_declared and before != "`")
 
     def _read_messages(self, plan: MessagePlan, start: Start) -> Reader[None]:
         machine = self.machine

@@ -25,6 +25,11 @@ class Rope:
             self._parts = None
         return self.tail
 
+    def last(self, length: int) -> str:
+        """Up to 1,024 characters from the end, without joining the rest."""
+        before = self._parts[-1][-length:] if self._parts else ""
+        return (before + self.tail[-length:])[-length:]
+
     def take(self) -> str:
         text = self.text()
         self.tail = ""

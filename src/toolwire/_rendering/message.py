@@ -9,6 +9,8 @@ from .._core.errors import RenderError
 from .._core.events import Turn
 from .._core.limits import MAX_DEPTH
 
+_REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
+
 
 class Invocation(NamedTuple):
     id: str
@@ -32,7 +34,7 @@ def read_message(message: object) -> Message:
         raise RenderError(f"expected a Turn or an assistant message, not {type(message).__name__}")
     if message.get("role", "assistant") != "assistant":
         raise RenderError(f"only an assistant's message is rendered, not a {message['role']!r} one")
-    if message.keys().isdisjoint(("role", "content", "tool_calls", "reasoning_content")):
+    if message.keys().isdisjoint(("role", "content", "tool_calls", *_REASONING_FIELDS)):
         raise RenderError('expected an assistant message, with "content" or "tool_calls"')
     for field in ("refusal", "function_call", "audio"):
         if message.get(field):
@@ -40,9 +42,10 @@ def read_message(message: object) -> Message:
     calls = message.get("tool_calls") or []
     if not isinstance(calls, list | tuple):
         raise RenderError(f"tool_calls must be a list, not {type(calls).__name__}")
+    content = _text("content", message.get("content"))
     return Message(
-        _text("reasoning", message.get("reasoning_content") or message.get("reasoning")),
-        _text("content", message.get("content")),
+        _text("reasoning", next(filter(None, map(message.get, _REASONING_FIELDS)), None)),
+        "" if calls and content.isspace() else content,  # beside calls, that is framing
         [_invocation(f"tool_calls[{n}]", call) for n, call in enumerate(calls)],
     )
 

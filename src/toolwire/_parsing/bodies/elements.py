@@ -53,6 +53,9 @@ class ElementsBody:
             path.pop()
         elif found is END:
             raise BrokenCallError(f"the element {element.name!r} is not closed")
+        elif found.kind == "open" and self._is_next_argument(machine, path, call):
+            machine.unread(machine.matched())
+            _close(path, None, call)
         elif self._is_data(found, path):
             element.sink.write(machine.matched())
             element.holds_markup = True
@@ -66,6 +69,13 @@ class ElementsBody:
             _close(path, None if found.kind == "ending" else machine.hole("key"), call)
 
     @staticmethod
+    def _is_next_argument(machine: Machine, path: list[Element], call: Call) -> bool:
+        """Whether this tag follows a number or a boolean whose closer is missing."""
+        types = path[0].shape.types
+        is_scalar = bool(types) and types.isdisjoint(("array", "object", "string"))
+        return is_scalar and len(path) == 1 and machine.hole("key") in call.shape.properties
+
+    @staticmethod
     def _is_data(found: Edge, path: list[Element]) -> bool:
         element = path[-1]
         if element.children or found.kind in ("close", "ending"):
@@ -77,7 +87,7 @@ class ElementsBody:
 
 def _name(machine: Machine) -> str:
     name = machine.hole("key") or ""
-    if not name.strip() or name.startswith("/"):
+    if not name.strip() or "/" in (name[0], name[-1]):
         raise BrokenCallError(f"{name!r} cannot name an element")
     return name
 

@@ -63,6 +63,8 @@ class EnvelopeBody:
                 raise BrokenCallError("the object is not a call")
             self._open(call, members)
             call.write_object(early.take())
+        if misplaced := extras & {*_SYNONYMS, *call.shape.properties}:
+            raise BrokenCallError(f"{min(map(str, misplaced))!r} stands beside the arguments")
         if extras:
             call.report("ignored_text", f"the call's member {min(map(str, extras))!r} is ignored")
         call.complete = True
@@ -70,6 +72,8 @@ class EnvelopeBody:
 
     def _open(self, call: Call, members: dict[str | None, object]) -> None:
         name, id = members.get(self._name_key), members.get(self._id_key)
+        if call.is_in_doubt and call.is_suspect and not call.is_declared(name):
+            raise BrokenCallError("the object is not a call")
         call.open(name if type(name) is str else "", str(id) if isinstance(id, str) else None)
 
 

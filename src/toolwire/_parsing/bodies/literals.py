@@ -56,7 +56,7 @@ class LiteralBody:
         strings = {quote: _escaped_string(quote) for quote in ('"""', "'''", '"', "'")}
         strings |= {f"r{quote}": _raw_string(quote) for quote in strings}
         self._takes_bare_words = isinstance(body, Struct)
-        self.start: Pattern = ("(", BLANK, either((")",), (Run(r"[\w.-]", 1), BLANK, "=")))
+        self.start: Pattern = ("(", BLANK, either((")",), (Run(r"[\w.$@-]", 1), BLANK, "=")))
         self._open = Expect(Edge("open", (BLANK, "("), target="("))
         if isinstance(body, Struct):
             raw = Until(Edge("close", (body.quote,)), special=MUST_ESCAPE)

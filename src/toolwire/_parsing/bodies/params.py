@@ -1,5 +1,8 @@
 """One tag per argument, with a raw value."""
 
+import re
+from itertools import takewhile
+
 from ..._core.description import Params
 from ..._core.exact_json import quote
 from ..._core.schema import Shape, Types
@@ -29,7 +32,10 @@ class ParamsBody:
         self._mark = next((h for h in holes(body.template) if h in ("type", "is_string")), None)
         self._as_python = body.as_python
 
-        follows = (BLANK, either(head.opening, *surroundings.after, markup.end))
+        follows: Pattern = (BLANK, either(head.opening, *surroundings.after, markup.end))
+        if gap := closer.trail or body.separator:  # closers that are not laid out so may be data
+            tight = (BLANK, either(head.opening, *surroundings.confirmed_after, markup.end))
+            follows = (either((gap, *follows), tight),)
         lead = closer.lead or closer.trail or body.separator
 
         def recoveries() -> list[Edge]:
@@ -37,10 +43,25 @@ class ParamsBody:
             return [
                 Edge("param", head.pattern, lead=lead),
                 *[Edge("ending", *ending, lead=lead, peek=True) for ending in surroundings.endings],
+                *[Edge("example", call, (BLANK, *head.opening)) for call in surroundings.heads],
             ]
 
+        def passed(closes: Pattern) -> list[Edge]:
+            """A closer that nothing legal follows is data, unless a damaged tag does."""
+            tag = tuple(takewhile(lambda atom: atom == BLANK or type(atom) is str, head.opening))
+            stem = (*tag[:-1], re.sub(r"(?<=\w)\W+$", "", str(tag[-1])))
+            return [Edge("damage", closes, (BLANK, *stem)), Edge("passed", closes)]
+
+        self._example = Until(
+            *[Edge("close", closer) for closer in surroundings.call_closers], special=MUST_ESCAPE
+        )
+        self._closer_text = around(body.template, "value")[1]
+
         self._inline = Until(
-            Edge("close", closer.pattern, follows, closer.lead), *recoveries(), special=MUST_ESCAPE
+            Edge("close", closer.pattern, follows, closer.lead),
+            *recoveries(),
+            *passed(closer.pattern),
+            special=MUST_ESCAPE,
         )
         self._next = Expect(
             _whole_param(head, closer, follows, self._inline.starts + body.guard[:1]),
@@ -70,6 +91,7 @@ class ParamsBody:
                         "closer and param", (*closer.pattern, BLANK, *head.pattern), (head.trail,)
                     ),
                     *recoveries(),
+                    *passed(closes),
                     special=MUST_ESCAPE,
                 ),
             )
@@ -80,6 +102,8 @@ class ParamsBody:
             return False
         while found.kind.endswith("param"):
             key = unescape(call.style, machine.hole("key") or "")
+            if "</" in key and key not in call.shape.properties:
+                raise BrokenCallError("an argument's tag is not closed")
             shape = call.member(key)
             types = self._types(machine, call, shape) if self._mark else shape.types or STRING
             if found.kind == "whole param":
@@ -110,19 +134,42 @@ class ParamsBody:
         elif ("array" in types or "object" in types) and (text := (yield from _read_json(machine))):
             value.write(text)
         machine.sink = value
-        while (found := (yield state)).kind != "close":
-            if found is END:
-                raise BrokenCallError(f"the value of {key!r} is not closed")
-            if found.kind == "ending" or self._begins_param(machine, call, found, state):
-                if found.kind != "closer and param":
-                    call.report("missing_closer", f"the value of {key!r} is not closed", start)
-                break
-            value.write(machine.matched())
+        found = yield state
+        if found.kind != "close":
+            found = yield from self._read_past_markup(machine, call, key, state, found, start)
         if isinstance(value, InString) or value.streaming:
             call.write('"')
         else:
             call.write(self._typed(call, value.held.take(), shape, types, start))
         return found
+
+    def _read_past_markup(
+        self, machine: Machine, call: Call, key: str, state: Until, found: Edge, start: int
+    ) -> Reader[Edge]:
+        """Go on with a value in which some other marker came before the closer."""
+        has_passed_closer = False
+        while found.kind != "close":
+            if found is END or found.kind == "damage":
+                raise BrokenCallError(f"the value of {key!r} is not closed")
+            if found.kind in ("passed", "example"):
+                has_passed_closer = call.is_suspect = True
+            elif found.kind == "ending" or self._begins_param(machine, call, found, state):
+                break
+            machine.sink.write(machine.matched())
+            if found.kind == "example" and (yield self._example) is not END:
+                machine.sink.write(machine.matched())  # a whole call inside a value is data
+            found = yield state
+        if found.kind in ("param", "ending"):
+            if has_passed_closer or self._ends_in_misspelt_closer(machine, call, key):
+                raise BrokenCallError(f"the value of {key!r} has no clear end")
+            call.report("missing_closer", f"the value of {key!r} is not closed", start)
+        return found
+
+    def _ends_in_misspelt_closer(self, machine: Machine, call: Call, key: str) -> bool:
+        sink = machine.sink
+        ending = (isinstance(sink, RawValue) and sink.held.last(80)) or call.written_last(80)
+        tag = re.search(r"</([^<>]*)>(?:\s|\\n)*$", ending)
+        return bool(tag and (tag[1] == key or (len(tag[1]) > 3 and tag[1] in self._closer_text)))
 
     def _typed(self, call: Call, text: str, shape: Shape, types: Types, start: int) -> str:
         if types <= STRING:

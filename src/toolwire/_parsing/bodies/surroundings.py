@@ -12,8 +12,13 @@ class Surroundings(NamedTuple):
     after: tuple[Pattern, ...]
     """How each thing that may follow the body begins."""
 
+    confirmed_after: tuple[Pattern, ...]
+    """The same, with what must follow a call's closer in its turn."""
+
     endings: tuple[tuple[Pattern, Pattern], ...]
     """Outer closers, each with what must follow before it counts as closing an open value too."""
+
+    call_closers: tuple[Pattern, ...]
 
     heads: tuple[Pattern, ...]
     """The heads of the calls that may come next."""
