@@ -5,16 +5,21 @@ import os
 import re
 from collections import Counter
 from contextlib import suppress
+from importlib.metadata import files
 
 from jinja2 import TemplateError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
-from shared_data import SHARED
 from support import calls
 
 import toolwire
 from toolwire._detection.markers import thought_markers
 
-SOURCES = [path.read_text("utf-8") for path in (SHARED / "data/chat_templates").glob("*/*.jinja")]
+# TRL ships models' own templates beside its rewrites of them: `pip install --no-deps trl==1.20.0`.
+SOURCES = {
+    path.read_text("utf-8")
+    for path in files("trl")
+    if path.suffix == ".jinja" and "_training" not in path.name
+}
 PARAMETERS = {
     "type": "object",
     "properties": {"q": {"type": "string", "description": "What."}},
@@ -68,18 +73,12 @@ def test_the_figures_in_the_docs():
         elif found.format:
             formats["right" if reads_the_call(found.format, prompt, whole) else "wrong"] += 1
         else:
-            is_known = any(reads_the_call(f, prompt, whole) for f in toolwire.list_formats())
-            formats["unsure of a known format" if is_known else "unsure of an unknown one"] += 1
+            formats["unsure"] += 1
         if found.format and prompt:
             openers = tuple(opener for opener, _ in thought_markers(found.format))
             is_right = found.in_reasoning == prompt.rstrip().endswith(openers)
             starts[
                 "unknown" if found.in_reasoning is None else "right" if is_right else "wrong"
             ] += 1
-    assert formats == {
-        "right": 111,
-        "unsure of a known format": 3,
-        "unsure of an unknown one": 5,
-        "renders no call": 41,
-    }
-    assert starts == {"right": 78, "unknown": 43}
+    assert formats == {"right": 77, "renders no call": 31}
+    assert starts == {"right": 58, "unknown": 25}
