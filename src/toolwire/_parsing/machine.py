@@ -183,7 +183,7 @@ class Machine:
         self.passed.clear()
         self.sink.keep(text)
         self.base += len(text)
-        if self._tape is not None:
+        if self._tape is not None and self.base > self._taped:  # text read again is taped already
             self._tape.add(text[max(self._taped + len(text) - self.base, 0) :])
             self._taped = self.base
 
