@@ -1,8 +1,11 @@
 """What a request can ask of a grammar, in the library and on the command line."""
 
 import json
+import re
 import sys
+from pathlib import Path
 
+import llguidance
 import pytest
 from openai.types.chat import ChatCompletionNamedToolChoiceParam
 from openai.types.responses import ResponseFormatTextJSONSchemaConfig, ToolChoiceFunction
@@ -216,6 +219,19 @@ def test_the_command_prints_each_dialect(run, flags, options):  # noqa: F811
     assert run(line, files=files).json() == grammar.structural_tag()
     assert run(f"{line} --dialect gbnf").out == grammar.gbnf()
     assert run(f"{line} --dialect lark").out == grammar.lark()
+
+
+def test_the_command_in_the_docs(run):  # noqa: F811
+    root = Path(__file__).parents[1]
+    [line] = re.findall(
+        "^toolwire (grammar .*)", (root / "docs/grammars.md").read_text("utf-8"), re.M
+    )
+    result = run(
+        line.replace("examples/tools.json", "-"),
+        stdin=(root / "examples/tools.json").read_text("utf-8"),
+    )
+    assert (result.status, result.err) == (0, "")
+    assert llguidance.LLMatcher.validate_grammar(llguidance.grammar_from("gbnf", result.out)) == ""
 
 
 def test_the_command_lists_what_is_not_enforced(run):  # noqa: F811

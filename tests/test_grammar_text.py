@@ -81,8 +81,9 @@ def test_json_stands_in_for_tags_that_cannot_carry_a_key():
     assert calls(parse(text, "deepseek_v32", tools=tools)) == [("f", {'a"b': "x"})]
 
 
-def test_a_listed_value_that_holds_a_closer_is_reported():
-    grammar = build_grammar("dots", [tool("f", x={"enum": ["a", "</parameter>"]})])
+@pytest.mark.parametrize("values", [["a", "</parameter>"], ['"a', []], ["a", "\ud800"]])
+def test_a_listed_value_that_would_be_misread_is_reported(values):
+    grammar = build_grammar("dots", [tool("f", x={"enum": values})])
     assert grammar.unenforced("lark") == [("f", "#/properties/x", "enum")]
 
 

@@ -13,6 +13,7 @@ from support import strict_loads, tool_with
 from turns import turns
 
 import toolwire
+from toolwire._core.template import each
 
 WITH_CALLS = [format for format in toolwire.list_formats() if format.calls]
 
@@ -151,9 +152,9 @@ def check(text, format, request):
         assert Draft202012Validator(SCHEMAS[call.name]).is_valid(arguments), (text, call)
     if "response_format" in request and not turn.tool_calls:
         assert Draft202012Validator(ANSWER).is_valid(json.loads(turn.content)), text
-    # A call that became prose, or part of another's argument, would leave its name there.
-    rest = [turn.reasoning or "", turn.content or "", *[c.arguments for c in turn.tool_calls]]
-    assert _CALLED not in "".join(rest), text
+    # No call is lost: each name in the text is a call's. Some formats write it twice.
+    repeats_name = "$name" in each(each(format.calls)[0].section)[0]
+    assert text.count(_CALLED) == len(turn.tool_calls) * (1 + repeats_name), text
     return len(turn.tool_calls)
 
 

@@ -2,6 +2,8 @@
 
 import copy
 import json
+import re
+from pathlib import Path
 
 import pytest
 import shared_data
@@ -104,6 +106,13 @@ def test_replay_passes_the_fixture(run):  # noqa: F811
     assert (result.status, result.err) == (0, "")
     found = [(r["case"], r["passed"], len(r["message"]["tool_calls"])) for r in result.lines()]
     assert found == [("auto", True, 2), ("required", True, 2), ("named", True, 1)]
+
+
+def test_the_fixture_in_the_docs(run):  # noqa: F811
+    page = (Path(__file__).parents[2] / "docs/grammars.md").read_text("utf-8")
+    [fixture] = re.findall("^```json\n(.*?)^```", page, re.S | re.M)
+    result = run("replay -", stdin=fixture).json()
+    assert (result["passed"], result["message"]["content"]) == (True, "Hi")
 
 
 COMPLETION = FIXTURE["cases"]["required"]["completion"]

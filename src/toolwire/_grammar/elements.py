@@ -32,7 +32,7 @@ class ElementsBody:
 
     def _element(self, key: str, place: Place, shape: Shape) -> Node:
         opener, closer = (fill(side, key=key) for side in self._sides)
-        report_lost_strings(place, self._excludes)
+        report_lost_strings(place, self._excludes, shape)
         text, empty = strings_of(place, self._excludes, shape), _empty(place, shape)
         children = self._children(place, shape)
         if children != NOTHING:  # a lexer would take a child's marker for the end of empty text

@@ -49,16 +49,17 @@ class ParamsBody:
     def _param(self, key: Node, place: Place, shape: Shape) -> Node:
         """One tag. Its head may differ by type, and all scalars under one head are one lexeme."""
         excludes = (*map(Literal, self._body.guarded), *self._excludes)
-        text = strings_of(place, excludes, None if self._is_typed else shape)
+        typed_by = None if self._is_typed else shape
+        text = strings_of(place, excludes, typed_by)
         scalars: defaultdict[Node, list[Node]] = defaultdict(list)
         delimited: defaultdict[Node, list[Node]] = defaultdict(list)
         scalars[self._head_for(key, "string")].append(text)
         if self._body.guard:
             opener, closer = around(self._body.guard, "value")
-            excludes = (Literal(closer),)
+            excludes, typed_by = (Literal(closer),), None
             guarded = closed(strings_of(place, excludes), closer + self._closer)
             delimited[self._head_for(key, "string")].append(sequence(opener, guarded))
-        report_lost_strings(place, excludes)
+        report_lost_strings(place, excludes, typed_by)
         for kind, node in self._not_strings(place):
             head = self._head_for(key, kind)
             if not self._is_typed and kind not in shape.types:

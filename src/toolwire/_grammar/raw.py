@@ -30,17 +30,24 @@ def strings_of(place: Place, excludes: tuple[Node, ...], shape: Shape | None = N
     for variant in place.variants:
         if variant.constants is not None:
             listed = constants_by_kind(variant).get("string", ())
-            options += [value for value in listed if is_free_of(excludes, value)]
+            options += [value for value in listed if _can_stand(value, excludes, shape)]
         elif "string" in variant.types:
             options.append(string_of(variant, Text(excludes, unlike=unlike)))
     return choice(*options)
 
 
-def report_lost_strings(place: Place, excludes: tuple[Node, ...]) -> None:
+def report_lost_strings(place: Place, excludes: tuple[Node, ...], shape: Shape | None) -> None:
     for variant in place.variants:
         listed = constants_by_kind(variant).get("string", ())
-        if not all(is_free_of(excludes, value) for value in listed):
+        if not all(_can_stand(value, excludes, shape) for value in listed):
             variant.report("enum", "const")
+
+
+def _can_stand(listed: str, excludes: tuple[Node, ...], shape: Shape | None) -> bool:
+    """Where JSON may stand, the parser reads on past the closer while a quote is open."""
+    may_be_json = shape is not None and not shape.types.isdisjoint(CONTAINERS)
+    opens_string = listed.lstrip().startswith(("[", "{", '"')) and '"' in listed
+    return is_free_of(excludes, listed) and not (may_be_json and opens_string)
 
 
 def _misread(place: Place, shape: Shape) -> Iterator[Node]:
