@@ -4,6 +4,7 @@ import re
 import string
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
+from functools import lru_cache
 from typing import Generic, TypeVar
 
 from .nodes import LAST_CHAR, Chars, Repeat
@@ -59,6 +60,7 @@ def quoted(text: str) -> str:
     return f'"{text if text.isprintable() else "".join(_escaped(text))}"'
 
 
+@lru_cache(maxsize=1024)
 def class_text(chars: Chars) -> str:
     if chars.ranges == ((0, LAST_CHAR),):
         return f"[\\x00-{chr(LAST_CHAR)}]"
