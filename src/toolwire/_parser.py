@@ -65,7 +65,7 @@ class Parser:
         machine = self._machine
         if type(delta) is not str:
             return self._unmasked(self.feed(self._text(delta)))
-        if machine.is_plain(delta) and delta:
+        if not machine.text and machine.is_plain(delta) and delta:
             passed = machine.passed
             passed.append(delta)
             if len(passed) > MAX_PASSED:

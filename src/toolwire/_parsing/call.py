@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Callable
-from functools import partial
 
 from .._core import exact_json
 from .._core.description import Calls
 from .._core.events import ArgumentsDelta, CallAborted, CallEnd, CallStart, Code, Event, ToolCall
 from .._core.limits import MAX_DEPTH, MAX_HEADER
 from .._core.schema import UNKNOWN, Shape
+from .deltas import arguments_deltas
 from .machine import Machine
 from .output import Output
 from .rope import Rope
@@ -33,7 +33,7 @@ class NoCallError(BrokenCallError):
 
 
 def unescape(calls: Calls, text: str) -> str:
-    for plain, escaped in reversed(calls.escapes):
+    for plain, escaped in calls.escapes[::-1]:
         text = text.replace(escaped, plain)
     return text
 
@@ -92,13 +92,13 @@ class Call:
     def open(self, name: str, id: str | None = None) -> None:
         if not name:
             raise BrokenCallError("the call names no tool")
-        if max(len(name), len(id or "")) > MAX_HEADER:
+        if len(name) > MAX_HEADER or (id and len(id) > MAX_HEADER):
             raise BrokenCallError(f"a name is over {MAX_HEADER} characters", "limit_exceeded")
         self.name, self._id = name, id or _new_id(self.style.id_length)
         self.shape = self._output.shape(name)
         if self._output.stream_arguments and not (self._is_held or self._is_dropped()):
             # The brace goes at once: some clients would run a call whose arguments are empty.
-            self.event = partial(ArgumentsDelta, self._announce("{"))
+            self.event = arguments_deltas(self._announce("{"))
 
     def is_declared(self, name: object) -> bool:
         return isinstance(name, str) and self._output.declares(name)
@@ -148,9 +148,8 @@ class Call:
     def seal(self) -> None:
         """The call has been read to its end. Raises if its arguments will not do."""
         self._json = self._arguments()
-        if self.is_suspect and (
-            missing := self.shape.required - exact_json.load(self._json).keys()
-        ):
+        required = self.shape.required if self.is_suspect else None
+        if required and (missing := required - exact_json.load(self._json).keys()):
             raise BrokenCallError(f"the markup is damaged, and {min(missing)!r} is missing")
 
     def deliver(self) -> None:

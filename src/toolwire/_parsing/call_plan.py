@@ -6,9 +6,10 @@ from .._core.description import Calls, Elements, Params
 from .._core.template import HOLE, around, each, holes, is_marker
 from .bodies import BodyReader, compile_body
 from .bodies.surroundings import Surroundings
-from .machine import Edge, Expect, Until
+from .machine import Edge
 from .markup import Marker, Markup
 from .patterns import BLANK, Pattern, Run, begins_with_literal, either, optional
+from .states import Expect, Until
 
 
 class CallPlan:

@@ -12,7 +12,7 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 
 from .._core.events import Event
 from .._core.exact_json import quote
-from .patterns import SENTINEL, Hole, Pattern, to_regex
+from .patterns import SENTINEL, Hole, Pattern
 from .rope import Rope
 
 T = TypeVar("T")
@@ -24,7 +24,6 @@ MAX_PASSED = 255
 """Pieces that may go round the machine before they are joined, since each is an object."""
 
 _NO_MATCH = next(re.finditer("", ""))
-_MAX_KNOWN, _LONGEST_KNOWN = 1024, 200
 
 
 @dataclass(slots=True, eq=False)
@@ -81,11 +80,27 @@ class State(Protocol):
         """Read on, and return the edge that matched, or None to wait for more text."""
 
 
+class _Finished:
+    """The state after the end. Every piece is left for `push`, where the caller refuses it."""
+
+    def __init__(self) -> None:
+        self.is_plain, self.known = NEVER, dict[str, int | None]()
+
+    def passable(self, text: str) -> None:
+        return None
+
+    def scan(self, machine: "Machine") -> None:
+        return None
+
+
+_FINISHED = _Finished()
+
+
 class Machine:
     """Runs a reader over text that arrives in pieces.
 
-    A piece takes the cheapest of three lanes. If `is_plain`, it is an event as it stands. Else
-    `skim` passes or holds it. Only a piece that completes an edge needs `push`, and the reader.
+    A piece takes the cheapest of three lanes. If nothing is held and it `is_plain`, it is an event
+    as it stands. Else `skim` passes or holds it. Only one that completes an edge needs `push`.
     """
 
     __slots__ = (
@@ -124,37 +139,36 @@ class Machine:
         length = state.known.get(text, -1)
         if length == -1:
             length = state.passable(text)
-        if not length:
-            if length is None:
-                return None
-            self.text, self.is_plain = text, NEVER
+        if length == 0:
+            self.text = text
             return []
-        sink = self.sink
-        if not sink.is_ready:
+        sink, passed = self.sink, self.passed
+        if length is None or not sink.is_ready:
             return None
-        event, text, self.text = sink.event, text[:length], text[length:]
-        self.passed.append(text)
-        if len(self.passed) > MAX_PASSED:
+        event, self.text = sink.event, ""
+        if length < len(text):
+            text, self.text = text[:length], text[length:]
+        passed.append(text)
+        if len(passed) > MAX_PASSED:
             self.settle()
         if event is None:
             return []
-        self.is_plain, self.event = NEVER if self.text else state.is_plain, event
         return [event(quote(text)[1:-1] if sink.escapes else text)]
 
     def push(self, delta: str) -> None:
         """Read as far as can be decided, and hold the rest."""
         if self.passed:
             self.settle()
-        self.text = f"{self.text}{delta}{SENTINEL}"
-        self.end = len(self.text) - 1
+        self.text = text = f"{self.text}{delta}{SENTINEL}"
+        self.end = len(text) - 1
         state, send = self._state, self._reader.send
-        while (edge := state.scan(self)) is not None:
+        while self.pos < self.end and (edge := state.scan(self)) is not None:
             state = send(edge)
         self._state, pos = state, self.pos
         self._tape_up_to(pos)
         self.base += pos
         self.text, self.pos, self.match = self.text[pos:-1], 0, _NO_MATCH
-        event = None if self.text or not self.sink.is_ready else self.sink.event
+        event = self.sink.event if self.sink.is_ready else None
         if event is None:
             self.is_plain = NEVER
         else:
@@ -245,122 +259,3 @@ class Machine:
         if self._tape is not None and self.base + pos > self._taped:
             self._tape.add(self.text[self._taped - self.base : pos])
             self._taped = self.base + pos
-
-
-class _Edges:
-    """Edges in order of priority. Each of their two expressions is compiled on first use."""
-
-    def __init__(self, edges: tuple[Edge, ...]) -> None:
-        self._edges = edges
-        self._by_group: dict[int | None, Edge] = {}
-        self._regexes: list[re.Pattern[str] | None] = [None, None]
-        self.known: dict[str, int | None] = {}
-
-    def _remember(self, text: str, answer: int | None) -> int | None:
-        """Markup arrives in the same few tokens again and again, and a look-up beats a match."""
-        if len(text) <= _LONGEST_KNOWN:
-            if len(self.known) >= _MAX_KNOWN:
-                self.known.clear()
-            self.known[text] = answer
-        return answer
-
-    def _compile(self, unended: bool) -> re.Pattern[str]:
-        options, groups = [], 0
-        for edge in self._edges:
-            holes: list[Hole] = []
-            first, rest = self._split(edge.pattern)
-            consumed = to_regex(rest, unended=unended and not edge.never_waits, holes=holes)
-            ahead = to_regex(edge.ahead, unended=unended)
-            if unended and edge.never_waits:
-                ahead = rf"(?>{ahead})(?!\Z)"
-            options.append(f"{re.escape(first)}{consumed}(){ahead}")
-            edge.holes = {hole.name: (groups + n, hole) for n, hole in enumerate(holes, 1)}
-            groups += len(holes) + 1
-            self._by_group[groups] = edge  # the empty group names the edge and marks its end
-        regex = self._regexes[unended] = re.compile("|".join(options) or "(?!)")
-        return regex
-
-    def _split(self, pattern: Pattern) -> tuple[str, Pattern]:
-        """What must be there before an edge can match or wait, and the rest."""
-        return "", pattern
-
-
-class Expect(_Edges):
-    """A state in which one of the edges matches right here, or `OTHER` does."""
-
-    def __init__(self, *edges: Edge) -> None:
-        super().__init__(edges)
-        self.is_plain = NEVER
-
-    def passable(self, text: str) -> int | None:
-        match = (self._regexes[True] or self._compile(True)).match(text + SENTINEL)
-        return match and self._remember(text, 0 if match.end() > len(text) else None)
-
-    def scan(self, machine: Machine) -> Edge | None:
-        regex = self._regexes[machine.unended] or self._compile(machine.unended)
-        match = regex.match(machine.text, machine.pos)
-        if match is None:
-            return OTHER
-        if match.end() > machine.end:
-            return None
-        group = match.lastindex or 0
-        edge = machine.edge = self._by_group[group]
-        machine.match, machine.matched_from = match, machine.pos
-        machine.pos = match.end(group)
-        return edge
-
-
-class Until(_Edges):
-    """A state that sends text to the sink up to the leftmost edge. Edges begin with a literal."""
-
-    def __init__(self, *edges: Edge, special: str = "") -> None:
-        super().__init__(edges)
-        leads = [edge.lead for edge in edges]
-        self._lead_chars = "".join(set("".join(leads)))
-        self._lead_length = max(map(len, leads), default=0)
-        self.starts = starts = "".join(sorted({self._split(edge.pattern)[0] for edge in edges}))
-        self._has_no_start = frozenset(starts).isdisjoint
-        self.is_plain: Callable[[str], bool]
-        self.is_plain = frozenset([*starts, *self._lead_chars, *special]).isdisjoint
-
-    def _split(self, pattern: Pattern) -> tuple[str, Pattern]:
-        first = pattern[0]
-        assert isinstance(first, str)
-        return first[0], (first[1:], *pattern[1:])
-
-    def passable(self, text: str) -> int | None:
-        stop = len(text)
-        if not self._has_no_start(text):
-            match = (self._regexes[True] or self._compile(True)).search(text + SENTINEL)
-            if match is not None:
-                if match.end() <= stop:
-                    return None if text[: match.start()].strip() else self._remember(text, None)
-                stop = match.start()
-        if stop and text[stop - 1] in self._lead_chars:
-            stop = max(len(text[:stop].rstrip(self._lead_chars)), stop - self._lead_length)
-        return stop or self._remember(text, 0)
-
-    def scan(self, machine: Machine) -> Edge | None:
-        text, pos = machine.text, machine.pos
-        regex = self._regexes[machine.unended] or self._compile(machine.unended)
-        match = regex.search(text, pos)
-        stop = machine.end if match is None else match.start()
-        edge = None
-        if match is not None and match.end() <= machine.end:
-            edge = self._by_group[match.lastindex]
-            chars, length = edge.lead, len(edge.lead)
-        else:
-            chars, length = self._lead_chars, self._lead_length * machine.unended
-        while length and stop > pos and text[stop - 1] in chars:
-            stop, length = stop - 1, length - 1
-        if stop > pos:
-            machine.sink.write(text[pos:stop])
-        if match is None or edge is None:
-            machine.pos = stop
-            return None
-        machine.edge, machine.match, machine.matched_from = edge, match, stop
-        machine.pos = match.start() if edge.peek else match.end(match.lastindex or 0)
-        return edge
-
-
-_FINISHED = Expect()

@@ -1,7 +1,8 @@
 """The turn under construction, with the events not yet handed over."""
 
-from .._core.events import Code, Diagnostic, Event, ReasoningDelta, ToolCall
+from .._core.events import Code, Diagnostic, Event, ToolCall
 from .._core.schema import UNKNOWN, Schema, Shape
+from .deltas import reasoning_delta
 from .sinks import Content, Prose
 
 
@@ -26,7 +27,7 @@ class Output:
         self.drop_unknown_tools = drop_unknown_tools
         self.validate = validate
         self.events: list[Event] = []
-        self.reasoning = Prose(self.events, ReasoningDelta)
+        self.reasoning = Prose(self.events, reasoning_delta)
         self.content = Content(self.events)
         self.calls: list[ToolCall] = []
         self.diagnostics: list[Diagnostic] = []
@@ -50,6 +51,6 @@ class Output:
         self.events.append(diagnostic)
 
     def take_events(self) -> list[Event]:
-        events = self.events[:]
+        events = self.events.copy()
         self.events.clear()
         return events

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from .._core.description import Calls, Format, Messages
 from .._core.template import around, each
 from .call_plan import CallPlan, SectionPlan
-from .machine import Edge, Expect, Until
+from .machine import Edge
 from .markup import Marker, Markup, framing
 from .patterns import (
     BLANK,
@@ -20,6 +20,7 @@ from .patterns import (
     optional,
     to_regex,
 )
+from .states import Expect, Until
 
 _PROSE: Pattern = (
     either((Run(r"\s", 1), Run(r"[\w(]", 1, 1)), (BLANK, Run(r"""[`'",.;:?!)*…，。、）]""", 1, 1))),

@@ -4,11 +4,12 @@ import re
 from enum import Enum
 
 from .blocks import BlockReader
-from .machine import END, OTHER, Edge, Expect, Reader, Until
+from .machine import END, OTHER, Edge, Reader
 from .markup import Marker
 from .output import Output
 from .plan import MessagePlan, Plan, RegionPlan
 from .sinks import NOWHERE
+from .states import Expect, Until
 
 _QUOTES = frozenset("`“‘")
 _BEFORE_A_MENTION = _QUOTES.union(" ('\"")

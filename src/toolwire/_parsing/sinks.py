@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from .._core.events import ContentDelta, Event
+from .._core.events import Event
 from .._core.exact_json import quote
+from .deltas import content_delta
 from .machine import Sink
 from .rope import Rope
 
@@ -77,7 +78,7 @@ class Content(Prose):
     __slots__ = ("_blank",)
 
     def __init__(self, events: list[Event]) -> None:
-        super().__init__(events, ContentDelta)
+        super().__init__(events, content_delta)
         self._blank = Rope()
         self.event, self.is_ready = None, False
 
@@ -86,7 +87,7 @@ class Content(Prose):
             if text.isspace():
                 self._blank.add(text)
                 return
-            text, self.event, self.is_ready = self._blank.take() + text, ContentDelta, True
+            text, self.event, self.is_ready = self._blank.take() + text, content_delta, True
         super().write(text)
 
     def last_char(self) -> str:

@@ -12,11 +12,12 @@ from .._core.events import Event
 from .._core.template import each
 from .blocks import BlockReader
 from .json_scan import JsonScan
-from .machine import END, OTHER, Edge, Machine, Reader, State, Until
+from .machine import END, OTHER, Edge, Machine, Reader, State
 from .output import Output
 from .plan import Plan, plan_for
 from .reader import Start, TurnReader
 from .sinks import NOWHERE, Prose
+from .states import Until
 
 Role: TypeAlias = Literal["framing", "reasoning", "content", "name", "key", "value"]
 ROLES: tuple[Role, ...] = get_args(Role)

@@ -5,8 +5,9 @@ from ..._core.limits import MAX_DEPTH
 from ..._core.template import around
 from ..call import BrokenCallError, Call, too_deep
 from ..json_scan import MUST_ESCAPE
-from ..machine import END, Edge, Expect, Machine, Reader, Until
+from ..machine import END, Edge, Machine, Reader
 from ..patterns import BLANK, either
+from ..states import Expect, Until
 from .element_tree import Arguments, Element
 from .surroundings import Surroundings
 

@@ -4,9 +4,10 @@ from ..._core import exact_json
 from ..._core.description import Envelope
 from ..call import BrokenCallError, Call, too_deep
 from ..json_scan import CLOSED, TOO_DEEP, JsonScan
-from ..machine import Edge, Expect, Machine, Reader
+from ..machine import Edge, Machine, Reader
 from ..patterns import BLANK, Hole, Pattern, Run, either
 from ..sinks import Collector
+from ..states import Expect
 from .json_object import read_arguments, scan_arguments
 
 _KEY: Pattern = (BLANK, '"', Hole("key", (Run(r'[^"\\]'),)), '"', BLANK, ":", BLANK)

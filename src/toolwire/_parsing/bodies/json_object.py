@@ -4,8 +4,9 @@ from ..._core.description import Json
 from ..._core.template import around
 from ..call import WRAPPER_KEYS, BrokenCallError, Call, too_deep
 from ..json_scan import CLOSED, TOO_DEEP, JsonScan
-from ..machine import END, Edge, Expect, Machine, Reader
+from ..machine import END, Edge, Machine, Reader
 from ..patterns import BLANK, Pattern
+from ..states import Expect
 from .surroundings import Surroundings
 
 _FIRST_KEY = Expect(*[Edge("wrapper", ahead=(BLANK, f'"{k}"'), target=k) for k in WRAPPER_KEYS])

@@ -8,9 +8,10 @@ from ..._core.description import Keywords, Struct
 from ..._core.limits import MAX_DEPTH, MAX_HEADER
 from ..call import BrokenCallError, Call, too_deep
 from ..json_scan import MUST_ESCAPE
-from ..machine import END, Edge, Expect, Machine, Reader, Sink, Until
+from ..machine import END, Edge, Machine, Reader, Sink
 from ..patterns import BLANK, Hole, Pattern, Run, either, none_of, optional
 from ..sinks import Collector, InString
+from ..states import Expect, Until
 
 WORDS = {"None": "null", "True": "true", "False": "false"}
 

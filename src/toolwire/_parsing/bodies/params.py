@@ -5,19 +5,23 @@ from itertools import takewhile
 
 from ..._core.description import Params
 from ..._core.exact_json import quote
-from ..._core.schema import Shape, Types
+from ..._core.schema import UNKNOWN, Shape, Types
 from ..._core.template import around, holes
 from ..call import BrokenCallError, Call, unescape
 from ..json_scan import CLOSED, MUST_ESCAPE, JsonScan
-from ..machine import END, Edge, Expect, Machine, Reader, Until
+from ..machine import END, Edge, Machine, Reader
 from ..markup import Marker
 from ..patterns import BLANK, Hole, Pattern, Run, either, none_of
 from ..sinks import Collector, InString
+from ..states import Expect, Until
 from ..values import ANY_JSON, NOT_STRING, STRING, RawValue, admits_string, literal, typed
 from .literals import WORDS, from_python
 from .surroundings import Surroundings
 
 _JSON_OPENER = Expect(Edge("opener", (BLANK, Run(r'[\[{"]', 1, 1))))
+_HEADS = frozenset({"param", "whole param", "next param", "closer and param"})
+_CLOSED = ("close", "next param")
+_CONTAINERS = frozenset({"array", "object"})
 _GUESSED: Types = NOT_STRING | STRING
 _MARKS = dict.fromkeys(("string", "str", "true"), STRING) | dict.fromkeys(
     (*NOT_STRING, "false"), ANY_JSON
@@ -58,6 +62,7 @@ class ParamsBody:
         self._closer_text = around(body.template, "value")[1]
 
         self._inline = Until(
+            Edge("next param", (*closer.pattern, BLANK, *head.pattern), lead=closer.lead),
             Edge("close", closer.pattern, follows, closer.lead),
             *recoveries(),
             *passed(closer.pattern),
@@ -84,6 +89,7 @@ class ParamsBody:
             self._lines = (
                 Expect(Edge("empty", ahead=(*closes, *follows)), Edge("line", (head.trail,))),
                 Until(
+                    Edge("next param", (*closes, BLANK, *head.pattern)),
                     Edge("close", closes, follows),
                     Edge("close", closer.pattern, ends_call),
                     Edge("closer and param", (*closer.pattern, closer.lead, BLANK, *head.pattern)),
@@ -98,14 +104,20 @@ class ParamsBody:
 
     def read(self, machine: Machine, call: Call) -> Reader[bool]:
         found = yield self._next
-        if not found.kind.endswith("param"):
+        if found.kind not in _HEADS:
             return False
-        while found.kind.endswith("param"):
-            key = unescape(call.style, machine.hole("key") or "")
+        while found.kind in _HEADS:
+            key = machine.hole("key") or ""
+            if call.style.escapes:
+                key = unescape(call.style, key)
             if "</" in key and key not in call.shape.properties:
                 raise BrokenCallError("an argument's tag is not closed")
-            shape = call.member(key)
-            types = self._types(machine, call, shape) if self._mark else shape.types or STRING
+            mark = machine.hole(self._mark) if self._mark else None
+            if mark in _MARKS and _MARKS[mark] is STRING:
+                shape, types = UNKNOWN, STRING
+            else:
+                shape = call.member(key)
+                types = self._types(machine, call, shape, mark)
             if found.kind == "whole param":
                 text, start = machine.hole("value") or "", machine.hole_offset("value")
                 call.write_key(key, self._typed(call, text, shape, types, start))
@@ -131,13 +143,13 @@ class ParamsBody:
         if self._guard and is_guarded:
             machine.sink = value
             yield self._guard[1]
-        elif ("array" in types or "object" in types) and (text := (yield from _read_json(machine))):
-            value.write(text)
+        elif not (is_string or _CONTAINERS.isdisjoint(shape.types or types)):
+            value.write((yield from _read_json(machine)))
         machine.sink = value
         found = yield state
-        if found.kind != "close":
+        if found.kind not in _CLOSED:
             found = yield from self._read_past_markup(machine, call, key, state, found, start)
-        if isinstance(value, InString) or value.streaming:
+        if type(value) is not RawValue or value.streaming:
             call.write('"')
         else:
             call.write(self._typed(call, value.held.take(), shape, types, start))
@@ -148,7 +160,7 @@ class ParamsBody:
     ) -> Reader[Edge]:
         """Go on with a value in which some other marker came before the closer."""
         has_passed_closer = False
-        while found.kind != "close":
+        while found.kind not in _CLOSED:
             if found is END or found.kind == "damage":
                 raise BrokenCallError(f"the value of {key!r} is not closed")
             if found.kind in ("passed", "example"):
@@ -189,8 +201,7 @@ class ParamsBody:
             return None
         return None if shape.enumerates(text) else literal(from_python(bare) or "", types)
 
-    def _types(self, machine: Machine, call: Call, shape: Shape) -> Types:
-        mark = machine.hole(self._mark or "")
+    def _types(self, machine: Machine, call: Call, shape: Shape, mark: str | None) -> Types:
         if mark in _MARKS:
             return _MARKS[mark]
         if mark is None or mark == "any":
