@@ -8,10 +8,13 @@ import gc
 import logging
 import sys
 from functools import partial
+from platform import python_version
 from typing import Any
 
+import cpuinfo
+import pages
 import report
-from pages import PAGE, figure, table, write_sections
+from pages import figure, table
 from parsers import SETUPS, Sglang, Vllm
 from sglang.srt.plugins import load_plugins
 from speed import MODES, Row, check, discard, job_of
@@ -59,11 +62,16 @@ def against(row: Row, unit: float) -> str:
     return f"{report.cell(plugged, unit)} / {report.cell(own, unit)} ({ratio}×)"
 
 
+def setting() -> str:
+    cpu = cpuinfo.get_cpu_info()
+    return f"Measured on {cpu['brand_raw']} ({cpu['count']} cores), CPython {python_version()}."
+
+
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("-f", "--formats", nargs="+", choices=SETUPS, default=list(SETUPS))
     options.add_argument("--quick", action="store_true", help="fewer rounds, and 40 KB at most")
-    options.add_argument("--write", action="store_true", help=f"update docs/{PAGE.name}")
+    options.add_argument("--write", action="store_true", help="update docs/engines.md")
     chosen = options.parse_args()
     if chosen.write and (chosen.quick or chosen.formats != list(SETUPS)):
         options.error("--write needs a whole run: give no other option")
@@ -96,7 +104,8 @@ def main() -> None:
     if not is_right:
         sys.exit("the plug-in got a result wrong")
     if chosen.write:
-        write_sections({"plugins": text})
+        pages.PAGE = pages.PAGE.with_name("engines.md")
+        pages.write_sections({"plugins": f"{text}\n\n{setting()}"})
 
 
 if __name__ == "__main__":
