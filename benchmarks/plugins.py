@@ -7,6 +7,7 @@ import argparse
 import gc
 import logging
 import sys
+from collections.abc import Callable
 from functools import partial
 from platform import python_version
 from typing import Any
@@ -23,6 +24,7 @@ from vllm.parser import ParserManager
 from vllm.plugins import load_general_plugins
 from workloads import SIZES, Output, workloads
 
+Job = Callable[[], object]
 OWN, PLUGGED = "own", "plug-in"
 
 
@@ -39,21 +41,38 @@ class PluggedSglang(Sglang):
         self.names = (f"toolwire_{output.format}",) * 2
 
 
-def measure(outputs: list[Output], kinds: dict[str, Any], rounds: int, limit: float) -> list[Row]:
-    """The typical turn streamed and whole, then each long argument streamed."""
-    rows, jobs = [], {}
-    for output in outputs:
-        for mode in MODES[:1] if output.workload.size else MODES:
-            row = Row(output.format, output.workload, mode, len(output.deltas))
-            for name, kind in kinds.items():
-                job = job_of(parser := kind(output), output, mode)
-                timing = row.timings[name] = check(parser, job, row, limit * (name == OWN))
-                if timing.seconds < limit / 2 or name == PLUGGED:
-                    jobs[len(rows), name] = partial(job, discard)
-            rows.append(row)
-    for (number, name), seconds in fastest(jobs, rounds=rounds, budget=limit / 2).items():
-        rows[number].timings[name].seconds = seconds
-    return rows
+def measure(
+    output: Output, mode: str, kinds: dict[str, Any], limit: float
+) -> tuple[Row, dict[str, Job]]:
+    """Check each result. The jobs are those still to be timed: all that met no limit."""
+    row, jobs = Row(output.format, output.workload, mode, len(output.deltas)), {}
+    for name, kind in kinds.items():
+        job = job_of(parser := kind(output), output, mode)
+        row.timings[name] = check(parser, job, row, limit if name == OWN else 0)
+        if not row.timings[name].was_stopped:
+            jobs[name] = partial(job, discard)
+    return row, jobs
+
+
+def compare(outputs: list[Output], kinds: dict[str, Any], rounds: int, limit: float) -> list[Row]:
+    """The typical turn streamed and whole, then the short and the long argument streamed."""
+    typical, short, long = outputs
+    rows = []
+    for mode in MODES:
+        row, jobs = measure(typical, mode, kinds, limit)
+        for name, seconds in fastest(jobs, rounds=rounds, budget=limit).items():
+            row.timings[name].seconds = seconds
+        rows.append(row)
+    short_row, short_jobs = measure(short, MODES[0], {PLUGGED: kinds[PLUGGED]}, limit)
+    long_row, jobs = measure(long, MODES[0], kinds, limit)
+    # Runs of equal length meet a busy machine alike.
+    repeats = long.workload.size // short.workload.size
+    jobs["short"] = lambda: [short_jobs[PLUGGED]() for _ in range(repeats)]
+    times = fastest(jobs, rounds=4, budget=limit)
+    short_row.timings[PLUGGED].seconds = times.pop("short") / repeats
+    for name, seconds in times.items():
+        long_row.timings[name].seconds = seconds
+    return [*rows, short_row, long_row]
 
 
 def against(row: Row, unit: float) -> str:
@@ -87,7 +106,7 @@ def main() -> None:
         gc.collect()
         gc.freeze()
         for own, plugged in (Vllm, PluggedVllm), (Sglang, PluggedSglang):
-            rows = measure(outputs, {OWN: own, PLUGGED: plugged}, rounds, limit)
+            rows = compare(outputs, {OWN: own, PLUGGED: plugged}, rounds, limit)
             streamed, whole, short, long = rows
             before, after = (row.timings[PLUGGED].seconds / row.deltas for row in (short, long))
             cells = against(streamed, 1e-6 * streamed.deltas), against(whole, 1e-3)
