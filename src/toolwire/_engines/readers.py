@@ -18,6 +18,10 @@ class _Unread:
 
     def __init__(self) -> None:
         self.is_plain = NEVER
+        self.known: dict[str, int | None] = {}
+
+    def passable(self, text: str) -> None:
+        return None
 
     def scan(self, machine: Machine) -> None:
         machine.pos = machine.end
@@ -52,9 +56,11 @@ class BlindReader(TurnReader):
         return True
 
     def _seems_finished(self) -> bool:
-        """Whether the model closed its calls, though it may have left a string open in them."""
+        """Whether the model closed its calls or its thought, though a value in them seems open."""
         machine = self.machine
         text = machine.recorded()[1] + machine.text[machine.pos :]
+        if self.thinking and self._plan.from_end_of_thought(text):
+            return True
         return text.rstrip().endswith(_last_markers(self._plan.format))
 
 
