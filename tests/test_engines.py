@@ -81,12 +81,20 @@ def test_a_cut_turn_gives_only_whole_calls(name):
         f"Plan.{K2_CALL}</think>Done.",
         f"Plan.{K2_BARE_CALL}",
         "It takes <|tool_calls_section_begin|> first.</think>Ok.",
-        "<|tool_calls_section_begin|><|tool_call_begin|>oops<|tool_call_end|> No.</think>Ok.",
+        K2_CALL.replace('{"q": "</think>"}', "oops") + " No.</think>Ok.",
+        K2_CALL.partition("</think>")[0] + " No.</think>Ok.",
         "Plan.</think>It ends in </think>, or <",
     ],
 )
 def test_the_pair_agrees_on_where_reasoning_ends(text):
     check_pair(text, "kimi_k2", True)
+
+
+def test_without_the_tools_a_whole_call_ends_the_reasoning_whatever_it_names():
+    """One pass needs the tool of a call with no opener to be declared."""
+    call = K2_BARE_CALL.replace("find", "lose")
+    reply = pair([f"Plan.{call}"], "kimi_k2", True)
+    assert (reply.reasoning, reply.content, reply.calls) == ("Plan.", call, [])
 
 
 @pytest.mark.parametrize("before", ["Plan.</think>Ok.", "Plan."])
