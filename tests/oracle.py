@@ -81,5 +81,6 @@ def check_round_trip(turn, format, options):
     except toolwire.RenderError:
         return  # a broken block that came back as content, say
     again = toolwire.parse(text, format, **options)
-    assert (again.reasoning, again.content) == (turn.reasoning, turn.content), "render changes text"
+    content = None if turn.tool_calls and (turn.content or "").isspace() else turn.content
+    assert (again.reasoning, again.content) == (turn.reasoning, content), "render changes text"
     assert exact_calls(again) == exact_calls(turn), "render changes calls"

@@ -19,7 +19,7 @@ OPTIONS = {"tools": TOOLS, "in_reasoning": True}
 JUNK = [*'{}[]"\\<>|/:,= \n\t\0', "null", "NaN", "1e999", "é", "🌊", "\ud83c", "\n\n", "arguments"]
 
 MEANINGLESS = re.compile(
-    r'(?<=<\|channel\|>).*?(?=<\|message\|>)|(?<="tool_call_id": )"\d"|\w+(?=<\|content_invoke)'
+    r'<\|channel\|>.*?(?=<\|message\|>)|(?<="tool_call_id": )"\d"|\w+(?=<\|content_invoke)'
     r"|(?<= to=)(find|save)(?=<\|message\|>)"
 )
 """Parts of a header that carry nothing: a channel beside a recipient, a count, a name's copy."""

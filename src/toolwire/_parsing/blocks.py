@@ -167,7 +167,7 @@ class BlockReader:
             raise BrokenCallError("no readable call follows the opener")
         is_in_doubt = not section.is_tagged or (is_bare and not plan.head.pattern)
         call = Call(machine, self._output, plan.calls, is_held, is_in_doubt)
-        call.is_suspect = is_bare
+        call.is_suspect, found = is_bare, OTHER
         try:
             if plan.is_named_in_head:
                 self._open(call, plan)
@@ -191,6 +191,7 @@ class BlockReader:
             call.abort()
             if call.is_in_doubt and not call.name:
                 raise NoCallError(str(fault)) from None
+            fault.is_read_to_end = not plan.bodies or found.kind == "close"
             raise
         finally:
             machine.sink = NOWHERE
@@ -236,7 +237,8 @@ class BlockReader:
         self._met_calls = True
         if self.thinking and not machine.cut:
             machine.unread(plan.from_end_of_thought(machine.recorded()[1]))
-        yield plan.wrecks[section, self.thinking]
+        if not fault.is_read_to_end:
+            yield plan.wrecks[section, self.thinking]
         is_over = not delivered and (yield section.close).kind == "close"
         # A thought that goes on after the block was only talking about a call.
         if self.thinking and (yield plan.at_end).kind == "end" and not machine.cut:

@@ -26,6 +26,7 @@ class BrokenCallError(Exception):
     def __init__(self, reason: str, code: Code = "malformed_call") -> None:
         super().__init__(reason)
         self.code = code
+        self.is_read_to_end = False
 
 
 class NoCallError(BrokenCallError):
