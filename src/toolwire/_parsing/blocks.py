@@ -53,9 +53,10 @@ class BlockReader:
             is_self_closing = name.endswith("/") and not self._output.declares(name)
             return name[:-1] if is_self_closing else name
         id = (self.machine.hole("id") or "").strip()
-        names = plan.names_in(id)
-        declared = [name for name in (*names, id) if self._output.declares(name)]
-        return (*declared, *names, "")[0]
+        for name in plan.names_in(id):
+            if self._output.declares(name):
+                return name
+        return id if self._output.declares(id) else next(plan.names_in(id), "")
 
     def _read_block(self, found: Edge) -> Reader[None]:
         """Read the calls that begin at `found`, as far as the next prose."""

@@ -1,6 +1,7 @@
 """A format's ways of writing calls, compiled to states."""
 
 import re
+from collections.abc import Iterator
 
 from .._core.description import Calls, Elements, Params
 from .._core.template import HOLE, around, each, holes, is_marker
@@ -66,9 +67,9 @@ class CallPlan:
             return (either(self.goes_on, self._end),)
         return self.goes_on if self.is_open_ended or not self.is_named_in_head else ()
 
-    def names_in(self, id: str) -> list[str]:
+    def names_in(self, id: str) -> Iterator[str]:
         """The tool names that an id can be read as, likeliest first."""
-        return [found[1] for regex in self._ids if (found := regex.fullmatch(id))]
+        return (found[1] for regex in self._ids if (found := regex.fullmatch(id)))
 
 
 def _id_regex(template: str) -> re.Pattern[str]:

@@ -1,21 +1,20 @@
 """One tag per argument, with a raw value."""
 
 import re
-from itertools import takewhile
 
 from ..._core.description import Params
 from ..._core.exact_json import quote
 from ..._core.schema import UNKNOWN, Shape, Types
 from ..._core.template import around, holes
 from ..call import BrokenCallError, Call, unescape
-from ..json_scan import CLOSED, MUST_ESCAPE, JsonScan
+from ..json_scan import CLOSED, JsonScan
 from ..machine import END, Edge, Machine, Reader
-from ..markup import Marker
-from ..patterns import BLANK, Hole, Pattern, Run, either, none_of
+from ..patterns import BLANK, Run
 from ..sinks import Collector, InString
 from ..states import Expect, Until
 from ..values import ANY_JSON, NOT_STRING, STRING, RawValue, admits_string, literal, typed
 from .literals import WORDS, from_python
+from .param_states import ParamStates
 from .surroundings import Surroundings
 
 _JSON_OPENER = Expect(Edge("opener", (BLANK, Run(r'[\[{"]', 1, 1))))
@@ -30,80 +29,14 @@ _MARKS = dict.fromkeys(("string", "str", "true"), STRING) | dict.fromkeys(
 
 class ParamsBody:
     def __init__(self, body: Params, surroundings: Surroundings) -> None:
-        markup = surroundings.markup
-        head, closer = map(markup.marker, around(body.template, "value"))
-        self.start = head.opening
+        self._states = ParamStates(body, surroundings)
+        self.start = self._states.head.opening
         self._mark = next((h for h in holes(body.template) if h in ("type", "is_string")), None)
         self._as_python = body.as_python
-
-        follows: Pattern = (BLANK, either(head.opening, *surroundings.after, markup.end))
-        if gap := closer.trail or body.separator:  # closers that are not laid out so may be data
-            tight = (BLANK, either(head.opening, *surroundings.confirmed_after, markup.end))
-            follows = (either((gap, *follows), tight),)
-        lead = closer.lead or closer.trail or body.separator
-
-        def recoveries() -> list[Edge]:
-            """Ways for a value to end without its closer."""
-            return [
-                Edge("param", head.pattern, lead=lead),
-                *[Edge("ending", *ending, lead=lead, peek=True) for ending in surroundings.endings],
-                *[Edge("example", call, (BLANK, *head.opening)) for call in surroundings.heads],
-            ]
-
-        def passed(closes: Pattern) -> list[Edge]:
-            """A closer that nothing legal follows is data, unless a damaged tag does."""
-            tag = tuple(takewhile(lambda atom: atom == BLANK or type(atom) is str, head.opening))
-            stem = (*tag[:-1], re.sub(r"(?<=\w)\W+$", "", str(tag[-1])))
-            return [Edge("damage", closes, (BLANK, *stem)), Edge("passed", closes)]
-
-        self._example = Until(
-            *[Edge("close", closer) for closer in surroundings.call_closers], special=MUST_ESCAPE
-        )
         self._closer_text = around(body.template, "value")[1]
 
-        self._inline = Until(
-            Edge("next param", (*closer.pattern, BLANK, *head.pattern), lead=closer.lead),
-            Edge("close", closer.pattern, follows, closer.lead),
-            *recoveries(),
-            *passed(closer.pattern),
-            special=MUST_ESCAPE,
-        )
-        self._next = Expect(
-            _whole_param(head, closer, follows, self._inline.starts + body.guard[:1]),
-            Edge("param", (BLANK, *head.pattern)),
-        )
-
-        self._guard: tuple[Expect, Until] | None = None
-        if body.guard:
-            opener, guard_closer = around(body.guard, "value")
-            inside = Until(Edge("close", (guard_closer,), closer.pattern), special=MUST_ESCAPE)
-            self._guard = Expect(Edge("guard", (opener,))), inside
-
-        # A value that opens on a line of its own closes on one, so tags within its lines are data
-        # unless the call plainly goes on or ends there.
-        self._lines: tuple[Expect, Until] | None = None
-        if head.trail and closer.lead:
-            closes = (closer.lead + str(closer.pattern[0]), *closer.pattern[1:])
-            call_ends = either(*[ending[0] for ending in surroundings.endings])
-            ends_call = (BLANK, call_ends, BLANK, either(*surroundings.after, markup.end))
-            self._lines = (
-                Expect(Edge("empty", ahead=(*closes, *follows)), Edge("line", (head.trail,))),
-                Until(
-                    Edge("next param", (*closes, BLANK, *head.pattern)),
-                    Edge("close", closes, follows),
-                    Edge("close", closer.pattern, ends_call),
-                    Edge("closer and param", (*closer.pattern, closer.lead, BLANK, *head.pattern)),
-                    Edge(
-                        "closer and param", (*closer.pattern, BLANK, *head.pattern), (head.trail,)
-                    ),
-                    *recoveries(),
-                    *passed(closes),
-                    special=MUST_ESCAPE,
-                ),
-            )
-
     def read(self, machine: Machine, call: Call) -> Reader[bool]:
-        found = yield self._next
+        found = yield self._states.next
         if found.kind not in _HEADS:
             return False
         while found.kind in _HEADS:
@@ -121,28 +54,29 @@ class ParamsBody:
             if found.kind == "whole param":
                 text, start = machine.hole("value") or "", machine.hole_offset("value")
                 call.write_key(key, self._typed(call, text, shape, types, start))
-                found = yield self._next
+                found = yield self._states.next
                 continue
             found = yield from self._read_value(machine, call, key, shape, types)
-            if found.kind == "close":
-                found = yield self._next
+            if found.kind in ("close", "closer in line"):
+                found = yield self._states.next
         return True
 
     def _read_value(
         self, machine: Machine, call: Call, key: str, shape: Shape, types: Types
     ) -> Reader[Edge]:
         """Read the value of the head just matched, and return the edge that ended it."""
-        state = self._inline
-        if self._lines and (yield self._lines[0]).kind == "line":
-            state = self._lines[1]
+        states = self._states
+        state = states.inline
+        if states.lines and (yield states.lines[0]).kind == "line":
+            state = states.lines[1]
         start = machine.offset
-        is_guarded = self._guard is not None and (yield self._guard[0]).kind == "guard"
+        is_guarded = states.guard is not None and (yield states.guard[0]).kind == "guard"
         is_string = types <= STRING or (is_guarded and admits_string(types))
         call.write_key(key, '"' if is_string else "")
         value = InString(call) if is_string else RawValue(call, types)
-        if self._guard and is_guarded:
+        if states.guard and is_guarded:
             machine.sink = value
-            yield self._guard[1]
+            yield states.guard[1]
         elif not (is_string or _CONTAINERS.isdisjoint(shape.types or types)):
             value.write((yield from _read_json(machine)))
         machine.sink = value
@@ -163,12 +97,16 @@ class ParamsBody:
         while found.kind not in _CLOSED:
             if found is END or found.kind == "damage":
                 raise BrokenCallError(f"the value of {key!r} is not closed")
+            if found.kind.startswith("closer") and machine.match_offset == start:
+                break  # an empty value, whose one line break serves both tags
             if found.kind in ("passed", "example"):
                 has_passed_closer = call.is_suspect = True
-            elif found.kind == "ending" or self._begins_param(machine, call, found, state):
+            elif found.kind == "ending" or (
+                found.kind in _HEADS and self._begins_param(machine, call, found, state)
+            ):
                 break
             machine.sink.write(machine.matched())
-            if found.kind == "example" and (yield self._example) is not END:
+            if found.kind == "example" and (yield self._states.example) is not END:
                 machine.sink.write(machine.matched())  # a whole call inside a value is data
             found = yield state
         if found.kind in ("param", "ending"):
@@ -219,21 +157,12 @@ class ParamsBody:
         if key in call.keys:
             return False
         if key in call.shape.properties:
-            return apart or state is self._inline
+            return apart or state is self._states.inline
         if apart and call.shape.properties:
             message = f"the tag for {key!r}, which is not declared, is read as part of a value"
             call.report("ambiguous_value", message, machine.match_offset)
             return False
         return apart
-
-
-def _whole_param(head: Marker, closer: Marker, follows: Pattern, marker_starts: str) -> Edge:
-    """A short cut for a whole argument that is in hand, if nothing in it could be markup."""
-    first = Run(none_of(f'{marker_starts}[{{"', r"\s"), 1, 1)
-    value = Hole("value", (first, Run(none_of(f"{marker_starts}\n"))))
-    frame = (head.trail, closer.lead) if head.trail and closer.lead else ("", "")
-    pattern = (BLANK, *head.pattern, frame[0], value, frame[1], *closer.pattern)
-    return Edge("whole param", pattern, follows, never_waits=True)
 
 
 def _read_json(machine: Machine) -> Reader[str]:
