@@ -5,6 +5,8 @@ from oracle import check
 from samples import TOOLS, m3
 from support import codes
 
+import toolwire
+
 
 @pytest.mark.parametrize("rest", ["", "a,", "("])
 def test_a_cut_bare_list_gives_no_call(rest):
@@ -26,3 +28,24 @@ def test_a_name_that_runs_into_a_marker_is_read_the_same_in_any_split(body):
 def test_text_that_is_read_twice_is_given_back_once():
     text = "<function=save><parameter=o>\n{\n\n<p"
     assert check(text, "qwen3_coder", step=1, tools=TOOLS).content == text
+
+
+@pytest.mark.parametrize("rest", ["", "a>"])
+@pytest.mark.parametrize("finish_reason", ["stop", "length"])
+def test_a_short_value_has_the_same_diagnostics_whole_and_in_pieces(rest, finish_reason):
+    text = f"<tool_call><function=find><parameter=n>\nx\n</parameter><parameter={rest}"
+    turn = check(text, "qwen3_coder", step=1, tools=TOOLS, finish_reason=finish_reason)
+    assert {text[d.start : d.end] for d in turn.diagnostics if d.code == "type_mismatch"} <= {"x"}
+
+
+@pytest.mark.parametrize("tools", [None, [{"name": "ls"}]])
+@pytest.mark.parametrize("content", ['"', "Now ", "Run `ls`"])
+def test_a_call_with_no_arguments_may_follow_any_text(content, tools):
+    turn = check(f"{content}<tool_call>ls</tool_call>", "glm47", in_reasoning=False, tools=tools)
+    assert (turn.content, len(turn.tool_calls)) == (content, 1)
+
+
+def test_a_bare_list_is_not_rendered_for_a_request_with_no_tools():
+    turn = check('<|python_start|>d(q="")', "llama4_pythonic", tools=[])
+    with pytest.raises(toolwire.RenderError):
+        toolwire.render(turn, "llama4_pythonic", tools=[])

@@ -46,9 +46,9 @@ def render(
         raise RenderError(f"{format.name} cannot write both content and calls")
     is_open = format.starts_in_reasoning if in_reasoning is None else in_reasoning
 
-    def written(turn: Message, tools: Sequence[object], *, compares_values: bool) -> str:
+    def written(turn: Message, tools: Sequence[object] | None, *, compares_values: bool) -> str:
         text = write_turn(format, style, turn, is_open)
-        result = parse(text, format, tools=tools or None, in_reasoning=is_open)
+        result = parse(text, format, tools=tools, in_reasoning=is_open)
         if change := _change(turn, result, compares_values):
             raise RenderError(f"{format.name} cannot carry {change}")
         return text
@@ -61,8 +61,7 @@ def render(
     for call in turn.calls:
         tool = {"name": call.name, "parameters": _schema_of(call.arguments)}
         written(Message("", "", [call]), [tool], compares_values=True)
-    names = {call.name for call in turn.calls}
-    return written(turn, [{"name": name} for name in names], compares_values=False)
+    return written(turn, None, compares_values=False)
 
 
 def _schema_of(value: Any) -> Schema:

@@ -85,10 +85,12 @@ class Call:
     def written_last(self, length: int) -> str:
         return self._members.last(length)
 
-    def report(self, code: Code, message: str, start: int | None = None, end: int = 0) -> None:
+    def report(
+        self, code: Code, message: str, start: int | None = None, end: int | None = None
+    ) -> None:
         """A diagnostic that reaches from `start`, or the call's start, to `end`, or to here."""
         start = self._start if start is None else start
-        self._output.report(code, message, start, end or self._machine.offset)
+        self._output.report(code, message, start, self._machine.offset if end is None else end)
 
     def open(self, name: str, id: str | None = None) -> None:
         if not name:

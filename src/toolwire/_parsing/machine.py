@@ -226,8 +226,9 @@ class Machine:
             return text[1:-1]
         return text
 
-    def hole_offset(self, name: str) -> int:
-        return self.base + self.match.start(self.edge.holes[name][0])
+    def hole_span(self, name: str) -> tuple[int, int]:
+        start, end = self.match.span(self.edge.holes[name][0])
+        return self.base + start, self.base + end
 
     def take_rest(self) -> str:
         """Consume what is left after `END`: nothing, or the start of a cut marker."""

@@ -141,7 +141,7 @@ class TurnReader(BlockReader):
         before = self._prose.last_char()
         is_declared = self._output.declares(self._name(found.target[1]))
         if found.kind == "short call":
-            return before != "`" and (is_declared or before not in _BEFORE_A_MENTION)
+            return is_declared or self._output.tools is None or before not in _BEFORE_A_MENTION
         return self._unclosed is not None or (is_declared and before != "`")
 
     def _read_messages(self, plan: MessagePlan, start: Start) -> Reader[None]:

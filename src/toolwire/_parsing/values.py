@@ -63,7 +63,8 @@ def typed(call: Call, text: str, shape: Shape, types: Types, start: int, depth: 
         return value
     if "string" not in types:
         expected = "JSON" if types is ANY_JSON else " or ".join(sorted(types))
-        call.report("type_mismatch", f"{text[:40]!r} is not {expected}; it stays a string", start)
+        message = f"{text[:40]!r} is not {expected}; it stays a string"
+        call.report("type_mismatch", message, start, start + len(text))
     return exact_json.quote(text)
 
 

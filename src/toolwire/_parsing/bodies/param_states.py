@@ -87,4 +87,5 @@ class ParamStates:
         value = Hole("value", (first, Run(none_of(f"{starts}\n"))))
         frame = (head.trail, closer.lead) if head.trail and closer.lead else ("", "")
         pattern = (BLANK, *head.pattern, frame[0], value, frame[1], *closer.pattern)
-        return Edge("whole param", pattern, self._follows, never_waits=True)
+        ahead = (either((BLANK, *head.pattern), self._follows),)  # as the value's own edges have it
+        return Edge("whole param", pattern, ahead, never_waits=True)

@@ -52,7 +52,7 @@ class ParamsBody:
                 shape = call.member(key)
                 types = self._types(machine, call, shape, mark)
             if found.kind == "whole param":
-                text, start = machine.hole("value") or "", machine.hole_offset("value")
+                text, start = machine.hole("value") or "", machine.hole_span("value")[0]
                 call.write_key(key, self._typed(call, text, shape, types, start))
                 found = yield self._states.next
                 continue
@@ -146,7 +146,7 @@ class ParamsBody:
             return shape.types or (_GUESSED if self._mark == "is_string" else STRING)
         mark = mark.partition("[")[0]  # as in `array[string]`
         if mark.lower() not in _MARKS:
-            span = machine.match_offset, machine.hole_offset(self._mark or "") + len(mark)
+            span = machine.hole_span(self._mark or "")
             call.report("ignored_text", f"{mark[:40]!r} is no type", *span)
         return _MARKS.get(mark.lower(), ANY_JSON)
 
