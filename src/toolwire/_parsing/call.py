@@ -88,7 +88,7 @@ class Call:
     def report(
         self, code: Code, message: str, start: int | None = None, end: int | None = None
     ) -> None:
-        """A diagnostic that reaches from `start`, or the call's start, to `end`, or to here."""
+        """A diagnostic from `start`, or the call's start, to `end`, or to here."""
         start = self._start if start is None else start
         self._output.report(code, message, start, self._machine.offset if end is None else end)
 
