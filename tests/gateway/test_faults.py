@@ -97,6 +97,18 @@ def test_a_backend_that_dies_in_mid_stream(start, kind, stream):
     assert client.metric("toolwire_requests_total", outcome="backend_error") == len(DEATHS)
 
 
+def test_a_backend_that_hangs_up_after_a_stream_fails_no_other_request(start):
+    backend, client = start("llamacpp")
+
+    def complete_and_hang_up(connection):
+        connection.complete(["Hello."])
+        hang(connection)
+
+    backend.replies["/completion"] = complete_and_hang_up
+    for _ in range(2):
+        assert client.ask().choices[0].message.content == "Hello."
+
+
 def test_a_fault_of_the_gateway_is_an_error_too(start, stream, monkeypatch, caplog):
     _, client = start()
     monkeypatch.setattr("toolwire._gateway.backends.Backend.read", None)

@@ -171,7 +171,8 @@ async def _grammar(generator: Generator, task: Task) -> Finding:
     text, _ = await _generate(generator, replace(task, max_tokens=200), grammar)
     if name not in text:
         return Finding("failed", f"the model escaped a grammar, and wrote {text[:100]!r}")
-    if not parse(text, format, tools=tools, in_reasoning=False).tool_calls:
+    turn = parse(text, format, tools=tools, in_reasoning=False)
+    if not turn.tool_calls or turn.diagnostics:
         return Finding("failed", f"a forced call arrives damaged: {text[:300]!r}", _KEEP_FIX)
     return Finding("ok", "a forced call is written and read back")
 

@@ -44,8 +44,10 @@ class Upstream:
     @asynccontextmanager
     async def stream(self, path: str, body: Json) -> AsyncIterator[AsyncIterator[Json]]:
         """The events of a stream that the backend accepted. Leaving cancels the request."""
+        # llama-server hangs up after a stream, unannounced, which would fail the next request.
+        headers = {"Connection": "close"}
         with _translated():
-            request = self._client.build_request("POST", path, json=body)
+            request = self._client.build_request("POST", path, json=body, headers=headers)
             response = await self._client.send(request, stream=True)
         try:
             if not response.is_success:
