@@ -96,3 +96,8 @@ __all__ = [
     "register_format",
     "render",
 ]
+
+# Tracebacks and pickles then name the public path, which stays when the inside moves.
+for _name in __all__:
+    if isinstance(globals().get(_name), type):
+        globals()[_name].__module__ = __name__

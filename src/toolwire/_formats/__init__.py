@@ -24,7 +24,7 @@ from . import (
     plamo,
     python_calls,
     qwen_xml,
-)  # fmt: skip
+)
 
 _MODULES = (
     channels, cohere, deepseek, dots, envelopes, gemma, gigachat, glm, hermes, hunyuan, invoke,
