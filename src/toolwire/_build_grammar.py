@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any, Literal
 
 from ._core.description import Format
@@ -46,7 +47,11 @@ class Grammar:
 
     def gbnf(self) -> str:
         """GBNF, for llama.cpp."""
-        return Gbnf(self._root).text
+        return self._gbnf.text
+
+    @cached_property
+    def _gbnf(self) -> Gbnf:
+        return Gbnf(self._root)
 
     def lark(self, *, added_tokens: Mapping[str, int] | None = None) -> str:
         """Lark, for llguidance, in which a string never matches an added token.
@@ -68,7 +73,7 @@ class Grammar:
         """The schema keywords that this dialect does not follow, each with `tool` and `path`."""
         if dialect not in DIALECTS:
             raise GrammarError(f"dialect must be one of {', '.join(DIALECTS)}, not {dialect!r}")
-        own = Gbnf(self._root).unenforced if dialect == "gbnf" else []
+        own = self._gbnf.unenforced if dialect == "gbnf" else []
         return list(dict.fromkeys(self._unenforced + own))
 
     def structure_info(self, name: str) -> StructureInfo:

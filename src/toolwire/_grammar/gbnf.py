@@ -52,20 +52,19 @@ class Gbnf:
 
     def _plain(self, node: Node) -> Node:
         """The node in terms that GBNF has."""
-        if isinstance(node, Lexeme):
+        if type(node) is Lexeme:
             return self._plain(node.item)
-        if isinstance(node, CallList):
+        if type(node) is CallList:
             return self._plain(spelled_out(node))
-        if not isinstance(node, Text | Repeat):
+        if type(node) is not Text and (type(node) is not Repeat or node.most == 1):
             return node
-        if node not in self._expanded:
+        if (plain := self._expanded.get(node)) is None:
             if isinstance(node, Text):
-                self._expanded[node] = self._plain(self._text(node))
-            elif self._for_xgrammar:
-                self._expanded[node] = self._run_of_characters(node)
+                plain = self._plain(self._text(node))
             else:
-                self._expanded[node] = _in_blocks(node)
-        return self._expanded[node]
+                plain = self._run_of_characters(node) if self._for_xgrammar else _in_blocks(node)
+            self._expanded[node] = plain
+        return plain
 
     def _run_of_characters(self, run: Repeat) -> Node:
         """The inside of a quoted string, in a form whose masks xgrammar can work out beforehand.

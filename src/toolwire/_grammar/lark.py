@@ -191,6 +191,8 @@ class Lark:
 
 
 def _quoted(text: str) -> str:
+    if text.isascii() and "\x7f" not in text:
+        return json.dumps(text)
     return '"' + "".join(json.dumps(c, ensure_ascii=not c.isprintable())[1:-1] for c in text) + '"'
 
 

@@ -41,7 +41,10 @@ def _spellings(template: str, controls: tuple[str, ...]) -> list[Node]:
 
 def is_free_of(markers: tuple[Node, ...], text: str) -> bool:
     """Whether the text can be written as it is, where these markers are live."""
-    return not has_surrogate(text) and accepts(automaton(Text(markers)) or (), text)
+    if has_surrogate(text) or any(m.text in text for m in markers if isinstance(m, Literal)):
+        return False
+    spaced = tuple(marker for marker in markers if not isinstance(marker, Literal))
+    return not spaced or accepts(automaton(Text(spaced)) or (), text)
 
 
 def has_surrogate(text: str) -> bool:

@@ -26,9 +26,7 @@ class Names(Generic[T]):
 
     def of(self, thing: T, hint: str) -> str:
         if thing not in self._names:
-            # Only a counter follows the last joiner with digits alone, so names cannot collide.
-            words = re.findall("[a-z][a-z0-9]*", re.sub("[^\0-\x7f]", "", hint[:48]).lower())
-            stem = self._joiner.join(words) or "rule"
+            stem = self._joiner.join(_words(hint[:48])) or "rule"
             self._uses[stem] += 1
             count = self._uses[stem]
             self._names[thing] = stem if count == 1 else f"{stem}{self._joiner}{count}"
@@ -37,6 +35,12 @@ class Names(Generic[T]):
 
     def __iter__(self) -> Iterator[tuple[T, str]]:
         return ((thing, self._names[thing]) for thing in self._order)
+
+
+@lru_cache(maxsize=1024)
+def _words(hint: str) -> tuple[str, ...]:
+    """None is digits alone, so a counter cannot make two names collide."""
+    return tuple(re.findall("[a-z][a-z0-9]*", re.sub("[^\0-\x7f]", "", hint).lower()))
 
 
 def _escaped(chars: Iterable[str], special: str = "") -> Iterator[str]:

@@ -139,24 +139,30 @@ def between(first: str, last: str) -> Chars:
 
 
 def _node(item: Node | str) -> Node:
-    return Literal(item) if isinstance(item, str) else NOTHING if item == Chars(()) else item
+    if isinstance(item, str):
+        return Literal(item)
+    return NOTHING if isinstance(item, Chars) and not item.ranges else item
 
 
 def sequence(*items: Node | str) -> Node:
     flat: list[Node] = []
     for item in map(_node, items):
-        if item == NOTHING:
+        if type(item) is Choice and not item.items:
             return NOTHING
-        for part in item.items if isinstance(item, Sequence) else [item]:
-            if isinstance(part, Literal) and flat and isinstance(flat[-1], Literal):
-                flat[-1] = Literal(flat[-1].text + part.text)
-            elif part != EMPTY:
+        for part in item.items if type(item) is Sequence else (item,):
+            if type(part) is not Literal:
+                flat.append(part)
+            elif flat and type(last := flat[-1]) is Literal:
+                flat[-1] = Literal(last.text + part.text)
+            elif part.text:
                 flat.append(part)
     return Sequence(tuple(flat)) if len(flat) > 1 else flat[0] if flat else EMPTY
 
 
 def choice(*items: Node | str) -> Node:
-    nodes = [_node(item) for item in items]
+    nodes = [_node(item) for item in items if item is not NOTHING]
+    if len(nodes) == 1:  # the usual case, and hashing a node visits all that is in it
+        return nodes[0]
     flat = dict.fromkeys(part for node in nodes for part in options_of(node))
     if EMPTY in flat and len(flat) > 1:
         return optional(choice(*[part for part in flat if part != EMPTY]))

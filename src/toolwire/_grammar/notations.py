@@ -141,6 +141,7 @@ class Quoted:
         )
 
 
+@lru_cache(maxsize=1024)
 def _spelled(char: str, quote: str) -> str:
     if char in "\"'":
         return f"\\{char}" if char == quote else char

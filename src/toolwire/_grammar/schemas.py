@@ -150,13 +150,15 @@ class Variant:
 
     def __init__(self, document: Document, parts: list[Part]) -> None:
         self.document, self._parts = document, parts
-        stated = [Shape(_only(part, "type", "nullable")).types for part in parts]
+        self._keywords = {keyword for part in parts for keyword in part.schema}
+        stated = [Shape(_only(part, "type", "nullable")).types for part in self.holders("type")]
         stated = [types for types in stated if types]
         if not stated and not self.holders("enum", "const"):
             hints = ("properties", "additionalProperties", "items", "prefixItems")
             implied = frozenset().union(*[Shape(_only(part, *hints)).types for part in parts])
             stated = [implied] if implied else []
-        self.types = [name for name in TYPES if all(name in types for types in stated)]
+        shared = set(TYPES).intersection(*stated)
+        self.types = [name for name in TYPES if name in shared]
         self.constants = self._listed_values()
         """The values that `enum` and `const` leave, if either is given."""
         if self.constants is not None:
@@ -164,6 +166,8 @@ class Variant:
             self.types = [name for name in self.types if name in listed]
 
     def holders(self, *keywords: str) -> list[Part]:
+        if self._keywords.isdisjoint(keywords):
+            return []
         return [part for part in self._parts if not part.schema.keys().isdisjoint(keywords)]
 
     def report(self, *keywords: str) -> None:

@@ -19,15 +19,18 @@ from .nodes import (
     sequence,
 )
 
+_WRAPPERS = (Repeat, CallList, Lexeme)
+
 
 def walk(node: Node) -> Iterator[Node]:
     """The node and all within it, without entering rules."""
-    yield node
-    if isinstance(node, Sequence | Choice):
-        for item in node.items:
-            yield from walk(item)
-    elif isinstance(node, Repeat | CallList | Lexeme):
-        yield from walk(node.item)
+    pending = [node]
+    while pending:
+        yield (node := pending.pop())
+        if type(node) is Sequence or type(node) is Choice:
+            pending += node.items[::-1]
+        elif isinstance(node, _WRAPPERS):
+            pending.append(node.item)
 
 
 def rules_under(node: Node) -> list[Rule]:
