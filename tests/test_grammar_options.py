@@ -89,6 +89,17 @@ def test_a_json_answer_beside_tools(format):
         assert not matcher.accepts(text_of(format, content, called))
 
 
+def test_a_json_answer_may_begin_as_a_bare_call_does():
+    matcher = matcher_for("llama3_json", response_format={"type": "json_object"})
+    for text in (
+        '{"name": "Ada"}',
+        '{"name": "find", "age": 3}',
+        text_of("llama3_json", None, CALLS),
+    ):
+        assert matcher.accepts(text), text
+    assert matcher_for("llama3_json", tool_choice="none").accepts('{"age": 3}')
+
+
 def test_a_json_answer_holds_no_marker_unless_escaped():
     matcher = matcher_for("qwen3", None, response_format={"type": "json_object"})
     assert not matcher.accepts('{"a": "<tool_call>"}')

@@ -16,6 +16,7 @@ CAT, DOG = (
     for kind, s in [("cat", INTEGER), ("dog", STRING)]
 )
 NUMBERS = [-100, -13, -12, -1.51, -1.5, -1, -0.25, 0, 0.05, 0.5, 1, 9, 10, 19.99, 20, 20.5, 99, 345]
+NUMBERS += [1e-05, -2.5e-07, 1.5e-12, 3e21, -1e16]
 
 # A schema for the argument `x`, and values of which the validator accepts only some.
 CASES = {
@@ -83,7 +84,7 @@ CASES = {
         ["2024-02-29", "2023-02-29", "2023-12-31", "2023-04-31", "x"],
     ),
     "uuid": ({**STRING, "format": "uuid"}, ["123e4567-e89b-12d3-a456-426614174000", "123e4567"]),
-    "map": ({"additionalProperties": INTEGER}, [{}, {"a": 1, "b c": 2}, {"a": "x"}]),
+    "map": ({"additionalProperties": INTEGER}, [{}, {"a": 1, "b c": 2, "src/a.py": 3}, {"a": "x"}]),
     "extras": (
         {**record(a=STRING), "additionalProperties": INTEGER},
         [{"a": "x", "ab": 1}, {"b": 1}, {"b": "x"}],
@@ -232,3 +233,41 @@ def test_depth_and_shared_definitions_cost_no_more_than_their_length(format):
     }
     grammar = build_grammar(format, [tool_with("f", schema)])
     assert len(grammar.gbnf() + grammar.lark() + str(grammar.structural_tag())) < 400_000
+
+
+@pytest.mark.parametrize(
+    ("numeral", "is_valid"),
+    {"1e-5": 1, "9.9E-06": 1, "9e-7": 0, "2e1": 1, "2e+01": 1, "6e2": 0, "-1e-5": 0}.items(),
+)
+def test_a_bounded_number_may_have_an_exponent(numeral, is_valid):
+    tools = tools_for({"type": "number", "minimum": 1e-6, "maximum": 500})
+    text = render(call({"x": 123}), "hermes").replace("123", numeral)
+    assert Guidance(build_grammar("hermes", tools).lark(added_tokens={})).accepts(text) == is_valid
+
+
+@pytest.mark.parametrize("format", ["kimi_k2", "dots", "olmo3", "gemma4"])
+@pytest.mark.parametrize(
+    ("tool", "takes_any"),
+    [
+        ({"type": "function", "function": {"name": "f"}}, False),
+        (tool_with("f", {}), False),
+        (tool_with("f", record()), False),
+        (tool_with("f", {"type": "object"}), True),
+        ({"type": "custom", "custom": {"name": "f"}}, True),
+    ],
+)
+def test_a_function_without_parameters_takes_no_arguments(format, tool, takes_any):
+    matcher = Guidance(build_grammar(format, iter([tool])).lark(added_tokens={}))
+    assert matcher.accepts(render(call({}), format, in_reasoning=False))
+    assert matcher.accepts(render(call({"a": "b"}), format, in_reasoning=False)) == takes_any
+
+
+@pytest.mark.parametrize(("listed", "kind"), [("true", "boolean"), ("1.5", "number")])
+def test_a_value_that_another_branch_lists_as_a_string_is_reported(listed, kind):
+    branches = [record(["a", "x"], a=STRING, x={"enum": [listed]}), record(x={"type": kind})]
+    tools = [tool_with("f", {"anyOf": branches})]
+    for format in "dots", "minimax_m3":
+        notes = build_grammar(format, tools).unenforced("lark")
+        assert notes == [("f", "#/anyOf/1/properties/x", "type")]
+    assert build_grammar("kimi_k3", tools).unenforced("lark") == []  # its tags give the type
+    assert build_grammar("dots", tools_for({"enum": [listed, True, 1.5]})).unenforced("lark") == []

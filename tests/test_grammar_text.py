@@ -116,7 +116,9 @@ def test_markup_in_a_raw_value(value, is_allowed):
         ("xlam", "See:\n```json\n[", False),
         ("llama3_json", 'Say {"name": "g"}', True),
         ("llama3_json", '{"name": "g", "parameters": {}}', False),
+        ("llama3_json", '\xa0{"name": "g", "parameters": {}}', False),
         ("pythonic", "[g(a=1)]", False),
+        ("pythonic", "\u3000[g(a=1)]", False),
     ],
 )
 def test_markup_in_the_content(format, content, is_allowed):

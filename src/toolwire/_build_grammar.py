@@ -9,12 +9,17 @@ from typing import Any, Literal
 from ._core.description import Format
 from ._core.errors import GrammarError
 from ._core.schema import Schema
-from ._core.tools import read_tools
 from ._grammar.budget import MAX_COUNT, Budget
 from ._grammar.gbnf import Gbnf
 from ._grammar.lark import Lark
 from ._grammar.nodes import Node, Unenforced
-from ._grammar.request import forbids_parallel_calls, read_choice, read_response_format
+from ._grammar.raw import report_hidden_scalars
+from ._grammar.request import (
+    forbids_parallel_calls,
+    read_choice,
+    read_parameters,
+    read_response_format,
+)
 from ._grammar.schemas import Document
 from ._grammar.structural_tag import StructuralTag
 from ._grammar.structure_info import StructureInfo, structure_info
@@ -97,7 +102,7 @@ def build_grammar(
     None if the model may. `max_text_chars` caps the text beside a call that is forced.
     """
     format = get_format(format)
-    schemas = read_tools(() if tools is None else tools)
+    schemas = read_parameters(() if tools is None else tools)
     names, must_call = read_choice(tool_choice, list(schemas))
     if names and not format.calls:
         raise GrammarError(f"{format.name} has no tool calls")
@@ -118,6 +123,7 @@ def build_grammar(
     documents = [*request.tools, *([request.answer] if request.answer else [])]
     for document in documents:
         document.report_overlaps()
+        report_hidden_scalars(document)
     coverage: Coverage = "final_output_only" if in_reasoning is False else "from_token_zero"
     return Grammar(format, root, coverage, [note for d in documents for note in d.unenforced])
 

@@ -14,7 +14,18 @@ from .._core.template import HOLE, around, each, holes, is_marker
 from .bodies import arguments_for
 from .budget import Budget
 from .markers import has_surrogate
-from .nodes import NOTHING, CallList, Node, choice, lexeme, named, optional, sequence
+from .nodes import (
+    NOTHING,
+    CallList,
+    Literal,
+    Node,
+    choice,
+    lexeme,
+    named,
+    optional,
+    parts_of,
+    sequence,
+)
 from .patterns import regex
 from .schemas import Document
 from .templates import escaped, filled, in_section, split_framing
@@ -26,6 +37,7 @@ Reader: TypeAlias = Callable[[str, Format, str, Schema], list[tuple[str, Any]]]
 _INDEX = named("index", lexeme(regex(r"0|[1-9]\d{0,8}")))
 _NUMBER = named("call number", lexeme(regex(r"[1-9]\d{0,8}")))
 _PLAIN_WORD = re.compile(r"[A-Za-z_]\w{0,99}", re.ASCII)
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|.', re.DOTALL)
 
 
 def styles_offered(format: Format) -> list[Calls]:
@@ -65,15 +77,17 @@ class CallWriter:
             for body in style.bodies
         ]
 
-    def run(self, documents: list[Document], *, parallel: bool) -> Node:
+    def run(self, documents: list[Document], *, parallel: bool, rivals_json: bool = False) -> Node:
+        """With `rivals_json`, a JSON answer may stand in the calls' place and begin as they do."""
         if not documents:
             return NOTHING
-        call = named("call", choice(*map(self._call, documents)), is_markup=True)
+        calls = [self._call(document, rivals_json=rivals_json) for document in documents]
+        call = named("call", choice(*calls), is_markup=True)
         return sequence(
             self._first, CallList(call, self._separator) if parallel else call, self._last
         )
 
-    def _call(self, document: Document) -> Node:
+    def _call(self, document: Document, *, rivals_json: bool) -> Node:
         style, name = self._style, document.tool or ""
         if not self._carries(style.bodies[0], name, as_key=False):
             raise GrammarError(f"{self._format.name} cannot carry the tool name {name!r}")
@@ -87,6 +101,7 @@ class CallWriter:
             if isinstance(body, Envelope):
                 members = {"name": exact_json.quote(name), "id": sequence('"', id, '"')}
                 node = filled(body.template, json=node, index=_INDEX, **members)
+                node = _in_json_tokens(node) if rivals_json else node
             bodies = choice(bodies, node)
         if bodies == NOTHING:
             raise document.error(f"admits no arguments that {self._format.name} can carry")
@@ -101,6 +116,14 @@ class CallWriter:
             return True
         name, key = ("tool", word) if as_key else (word, "key")
         return _is_read_back(self._format, replace(self._style, body=body), name, key, self._read)
+
+
+def _in_json_tokens(node: Node) -> Node:
+    """Cut as a JSON value is, so that a lexer can follow both until they differ."""
+    parts: list[Node] = []
+    for part in parts_of(node):
+        parts += map(lexeme, _JSON_TOKEN.findall(part.text)) if type(part) is Literal else [part]
+    return sequence(*parts)
 
 
 def _heads_and_tail(style: Calls) -> tuple[list[str], str]:

@@ -10,7 +10,8 @@ from .nodes import Chars, Literal, Node, Text, one_of, repeat, sequence
 from .traversal import walk
 
 _WHITESPACE = " \t\n\r"
-BLANK = repeat(one_of(_WHITESPACE))
+BLANK = repeat(one_of(filter(str.isspace, map(chr, range(0x3001)))))
+"""Whatever the parser passes over as whitespace."""
 
 
 def exclusions(format: Format, templates: Iterable[str]) -> tuple[Node, ...]:

@@ -46,7 +46,7 @@ _PYTHON_ESCAPE = regex(
     rf"""\\(["'\\bfnrt]|x{_HEX}{_HEX}|{_NO_SURROGATE}|U00(0[1-9a-fA-F]|10){_HEX}{{4}})"""
 )
 
-_KEY_CHAR = r"[\w$@.+\-\u00c0-\u167f\u3040-\ud7ff]"
+_KEY_CHAR = r"[\w$@./+\-\u00c0-\u167f\u3040-\ud7ff]"
 _BARE_KEY = regex(f"{_KEY_CHAR}+( {_KEY_CHAR}+)*")
 """Words of which no markup can be made."""
 

@@ -1,9 +1,25 @@
 """JSON numbers, within bounds."""
 
+import string
+from collections import defaultdict
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
-from .nodes import NOTHING, Node, Text, between, choice, lexeme, named, optional, repeat, sequence
+from .nodes import (
+    NOTHING,
+    Chars,
+    Node,
+    Text,
+    between,
+    choice,
+    lexeme,
+    named,
+    one_of,
+    optional,
+    repeat,
+    sequence,
+)
 from .patterns import DIGIT, regex
 
 _WHOLE = regex(r"0|[1-9]\d*")
@@ -39,6 +55,32 @@ def bounded(bounds: list[Bound], *, is_integer: bool) -> Text:
         beyond = choice(sequence(sign, greater), equal if wants_beyond != is_exclusive else NOTHING)
         (like if wants_beyond else unlike).append(beyond)
     return Text(like=tuple(like), unlike=tuple(unlike))
+
+
+@lru_cache(maxsize=256)
+def scientific(bounds: tuple[Bound, ...]) -> Node:
+    """Numerals such as `2.5e-07`, for each power of ten at which all of them are within bounds."""
+
+    def exponents(sign: str, direction: int) -> Node:
+        def fits(power: int) -> bool:
+            ends = Decimal(f"{sign}1e{power}"), Decimal(f"{sign}1e{power + 1}")
+            return all(bound.admits(end) for bound in bounds for end in ends)
+
+        tens: defaultdict[Chars, str] = defaultdict(str)
+        for ten in string.digits:
+            tens[one_of(unit for unit in string.digits if fits(direction * int(ten + unit)))] += ten
+        return choice(
+            *[
+                sequence(choice(one_of(firsts), "" if "0" in firsts else NOTHING), units)
+                for units, firsts in tens.items()
+            ]
+        )
+
+    def signed(sign: str) -> Node:
+        powers = sequence("-", exponents(sign, -1)), sequence(optional("+"), exponents(sign, 1))
+        return sequence(sign, between("1", "9"), _FRACTION, one_of("eE"), choice(*powers))
+
+    return choice(signed(""), signed("-"))
 
 
 def _magnitudes(value: Decimal) -> tuple[Node, Node]:

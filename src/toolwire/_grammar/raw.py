@@ -1,5 +1,6 @@
 """Values that stand bare between tags, where only the schema or a mark tells text from JSON."""
 
+import re
 from collections.abc import Iterator
 
 from .._core.schema import Shape
@@ -8,13 +9,16 @@ from .nodes import ANY_TEXT, Node, Text, choice, lexeme, one_of, sequence
 from .notations import PYTHON_WORDS
 from .patterns import regex
 from .scalars import string_of
-from .schemas import Place
+from .schemas import Document, Place, type_of
 from .values import constants_by_kind
 
 CONTAINERS = ("array", "object")
 
 _OPENS_JSON = sequence(BLANK, one_of('[{"'), ANY_TEXT)
-_NUMERAL = regex(r"-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?")
+_NUMBER = r"-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?"
+_NUMERAL = regex(_NUMBER)
+_WORD_TYPES = {word: type_of(value) for value, words in PYTHON_WORDS.items() for word in words}
+_SCALAR = re.compile("|".join([*_WORD_TYPES, _NUMBER]))
 _LOOKS = {
     "null": choice(*PYTHON_WORDS[None]),
     "boolean": choice(*PYTHON_WORDS[True], *PYTHON_WORDS[False]),
@@ -37,10 +41,25 @@ def strings_of(place: Place, excludes: tuple[Node, ...], shape: Shape | None = N
 
 
 def report_lost_strings(place: Place, excludes: tuple[Node, ...], shape: Shape | None) -> None:
+    if shape is not None and "string" in shape.types and len(shape.types) > 1:
+        place.document.untyped.append((place, shape))
     for variant in place.variants:
         listed = constants_by_kind(variant).get("string", ())
         if not all(_can_stand(value, excludes, shape) for value in listed):
             variant.report("enum", "const")
+
+
+def report_hidden_scalars(document: Document) -> None:
+    """The parser sees all branches at once, so the "true" that one lists hides another's true."""
+    listed = [text for text in document.listed_strings() if _SCALAR.fullmatch(text)]
+    for place, shape in document.untyped if listed else ():
+        own = [value for variant in place.variants for value in variant.constants or ()]
+        if any(v.constants is None and "string" in v.types for v in place.variants):
+            continue
+        for text in [text for text in listed if text not in own and shape.enumerates(text)]:
+            for variant in place.variants:
+                if _WORD_TYPES.get(text, "integer") in variant.types:
+                    variant.report("type", "enum", "const")
 
 
 def _can_stand(listed: str, excludes: tuple[Node, ...], shape: Shape | None) -> bool:

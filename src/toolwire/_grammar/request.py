@@ -1,12 +1,24 @@
 """Reading `tool_choice` and `response_format`, in the shapes that the APIs give them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from .._core.errors import GrammarError
 from .._core.schema import Schema
+from .._core.tools import read_tools
 
 _MUST_CALL = {"auto": False, "required": True, "any": True}
+
+
+def read_parameters(tools: Iterable[object]) -> dict[str, Schema]:
+    """Each tool's schema. A function without one takes no arguments; a custom tool takes any."""
+    tools = list(tools) if isinstance(tools, Iterator) else tools
+    schemas = read_tools(tools)
+    custom = {_name(tool) for tool in tools if _field(tool, "type") == "custom"}
+    return {
+        name: schema if schema or name in custom else {"properties": {}}
+        for name, schema in schemas.items()
+    }
 
 
 def read_choice(choice: object, declared: list[str]) -> tuple[list[str], bool]:

@@ -6,8 +6,8 @@ from decimal import Decimal
 from typing import Any
 
 from .automaton import accepts, automaton
-from .nodes import NOTHING, Node, Text, Unenforced, lexeme, named
-from .numbers import INTEGER, NUMBER, bounded
+from .nodes import NOTHING, Node, Text, Unenforced, choice, lexeme, named
+from .numbers import INTEGER, NUMBER, bounded, scientific
 from .patterns import FORMATS, read_pattern
 from .schemas import Variant, type_of
 
@@ -62,7 +62,9 @@ def number_of(variant: Variant, *, is_integer: bool) -> Node:
         text = bounded(variant.bounds, is_integer=is_integer)
         states = variant.document.budget.automaton(text)
         if states is not None:
-            return named("bounded", lexeme(text)) if states else NOTHING
+            # Without an exponent to go on with, a model that means 1e-5 would be left with 1.
+            others = NOTHING if is_integer else scientific(tuple(variant.bounds))
+            return named("bounded", lexeme(choice(text, others))) if states else NOTHING
         variant.report("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
     return INTEGER if is_integer else NUMBER
 

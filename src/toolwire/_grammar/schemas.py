@@ -47,6 +47,8 @@ class Document:
     def __init__(self, tool: str | None, schema: Schema, budget: Budget) -> None:
         self.tool, self.schema, self.budget = tool, schema, budget
         self.unenforced: dict[Unenforced, None] = {}
+        self.untyped: list[tuple[Place, Shape]] = []
+        """Where only the schema tells the parser a string from another value."""
         self._places: dict[tuple[str, ...], Place] = {}
         self.root = self.place([Part(schema, "#")])
 
@@ -71,6 +73,10 @@ class Document:
             for part, variants in holders.values():
                 if not _are_disjoint(variants):
                     self.report(part, "oneOf")
+
+    def listed_strings(self) -> set[str]:
+        variants = [variant for place in self._places.values() for variant in place.variants]
+        return {value for v in variants for value in v.constants or () if isinstance(value, str)}
 
     def spend(self, parts: int) -> None:
         self.budget.parts -= parts
@@ -134,11 +140,11 @@ class Place:
     """A value that some schemas speak of."""
 
     def __init__(self, document: Document, parts: list[Part]) -> None:
-        self._document, self.parts = document, parts
+        self.document, self.parts = document, parts
 
     @cached_property
     def variants(self) -> "list[Variant]":
-        variants = [Variant(self._document, way) for way in self._document.expand(self.parts)]
+        variants = [Variant(self.document, way) for way in self.document.expand(self.parts)]
         variants = [variant for variant in variants if variant.types]
         for variant in variants:
             variant.report_the_rest()

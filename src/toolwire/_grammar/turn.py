@@ -63,7 +63,9 @@ class _Layout:
     def calls(self, *, marked: bool | None = None) -> Node:
         runs = [
             CallWriter(self.format, style, self._read).run(
-                self.request.tools, parallel=self.request.parallel
+                self.request.tools,
+                parallel=self.request.parallel,
+                rivals_json=self.request.answer is not None and not style.is_marked,
             )
             for style in styles_offered(self.format)
             if marked in (None, style.is_marked)
@@ -126,7 +128,7 @@ class _Regions(_Layout):
         lead, opener, _ = split_framing(around(each(self.format.content)[0], "text")[0])
         if opener or unmarked:
             blanks += lead, *[split_framing(closer)[2] for closer in closers]
-        brackets = [(_opener(style) or "{")[0] for style in unmarked]
+        brackets = [(_opener(style) or "{")[0] for style in unmarked if self.request.tools]
         return "".join(sorted(set("".join(blanks + brackets))))
 
     def _content(self, inside: Node) -> Node:
