@@ -118,7 +118,7 @@ def _attribute(attribute: str, hole: str, following: str) -> list[Atom]:
         (Run(none_of(f"\"'<>{following.strip()}", r"\s"), 1),),
     )
     atoms: list[Atom] = [attribute, BLANK, "=", BLANK, Hole(hole, (value,), quotable=True), BLANK]
-    return [Run(r"\s", 1), *atoms] if hole in _NEEDED_ATTRIBUTES else [optional(*atoms)]
+    return [Run(r"[ \t\r\n]", 1), *atoms] if hole in _NEEDED_ATTRIBUTES else [optional(*atoms)]
 
 
 def framing(text: str) -> Pattern:
