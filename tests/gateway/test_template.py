@@ -47,7 +47,8 @@ def test_every_way_to_give_a_template(tmp_path, files):
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        ({"t.jinja": SOURCE.encode()}, "needs bos_token"),
+        ({"t.jinja": b"{% for m in messages %}{{ bos_token }}{% endfor %}"}, "needs bos_token"),
+        ({"t.jinja": b"{{ messages }}{{ pad_token }}"}, "needs pad_token"),
         ({"t.jinja": SOURCE.encode("utf-16")}, "not UTF-8"),
         ({"t.jinja": b"\n{% if %}"}, "line 2"),
         ({"t.jinja": b"{{ messages | nope }}"}, "nope"),
@@ -60,6 +61,34 @@ def test_every_way_to_give_a_template(tmp_path, files):
 def test_a_bad_template_names_its_cause(tmp_path, files, cause):
     with pytest.raises(click.ClickException, match=cause):
         render(tmp_path, files)
+
+
+def test_a_template_on_its_own_ends_turns_as_the_format_does(tmp_path, capsys):
+    source = b"{{ bos_token + messages[0].content + eos_token }}"
+    assert render(tmp_path, {"t.jinja": source}) == "Hi<|im_end|>"
+    assert "assuming bos_token and eos_token" in capsys.readouterr().err
+
+
+def test_the_backend_adds_a_bos_that_is_not_known(start, kind):
+    backend, client = start(kind, template="{{ bos_token }}{{ messages[0].content }}")
+    client.ask()
+    assert backend.prompt() == "Hi"
+    told = backend.body() if kind == "trtllm" else backend.body("/tokenize")
+    assert told["add_special" if kind == "llamacpp" else "add_special_tokens"] is True
+
+
+@pytest.mark.parametrize(
+    "arguments", ["c.function.arguments | tojson", "'' + c.function.arguments"]
+)
+@pytest.mark.parametrize("shown", ["m.content is none", "m.content + 'a'"])
+def test_a_past_call_has_the_shape_that_the_template_takes(start, shown, arguments):
+    backend, client = start(
+        template=f"{{% for m in messages if {shown} %}}{{% for c in m.tool_calls %}}"
+        f"{{{{ {arguments} }}}}{{% endfor %}}{{% endfor %}}"
+    )
+    call = {"id": "a", "function": {"name": "f", "arguments": '{"q": 1}'}}
+    client.ask(messages=[*HELLO, {"role": "assistant", "content": None, "tool_calls": [call]}])
+    assert backend.prompt() == '{"q": 1}'
 
 
 def test_what_a_template_is_given(start):

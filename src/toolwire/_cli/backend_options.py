@@ -10,9 +10,11 @@ from urllib.parse import urlsplit
 
 import click
 
+from .._core.description import Format
 from .._core.errors import ToolwireError
 from .._registry import get_format
 from .inputs import FILE, name_of, read_json
+from .terminal import complain
 
 if TYPE_CHECKING:
     from .._gateway.generation import Generator
@@ -75,8 +77,9 @@ def build_generator(
         raise click.UsageError(f"{backend} cannot render prompts: give --chat-template")
     key = secret("TOOLWIRE_UPSTREAM_API_KEY")
     address = Upstream(_url(upstream), timeout=timeout, api_key=key)
-    template = _read_template(chat_template) if chat_template else None
-    return Generator(BACKENDS[backend](address, get_format(format)), template, **policies)
+    described = get_format(format)
+    template = _read_template(chat_template, described) if chat_template else None
+    return Generator(BACKENDS[backend](address, described), template, **policies)
 
 
 def secret(variable: str) -> str | None:
@@ -101,7 +104,7 @@ def _url(text: str) -> str:
     return url
 
 
-def _read_template(file: io.BufferedReader) -> "ChatTemplate":
+def _read_template(file: io.BufferedReader, format: Format) -> "ChatTemplate":
     from .._gateway.template import ChatTemplate
 
     path = Path(name_of(file))
@@ -122,9 +125,13 @@ def _read_template(file: io.BufferedReader) -> "ChatTemplate":
         with beside.open("rb") as other:
             config = _read_config(other)
     try:
-        return ChatTemplate(source, config)
+        template = ChatTemplate(source, config, format.stops)
     except ToolwireError as error:
         raise click.ClickException(f"{path}: {error}") from None
+    if template.assumed:
+        names = " and ".join(sorted(template.assumed))
+        complain(f"{path}: assuming {names}; to be exact, put tokenizer_config.json beside it")
+    return template
 
 
 def _read_config(file: io.BufferedReader) -> dict[str, Any]:

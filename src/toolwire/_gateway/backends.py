@@ -31,6 +31,9 @@ class Prompt:
     context: int | None = None
     """The most tokens that the prompt and the output may have together, if known."""
 
+    lacks_bos: bool = False
+    """The source is text to which the backend must add its BOS."""
+
 
 class Piece(NamedTuple):
     """One event of a backend's stream."""
@@ -59,14 +62,15 @@ class Backend:
         assert isinstance(source, str)
         return source
 
-    async def encode(self, model: str, text: str) -> Prompt:
+    async def encode(self, model: str, text: str, *, lacks_bos: bool = False) -> Prompt:
         """A prompt from its text: as ids if the backend can, so that it adds no second BOS."""
+        body = self._tokenize_body(model, text, lacks_bos)
         try:
-            answer = await self.upstream.ask("/tokenize", self._tokenize_body(model, text))
+            answer = await self.upstream.ask("/tokenize", body)
         except GatewayError as error:
             if error.status != 404:
                 raise
-            return Prompt(text, text)
+            return Prompt(text, text, lacks_bos=lacks_bos)
         return Prompt(member(answer, "tokens", list), text, await self._context(answer))
 
     def body(self, task: Task, prompt: Prompt, grammar: Grammar | None) -> Json:
@@ -93,8 +97,8 @@ class Backend:
                 return Piece("")
         raise backend_failed("sent an event without text; check --backend and --upstream")
 
-    def _tokenize_body(self, model: str, text: str) -> Json:
-        return {"model": model, "prompt": text, "add_special_tokens": False}
+    def _tokenize_body(self, model: str, text: str, add_bos: bool) -> Json:
+        return {"model": model, "prompt": text, "add_special_tokens": add_bos}
 
     async def _context(self, tokenized: Json) -> int | None:
         return None
@@ -124,7 +128,7 @@ class _RendersIds(Backend):
 
 class Vllm(_RendersIds):
     def body(self, task: Task, prompt: Prompt, grammar: Grammar | None) -> Json:
-        return super().body(task, prompt, grammar) | _EXACT_TEXT
+        return super().body(task, prompt, grammar) | _exact_text(prompt)
 
     async def _detokenize(self, model: str, ids: list[int]) -> str:
         answer = await self.upstream.ask("/detokenize", {"model": model, "tokens": ids})
@@ -161,11 +165,11 @@ class Sglang(_RendersIds):
 class Trtllm(Backend):
     renders = False
 
-    async def encode(self, model: str, text: str) -> Prompt:
-        return Prompt(text, text)
+    async def encode(self, model: str, text: str, *, lacks_bos: bool = False) -> Prompt:
+        return Prompt(text, text, lacks_bos=lacks_bos)
 
     def body(self, task: Task, prompt: Prompt, grammar: Grammar | None) -> Json:
-        body = super().body(task, prompt, grammar) | _EXACT_TEXT
+        body = super().body(task, prompt, grammar) | _exact_text(prompt)
         if task.max_tokens is None:
             del body["max_tokens"]
         if body.get("top_k") == -1:
@@ -215,8 +219,8 @@ class LlamaCpp(Backend):
         read, written = (member(event, key, int) for key in _LLAMA_FIELDS[-2:])
         return Piece(text, ending, {"prompt_tokens": read, "completion_tokens": written})
 
-    def _tokenize_body(self, model: str, text: str) -> Json:
-        return {"model": model, "content": text, "add_special": False}
+    def _tokenize_body(self, model: str, text: str, add_bos: bool) -> Json:
+        return {"model": model, "content": text, "add_special": add_bos}
 
 
 BACKENDS: dict[str, type[Backend]] = {
@@ -226,9 +230,12 @@ BACKENDS: dict[str, type[Backend]] = {
     "llamacpp": LlamaCpp,
 }
 
-_EXACT_TEXT = {"add_special_tokens": False, "spaces_between_special_tokens": False}
 _LLAMA_FIELDS = ("content", "stop", "stop_type", "tokens_evaluated", "tokens_predicted")
 _LLAMA_ENDINGS: dict[str, Ending] = {"eos": "stop", "word": "stop_sequence", "limit": "length"}
+
+
+def _exact_text(prompt: Prompt) -> Json:
+    return {"add_special_tokens": prompt.lacks_bos, "spaces_between_special_tokens": False}
 
 
 def _present(fields: Json) -> Json:

@@ -150,7 +150,7 @@ class Generator:
         if self.template is None:
             return await self.backend.render(task)
         text = await to_thread.run_sync(self.template.render, task)
-        return await self.backend.encode(task.model, text)
+        return await self.backend.encode(task.model, text, lacks_bos=self.template.lacks_bos)
 
     @asynccontextmanager
     async def start(self, task: Task, *, streamed: bool) -> AsyncIterator[Generation]:

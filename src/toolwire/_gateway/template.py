@@ -1,6 +1,8 @@
 """A model's Jinja chat template, rendered as transformers renders it, in a sandbox."""
 
 import json
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, NoReturn
 
@@ -11,16 +13,36 @@ from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from .._core.errors import ToolwireError
-from .errors import invalid
+from .errors import GatewayError, invalid
 from .task import Json, Task
 
 SPECIAL_TOKENS = ("bos_token", "eos_token", "pad_token", "unk_token")
 
+_SAMPLE_ARGUMENT, _SAMPLE_BOS = "sample-argument", "sample-bos"
+_SAMPLE_FUNCTION = {"name": "f", "arguments": json.dumps({"a": _SAMPLE_ARGUMENT})}
+_SAMPLE_CALL = {"id": "call00001", "type": "function", "function": _SAMPLE_FUNCTION}
+_SAMPLE_SCHEMA = {"type": "object", "properties": {"a": {"type": "string", "description": "A."}}}
+_SAMPLE_TOOL = {"name": "f", "description": "F.", "parameters": _SAMPLE_SCHEMA}
+_QUESTION: Json = {"role": "user", "content": "Why?"}
+_SAMPLE_CHAT = Task(model="", messages=[_QUESTION, _QUESTION | {"role": "assistant"}, _QUESTION])
+_SAMPLE_TOOL_USE = Task(
+    model="",
+    tools=[{"type": "function", "function": _SAMPLE_TOOL}],
+    messages=[
+        _QUESTION,
+        {"role": "assistant", "content": "", "tool_calls": [_SAMPLE_CALL]},
+        {"role": "tool", "content": "So.", "tool_call_id": _SAMPLE_CALL["id"]},
+    ],
+)
+
 
 class ChatTemplate:
-    """`config` is the model's `tokenizer_config.json`, which spells its special tokens."""
+    """`config` is the model's `tokenizer_config.json`, which spells its special tokens.
 
-    def __init__(self, source: str, config: Json | None = None) -> None:
+    Without one, the first of the format's `stops` is the EOS, and the backend adds the BOS.
+    """
+
+    def __init__(self, source: str, config: Json | None = None, stops: Sequence[str] = ()) -> None:
         environment = ImmutableSandboxedEnvironment(
             trim_blocks=True,
             lstrip_blocks=True,
@@ -35,16 +57,45 @@ class ChatTemplate:
         variables = meta.find_undeclared_variables(environment.parse(source))
         if "messages" not in variables:
             raise ToolwireError("this is not a chat template: it never reads `messages`")
-        if config is None and (needed := variables.intersection(SPECIAL_TOKENS)):
-            raise ToolwireError(
-                f"it needs {min(needed)}; put the model's tokenizer_config.json beside it"
-            )
         self._knows_developer = "developer" in source
         self._tokens = {
             name: token.get("content") if isinstance(token, dict) else token
             for name in SPECIAL_TOKENS
             if (token := (config or {}).get(name))
         }
+        self._decodes_arguments = True
+        self._no_content: str | None = ""
+        self.assumed = variables.intersection(SPECIAL_TOKENS if config is None else ())
+        """The special tokens that it reads and was not given."""
+        self.lacks_bos = False
+        if self.assumed:
+            self._assume_tokens(stops)
+        self._fit_calls()
+
+    def _assume_tokens(self, stops: Sequence[str]) -> None:
+        self._tokens = {"bos_token": _SAMPLE_BOS} | ({"eos_token": stops[0]} if stops else {})
+        prompt = self._sample(_SAMPLE_CHAT)
+        unknown = self.assumed - self._tokens.keys()
+        if _SAMPLE_BOS in prompt.lstrip().removeprefix(_SAMPLE_BOS):  # a backend adds one, first
+            unknown.add("bos_token")
+        if unknown:
+            raise ToolwireError(
+                f"it needs {min(unknown)}; put the model's tokenizer_config.json beside it"
+            )
+        self._tokens["bos_token"], self.lacks_bos = "", "bos_token" in self.assumed
+
+    def _fit_calls(self) -> None:
+        """DeepSeek V3's templates want arguments as text, and some skip a call that has content."""
+        for shape in ((True, ""), (True, None), (False, ""), (False, None)):
+            self._decodes_arguments, self._no_content = shape
+            if _SAMPLE_ARGUMENT in self._sample(_SAMPLE_TOOL_USE):
+                return
+        self._decodes_arguments, self._no_content = True, ""
+
+    def _sample(self, task: Task) -> str:
+        with suppress(GatewayError):
+            return self.render(task)
+        return ""
 
     def render(self, task: Task) -> str:
         variables: Json = {"tools": task.tools or None, "documents": None, **self._tokens}
@@ -64,7 +115,9 @@ class ChatTemplate:
         if reasoning := message.get("reasoning_content"):
             message["reasoning"] = message["thinking"] = reasoning
         if calls := message.get("tool_calls"):
-            message["tool_calls"] = [*map(with_decoded_arguments, calls)]
+            message["content"] = message["content"] or self._no_content
+            if self._decodes_arguments:
+                message["tool_calls"] = [*map(with_decoded_arguments, calls)]
         return message
 
 
