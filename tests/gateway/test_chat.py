@@ -209,7 +209,8 @@ def test_models_and_health(start, kind):
     assert [model.id for model in client.sdk.models.list()] == ["m"]
     assert client.http.get("/health").json() == {"status": "ok"}
     backend.replies["/v1/models"] = (503, {"error": {"message": "Loading model"}})
-    assert client.http.get("/health").status_code == 503
+    assert client.http.get("/v1/models").status_code == 503
+    assert client.http.get("/health").status_code == 200
 
 
 def test_parse(start):

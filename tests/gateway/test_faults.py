@@ -32,7 +32,7 @@ def test_a_backend_that_is_down(kind, stream):
         with in_thread(backend, "hermes") as client:
             error = failure(client, stream)
             assert (error.status_code, error.code) == (502, "backend_unreachable")
-            assert client.http.get("/health").status_code == 503
+            assert client.http.get("/health").status_code == 200
 
 
 @pytest.mark.parametrize("path", ["/tokenize", COMPLETIONS, None])

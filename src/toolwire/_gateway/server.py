@@ -2,7 +2,7 @@
 
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 import anyio
 import uvicorn
@@ -22,7 +22,7 @@ from .generation import Generator
 from .parse_request import answer_parse
 from .upstream import member
 
-_HEALTH_SECONDS = 5
+_IDLE_SECONDS = 75  # longer than SDKs and load balancers keep a connection, so they close it
 _THREAD_BYTES = 2**16  # reading a larger request would hold up the other streams
 
 
@@ -55,10 +55,8 @@ def build_app(generator: Generator, *, api_key: str | None, reasoning_field: str
         return exchange.reply({"object": "list", "data": listed})
 
     async def health(request: Request) -> Response:
-        with anyio.move_on_after(_HEALTH_SECONDS), suppress(GatewayError):
-            await upstream.ask("/v1/models")
-            return json_response({"status": "ok"})
-        return error_response(GatewayError(503, "backend_unreachable", "the backend is not ready"))
+        # Not the backend's: replicas share it, and restarting them would not bring it back.
+        return json_response({"status": "ok"})
 
     async def exposition(request: Request) -> Response:
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
@@ -93,7 +91,8 @@ def listen(host: str, port: int) -> socket.socket:
 def run(app: Starlette, listener: socket.socket) -> None:
     """Serve until a signal, and then until the requests under way are done."""
     AppStatus.disable_automatic_graceful_drain()  # type: ignore[no-untyped-call]
-    uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none")).run([listener])
+    config = uvicorn.Config(app, log_level="warning", ws="none", timeout_keep_alive=_IDLE_SECONDS)
+    uvicorn.Server(config).run([listener])
 
 
 async def _no_route(request: Request, error: Exception) -> Response:
