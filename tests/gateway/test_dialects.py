@@ -2,9 +2,10 @@
 
 import json
 
+import openai
 import pytest
 from gateway.running import HELLO
-from gateway.scripted import CONTEXT, encode
+from gateway.scripted import CONTEXT, Scripted, encode
 from samples import TOOLS
 
 PROMPT = json.dumps(HELLO)
@@ -34,6 +35,8 @@ BODIES = {
 def test_a_plain_request_may_fill_the_context(start, kind):
     backend, client = start(kind)
     client.ask(tools=TOOLS, user="ann", n=1, logprobs=False, temperature=None, stop=[])
+    assert backend.body() == BODIES[kind]
+    client.ask(extra_body={"prompt_cache_options": {}})
     assert backend.body() == BODIES[kind]
 
 
@@ -85,10 +88,11 @@ def test_a_template_of_ones_own_gets_no_second_bos(start, kind):
     assert told["add_special" if kind == "llamacpp" else "add_special_tokens"] is False
 
 
+@pytest.mark.parametrize("status", [404, 405, 501])
 @pytest.mark.parametrize("kind", ["vllm", "sglang"])
-def test_with_a_template_the_completions_route_is_enough(start, kind):
+def test_with_a_template_the_completions_route_is_enough(start, kind, status):
     backend, client = start(kind, template="{{ messages[0].content }}")
-    backend.replies["/tokenize"] = backend.replies["/server_info"] = (404, "Not Found")
+    backend.replies["/tokenize"] = backend.replies["/server_info"] = (status, "No")
     assert client.ask().choices[0].message.content == "Hello."
     assert (backend.body()["prompt"], backend.body()["max_tokens"]) == ("Hi", 4096)
 
@@ -97,3 +101,43 @@ def test_vllm_stopping_a_repetition_is_a_cut(start):
     backend, client = start("vllm")
     backend.ending = "repetition"
     assert client.ask().choices[0].finish_reason == "length"
+
+
+def test_llama_server_behind_a_router_of_openais_routes(start, stream):
+    def complete(connection):
+        connection.backend = Scripted("vllm")
+        connection.complete(["Hel", "lo."])
+
+    backend, client = start("llamacpp")
+    backend.replies = {"/completion": (404, "Not Found"), "/v1/completions": complete}
+    completion = client.ask(stream)
+    assert (completion.choices[0].message.content, completion.usage.total_tokens) == ("Hello.", 18)
+    assert backend.body("/v1/completions") == BODIES["llamacpp"]
+
+
+@pytest.mark.parametrize("kind", ["vllm", "sglang", "llamacpp"])
+def test_a_backend_that_cannot_render_asks_for_a_template(start, kind):
+    backend, client = start(kind)
+    backend.replies = dict.fromkeys(("/tokenize", "/apply-template"), (404, "Not Found"))
+    with pytest.raises(openai.NotFoundError, match="--chat-template"):
+        client.ask()
+
+
+@pytest.mark.parametrize(
+    ("kind", "last"),
+    [
+        ("vllm", {"choices": [{"text": None, "finish_reason": "length"}]}),
+        ("llamacpp", {"content": "", "stop": True, "stop_type": "limit"}),
+    ],
+)
+def test_a_last_event_needs_only_its_reason(start, kind, last):
+    backend, client = start(kind)
+    backend.script, backend.ending = ["Hel", last], None
+    (choice,) = client.ask().choices
+    assert (choice.message.content, choice.finish_reason) == ("Hel", "length")
+
+
+def test_a_long_answer_in_one_event(start):
+    backend, client = start()
+    backend.script = ["a" * 2**21]
+    assert client.ask().choices[0].message.content == backend.script[0]

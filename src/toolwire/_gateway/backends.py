@@ -1,7 +1,8 @@
 """Each backend's dialect: how it renders a prompt, and which fields its completions take."""
 
 import time
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple, TypeAlias
 
@@ -46,7 +47,6 @@ class Piece(NamedTuple):
 class Backend:
     """What the backends share: OpenAI's `/v1/completions`, under a structural tag."""
 
-    path: ClassVar[str] = "/v1/completions"
     dialect: ClassVar[str] = "structural_tag"
     renders: ClassVar[bool] = True
 
@@ -86,11 +86,17 @@ class Backend:
             **({"response_format": grammar.structural_tag()} if grammar else {}),
         }
 
+    async def generate(self, body: Json, cleanup: AsyncExitStack) -> AsyncIterator[Json]:
+        """The events of a request that was accepted. Closing `cleanup` cancels it."""
+        return await cleanup.enter_async_context(self.upstream.stream("/v1/completions", body))
+
     def read(self, event: Json) -> Piece:
         usage = event.get("usage")
         match event.get("choices"):
             case [{"text": str() as text} as choice]:
                 return Piece(text, _ending(choice), usage)
+            case [{"finish_reason": str()} as choice]:
+                return Piece("", _ending(choice), usage)
             case [] | None if usage:
                 return Piece("", None, usage)
             case []:
@@ -178,8 +184,6 @@ class Trtllm(Backend):
 
 
 class LlamaCpp(Backend):
-    # Its `/v1/completions` does not tell a stop sequence from the end of the turn.
-    path = "/completion"
     dialect = "gbnf"
 
     async def render(self, task: Task) -> Prompt:
@@ -209,14 +213,25 @@ class LlamaCpp(Backend):
             **({"grammar": grammar.gbnf()} if grammar else {}),
         }
 
+    async def generate(self, body: Json, cleanup: AsyncExitStack) -> AsyncIterator[Json]:
+        """`/completion` tells a stop sequence from the end of the turn, but routers may hide it."""
+        try:
+            return await cleanup.enter_async_context(self.upstream.stream("/completion", body))
+        except GatewayError as error:
+            if error.status != 404:
+                raise
+        return await super().generate(body, cleanup)
+
     def read(self, event: Json) -> Piece:
+        if "choices" in event:
+            return super().read(event)
         text = member(event, "content", str)
         if not event.get("stop"):
             return Piece(text)
         ending = _LLAMA_ENDINGS.get(member(event, "stop_type", str))
         if ending is None:
             raise backend_failed("stopped without a reason")
-        read, written = (member(event, key, int) for key in _LLAMA_FIELDS[-2:])
+        read, written = event.get("tokens_evaluated"), event.get("tokens_predicted")
         return Piece(text, ending, {"prompt_tokens": read, "completion_tokens": written})
 
     def _tokenize_body(self, model: str, text: str, add_bos: bool) -> Json:

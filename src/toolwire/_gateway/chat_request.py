@@ -165,6 +165,7 @@ class ChatRequest(Fields):
     service_tier: Any = None
     safety_identifier: Any = None
     prompt_cache_key: Any = None
+    prompt_cache_options: Any = None
     prompt_cache_retention: Any = None
 
     def task(self) -> Task:

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -183,6 +184,6 @@ async def _generate(
     """The raw text, and whether the model stopped by itself."""
     backend = generator.backend
     body = backend.body(task, await generator.prompt(task), grammar)
-    async with backend.upstream.stream(backend.path, body) as events:
-        pieces = [backend.read(event) async for event in events]
+    async with AsyncExitStack() as cleanup:
+        pieces = [backend.read(event) async for event in await backend.generate(body, cleanup)]
     return "".join(piece.text for piece in pieces), any(p.ending == "stop" for p in pieces)

@@ -1,7 +1,7 @@
 """The generation loop: a task becomes a prompt, a backend's stream, and a parser's events."""
 
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from anyio import to_thread
@@ -147,14 +147,19 @@ class Generator:
         if self._markers:
             await to_thread.run_sync(refuse_markers, self._markers, task)
         task = replace(task, messages=with_native_ids(self.format, task.messages))
-        if self.template is None:
+        if self.template:
+            text = await to_thread.run_sync(self.template.render, task)
+            return await self.backend.encode(task.model, text, lacks_bos=self.template.lacks_bos)
+        try:
             return await self.backend.render(task)
-        text = await to_thread.run_sync(self.template.render, task)
-        return await self.backend.encode(task.model, text, lacks_bos=self.template.lacks_bos)
+        except GatewayError as error:
+            if error.status != 404:
+                raise
+            message = f"{error} (if it lacks that route, the gateway needs --chat-template)"
+            raise GatewayError(404, error.code, message) from None
 
-    @asynccontextmanager
-    async def start(self, task: Task, *, streamed: bool) -> AsyncIterator[Generation]:
-        """Enters once the backend has accepted the request. Leaving cancels it."""
+    async def start(self, task: Task, cleanup: AsyncExitStack, *, streamed: bool) -> Generation:
+        """Returns once the backend has accepted the request. Closing `cleanup` cancels it."""
         if task.tools and not self.format.calls:
             raise invalid("tools", f"the format {self.format.name} has no tool calls")
         backend, constraint = self.backend, Constraint(task, always=self._always_constrain)
@@ -172,5 +177,4 @@ class Generator:
         format = self.format if task.tools else self._without_calls
         piecemeal = streamed and not self._whole_calls
         parser = CheckedParser(format, task, prompt.tail, constraint, self.metrics, piecemeal)
-        async with backend.upstream.stream(backend.path, body) as events:
-            yield Generation(parser, backend, events, unenforced)
+        return Generation(parser, backend, await backend.generate(body, cleanup), unenforced)

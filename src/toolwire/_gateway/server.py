@@ -34,8 +34,7 @@ def build_app(generator: Generator, *, api_key: str | None, reasoning_field: str
             request, task = read_chat(exchange.body)
         else:
             request, task = await anyio.to_thread.run_sync(read_chat, exchange.body)
-        starting = generator.start(task, streamed=request.stream)
-        generation = await exchange.cleanup.enter_async_context(starting)
+        generation = await generator.start(task, exchange.cleanup, streamed=request.stream)
         if not request.stream:
             return exchange.reply(await completion(generation, request.model, reasoning_field))
         include_usage = request.stream_options.include_usage

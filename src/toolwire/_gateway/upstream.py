@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 _CONNECT_SECONDS = 10
 _CLIENT_ERRORS = (400, 413, 422)
+_NO_ROUTE = (404, 405, 501)
+_MAX_EVENT_BYTES = 16 * 2**20  # a proxy may send a whole answer as one event
 
 
 class Upstream:
@@ -69,7 +71,7 @@ def member(answer: Json, key: str, kind: type[T]) -> T:
 
 async def _events(response: httpx2.Response) -> AsyncIterator[Json]:
     with _translated():
-        async for event in httpx2.EventSource(response):
+        async for event in httpx2.EventSource(response, _MAX_EVENT_BYTES):
             if event.data and event.data != "[DONE]":
                 data = _load(event.data)
                 if data.get("error") or data.get("object") == "error":
@@ -133,7 +135,7 @@ def _refusal(path: str, response: httpx2.Response) -> GatewayError:
     if status in _CLIENT_ERRORS:
         return _rejection(message)
     reason = f"answered {path} with {status}: {message}"
-    if status == 404:
+    if status in _NO_ROUTE:
         return GatewayError(404, "not_found", f"the backend {reason}")
     if status in (429, 503):
         wait = response.headers.get("retry-after", "")
