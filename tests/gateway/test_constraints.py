@@ -27,7 +27,6 @@ CASES = {
     "undeclared": ({"tools": TOOLS, "tool_choice": "required"}, call("find"), call("other")),
     "named": ({"tools": TOOLS, "tool_choice": NAMED}, call("find", q="a"), call("save", n=1)),
     "allowed": ({"tools": TOOLS, "tool_choice": ALLOWED}, "No.", call("save", n=1)),
-    "none": ({"tools": TOOLS, "tool_choice": "none"}, "No.", call("find", q="a")),
     "single": (
         {"tools": TOOLS, "parallel_tool_calls": False},
         call("find", q="a"),
@@ -81,6 +80,19 @@ def test_the_client_is_told_of_a_broken_constraint(start, stream):
         assert raised.value.code == "constraint_violated", case
         if stream:  # the offending call never becomes whole
             assert client.streamed_arguments().count("}") == (case == "single"), case
+
+
+def test_a_call_under_tool_choice_none_is_dropped_and_reported(start, kind, stream):
+    backend, client = start(kind)
+    backend.script = ["No.", *call("find", q="a")]
+    completion = client.ask(stream, tools=TOOLS, tool_choice="none")
+    (choice,) = completion.choices
+    assert (choice.message.content, choice.finish_reason) == ("No.", "stop")
+    assert not choice.message.tool_calls
+    (note,) = (client.chunks[-2] if stream else completion).diagnostics
+    assert note["code"] == "unknown_tool"
+    expected = toolwire.build_grammar("hermes", TOOLS, tool_choice="none", in_reasoning=None)
+    assert grammar_sent(backend) == in_dialect(kind, expected)
 
 
 def test_always_constrain_sends_a_grammar_and_promises_nothing(start):

@@ -55,7 +55,7 @@ class Constraint:
     def fault_of_start(self, index: int, name: str) -> str | None:
         if not self._limits_calls:
             return None
-        if self.mode == "none" or name not in self._allowed:
+        if name not in self._allowed:
             return f"it calls {name!r}, which tools and tool_choice do not allow"
         if index and not self._task.parallel_tool_calls:
             return "it makes a second call, and parallel_tool_calls is false"

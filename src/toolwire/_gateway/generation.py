@@ -39,12 +39,13 @@ class CheckedParser(Parser):
         metrics: Metrics,
         stream_arguments: bool,
     ) -> None:
+        offered = [] if constraint.mode == "none" else task.tools
         super().__init__(
             format,
-            tools=task.tools,
+            tools=offered,
             prompt=prompt,
             stream_arguments=stream_arguments,
-            drop_unknown_tools=not task.tools,
+            drop_unknown_tools=not offered,
         )
         self._constraint, self._metrics = constraint, metrics
         self._diagnostics: list[Diagnostic] = []
