@@ -5,13 +5,19 @@ import subprocess
 import sys
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-from drivers import Sglang, accepts, plugged, tokenizer_for
+from drivers import MESSAGES, Sglang, accepts, plugged, tokenizer_for
 from engine_support import NAMES, Reply, documented_command, prompt_for
 from llama import llama_folder
 from samples import CALLS, SAMPLES, TOOLS, k3
-from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest, Tool, ToolChoice
+from sglang.srt.entrypoints.openai.protocol import (
+    ChatCompletionRequest,
+    ResponsesRequest,
+    Tool,
+    ToolChoice,
+)
 from sglang.srt.function_call.base_format_detector import BaseFormatDetector
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
@@ -130,6 +136,46 @@ def test_the_grammar_is_told_the_markers_that_end_reasoning():
 )
 def test_the_server_is_told_when_the_model_thinks(name, default):
     assert ReasoningParser(f"toolwire_{name}").detector.reasoning_default == default
+
+
+@pytest.mark.parametrize("switch", ["thinking", "enable_thinking"])
+def test_the_server_is_told_the_switch_that_the_template_reads(switch):
+    tokenizer = SimpleNamespace(chat_template=f"{{% if {switch} != false %}}<think>{{% endif %}}")
+    parser = ReasoningParser("toolwire_qwen35", tokenizer=tokenizer)
+    assert parser.detector.reasoning_default == switch
+
+
+@pytest.mark.parametrize(
+    ("name", "effort", "thinks"),
+    [
+        ("hy_v3", None, False),
+        ("hy_v3", "high", True),
+        ("hy_v4", None, True),
+        ("hy_v4", "high", True),
+        ("hy_v4", "none", False),
+    ],
+)
+def test_the_reasoning_effort_tells_the_start(name, effort, thinks):
+    """For such templates, the server forces reasoning only under its own parser's name."""
+    for request in (
+        ChatCompletionRequest(model="m", messages=MESSAGES, reasoning_effort=effort),
+        ResponsesRequest(model="m", input="Go.", reasoning={"effort": effort}),
+    ):
+        parser = ReasoningParser(f"toolwire_{name}", False, False, request)
+        assert parser.parse_non_stream("Ok.") == (("Ok.", "") if thinks else ("", "Ok."))
+
+
+def test_the_server_can_count_reasoning_that_the_model_opens():
+    tokenizer = tokenizer_for("minimax_m3")
+    ids = ReasoningParser("toolwire_minimax_m3").detector.get_self_opened_think_start_token_ids
+    assert tokenizer.decode(ids(tokenizer)) == "<mm:think>"
+
+
+def test_a_whole_turn_leaves_a_stream_alone():
+    parser = ReasoningParser("toolwire_kimi_k2")
+    assert parser.parse_stream_chunk("Plan.</th") == ("Plan.", "")
+    assert parser.parse_non_stream("So.</think>No.") == ("So.", "No.")
+    assert parser.parse_stream_chunk("ink>Ok.") == ("", "Ok.")
 
 
 def test_reasoning_in_one_piece():

@@ -195,6 +195,22 @@ def test_content_ids_and_the_count_of_reasoning_tokens():
     assert counts == [2, 5, 5, 5, 3]
 
 
+def test_the_count_follows_a_prompt_that_is_set_after_it_was_asked_about():
+    """The order of vLLM's calls for a whole reply. By default this model does not think."""
+    parser, encode = reasoner("deepseek_v32"), tokenizer_for("deepseek_v32").encode
+    prompt = encode(prompt_for("deepseek_v32", True))
+    assert not parser.is_reasoning_end(prompt)
+    parser.set_prompt_token_ids(prompt)
+    assert parser.count_reasoning_tokens(encode("Plan.</think>Ok.")) == 5
+
+
+def test_content_ids_of_a_whole_output_leave_a_stream_alone():
+    parser, encode = reasoner("kimi_k2"), tokenizer_for("kimi_k2").encode
+    parser.extract_reasoning_streaming("", "", "Plan.<", [], [], encode("Plan.<"))
+    assert parser.extract_content_ids(encode("Plan.</think>Ok.")) == encode("Ok.")
+    assert parser.finish_streaming().reasoning == "<"
+
+
 def given_to_the_grammar(name, text, step):
     """The text that vLLM's own gate feeds the grammar, with a draft taken back at every step."""
     tokenizer, given = tokenizer_for(name), []
@@ -230,8 +246,16 @@ def test_the_grammar_starts_where_reasoning_ends(name, reasoning, rest, step):
     assert given_to_the_grammar(name, reasoning + rest, step) == rest
 
 
-def test_a_version_that_does_not_fit_says_so_when_chosen(monkeypatch):
-    monkeypatch.setitem(sys.modules, "vllm.entrypoints.generate.base.protocol", None)
+@pytest.mark.parametrize(
+    ("module", "found"),
+    [
+        ("vllm.entrypoints.generate.base.protocol", None),
+        ("vllm.tool_parsers.tool_strict_level", SimpleNamespace(ToolStrictLevel=object)),
+    ],
+    ids=["no module", "no attribute"],
+)
+def test_a_version_that_does_not_fit_says_so_when_chosen(monkeypatch, module, found):
+    monkeypatch.setitem(sys.modules, module, found)
     monkeypatch.delitem(sys.modules, vllm_tools.__name__)
     monkeypatch.setattr(plugins, "_load", plugins._load.__wrapped__)
     monkeypatch.setattr(ToolParserManager, "tool_parsers", {})

@@ -48,15 +48,15 @@ def register_sglang() -> None:
         for name in _names():
             Tools.ToolCallParserEnum[PREFIX + name] = _adapter("sglang", "ToolParser", name)
             Reasoning.DetectorMap[PREFIX + name] = _adapter("sglang", "ReasoningParser", name)
-        HookRegistry.register(f"{Reasoning.__module__}.ReasoningParser.__init__", _pass_options)
+        HookRegistry.register(f"{Reasoning.__module__}.ReasoningParser.__init__", _pass_request)
 
 
-def _pass_options(result: None, parser: Any, *args: object, **kwargs: object) -> None:
+def _pass_request(result: None, parser: Any, *args: object, **kwargs: object) -> None:
     """SGLang reads a request's chat-template options for its own detectors only."""
-    if follow := getattr(getattr(parser, "detector", None), "follow_template_options", None):
+    if follow := getattr(getattr(parser, "detector", None), "follow_request", None):
         for argument in (*args, *kwargs.values()):
-            if options := getattr(argument, "chat_template_kwargs", None):
-                follow(options)
+            if hasattr(argument, "chat_template_kwargs"):
+                follow(argument)
 
 
 def register_trtllm() -> None:
@@ -84,7 +84,7 @@ def _load(engine: str, kind: str) -> type[Any] | str:
         adapter: type[Any] = getattr(
             import_module(f".{engine}_{_MODULES[kind]}", __package__), kind
         )
-    except ImportError as error:
+    except (ImportError, AttributeError) as error:
         return _message(engine, error)
     return adapter
 

@@ -1,7 +1,6 @@
 """The reasoning half in SGLang."""
 
 import inspect
-from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +14,8 @@ from .sglang_tools import log
 
 _SWITCHES = ("thinking", "enable_thinking")
 """The chat-template options that SGLang can follow by itself."""
+
+_EFFORT = "reasoning_effort"
 
 
 class ReasoningParser(BaseReasoningFormatDetector):
@@ -30,29 +31,46 @@ class ReasoningParser(BaseReasoningFormatDetector):
         **ignored: object,
     ) -> None:
         self.format = format = variant_for(self.format, tokenizer)
+        opener, closer = thought_markers(format)
         super().__init__(
-            *thought_markers(format),
+            opener,
+            closer,
             stream_reasoning=stream_reasoning,
             tool_start_token=call_opener(format) or None,
-            reasoning_default=_reasoning_default(format),
-            thinks_internally=thought_markers(format)[0] != "<think>",
+            reasoning_default=_reasoning_default(format, tokenizer),
+            thinks_internally=opener != "<think>",
         )
-        self._start = start_from(format, None)
-        if force_reasoning is not None and format.reasoning and format.messages is None:
+        if force_reasoning is None or not format.reasoning or format.messages is not None:
+            self._start = start_from(format, None)
+        else:
             self._start = Start.OPEN if force_reasoning else Start.UNDECIDED
         self._followed = set(() if force_reasoning is None else _SWITCHES)
         self._prefix, self._needs_content = previous_content, force_nonempty_content
         self._thoughts: list[str] = []
         self._has_content = False
 
-    def follow_template_options(self, options: Mapping[str, object]) -> None:
+    def follow_request(self, request: Any) -> None:
         """`force_reasoning` already says what SGLang made of its own switches."""
         known = {*self.format.opened_by, *self.format.closed_by} - self._followed
+        options = dict(request.chat_template_kwargs or {})
+        if _EFFORT in known:
+            # SGLang moves this option to a field, and says that no model with it thinks.
+            effort = getattr(request, _EFFORT, None)
+            effort = effort or getattr(getattr(request, "reasoning", None), "effort", None)
+            if effort != "none" and (effort or self._start is not Start.OPEN):
+                options.setdefault(_EFFORT, effort)
         if options := {key: options[key] for key in known & options.keys()}:
             self._start = start_from(self.format, options)
 
+    def get_self_opened_think_start_token_ids(self, tokenizer: Any) -> list[int] | None:
+        """Lets SGLang count the tokens of reasoning that the prompt did not open."""
+        return tokenizer.encode(self.think_start_token, add_special_tokens=False) or None
+
     @cached_property
     def _half(self) -> ReasoningHalf:
+        return self._new_half()
+
+    def _new_half(self) -> ReasoningHalf:
         start = self._start
         if self._prefix:  # the request continues the assistant's last message
             before = ReasoningHalf(self.format, start, ignore)
@@ -65,8 +83,7 @@ class ReasoningParser(BaseReasoningFormatDetector):
         return self._half.is_thinking
 
     def detect_and_parse(self, text: str) -> Any:
-        thought, rest = self._half.read_whole(text)
-        del self._half
+        thought, rest = self._new_half().read_whole(text)
         if self._needs_content and not rest:
             return StreamingParseResult(thought)
         return StreamingParseResult(rest, thought)
@@ -95,9 +112,11 @@ class ReasoningParser(BaseReasoningFormatDetector):
 ReasoningParser.__signature__ = inspect.signature(ReasoningParser)  # as for `ToolParser`
 
 
-def _reasoning_default(format: Format) -> str | None:
-    """How SGLang tells whether the model thinks, if the chat template does not show it."""
-    for switch in _SWITCHES:
+def _reasoning_default(format: Format, tokenizer: Any) -> str | None:
+    """How SGLang tells whether the model thinks, if it cannot make out the chat template."""
+    template = getattr(tokenizer, "chat_template", None)
+    # It follows only one switch, so that must be the one which the template reads.
+    for switch in _SWITCHES[::-1] if "enable_thinking" in str(template) else _SWITCHES:
         if switch in format.opened_by or switch in format.closed_by:
             return switch if format.starts_in_reasoning else f"explicit_{switch}"
     return "always" if format.starts_in_reasoning or format.messages is not None else None

@@ -29,6 +29,7 @@ class ReasoningParser(reasoning.ReasoningParser):
         self._options = kwargs.get("chat_template_kwargs")
         self._start = start_from(self._format, self._options)
         self._prompt: Sequence[int] | None = None
+        self._delta_ids: Sequence[int] | None = None
         self._sent, self._thought, self._rest = 0, "", ""
         self._is_handed_over = False
 
@@ -37,10 +38,9 @@ class ReasoningParser(reasoning.ReasoningParser):
 
     def set_prompt_token_ids(self, prompt_token_ids: Sequence[int]) -> None:
         prompt = last_turn(self._format, prompt_token_ids, self.model_tokenizer)
-        self._prompt, self._start = (
-            prompt_token_ids,
-            start_from(self._format, self._options, prompt),
-        )
+        self._prompt = prompt_token_ids
+        self._start = start_from(self._format, self._options, prompt)
+        vars(self).pop("_gate", None)  # vLLM asks about the prompt before it sets it
 
     def extract_reasoning(self, model_output: str, request: Any) -> tuple[str | None, str | None]:
         half = ReasoningHalf(self._format, self._start, log, tools_of(request))
@@ -60,6 +60,7 @@ class ReasoningParser(reasoning.ReasoningParser):
         current_token_ids: Sequence[int],
         delta_token_ids: Sequence[int],
     ) -> Any:
+        self._delta_ids = delta_token_ids
         self._sent += len(self._thought)
         self._thought, self._rest = self._half.read(delta_text)
         return _message(self._thought, self._rest)
@@ -68,8 +69,8 @@ class ReasoningParser(reasoning.ReasoningParser):
         return self._half.is_past_reasoning
 
     def extract_content_ids(self, input_ids: list[int]) -> list[int]:
-        """In a stream, vLLM calls this once, as it turns to the tool parser."""
-        if "_half" not in vars(self):
+        """In a stream, vLLM calls this once, with the last delta, as it turns to tools."""
+        if input_ids != self._delta_ids:
             return self._gate.content_ids(input_ids)
         self._is_handed_over = True
         # vLLM's own tool parsers look for a marker's id, and some of this text came earlier.
