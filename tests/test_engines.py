@@ -105,6 +105,30 @@ def test_a_call_that_the_end_breaks_counts_as_cut(before):
     assert "toolwire_kimi_k2: truncated_call: the output ends inside a call" in logged[-1]
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("kimi_k3", "Plan.<|close|>think", ("Plan.", "")),
+        ("kimi_k3", k3("Plan.‹/think›‹response›Ok.<|close|>"), ("Plan.", "Ok.")),
+        ("kimi_k3", k3("Plan.‹/think›‹response›Ok.‹/response›<|open|>tools"), ("Plan.", "Ok.")),
+        ("minimax_m3", "Plan.</mm:think>Ok.]<]minimax[>[", ("Plan.", "Ok.")),
+        ("deepseek_v32", "Plan.</think>Ok.\n\n<｜DSML｜function", ("Plan.", "Ok.")),
+    ],
+)
+def test_a_marker_that_ends_after_its_control_token_counts_as_cut(name, text, expected):
+    for deltas in [text], list(text):
+        logged = []
+        reply = pair(deltas, name, True, logged.append)
+        assert (reply.reasoning, reply.content) == expected
+        assert "truncated_marker" in logged[-1]
+
+
+@pytest.mark.parametrize("ending", ["<|clo", "<|close|> closes it", "`<|close|>`"])
+def test_other_text_that_was_held_back_is_released(ending):
+    text = k3("Plan.‹/think›‹response›Ok. ") + ending
+    assert pair(list(text), "kimi_k3", True).content == f"Ok. {ending}"
+
+
 def test_a_broken_call_that_the_model_closed_stays_text():
     broken = K2_CALL.replace('"}', "}")
     assert pair([broken], "kimi_k2", False).content == broken

@@ -97,6 +97,15 @@ def test_the_pair_gives_what_one_pass_gives(engine, text):
         assert reply.essence() == expected
 
 
+@pytest.mark.parametrize("ending", ["<|close|>resp", k3("‹/response›<|close|>message")])
+def test_a_cut_marker_does_not_reach_the_content(engine, ending):
+    driver = plugged(engine, "kimi_k3", tools=TOOLS)
+    for reply in driver.replies(
+        k3("Plan.‹/think›‹response›Ok.") + ending, prompt_for("kimi_k3", True)
+    ):
+        assert (reply.reasoning, reply.content) == ("Plan.", "Ok.")
+
+
 def test_reasoning_may_follow_content_and_calls_in_a_series_of_messages(engine):
     again = "<|end|><|start|>assistant<|channel|>analysis<|message|>More.<|end|>"
     text = f"<|channel|>commentary<|message|>Ok.{again}<|start|>assistant to=functions.find"

@@ -25,7 +25,7 @@ from .._parser import Parser
 from .._parsing.output import Output
 from .._parsing.plan import plan_for
 from .._parsing.reader import Start
-from .readers import BlindReader, SplittingReader, Trusting
+from .readers import BlindReader, SplittingReader, Trusting, cut_markers
 
 Log: TypeAlias = Callable[[str], object]
 Tools: TypeAlias = Iterable[object] | None
@@ -41,6 +41,12 @@ class _Half(Parser):
         self._machine, self._output = reader.machine, output
         self._format, self._log = format, log
         self._logged: set[str] = set()
+
+    def _end(self) -> list[Event]:
+        """No engine says why the output ended, but the text that is held back may show it."""
+        held = self._machine.text
+        is_cut = held and held.endswith(cut_markers(self._format))
+        return self.finish("length" if is_cut else "stop")
 
     def _report(self, diagnostic: Diagnostic) -> None:
         """Each kind is logged once for a turn, since a model can repeat a fault without end."""
@@ -78,7 +84,7 @@ class ReasoningHalf(_Half):
         """What was held back, once the output has ended."""
         if self._turn or (self._is_raw and self._format.messages is None):
             return "", ""
-        return self._split(self.finish(), "")
+        return self._split(self._end(), "")
 
     def read_whole(self, text: str) -> tuple[str, str]:
         (reasoning, rest), (more_reasoning, more_rest) = self.read(text), self.end()
@@ -169,12 +175,12 @@ class CallHalf(_Half):
 
     def end(self) -> list[Segment]:
         """What was held back, once the output has ended."""
-        return [] if self._turn else self._gather(self.finish())
+        return [] if self._turn else self._gather(self._end())
 
     def read_whole(self, text: str) -> Turn:
         self._output.stream_arguments = False
         self.feed(text)
-        self.finish()
+        self._end()
         for diagnostic in self.turn.diagnostics:
             self._report(diagnostic)
         return self.turn

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from .._core.description import Format
-from .._core.template import around, each
+from .._core.template import HOLE, around, each
 from .._parsing.call import BrokenCallError, NoCallError
 from .._parsing.call_plan import SectionPlan
 from .._parsing.machine import NEVER, Edge, Machine, Reader
@@ -72,6 +72,23 @@ def _last_markers(format: Format) -> tuple[str, ...]:
             closer = around(section, "calls", "call")[1]
             markers += [closer] if closer else [around(c, "body")[1] for c in each(calls.call)]
     return tuple(marker.strip() for marker in markers if len(marker.strip()) > 1)
+
+
+@lru_cache(maxsize=256)
+def cut_markers(format: Format) -> tuple[str, ...]:
+    """The starts of markers that hold a whole control token. No model stops there by itself."""
+    if format.messages is not None:  # there a marker's first control may be the stop token
+        return ()
+    markers = [format.end]
+    for template in (*each(format.reasoning), *each(format.content)):
+        markers += around(template, "text")
+    for calls in each(format.calls):
+        markers += [HOLE.split(call)[0] for call in each(calls.call)]
+        for section in each(calls.section):
+            markers += around(section, "calls", "call")
+    whole = {marker.strip() for marker in markers}
+    starts = {marker[:end].rstrip() for marker in whole for end in range(len(marker))} - whole
+    return tuple(start for start in starts if any(control in start for control in format.controls))
 
 
 class SplittingReader(BlindReader):
