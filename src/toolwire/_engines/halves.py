@@ -25,7 +25,7 @@ from .._parser import Parser
 from .._parsing.output import Output
 from .._parsing.plan import plan_for
 from .._parsing.reader import Start
-from .readers import BlindReader, SplittingReader, Trusting, cut_markers
+from .readers import BlindReader, SplittingReader, Trusting, seems_cut
 
 Log: TypeAlias = Callable[[str], object]
 Tools: TypeAlias = Iterable[object] | None
@@ -45,8 +45,7 @@ class _Half(Parser):
     def _end(self) -> list[Event]:
         """No engine says why the output ended, but the text that is held back may show it."""
         held = self._machine.text
-        is_cut = held and held.endswith(cut_markers(self._format))
-        return self.finish("length" if is_cut else "stop")
+        return self.finish("length" if held and seems_cut(self._format, held) else "stop")
 
     def _report(self, diagnostic: Diagnostic) -> None:
         """Each kind is logged once for a turn, since a model can repeat a fault without end."""

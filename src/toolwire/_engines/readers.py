@@ -11,6 +11,7 @@ from .._parsing.output import Output
 from .._parsing.plan import RegionPlan
 from .._parsing.reader import TurnReader
 from .._parsing.sinks import NOWHERE, Content
+from .models import thought_markers
 
 
 class _Unread:
@@ -74,11 +75,20 @@ def _last_markers(format: Format) -> tuple[str, ...]:
     return tuple(marker.strip() for marker in markers if len(marker.strip()) > 1)
 
 
+def seems_cut(format: Format, held: str) -> bool:
+    """Whether held-back text breaks off after a control token. No model stops there by itself."""
+    if format.messages is None:
+        return held.endswith(_marker_starts(format))
+    closers = (thought_markers(format)[1], *_last_markers(format))
+    return any(  # the other controls are those of a header
+        control in held and not any(closer.startswith(control) for closer in closers)
+        for control in format.controls
+    )
+
+
 @lru_cache(maxsize=256)
-def cut_markers(format: Format) -> tuple[str, ...]:
-    """The starts of markers that hold a whole control token. No model stops there by itself."""
-    if format.messages is not None:  # there a marker's first control may be the stop token
-        return ()
+def _marker_starts(format: Format) -> tuple[str, ...]:
+    """The unfinished markers that hold a whole control token."""
     markers = [format.end]
     for template in (*each(format.reasoning), *each(format.content)):
         markers += around(template, "text")

@@ -40,7 +40,7 @@ class ReasoningParser(reasoning.ReasoningParser):
         prompt = last_turn(self._format, prompt_token_ids, self.model_tokenizer)
         self._prompt = prompt_token_ids
         self._start = start_from(self._format, self._options, prompt)
-        vars(self).pop("_gate", None)  # vLLM asks about the prompt before it sets it
+        self.__dict__.pop("_gate", None)  # vLLM asks about the prompt before it sets it
 
     def extract_reasoning(self, model_output: str, request: Any) -> tuple[str | None, str | None]:
         half = ReasoningHalf(self._format, self._start, log, tools_of(request))
