@@ -17,9 +17,10 @@ from format_notes import LEFT_OUT as NAMES_LEFT_OUT  # noqa: E402
 from samples import SAMPLES, TOOLS  # noqa: E402
 
 import toolwire  # noqa: E402
-from toolwire._formats import BUILT_IN  # noqa: E402
+from toolwire._formats import built_in  # noqa: E402
 
 PAGE = ROOT / "docs" / "formats.md"
+BUILT_IN = built_in()
 NAMES = sorted({format.name for format in BUILT_IN})
 FIXTURE_COUNTS = Counter(toolwire.get_format(f.reference_model).name for f in FIXTURES)
 

@@ -5,8 +5,9 @@ from samples import SAMPLES, TOOLS, turn_of
 from support import calls, parse
 
 import toolwire
-from toolwire._formats import BUILT_IN
+from toolwire._formats import built_in
 
+BUILT_IN = built_in()
 VARIANTS = [format for format in BUILT_IN if toolwire.get_format(format.name) is not format]
 
 
@@ -24,3 +25,12 @@ def test_a_variant_reads_what_it_writes(format):
     back = parse(toolwire.render(turn, format), format, tools=TOOLS)
     assert (back.reasoning, back.content, calls(back)) == turn_of(format.name)
     assert back.diagnostics == []
+
+
+def test_a_name_means_the_same_when_only_its_family_is_loaded():
+    def owner(name, formats):
+        return next((f for f in formats if name in (f.name, *f.aliases, *f.models)), None)
+
+    for format in BUILT_IN:
+        for name in (format.name, *format.aliases, *format.models):
+            assert owner(name, built_in(like=name.lower())) in (None, owner(name, BUILT_IN))

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from ._core.description import Format
 from ._core.errors import DescriptionError, UnknownFormatError
-from ._formats import BUILT_IN
+from ._formats import built_in
 
 _ENTRY_POINT_GROUP = "toolwire.formats"
 
@@ -18,12 +18,19 @@ _has_entry_points = False
 
 def _add(format: Format) -> None:
     _formats.append(format)
-    for name in (format.name, *format.aliases, *format.models):
-        _by_name.setdefault(name.lower(), format)
+    for name in _names_of(format):
+        _by_name.setdefault(name, format)
 
 
-for _format in BUILT_IN:
-    _add(_format)
+def _names_of(format: Format) -> list[str]:
+    return [name.lower() for name in (format.name, *format.aliases, *format.models)]
+
+
+def _load_built_in() -> None:
+    with _lock:
+        if not _formats:
+            for format in built_in():
+                _add(format)
 
 
 def register_format(format: Format) -> None:
@@ -31,6 +38,7 @@ def register_format(format: Format) -> None:
     if not isinstance(format, Format):
         raise DescriptionError(f"expected a Format, not {type(format).__name__}")
     with _lock:
+        _load_built_in()
         if format in _formats:
             return
         for name in (format.name, *format.aliases, *format.models):
@@ -44,6 +52,7 @@ def _load_entry_points() -> None:
     """Searching the installed packages is slow, so it waits until no built-in name will do."""
     global _has_entry_points
     with _lock:
+        _load_built_in()
         if _has_entry_points:
             return
         _has_entry_points = True
@@ -72,6 +81,7 @@ def every_format() -> list[Format]:
 
 def variants_of(format: Format) -> list[Format]:
     """The format, and those of its name that differ for some models."""
+    _load_built_in()
     return [variant for variant in _formats if variant.name == format.name]
 
 
@@ -82,9 +92,7 @@ def get_format(name: str | Format) -> Format:
     if not isinstance(name, str):
         raise UnknownFormatError(f"a format is named by a string, not {type(name).__name__}")
     key = name.strip().lower()
-    if key not in _by_name:
-        _load_entry_points()
-    found = _by_name.get(key) or _by_model(key[-1000:]) or _by_name.get(key.replace("-", "_"))
+    found = _by_name.get(key) or _search(key)
     if found is None:
         from difflib import get_close_matches  # only this mistake needs it
 
@@ -94,6 +102,18 @@ def get_format(name: str | Format) -> Format:
         hint = f"did you mean {close[0]!r}?" if close else "`toolwire formats` lists them"
         raise UnknownFormatError(f"unknown format {name[:200]!r}; {hint}")
     return found
+
+
+def _search(key: str) -> Format | None:
+    """Load no more than it takes: most programs name one format, and it is a family's."""
+    if not _formats and key:
+        for format in built_in(like=key):
+            if key in _names_of(format):
+                return _by_name.setdefault(key, format)
+    _load_built_in()
+    if key not in _by_name:
+        _load_entry_points()
+    return _by_name.get(key) or _by_model(key[-1000:]) or _by_name.get(key.replace("-", "_"))
 
 
 @lru_cache(maxsize=256)
