@@ -20,6 +20,8 @@ sys.path.append(str(HERE.parent / "tests"))
 # Instrumented code is slow, so one copy of the package gives coverage and another is checked.
 with atheris.instrument_imports(include=["toolwire"]):
     import toolwire as instrumented
+
+    instrumented.list_formats()  # they load on first use, which would be from the other copy
 for module in [name for name in sys.modules if name.partition(".")[0] == "toolwire"]:
     del sys.modules[module]
 

@@ -81,7 +81,7 @@ class Until(_Edges):
         self._lead_chars = "".join(set("".join(leads)))
         self._lead_length = max(map(len, leads), default=0)
         self.starts = starts = "".join(sorted({self._split(edge.pattern)[0] for edge in edges}))
-        self._has_no_start = frozenset(starts).isdisjoint
+        self._has_no_start = frozenset(map(self._telling_char, edges)).isdisjoint
         self.is_plain: Callable[[str], bool]
         self.is_plain = frozenset([*starts, *self._lead_chars, *special]).isdisjoint
 
@@ -89,6 +89,11 @@ class Until(_Edges):
         first = pattern[0]
         assert isinstance(first, str)
         return first[0], (first[1:], *pattern[1:])
+
+    def _telling_char(self, edge: Edge) -> str:
+        """A character without which no match begins. A lead before it is held back anyway."""
+        first = str(edge.pattern[0])
+        return first[1] if len(first) > 1 and first[0] in self._lead_chars else first[0]
 
     def passable(self, text: str) -> int | None:
         stop = len(text)
