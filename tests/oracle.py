@@ -1,6 +1,7 @@
 """The rules that hold for any text, as one check. The fuzzer runs it, and so do its findings."""
 
 import json
+import re
 
 from samples import TOOLS
 from support import codes, essence, split, stream, tool, tool_with
@@ -67,7 +68,11 @@ def check(text, format, *, cut=0, step=1, stream_arguments=True, **options):
     early = toolwire.parse(text[:cut], format, **options | {"finish_reason": "length"})
     early_calls = exact_calls(early)
     # A call that needs no closer is whole at its last bracket, though later text may disown it.
-    is_disowned = text[:cut].rstrip().endswith(("}", ")", ",")) and "malformed_call" in codes(turn)
+    call_end = len(text[:cut].rstrip().removesuffix(",").rstrip())
+    goes_on = re.match(r'\s*(\}\s*)*,\s*("|$)', text[call_end:])
+    is_disowned = text.endswith(("}", ")"), 0, call_end) and (
+        goes_on or "malformed_call" in codes(turn)
+    )
     kept = early_calls[:-1] if is_disowned else early_calls
     assert kept == exact_calls(turn)[: len(kept)], "a cut call was completed"
     check_round_trip(turn, format, options)

@@ -49,3 +49,9 @@ def test_a_bare_list_is_not_rendered_for_a_request_with_no_tools():
     turn = check('<|python_start|>d(q="")', "llama4_pythonic", tools=[])
     with pytest.raises(toolwire.RenderError):
         toolwire.render(turn, "llama4_pythonic", tools=[])
+
+
+def test_a_call_in_a_list_stands_at_its_comma_and_falls_if_more_members_follow():
+    text, options = "<|python_start|>[find(n=2),", {"finish_reason": "length", "tools": TOOLS}
+    assert len(check(text, "llama4_pythonic", **options).tool_calls) == 1
+    assert check(f'{text}"', "llama4_pythonic", cut=len(text), **options).tool_calls == []
