@@ -1,6 +1,7 @@
 """Making the event for a token. Calling a class costs as much as all the rest of its lane."""
 
 from collections.abc import Callable
+from types import MethodType
 
 from .._core.events import ArgumentsDelta, ContentDelta, Event, ReasoningDelta
 
@@ -19,10 +20,11 @@ def content_delta(text: str) -> Event:
     return event
 
 
-def arguments_deltas(index: int) -> Callable[[str], Event]:
-    def arguments_delta(text: str, index: int = index) -> Event:
-        event = _new(ArgumentsDelta)
-        event.index, event.text = index, text
-        return event
+def _arguments_delta(index: int, text: str) -> Event:
+    event = _new(ArgumentsDelta)
+    event.index, event.text = index, text
+    return event
 
-    return arguments_delta
+
+def arguments_deltas(index: int) -> Callable[[str], Event]:
+    return MethodType(_arguments_delta, index)  # smaller and quicker than a partial or a closure
