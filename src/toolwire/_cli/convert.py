@@ -7,7 +7,7 @@ import click
 from .._parser import parse
 from .._registry import get_format
 from .._render import render
-from .inputs import FILE, read_text, read_tools_file
+from .inputs import FILE, check_distinct, read_text, read_tools_file
 from .render import print_raw
 from .terminal import complain
 
@@ -30,8 +30,7 @@ def convert(
     drop_reasoning: bool,
 ) -> None:
     """Rewrite a model's raw output, from FILE or standard input, as another model's."""
-    if file is tools:
-        raise click.UsageError("only one input can come from standard input")
+    check_distinct(file, tools)
     formats = get_format(source), get_format(target)
     declared = read_tools_file(tools) if tools else None
     turn = parse(read_text(file), formats[0], tools=declared, in_reasoning=in_reasoning)

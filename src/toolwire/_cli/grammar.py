@@ -7,7 +7,7 @@ import click
 
 from .._build_grammar import build_grammar
 from .._core.tools import read_tools
-from .inputs import FILE, name_of, read_json, read_tools_file
+from .inputs import FILE, check_distinct, name_of, read_json, read_tools_file
 from .terminal import complain, print_json
 
 _REASONING = {"closed": False, "open": True, "optional": None}
@@ -64,8 +64,7 @@ def grammar(
     """
     if tools is None and answer_schema is None:
         raise click.UsageError("give --tools, --answer-schema or both")
-    if tools is answer_schema:
-        raise click.UsageError("only one input can come from standard input")
+    check_distinct(tools, answer_schema)
     declared = tools and read_tools_file(tools)
     if tools is not None and not read_tools(declared or ()) and answer_schema is None:
         raise click.ClickException(f"{name_of(tools)} holds no tools")

@@ -18,6 +18,13 @@ def name_of(file: io.BufferedReader) -> str:
     return str(getattr(file, "name", "<stdin>"))
 
 
+def check_distinct(*inputs: object) -> None:
+    """Two inputs are the same open file only if both are `-`."""
+    files = [file for file in inputs if file is not None]
+    if len(set(files)) < len(files):
+        raise click.UsageError("only one input can come from standard input")
+
+
 def read_deltas(file: io.BufferedReader) -> Iterator[str]:
     """A text file as it arrives, without what an editor adds: BOM, CRs and final newlines."""
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")(), True)

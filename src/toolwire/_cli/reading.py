@@ -12,7 +12,7 @@ from .._detection import detect, other_call_markup
 from .._formats.common import THINK
 from .._parser import parse
 from .._registry import get_format
-from .inputs import FILE, name_of, read_text, read_tools_file
+from .inputs import FILE, check_distinct, name_of, read_text, read_tools_file
 from .recordings import numbered_lines, read_row
 from .terminal import complain
 
@@ -58,9 +58,7 @@ def input_options(command: F) -> F:
 def read_options(file: io.BufferedReader, options: dict[str, Any]) -> dict[str, Any]:
     """The command's options as those of `toolwire.parse`. The format may still be None."""
     format, tools, prompt = options["format"], options["tools"], options["prompt"]
-    files = [given for given in (file, tools, prompt) if given is not None]
-    if len(set(files)) < len(files):
-        raise click.UsageError("only one input can come from standard input")
+    check_distinct(file, tools, prompt)
     return options | {
         "format": None if format is None else get_format(format),
         "tools": tools and read_tools_file(tools),

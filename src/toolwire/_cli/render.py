@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from .. import _render
-from .inputs import FILE, read_json, read_tools_file
+from .inputs import FILE, check_distinct, read_json, read_tools_file
 from .terminal import visible
 
 
@@ -26,8 +26,7 @@ def render(
     FILE, or standard input, holds JSON: the message, what `toolwire parse` prints, or a chat
     completion.
     """
-    if file is tools:
-        raise click.UsageError("only one input can come from standard input")
+    check_distinct(file, tools)
     message = _message_in(read_json(file))
     declared = read_tools_file(tools) if tools else None
     print_raw(_render.render(message, format, in_reasoning=in_reasoning, tools=declared))
