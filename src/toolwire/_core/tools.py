@@ -22,8 +22,8 @@ def read_tools(tools: Iterable[object]) -> dict[str, Schema]:
             if type(name) is str and type(schema) is dict and name and name not in schemas:
                 schemas[name] = schema
                 continue
-        function = _field(tool, "function") or _field(tool, "custom") or tool
-        name = _field(function, "name")
+        function = field_of(tool, "function") or field_of(tool, "custom") or tool
+        name = field_of(function, "name")
         if not isinstance(name, str) or not name:
             if name is None and _is_hosted(tool):
                 continue
@@ -43,7 +43,7 @@ def read_tools(tools: Iterable[object]) -> dict[str, Schema]:
     return schemas
 
 
-def _field(holder: object, name: str) -> Any:
+def field_of(holder: object, name: str) -> Any:
     if type(holder) is dict or isinstance(holder, Mapping):
         return holder.get(name)
     return getattr(holder, name, None)
@@ -52,12 +52,12 @@ def _field(holder: object, name: str) -> Any:
 def _schema(function: object) -> Any:
     # The last is MCP's spelling. Passing over it would silently turn every value into a string.
     for name in ("parameters", "input_schema", "inputSchema"):
-        if (schema := _field(function, name)) is not None:
+        if (schema := field_of(function, name)) is not None:
             return schema
     return {}
 
 
 def _is_hosted(tool: object) -> bool:
     """A tool that the provider runs, such as `{"type": "web_search"}`. It has no name to call."""
-    kind = _field(tool, "type")
+    kind = field_of(tool, "type")
     return isinstance(kind, str) and kind not in ("function", "custom", "object")
