@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from .._core import exact_json
 from .._core.description import Body, Calls, Envelope, Format, Json
 from .._core.errors import GrammarError
+from .._core.escapes import escaped
 from .._core.schema import Schema
 from .._core.template import HOLE, around, each, holes, is_marker
 from .bodies import arguments_for
@@ -28,7 +29,7 @@ from .nodes import (
 )
 from .patterns import regex
 from .schemas import Document
-from .templates import escaped, filled, in_section, split_framing
+from .templates import filled, in_section, split_framing
 from .traversal import example, without_dead_ends
 
 Reader: TypeAlias = Callable[[str, Format, str, Schema], list[tuple[str, Any]]]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from .._core.description import Calls, Format, Params
+from .._core.escapes import escaped
 from .._core.schema import Shape
 from .._core.template import around, holes
 from .markers import after_arguments, exclusions
@@ -12,7 +13,7 @@ from .nodes import NOTHING, Literal, Node, choice, named, sequence
 from .notations import JSON, PYTHON, other_than
 from .raw import CONTAINERS, closed, report_lost_strings, strings_of
 from .schemas import Document, Place
-from .templates import escaped, filled
+from .templates import filled
 from .values import Values, hint_for, members_of, objects_of
 
 

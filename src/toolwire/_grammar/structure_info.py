@@ -5,8 +5,9 @@ from typing import NamedTuple
 from .._core import exact_json
 from .._core.description import Calls, Envelope, Format, Json
 from .._core.errors import GrammarError
+from .._core.escapes import escaped
 from .._core.template import HOLE, around, each, fill, holes, is_marker
-from .templates import escaped, in_section
+from .templates import in_section
 
 
 class StructureInfo(NamedTuple):

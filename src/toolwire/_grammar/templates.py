@@ -22,12 +22,6 @@ def in_section(style: Calls, call: str, *, even_if_shared: bool = False) -> str:
     return call
 
 
-def escaped(style: Calls, text: str) -> str:
-    for plain, replacement in style.escapes:
-        text = text.replace(plain, replacement)
-    return text
-
-
 def split_framing(markup: str) -> tuple[str, str, str]:
     """The whitespace before the markup, the markup itself, and the whitespace after it."""
     core = markup.strip()

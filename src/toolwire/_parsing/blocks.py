@@ -1,6 +1,7 @@
 """Reading a block of calls, and giving back what turns out not to be one."""
 
-from .call import BrokenCallError, Call, NoCallError, unescape
+from .._core.escapes import unescaped
+from .call import BrokenCallError, Call, NoCallError
 from .call_plan import CallPlan, SectionPlan
 from .machine import OTHER, Edge, Machine, Reader
 from .output import Output
@@ -49,7 +50,7 @@ class BlockReader:
     def _name(self, plan: CallPlan) -> str:
         name = self.machine.hole("name")
         if name is not None:
-            name = unescape(plan.calls, name).strip()
+            name = unescaped(plan.calls, name).strip()
             is_self_closing = name.endswith("/") and not self._output.declares(name)
             return name[:-1] if is_self_closing else name
         id = (self.machine.hole("id") or "").strip()

@@ -33,12 +33,6 @@ class NoCallError(BrokenCallError):
     """What looked like the start of a call is ordinary text."""
 
 
-def unescape(calls: Calls, text: str) -> str:
-    for plain, escaped in calls.escapes[::-1]:
-        text = text.replace(escaped, plain)
-    return text
-
-
 def too_deep() -> BrokenCallError:
     return BrokenCallError(f"a value is nested more than {MAX_DEPTH} deep", "limit_exceeded")
 

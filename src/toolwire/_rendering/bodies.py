@@ -4,17 +4,12 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from .._core.description import Calls, Elements, Envelope, Json, Keywords, Params, Struct
+from .._core.escapes import escaped
 from .._core.exact_json import dump, quote, type_of
 from .._core.template import fill
 from .message import Invocation
 
 _PYTHON_ESCAPES = {code: repr(chr(code))[1:-1] for code in (*range(32), ord("\\"))}
-
-
-def escape(style: Calls, text: str) -> str:
-    for plain, escaped in style.escapes:
-        text = text.replace(plain, escaped)
-    return text
 
 
 def write_body(style: Calls, call: Invocation, index: int) -> str:
@@ -27,7 +22,7 @@ def write_body(style: Calls, call: Invocation, index: int) -> str:
             name, id = quote(call.name), quote(call.id)
             return fill(body.template, name=name, json=json, id=id, index=str(index))
         case Params():
-            params = [_param(body, escape(style, key), value) for key, value in arguments.items()]
+            params = [_param(body, escaped(style, key), value) for key, value in arguments.items()]
             return body.separator.join(params)
         case Elements():
             return _inside_element(body, arguments)

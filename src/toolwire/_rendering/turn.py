@@ -3,8 +3,9 @@
 import re
 
 from .._core.description import Calls, Format, Messages
+from .._core.escapes import escaped
 from .._core.template import Templates, around, each, fill, holes
-from .bodies import escape, write_body
+from .bodies import write_body
 from .message import Invocation, Message
 
 
@@ -57,7 +58,7 @@ def _sections(style: Calls, calls: list[Invocation]) -> list[str]:
     if "calls" in holes(section):
         return [fill(section, calls=style.separator.join(texts))]
     return [
-        fill(section, call=text, name=escape(style, call.name))
+        fill(section, call=text, name=escaped(style, call.name))
         for call, text in zip(calls, texts, strict=True)
     ]
 
@@ -65,7 +66,7 @@ def _sections(style: Calls, calls: list[Invocation]) -> list[str]:
 def _call(style: Calls, call: Invocation, index: int) -> str:
     return fill(
         each(style.call)[0],
-        name=escape(style, call.name),
+        name=escaped(style, call.name),
         id=_id(style, call, index),
         number=str(index + 1),
         body=write_body(style, call, index),

@@ -3,10 +3,11 @@
 import re
 
 from ..._core.description import Params
+from ..._core.escapes import unescaped
 from ..._core.exact_json import quote
 from ..._core.schema import UNKNOWN, Shape, Types
 from ..._core.template import around, holes
-from ..call import BrokenCallError, Call, unescape
+from ..call import BrokenCallError, Call
 from ..json_scan import CLOSED, JsonScan
 from ..machine import END, Edge, Machine, Reader
 from ..patterns import BLANK, Run
@@ -42,7 +43,7 @@ class ParamsBody:
         while found.kind in _HEADS:
             key = machine.hole("key") or ""
             if call.style.escapes:
-                key = unescape(call.style, key)
+                key = unescaped(call.style, key)
             if "</" in key and key not in call.shape.properties:
                 raise BrokenCallError("an argument's tag is not closed")
             mark = machine.hole(self._mark) if self._mark else None
@@ -152,7 +153,7 @@ class ParamsBody:
 
     def _begins_param(self, machine: Machine, call: Call, found: Edge, state: Until) -> bool:
         """Whether a head inside an open value starts the next argument, or is only text."""
-        key = unescape(call.style, machine.hole("key") or "")
+        key = unescaped(call.style, machine.hole("key") or "")
         apart = found.kind == "closer and param" or machine.matched()[0].isspace()
         if key in call.keys:
             return False

@@ -1,0 +1,15 @@
+"""A format's replacements in names and keys, for all three derivations."""
+
+from .description import Calls
+
+
+def escaped(style: Calls, text: str) -> str:
+    for plain, replacement in style.escapes:
+        text = text.replace(plain, replacement)
+    return text
+
+
+def unescaped(style: Calls, text: str) -> str:
+    for plain, replacement in style.escapes[::-1]:
+        text = text.replace(replacement, plain)
+    return text
