@@ -4,22 +4,17 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from ._core.description import Format
 from ._core.errors import GrammarError
+from ._core.request import read_choice, read_parameters, read_response_format
 from ._core.schema import Schema
 from ._grammar.budget import MAX_COUNT, Budget
 from ._grammar.gbnf import Gbnf
 from ._grammar.lark import Lark
 from ._grammar.nodes import Node, Unenforced
 from ._grammar.raw import report_hidden_scalars
-from ._grammar.request import (
-    forbids_parallel_calls,
-    read_choice,
-    read_parameters,
-    read_response_format,
-)
 from ._grammar.schemas import Document
 from ._grammar.structural_tag import StructuralTag
 from ._grammar.structure_info import StructureInfo, structure_info
@@ -31,6 +26,22 @@ Coverage = Literal["final_output_only", "from_token_zero"]
 DIALECTS = ("structural_tag", "gbnf", "lark")
 
 _NAMEABLE_TOKEN = re.compile(r"<[^<>\s\[]+>")
+
+
+class Demand(NamedTuple):
+    """All that a grammar depends on besides its format, as plain data."""
+
+    schemas: dict[str, Schema]
+    """Of the tools that may be called."""
+    must_call: bool
+    parallel: bool
+    answer: Schema | None
+    in_reasoning: bool | None
+    max_text_chars: int | None
+
+    @property
+    def coverage(self) -> Coverage:
+        return "final_output_only" if self.in_reasoning is False else "from_token_zero"
 
 
 class Grammar:
@@ -102,30 +113,55 @@ def build_grammar(
     None if the model may. `max_text_chars` caps the text beside a call that is forced.
     """
     format = get_format(format)
+    demand = read_demand(
+        tools, tool_choice, parallel_tool_calls, in_reasoning, response_format, max_text_chars
+    )
+    return grammar_for(format, demand)
+
+
+def read_demand(
+    tools: Iterable[object] | None,
+    tool_choice: object,
+    parallel_tool_calls: bool,
+    in_reasoning: bool | None,
+    response_format: object,
+    max_text_chars: int | None,
+) -> Demand:
     schemas = read_parameters(() if tools is None else tools)
-    names, must_call = read_choice(tool_choice, list(schemas))
-    if names and not format.calls:
-        raise GrammarError(f"{format.name} has no tool calls")
+    choice = read_choice(tool_choice, schemas)
     if max_text_chars is not None and not (
         type(max_text_chars) is int and 0 <= max_text_chars <= MAX_COUNT
     ):
         raise GrammarError(f"max_text_chars must be from 0 to {MAX_COUNT}, not {max_text_chars!r}")
-    answer, budget = read_response_format(response_format), Budget()
-    request = Request(
-        tools=[Document(name, schemas[name], budget) for name in names],
-        must_call=must_call,
-        parallel=parallel_tool_calls is not False and not forbids_parallel_calls(tool_choice),
-        answer=None if answer is None else Document(None, answer, budget),
+    return Demand(
+        schemas={name: schemas[name] for name in choice.names},
+        must_call=choice.mode == "required",
+        parallel=parallel_tool_calls is not False and not choice.forbids_parallel,
+        answer=read_response_format(response_format),
         in_reasoning=in_reasoning,
         max_text_chars=max_text_chars,
+    )
+
+
+def grammar_for(format: Format, demand: Demand) -> Grammar:
+    if demand.schemas and not format.calls:
+        raise GrammarError(f"{format.name} has no tool calls")
+    budget = Budget()
+    request = Request(
+        tools=[Document(name, schema, budget) for name, schema in demand.schemas.items()],
+        must_call=demand.must_call,
+        parallel=demand.parallel,
+        answer=None if demand.answer is None else Document(None, demand.answer, budget),
+        in_reasoning=demand.in_reasoning,
+        max_text_chars=demand.max_text_chars,
     )
     root = turn(format, request, _read_calls)
     documents = [*request.tools, *([request.answer] if request.answer else [])]
     for document in documents:
         document.report_overlaps()
         report_hidden_scalars(document)
-    coverage: Coverage = "final_output_only" if in_reasoning is False else "from_token_zero"
-    return Grammar(format, root, coverage, [note for d in documents for note in d.unenforced])
+    notes = [note for document in documents for note in document.unenforced]
+    return Grammar(format, root, demand.coverage, notes)
 
 
 def _read_calls(text: str, format: Format, name: str, schema: Schema) -> list[tuple[str, Any]]:

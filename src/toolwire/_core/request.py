@@ -1,12 +1,24 @@
 """Reading `tool_choice` and `response_format`, in the shapes that the APIs give them."""
 
 from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple, TypeAlias
 
-from .._core.errors import GrammarError
-from .._core.schema import Schema
-from .._core.tools import field_of, read_tools
+from .errors import GrammarError
+from .schema import Schema
+from .tools import field_of, read_tools
 
-_MUST_CALL = {"auto": False, "required": True, "any": True}
+Mode: TypeAlias = Literal["auto", "required", "none"]
+
+_MODES: dict[str, Mode] = {"auto": "auto", "required": "required", "any": "required"}
+
+
+class ToolChoice(NamedTuple):
+    mode: Mode
+    """A named tool is `required`, with that one name."""
+    names: tuple[str, ...]
+    """The tools that may be called."""
+    forbids_parallel: bool
+    """Anthropic says so inside the choice."""
 
 
 def read_parameters(tools: Iterable[object]) -> dict[str, Schema]:
@@ -20,46 +32,45 @@ def read_parameters(tools: Iterable[object]) -> dict[str, Schema]:
     }
 
 
-def read_choice(choice: object, declared: list[str]) -> tuple[list[str], bool]:
-    """The tools that may be called, and whether one of them must be."""
-    kind = (
-        "auto"
-        if choice is None
-        else choice
-        if isinstance(choice, str)
-        else field_of(choice, "type")
-    )
+def read_choice(choice: object, declared: Iterable[str]) -> ToolChoice:
+    """A `tool_choice` of OpenAI chat, OpenAI Responses or Anthropic, among the declared names."""
+    known = dict.fromkeys(declared)
+    forbids_parallel = field_of(choice, "disable_parallel_tool_use") is True
+    kind = _kind(choice)
     if kind == "none":
-        return [], False
+        return ToolChoice("none", (), forbids_parallel)
     if kind == "allowed_tools":
-        holder = field_of(choice, "allowed_tools") or choice
-        kind, listed = field_of(holder, "mode") or "auto", field_of(holder, "tools")
-        if not isinstance(listed, list | tuple):
-            raise GrammarError("tool_choice of type allowed_tools needs a list of tools")
-        names = [
-            _name(tool) for tool in listed if field_of(tool, "type") in (None, "function", "custom")
-        ]
+        kind, names = _allowed(field_of(choice, "allowed_tools") or choice)
     elif kind in ("function", "custom", "tool") and not isinstance(choice, str):
         kind, names = "required", [_name(choice)]
     else:
-        names = declared
-    if not isinstance(kind, str) or kind not in _MUST_CALL:
+        names = list(known)
+    if not isinstance(kind, str) or kind not in _MODES:
         raise GrammarError(
             f'tool_choice must be "auto", "required", "none", a named tool or allowed_tools, '
             f"not {choice!r:.100}"
         )
-    known = set(declared)
     for name in names:
         if name not in known:
-            raise GrammarError(f"tool_choice names {name!r}, which is not among the tools")
-    if _MUST_CALL[kind] and not names:
+            raise GrammarError(f"tool_choice names {name!r:.100}, which is not among the tools")
+    if _MODES[kind] == "required" and not names:
         raise GrammarError("tool_choice requires a call, but there is no tool to call")
-    return list(dict.fromkeys(names)), _MUST_CALL[kind]
+    return ToolChoice(_MODES[kind], tuple(dict.fromkeys(names)), forbids_parallel)
 
 
-def forbids_parallel_calls(choice: object) -> bool:
-    """Anthropic says so inside the choice."""
-    return field_of(choice, "disable_parallel_tool_use") is True
+def _kind(choice: object) -> object:
+    if choice is None:
+        return "auto"
+    return choice if isinstance(choice, str) else field_of(choice, "type")
+
+
+def _allowed(holder: object) -> tuple[object, list[str]]:
+    """The mode and the names of `allowed_tools`. Tools that the provider runs have no name."""
+    listed = field_of(holder, "tools")
+    if not isinstance(listed, list | tuple):
+        raise GrammarError("tool_choice of type allowed_tools needs a list of tools")
+    named = [tool for tool in listed if field_of(tool, "type") in (None, "function", "custom")]
+    return field_of(holder, "mode") or "auto", [*map(_name, named)]
 
 
 def read_response_format(response_format: object) -> Schema | None:
