@@ -11,8 +11,7 @@ from samples import SAMPLES
 from support import is_json, same_json, strict_loads
 
 import toolwire
-from toolwire._core.template import around, each
-from toolwire._engines.models import thought_markers
+from toolwire._core.markers import markers_of
 
 NAMES = [format.name for format in toolwire.list_formats()]
 
@@ -58,7 +57,7 @@ def sample(name):
     """A format's sample, and whether its prompt opens the reasoning. None does in a header."""
     format, text = toolwire.get_format(name), SAMPLES[name]
     if format.messages is not None:
-        return around(each(format.reasoning)[0], "text")[0] + text, False
+        return markers_of(format).reasoning[0].opener + text, False
     return text, text.startswith("Plan.")
 
 
@@ -78,7 +77,9 @@ def damaged(name, count):
 
 def prompt_for(name, in_reasoning):
     format = toolwire.get_format(name)
-    return f"Use the tools.{format.turn}{thought_markers(format)[0] if in_reasoning else ''}"
+    return (
+        f"Use the tools.{format.turn}{markers_of(format).reasoning_opener if in_reasoning else ''}"
+    )
 
 
 def check_case(reply, case):

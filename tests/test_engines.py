@@ -6,8 +6,9 @@ from samples import CALLS, SAMPLES, TOOLS, k3
 from support import split
 
 import toolwire
+from toolwire._core.markers import markers_of
 from toolwire._engines.halves import CallHalf, ReasoningHalf
-from toolwire._engines.models import start_from, thought_markers
+from toolwire._engines.models import start_from
 from toolwire._parsing.reader import Start
 
 K2_CALL = (
@@ -182,6 +183,6 @@ def test_the_prompt_decides_the_start_and_else_the_options(name, options, ending
 @pytest.mark.parametrize("name", NAMES)
 def test_engines_are_told_a_closer_if_the_format_reasons(name):
     format = toolwire.get_format(name)
-    closer = thought_markers(format)[1]
+    closer = markers_of(format).reasoning_closer
     assert bool(closer) == bool(format.reasoning)
     assert closer in SAMPLES[name] or "Plan." not in SAMPLES[name]

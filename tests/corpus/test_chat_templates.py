@@ -12,7 +12,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from support import calls
 
 import toolwire
-from toolwire._detection.markers import thought_markers
+from toolwire._detection.pieces import reasoning_pairs
 
 # TRL ships models' own templates beside its rewrites of them: `pip install --no-deps trl==1.20.0`.
 SOURCES = {
@@ -75,7 +75,7 @@ def test_the_figures_in_the_docs():
         else:
             formats["unsure"] += 1
         if found.format and prompt:
-            openers = tuple(opener for opener, _ in thought_markers(found.format))
+            openers = tuple(opener for opener, _ in reasoning_pairs(found.format))
             is_right = found.in_reasoning == prompt.rstrip().endswith(openers)
             starts[
                 "unknown" if found.in_reasoning is None else "right" if is_right else "wrong"

@@ -12,7 +12,7 @@ from support import calls, same_json
 from vllm.tool_parsers import ToolParserManager
 
 import toolwire
-from toolwire._engines.models import thought_markers
+from toolwire._core.markers import markers_of
 
 ENGINES = {"vLLM": Vllm, "SGLang": Sglang}
 PAIRS = [(name, parser) for name, parsers in COMPARED.items() for parser in parsers]
@@ -43,7 +43,7 @@ ADJUSTMENTS = {
 def after_reasoning(name):
     """As much of the sample as a tool parser is given."""
     format, (text, is_open) = toolwire.get_format(name), sample(name)
-    return text.partition(thought_markers(format)[1])[2] if is_open else text
+    return text.partition(markers_of(format).reasoning_closer)[2] if is_open else text
 
 
 def engines_calls(name, parser, text):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from .._core.description import Format
 from .._core.events import Turn
 from .._parser import parse
-from .markers import call_tags, find, has_tokens_for_prose, is_tag, markers_of, thought_markers
+from .pieces import call_tags, find, has_tokens_for_prose, is_tag, pieces_of, reasoning_pairs
 
 _WINDOW = 20_000
 _MAX_REPEATS = 100
@@ -49,7 +49,7 @@ class Reading(NamedTuple):
 
 class Sample:
     def __init__(self, text: str, formats: Sequence[Format], tools: list[object] | None) -> None:
-        pieces = frozenset[str]().union(*[markers_of(format).all for format in formats])
+        pieces = frozenset[str]().union(*[pieces_of(format).all for format in formats])
         firsts = {piece: at for piece in pieces if (at := find(piece, text)) >= 0}
         self._found = frozenset(firsts)
         self._tags = frozenset(filter(is_tag, firsts))
@@ -73,10 +73,10 @@ class Sample:
         return sorted(readings, key=lambda reading: reading.exactness, reverse=True)
 
     def _readings(self, format: Format, in_reasoning: bool | None) -> Iterator[Reading]:
-        markers = markers_of(format)
+        markers = pieces_of(format)
         may_call = any(map(self._may_hold, markers.styles))
         has_tags = not self._tags.isdisjoint(markers.all)
-        opens = self._text.lstrip().startswith(tuple(o for o, _ in thought_markers(format) if o))
+        opens = self._text.lstrip().startswith(tuple(o for o, _ in reasoning_pairs(format) if o))
         if not (may_call or has_tags or opens):
             return
         starts = [bool(in_reasoning and format.reasoning)]
@@ -94,9 +94,9 @@ class Sample:
 
     def _closes_a_thought(self, format: Format, has_tags: bool) -> bool:
         """Whether a closer stands with no opener before it, and not as a word in a sentence."""
-        if format.messages and self._text.lstrip().startswith(tuple(markers_of(format).prose)):
+        if format.messages and self._text.lstrip().startswith(tuple(pieces_of(format).prose)):
             return False
-        for opener, closer in thought_markers(format):
+        for opener, closer in reasoning_pairs(format):
             before, found, after = self._text.partition(closer)
             if found and has_tags and not (opener and opener in before):
                 is_quoted = before[-1:] + after[:1] in ("``", "''", '""')
@@ -108,7 +108,7 @@ class Sample:
         stops = self._found.intersection(format.stops)
         calls = (format.calls, format.calls_end_reasoning, format.controls) if may_call else None
         prose = None
-        if in_reasoning or not self._found.isdisjoint(markers_of(format).prose):
+        if in_reasoning or not self._found.isdisjoint(pieces_of(format).prose):
             prose = (format.reasoning, format.end)
         key = (in_reasoning, format.messages, format.content, prose, calls, stops)
         if key not in self._turns:
@@ -129,7 +129,7 @@ class Sample:
         return self._text.strip() not in [text.strip() for text in _texts(turn)]
 
     def _judge(self, format: Format, in_reasoning: bool, turn: Turn, opens: bool) -> Reading:
-        markers, text, texts = markers_of(format), self._text, _texts(turn)
+        markers, text, texts = pieces_of(format), self._text, _texts(turn)
         # Where a name runs up to a tag, another format's whole call can pass for one.
         misread = sum(not _TOOL_NAME.fullmatch(call.name) for call in turn.tool_calls)
         has_calls = len(turn.tool_calls) > misread

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._core.description import Format
-from .markers import Pieces, has_tokens_for_prose, is_tag, markers_of, thought_markers
+from .pieces import Pieces, has_tokens_for_prose, is_tag, pieces_of, reasoning_pairs
 
 _GENERATION_PROMPT = "add_generation_prompt"
 _LOOPS_OVER_MESSAGES = re.compile(r"\{%[^%]{0,200}messages")
@@ -42,7 +42,7 @@ class Template:
         return sorted(matches, key=lambda match: match.exactness, reverse=True)
 
     def match(self, format: Format) -> Match:
-        markers = markers_of(format)
+        markers = pieces_of(format)
         found = frozenset(filter(self._spells, markers.all))
         is_whole = _is_whole(format, found)
         score = sum(map(is_tag, found.difference(format.stops)))
@@ -73,7 +73,7 @@ class Template:
 
     def _opens_reasoning(self, format: Format) -> bool | None:
         """Whether the prompt ends inside reasoning. None if that takes running the template."""
-        pairs = [pair for pair in thought_markers(format) if pair[0]]
+        pairs = [pair for pair in reasoning_pairs(format) if pair[0]]
         if not self._is_source:
             turn = self._text.rpartition(format.turn.strip() or "\n")[2]
             return self._text.rstrip().endswith(tuple(opener for opener, _ in pairs)) or any(
@@ -90,7 +90,7 @@ def _is_whole(format: Format, found: Pieces) -> bool:
     def has_tags_of(pieces: Pieces) -> bool:
         return not any(map(is_tag, pieces - found))
 
-    markers = markers_of(format)
+    markers = pieces_of(format)
     has_turn = bool(markers.turn) and markers.turn <= found
     prose_will_do = any(map(is_tag, markers.written_prose)) or not markers.turn
     if not has_turn and not (prose_will_do and has_tags_of(markers.written_prose)):

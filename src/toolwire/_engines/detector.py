@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from .._core.description import Format
+from .._core.markers import markers_of
 from .._parsing.reader import Start
 from .grammars import structure_info
 from .halves import CallHalf, Log, ReasoningHalf, Segment, ignore, joined
-from .models import call_opener
 
 
 class Detector:
@@ -23,7 +23,7 @@ class Detector:
 
     def has_tool_call(self, text: str) -> bool:
         """Whether the text holds markup. An engine parses it only if so."""
-        if (opener := call_opener(self.format)) and opener in text:
+        if (opener := markers_of(self.format).call_opener) and opener in text:
             return True
         half = ReasoningHalf(self.format, Start.CLOSED, ignore)
         _, rest = half.read_whole(text)

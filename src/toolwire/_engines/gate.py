@@ -10,10 +10,11 @@ from functools import lru_cache
 from typing import Any
 
 from .._core.description import Format
+from .._core.markers import markers_of
 from .._parsing.reader import Start
 from .._tracker import ReasoningTracker
 from .halves import ReasoningHalf, ignore
-from .models import call_opener, has_turns, last_turn, start_from, thought_closers, thought_markers
+from .models import has_turns, last_turn, start_from
 
 _REACH = 24
 """More tokens than a marker can take."""
@@ -27,8 +28,8 @@ class _Vocabulary:
         self._ids: dict[str, int | None] = {}
         controls = tuple(text for text in format.controls if self.token_to_id(text) is not None)
         self.format = replace(format, controls=controls)
-        self.closers = thought_closers(format)
-        opener = self.token_to_id(call_opener(format))
+        self.closers = [closer for _, closer in markers_of(format).reasoning_bounds]
+        opener = self.token_to_id(markers_of(format).call_opener)
         self.opener_ids = frozenset(() if opener is None else (opener,))
         self.closer_ids: frozenset[int | None] = frozenset()
         """Empty unless every closer is always one token."""
@@ -75,7 +76,7 @@ class Gate:
             half = ReasoningHalf(format, Start.UNDECIDED, ignore)
             half.read(turn)
             return half.is_past_reasoning  # a call may have begun
-        since_opener = text.rpartition(thought_markers(format)[0] or "\0")[2]
+        since_opener = text.rpartition(markers_of(format).reasoning_opener or "\0")[2]
         return any(closer in since_opener for closer in self._vocabulary.closers)
 
     def closes(self, ids: Sequence[int], count: int) -> bool:

@@ -6,7 +6,6 @@ from typing import Any
 
 from .._core.description import Format
 from .._core.errors import UnknownFormatError
-from .._core.template import around, each, holes
 from .._parsing.prompt import _read_prompt, start_of_options
 from .._parsing.reader import Start
 from .._registry import get_format
@@ -46,33 +45,15 @@ def has_turns(format: Format, text: str) -> bool:
 
 def start_from(format: Format, options: Mapping[str, object] | None, prompt: str = "") -> Start:
     """The prompt decides, else the chat template's options, else its default."""
-    told = start_of_options(format, options or {})
-    shown = _read_prompt(format, prompt) if prompt and format.reasoning else None
-    # Some templates turn thinking off with an instruction, and write no marker for it.
-    return told if shown is None or (shown, told) == (Start.UNDECIDED, Start.CLOSED) else shown
+    return start_shown(format, options, prompt) or start_of_options(format, options or {})
 
 
-@lru_cache(maxsize=256)
-def thought_markers(format: Format) -> tuple[str, str]:
-    """What opens and what closes the reasoning. Both are empty if the format has none."""
+def start_shown(format: Format, options: Mapping[str, object] | None, prompt: str) -> Start | None:
+    """None if the prompt does not end as the format's template ends it."""
     if not format.reasoning:
-        return "", ""
-    return around(each(format.reasoning)[0], "text")[0].strip(), thought_closers(format)[0]
-
-
-def thought_closers(format: Format) -> list[str]:
-    """Every marker that closes the reasoning, the written one first."""
-    closers = [around(template, "text")[1].strip() for template in each(format.reasoning)]
-    if format.messages is not None:
-        return [closer or each(format.messages.separator)[0] for closer in closers]
-    return closers
-
-
-@lru_cache(maxsize=256)
-def call_opener(format: Format) -> str:
-    """The marker with which a call ends unclosed reasoning, if it holds a control token."""
-    if not format.calls or not format.calls_end_reasoning or format.messages is not None:
-        return ""
-    opener = around(each(each(format.calls)[0].section)[0], "calls", "call")[0].strip()
-    is_sure = not holes(opener) and any(control in opener for control in format.controls)
-    return opener if is_sure else ""
+        return Start.CLOSED
+    shown = _read_prompt(format, prompt) if prompt else None
+    # Some templates turn thinking off with an instruction, and write no marker for it.
+    if shown is Start.UNDECIDED and start_of_options(format, options or {}) is Start.CLOSED:
+        return Start.CLOSED
+    return shown

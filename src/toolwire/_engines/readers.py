@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from .._core.description import Format
+from .._core.markers import markers_of
 from .._core.template import HOLE, around, each
 from .._parsing.call import BrokenCallError, NoCallError
 from .._parsing.call_plan import SectionPlan
@@ -11,7 +12,6 @@ from .._parsing.output import Output
 from .._parsing.plan import RegionPlan
 from .._parsing.reader import TurnReader
 from .._parsing.sinks import NOWHERE, Content
-from .models import thought_markers
 
 
 class _Unread:
@@ -79,7 +79,7 @@ def seems_cut(format: Format, held: str) -> bool:
     """Whether held-back text breaks off after a control token. No model stops there by itself."""
     if format.messages is None:
         return held.endswith(_marker_starts(format))
-    closers = (thought_markers(format)[1], *_last_markers(format))
+    closers = (markers_of(format).reasoning_closer, *_last_markers(format))
     return any(  # the other controls are those of a header
         control in held and not any(closer.startswith(control) for closer in closers)
         for control in format.controls

@@ -7,9 +7,10 @@ from typing import Any
 from sglang.srt.parser.reasoning_parser import BaseReasoningFormatDetector, StreamingParseResult
 
 from .._core.description import Format
+from .._core.markers import markers_of
 from .._parsing.reader import Start
 from .halves import ReasoningHalf, ignore
-from .models import call_opener, start_from, thought_markers, variant_for
+from .models import start_from, variant_for
 from .sglang_tools import log
 
 _SWITCHES = ("thinking", "enable_thinking")
@@ -31,12 +32,13 @@ class ReasoningParser(BaseReasoningFormatDetector):
         **ignored: object,
     ) -> None:
         self.format = format = variant_for(self.format, tokenizer)
-        opener, closer = thought_markers(format)
+        markers = markers_of(format)
+        opener, closer = markers.reasoning_opener, markers.reasoning_closer
         super().__init__(
             opener,
             closer,
             stream_reasoning=stream_reasoning,
-            tool_start_token=call_opener(format) or None,
+            tool_start_token=markers.call_opener or None,
             reasoning_default=_reasoning_default(format, tokenizer),
             thinks_internally=opener != "<think>",
         )

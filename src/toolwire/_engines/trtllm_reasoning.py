@@ -6,9 +6,10 @@ from tensorrt_llm.llmapi.reasoning_parser import BaseReasoningParser, ReasoningP
 from tensorrt_llm.logger import logger
 
 from .._core.description import Format
+from .._core.markers import markers_of
 from .._parsing.reader import Start
 from .halves import ReasoningHalf
-from .models import start_from, thought_markers
+from .models import start_from
 
 
 class ReasoningParser(BaseReasoningParser):
@@ -17,7 +18,8 @@ class ReasoningParser(BaseReasoningParser):
     needs_raw_special_tokens = True
 
     def __init_subclass__(cls) -> None:
-        cls.reasoning_start, cls.reasoning_end = thought_markers(cls.format)
+        markers = markers_of(cls.format)
+        cls.reasoning_start, cls.reasoning_end = markers.reasoning_opener, markers.reasoning_closer
         has_both = bool(cls.reasoning_start and cls.reasoning_end)
         cls.resolves_thinking_from_prompt = has_both and cls.format.messages is None
 

@@ -9,10 +9,11 @@ from vllm.entrypoints.generate.base.protocol import DeltaMessage
 from vllm.parser.engine.parser_engine import ReasoningEnd
 
 from .._core.description import Format
+from .._core.markers import markers_of
 from .._parsing.reader import Start
 from .gate import Gate
 from .halves import ReasoningHalf
-from .models import last_turn, start_from, thought_markers, variant_for
+from .models import last_turn, start_from, variant_for
 from .vllm_tools import Handover, keep_markers, log, tools_of
 
 
@@ -113,11 +114,11 @@ class ReasoningParser(reasoning.ReasoningParser):
 
     @property
     def reasoning_start_str(self) -> str | None:
-        return thought_markers(self._format)[0] or None
+        return markers_of(self._format).reasoning_opener or None
 
     @property
     def reasoning_end_str(self) -> str | None:
-        return thought_markers(self._format)[1] or None
+        return markers_of(self._format).reasoning_closer or None
 
 
 def _message(thought: str, rest: str) -> Any:

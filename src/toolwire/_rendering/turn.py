@@ -2,46 +2,43 @@
 
 import re
 
-from .._core.description import Calls, Format, Messages
+from .._core.description import Calls, Format
 from .._core.escapes import escaped
-from .._core.template import Templates, around, each, fill, holes
+from .._core.markers import Markers, markers_of
+from .._core.template import each, fill, holes
 from .bodies import write_body
 from .message import Invocation, Message
 
 
 def write_turn(format: Format, style: Calls | None, message: Message, is_open: bool) -> str:
     """`is_open` says that the prompt has written the reasoning's opener."""
-    thought = ""
+    markers, reasoning = markers_of(format), ""
     if format.reasoning and (message.reasoning or is_open):
-        opener, closer = _sides(format.reasoning)
-        thought = f"{'' if is_open else opener}{message.reasoning}{closer}"
+        opener, closer = markers.reasoning[0]
+        reasoning = f"{'' if is_open else opener}{message.reasoning}{closer}"
     sections = _sections(style, message.calls) if style else []
     if format.messages is not None:
-        has_thought = bool(format.reasoning) and (is_open or bool(message.reasoning))
-        parts = [thought] * has_thought + _answer(format, format.messages, message) + sections
+        has_reasoning = bool(format.reasoning) and (is_open or bool(message.reasoning))
+        parts = [reasoning] * has_reasoning + _answer(markers, message) + sections
         return _without_last_stop(format, each(format.messages.separator)[0].join(parts))
-    opener, closer = _sides(format.content)
+    opener, closer = markers.content[0]
     answer = ""
     if message.content or format.writes_empty_content:
         # A prompt that always opens one region or the other has opened this one.
-        is_begun = format.writes_empty_content and format.starts_in_reasoning and not thought
+        is_begun = format.writes_empty_content and format.starts_in_reasoning and not reasoning
         answer = f"{'' if is_begun else opener}{message.content}{closer}"
     if style is None or not sections:
-        return f"{thought}{answer}{format.end}"
+        return f"{reasoning}{answer}{format.end}"
     calls = style.separator.join(sections)
     if format.writes_content_last:
-        return f"{thought}{calls}{answer}{format.end}"
-    return f"{thought}{answer}{style.gap if message.content else ''}{calls}{format.end}"
+        return f"{reasoning}{calls}{answer}{format.end}"
+    return f"{reasoning}{answer}{style.gap if message.content else ''}{calls}{format.end}"
 
 
-def _sides(templates: Templates) -> tuple[str, str]:
-    return around(each(templates)[0], "text")
-
-
-def _answer(format: Format, messages: Messages, message: Message) -> list[str]:
+def _answer(markers: Markers, message: Message) -> list[str]:
     if message.calls and not message.content:
         return []
-    opener, closer = _sides((messages.preamble if message.calls else None) or format.content)
+    opener, closer = ((markers.preamble if message.calls else ()) or markers.content)[0]
     return [f"{opener}{message.content}{closer}"]
 
 

@@ -6,7 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from .._core.description import Calls, Format, Keywords, Struct
-from .._core.template import HOLE, around, each
+from .._core.markers import markers_of
+from .._core.template import HOLE, each
 
 Pieces: TypeAlias = frozenset[str]
 
@@ -14,7 +15,7 @@ _PIECE = re.compile(r"\[/?\w+\]|<?[^\s<>]+>?")
 _NOT_IN_PROSE = re.compile(r"""[^\w\s"'`=:.,/-]""")
 
 
-class Markers(NamedTuple):
+class FormatPieces(NamedTuple):
     all: Pieces
     turn: Pieces
 
@@ -51,7 +52,7 @@ def find(piece: str, text: str) -> int:
 
 
 @lru_cache(maxsize=512)
-def markers_of(format: Format) -> Markers:
+def pieces_of(format: Format) -> FormatPieces:
     def pieces(*groups: Iterable[str]) -> Pieces:
         literals = _literals(*groups)
         return frozenset(piece for text in literals for piece in _pieces(text, format.controls))
@@ -66,7 +67,7 @@ def markers_of(format: Format) -> Markers:
     written_prose, written_calls = ([t for group in g for t in group[:1]] for g in (regions, parts))
     turn, prose = pieces([format.turn]), pieces(*regions, read_only)
     calls = pieces(*[group for style in styles for group in style])
-    return Markers(
+    return FormatPieces(
         all=calls.union(prose, turn, format.stops),
         turn=turn,
         prose=prose,
@@ -86,20 +87,19 @@ def markers_of(format: Format) -> Markers:
 @lru_cache(maxsize=4)
 def call_tags(formats: tuple[Format, ...]) -> Pieces:
     """Every tag that these formats have in a call."""
-    return frozenset(p for format in formats for p in markers_of(format).calls if is_tag(p))
+    return frozenset(p for format in formats for p in pieces_of(format).calls if is_tag(p))
 
 
-def thought_markers(format: Format) -> list[tuple[str, str]]:
+def reasoning_pairs(format: Format) -> list[tuple[str, str]]:
     """Each opener of the reasoning, with what shows that the reasoning is over."""
-    pairs = [around(template, "text") for template in each(format.reasoning)]
-    if format.messages:  # their closers end other messages too, and may be left out
-        pairs = [(opener, each(format.messages.separator)[0]) for opener, _ in pairs]
-    return [(opener.strip(), closer.strip()) for opener, closer in pairs]
+    # A message's closer ends other messages too, and may be left out.
+    separator = each(format.messages.separator)[0].strip() if format.messages else ""
+    return [(opener, separator or closer) for opener, closer in markers_of(format).reasoning_bounds]
 
 
 def has_tokens_for_prose(format: Format, found: Pieces) -> bool:
     """A model with single tokens for these markers is likelier to write them than one without."""
-    return not found.isdisjoint(markers_of(format).prose.intersection(format.controls))
+    return not found.isdisjoint(pieces_of(format).prose.intersection(format.controls))
 
 
 def _templates(calls: Calls) -> list[tuple[str, ...]]:
