@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from .._core.description import Format
 from .._core.errors import ToolwireError
 from .._registry import every_format
-from .markers import call_tags
+from .pieces import call_tags
 from .samples import Reading, Sample
 from .templates import Template
 
