@@ -1,6 +1,8 @@
 """What a parser gives: events as the text arrives, and the turn that they add up to."""
 
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Literal, TypeAlias
 
 Code: TypeAlias = Literal[
@@ -94,8 +96,20 @@ class ToolCall:
     arguments: str
 
 
+Kind: TypeAlias = Literal["reasoning", "content", "call"]
+
+
+class _Ordered:
+    """Gives a turn a slot that is no field, so that it stays out of `repr`, `==` and `asdict`."""
+
+    __slots__ = ("_order",)
+
+    _order: list[tuple[Kind, int]]
+    """What the model wrote, in runs of so many characters or calls. It may be unset."""
+
+
 @dataclass(slots=True)
-class Turn:
+class Turn(_Ordered):
     """One assistant turn. `reasoning` and `content` are None when empty."""
 
     reasoning: str | None = None
@@ -119,3 +133,27 @@ class Turn:
                 for call in self.tool_calls
             ]
         return message
+
+    def _parts(self) -> list[ReasoningDelta | ContentDelta | ToolCall]:
+        """The turn in the model's order if that is known, else reasoning, content and calls."""
+        reasoning, content, calls = self.reasoning or "", self.content or "", self.tool_calls
+        totals: dict[Kind, int] = {
+            "reasoning": len(reasoning),
+            "content": len(content),
+            "call": len(calls),
+        }
+        order = getattr(self, "_order", [])
+        if any(sum(n for each, n in order if each == kind) != totals[kind] for kind in totals):
+            order = list(totals.items())  # the turn was made or edited by hand
+        parts: list[ReasoningDelta | ContentDelta | ToolCall] = []
+        taken = dict.fromkeys(totals, 0)
+        for kind, runs in groupby((run for run in order if run[1]), key=itemgetter(0)):
+            span = slice(taken[kind], taken[kind] + sum(length for _, length in runs))
+            taken[kind] = span.stop
+            if kind == "reasoning":
+                parts.append(ReasoningDelta(reasoning[span]))
+            elif kind == "content":
+                parts.append(ContentDelta(content[span]))
+            else:
+                parts += calls[span]
+        return parts
