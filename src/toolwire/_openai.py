@@ -4,14 +4,22 @@ import os
 import time
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
-from ._core.events import ArgumentsDelta, CallStart, ContentDelta, Event, ReasoningDelta
-from ._parser import Parser
+from ._core.events import ArgumentsDelta, CallStart, ContentDelta, Event, ReasoningDelta, Turn
 
 Chunk: TypeAlias = dict[str, Any]
 Delta: TypeAlias = str | Sequence[int]
 FinishReason: TypeAlias = str | Callable[[], str]
+
+
+class Parser(Protocol):
+    """What a stream needs of `toolwire.Parser`."""
+
+    @property
+    def turn(self) -> Turn: ...
+    def feed(self, delta: Delta) -> list[Event]: ...
+    def finish(self, finish_reason: str = "stop") -> list[Event]: ...
 
 
 class ChunkStream:

@@ -145,7 +145,7 @@ QWEN_XML = "<tool_call>\n<function={name}>\n<parameter=city>\nOslo\n</parameter>
         ({"writes": QWEN_XML + "</tool_call>"}, ["template"], "Use --format .*qwen3_coder"),
         ({"obeys": False}, ["grammar"], "without --reasoning-parser"),
         ({"decode": lambda text: re.sub("<.*?>", "", text)}, ["markers", "grammar"], "no proxy"),
-        ({"decode": lambda text: f"{text} "}, ["markers"], "plug-in"),
+        ({"decode": lambda text: f"{text} "}, ["markers"], "spaces_between_special_tokens"),
         ({"replies": {"/v1/completions": (404, "")}}, ["markers", "grammar"], "ready"),
     ],
 )

@@ -10,7 +10,7 @@ from .._build_grammar import Grammar
 from .._core.description import Format
 from .errors import GatewayError, backend_failed
 from .markers import output_markers
-from .task import Json, Task
+from .task import JsonObject, Task
 from .upstream import Upstream, member
 
 Ending: TypeAlias = Literal["stop", "stop_sequence", "length"]
@@ -41,7 +41,7 @@ class Piece(NamedTuple):
 
     text: str
     ending: Ending | None = None
-    usage: Json | None = None
+    usage: JsonObject | None = None
 
 
 class Backend:
@@ -73,7 +73,7 @@ class Backend:
             return Prompt(text, text, lacks_bos=lacks_bos)
         return Prompt(member(answer, "tokens", list), text, await self._context(answer))
 
-    def body(self, task: Task, prompt: Prompt, grammar: Grammar | None) -> Json:
+    def body(self, task: Task, prompt: Prompt, grammar: Grammar | None) -> JsonObject:
         """The request for a stream of raw text."""
         return {
             "model": task.model,
@@ -86,11 +86,13 @@ class Backend:
             **({"response_format": grammar.structural_tag()} if grammar else {}),
         }
 
-    async def generate(self, body: Json, cleanup: AsyncExitStack) -> AsyncIterator[Json]:
+    async def generate(
+        self, body: JsonObject, cleanup: AsyncExitStack
+    ) -> AsyncIterator[JsonObject]:
         """The events of a request that was accepted. Closing `cleanup` cancels it."""
         return await cleanup.enter_async_context(self.upstream.stream("/v1/completions", body))
 
-    def read(self, event: Json) -> Piece:
+    def read(self, event: JsonObject) -> Piece:
         usage = event.get("usage")
         match event.get("choices"):
             case [{"text": str() as text} as choice]:
@@ -103,10 +105,10 @@ class Backend:
                 return Piece("")
         raise backend_failed("sent an event without text; check --backend and --upstream")
 
-    def _tokenize_body(self, model: str, text: str, add_bos: bool) -> Json:
+    def _tokenize_body(self, model: str, text: str, add_bos: bool) -> JsonObject:
         return {"model": model, "prompt": text, "add_special_tokens": add_bos}
 
-    async def _context(self, tokenized: Json) -> int | None:
+    async def _context(self, tokenized: JsonObject) -> int | None:
         return None
 
 
@@ -115,11 +117,7 @@ class _RendersIds(Backend):
 
     async def render(self, task: Task) -> Prompt:
         body = {"model": task.model, "messages": [*map(_with_both_names, task.messages)]}
-        optional = {
-            "tools": task.tools,
-            "chat_template_kwargs": task.template_variables,
-            "reasoning_effort": task.reasoning_effort,
-        }
+        optional = {"tools": task.tools, **self._template_options(task)}
         answer = await self.upstream.ask("/tokenize", body | _present(optional))
         ids = member(answer, "tokens", list)
         tail = await self.text_of(task.model, ids[-_TAIL_TOKENS:]) if self.format.reasoning else ""
@@ -128,19 +126,29 @@ class _RendersIds(Backend):
     async def text_of(self, model: str, source: str | list[int]) -> str:
         return source if isinstance(source, str) else await self._detokenize(model, source)
 
+    def _template_options(self, task: Task) -> JsonObject:
+        return {
+            "chat_template_kwargs": task.template_variables,
+            "reasoning_effort": task.reasoning_effort,
+        }
+
     async def _detokenize(self, model: str, ids: list[int]) -> str:
         raise NotImplementedError
 
 
 class Vllm(_RendersIds):
-    def body(self, task: Task, prompt: Prompt, grammar: Grammar | None) -> Json:
+    def body(self, task: Task, prompt: Prompt, grammar: Grammar | None) -> JsonObject:
         return super().body(task, prompt, grammar) | _exact_text(prompt)
+
+    def _template_options(self, task: Task) -> JsonObject:
+        # Up to 0.34, `/tokenize` ignores `reasoning_effort` unless it is a template variable.
+        return super()._template_options(task) | {"chat_template_kwargs": _variables(task)}
 
     async def _detokenize(self, model: str, ids: list[int]) -> str:
         answer = await self.upstream.ask("/detokenize", {"model": model, "tokens": ids})
         return member(answer, "prompt", str)
 
-    async def _context(self, tokenized: Json) -> int | None:
+    async def _context(self, tokenized: JsonObject) -> int | None:
         return member(tokenized, "max_model_len", int)
 
 
@@ -148,7 +156,7 @@ class Sglang(_RendersIds):
     _limit: int | None = None
     _limit_expires = 0.0
 
-    def body(self, task: Task, prompt: Prompt, grammar: Grammar | None) -> Json:
+    def body(self, task: Task, prompt: Prompt, grammar: Grammar | None) -> JsonObject:
         body = super().body(task, prompt, grammar)
         if body.get("top_k") == 0:
             body["top_k"] = -1
@@ -158,12 +166,12 @@ class Sglang(_RendersIds):
         body = {"model": model, "tokens": ids, "skip_special_tokens": False}
         return member(await self.upstream.ask("/detokenize", body), "text", str)
 
-    async def _context(self, tokenized: Json) -> int | None:
+    async def _context(self, tokenized: JsonObject) -> int | None:
         # `/tokenize` gives the tokenizer's limit. The server's is lower if its cache is small.
         if time.monotonic() > self._limit_expires:
             with suppress(GatewayError):
                 info = await self.upstream.ask("/server_info")
-                self._limit = member(info, "max_req_input_len", int)
+                self._limit = member(info, "max_req_input_len", int) - _draft_tokens(info)
             self._limit_expires = time.monotonic() + 60
         return self._limit
 
@@ -174,7 +182,7 @@ class Trtllm(Backend):
     async def encode(self, model: str, text: str, *, lacks_bos: bool = False) -> Prompt:
         return Prompt(text, text, lacks_bos=lacks_bos)
 
-    def body(self, task: Task, prompt: Prompt, grammar: Grammar | None) -> Json:
+    def body(self, task: Task, prompt: Prompt, grammar: Grammar | None) -> JsonObject:
         body = super().body(task, prompt, grammar) | _exact_text(prompt)
         if task.max_tokens is None:
             del body["max_tokens"]
@@ -187,17 +195,14 @@ class LlamaCpp(Backend):
     dialect = "gbnf"
 
     async def render(self, task: Task) -> Prompt:
-        variables = _present({"reasoning_effort": task.reasoning_effort}) | task.template_variables
-        if task.reasoning_effort:
-            variables.setdefault("enable_thinking", task.reasoning_effort != "none")
-        optional = {"tools": task.tools, "chat_template_kwargs": variables}
+        optional = {"tools": task.tools, "chat_template_kwargs": _variables(task)}
         # The tools are still shown, but it builds no grammar, which fails on many schemas.
         body = {"model": task.model, "messages": task.messages, "tool_choice": "none"}
         answer = await self.upstream.ask("/apply-template", body | _present(optional))
         text = member(answer, "prompt", str)
         return Prompt(text, text)
 
-    def body(self, task: Task, prompt: Prompt, grammar: Grammar | None) -> Json:
+    def body(self, task: Task, prompt: Prompt, grammar: Grammar | None) -> JsonObject:
         sampling = dict(task.sampling)
         if "repetition_penalty" in sampling:
             sampling["repeat_penalty"] = sampling.pop("repetition_penalty")
@@ -213,7 +218,9 @@ class LlamaCpp(Backend):
             **({"grammar": grammar.gbnf()} if grammar else {}),
         }
 
-    async def generate(self, body: Json, cleanup: AsyncExitStack) -> AsyncIterator[Json]:
+    async def generate(
+        self, body: JsonObject, cleanup: AsyncExitStack
+    ) -> AsyncIterator[JsonObject]:
         """`/completion` tells a stop sequence from the end of the turn, but routers may hide it."""
         try:
             return await cleanup.enter_async_context(self.upstream.stream("/completion", body))
@@ -222,7 +229,7 @@ class LlamaCpp(Backend):
                 raise
         return await super().generate(body, cleanup)
 
-    def read(self, event: Json) -> Piece:
+    def read(self, event: JsonObject) -> Piece:
         if "choices" in event:
             return super().read(event)
         text = member(event, "content", str)
@@ -234,7 +241,7 @@ class LlamaCpp(Backend):
         read, written = event.get("tokens_evaluated"), event.get("tokens_predicted")
         return Piece(text, ending, {"prompt_tokens": read, "completion_tokens": written})
 
-    def _tokenize_body(self, model: str, text: str, add_bos: bool) -> Json:
+    def _tokenize_body(self, model: str, text: str, add_bos: bool) -> JsonObject:
         return {"model": model, "content": text, "add_special": add_bos}
 
 
@@ -249,15 +256,31 @@ _LLAMA_FIELDS = ("content", "stop", "stop_type", "tokens_evaluated", "tokens_pre
 _LLAMA_ENDINGS: dict[str, Ending] = {"eos": "stop", "word": "stop_sequence", "limit": "length"}
 
 
-def _exact_text(prompt: Prompt) -> Json:
+def _exact_text(prompt: Prompt) -> JsonObject:
     return {"add_special_tokens": prompt.lacks_bos, "spaces_between_special_tokens": False}
 
 
-def _present(fields: Json) -> Json:
+def _variables(task: Task) -> JsonObject:
+    if not (effort := task.reasoning_effort):
+        return task.template_variables
+    return {
+        "reasoning_effort": effort,
+        "enable_thinking": effort != "none",
+    } | task.template_variables
+
+
+def _draft_tokens(info: JsonObject) -> int:
+    """What speculative decoding reserves. SGLang 0.5 counts it against `max_tokens`."""
+    names = ("speculative_eagle_topk", "speculative_num_steps", "speculative_num_draft_tokens")
+    width, steps, drafts = (n if isinstance(n := info.get(name), int) else 0 for name in names)
+    return max(width * steps, drafts)
+
+
+def _present(fields: JsonObject) -> JsonObject:
     return {name: value for name, value in fields.items() if value}
 
 
-def _with_both_names(message: Json) -> Json:
+def _with_both_names(message: JsonObject) -> JsonObject:
     """vLLM reads `reasoning`, and SGLang `reasoning_content`."""
     return message | _present({"reasoning": message.get("reasoning_content")})
 
@@ -269,7 +292,7 @@ def _room(prompt: Prompt) -> int:
     return max(1, prompt.context - len(prompt.source))
 
 
-def _ending(choice: Json) -> Ending | None:
+def _ending(choice: JsonObject) -> Ending | None:
     match choice.get("finish_reason"):
         case None:
             return None

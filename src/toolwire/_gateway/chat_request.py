@@ -11,7 +11,7 @@ from .._core.tools import read_tools
 from .bodies import MAX_TOOLS, Fields, read_fields
 from .constraint import read_choice
 from .errors import invalid
-from .task import Json, Task
+from .task import JsonObject, Task
 from .template import SPECIAL_TOKENS
 
 _SAMPLING = {
@@ -89,14 +89,14 @@ class _Message(Fields):
     audio: Annotated[Any, _only(None)] = None
     function_call: Annotated[Any, _only(None)] = None
 
-    def plain(self) -> Json:
+    def plain(self) -> JsonObject:
         """Without empty fields: templates ask whether a field is there, not whether it is set."""
         optional = {
             "name": self.name,
             "reasoning_content": self.reasoning_content or self.reasoning,
             "tool_calls": [call.model_dump() for call in self.tool_calls],
         }
-        message: Json = {"role": self.role, "content": self.content or self.refusal}
+        message: JsonObject = {"role": self.role, "content": self.content or self.refusal}
         if self.tool_call_id is not None:
             message["tool_call_id"] = self.tool_call_id
         return message | {name: value for name, value in optional.items() if value}
@@ -105,7 +105,7 @@ class _Message(Fields):
 class _Function(Fields):
     name: str = Field(min_length=1)
     description: str | None = None
-    parameters: Json | None = None
+    parameters: JsonObject | None = None
     strict: bool | None = None
 
 
@@ -131,9 +131,9 @@ class ChatRequest(Fields):
     tools: list[_Tool] = Field(default=[], max_length=MAX_TOOLS, fail_fast=True)
     tool_choice: Any = "auto"
     parallel_tool_calls: bool = True
-    response_format: Json | None = None
+    response_format: JsonObject | None = None
     reasoning_effort: str | None = None
-    chat_template_kwargs: Json = Field(default={})
+    chat_template_kwargs: JsonObject = Field(default={})
 
     max_tokens: int | None = Field(default=None, ge=1)
     max_completion_tokens: int | None = Field(default=None, ge=1)
@@ -201,8 +201,8 @@ def read_chat(body: bytes) -> tuple[ChatRequest, Task]:
     return request, request.task()
 
 
-def _tool_choice(choice: Any, declared: set[str]) -> str | Json:
-    checked: str | Json
+def _tool_choice(choice: Any, declared: set[str]) -> str | JsonObject:
+    checked: str | JsonObject
     match choice:
         case "auto" | "none" | "required":
             checked = choice
@@ -222,14 +222,14 @@ def _tool_choice(choice: Any, declared: set[str]) -> str | Json:
     return checked
 
 
-def _named(tool: object) -> Json:
+def _named(tool: object) -> JsonObject:
     match tool:
         case {"function": {"name": str() as name}}:
             return {"type": "function", "function": {"name": name}}
     raise invalid("tool_choice", 'expected {"type": "function", "function": {"name": ...}}')
 
 
-def _response_format(response_format: Json | None) -> Json | None:
+def _response_format(response_format: JsonObject | None) -> JsonObject | None:
     match response_format:
         case None | {"type": "text"}:
             return None

@@ -9,10 +9,10 @@ from .._core.events import Diagnostic
 from .._openai import ChunkStream
 from .errors import GatewayError
 from .generation import Generation
-from .task import Json
+from .task import JsonObject
 
 
-async def completion(generation: Generation, model: str, reasoning_field: str) -> Json:
+async def completion(generation: Generation, model: str, reasoning_field: str) -> JsonObject:
     parser = generation.parser
     async for delta in generation.deltas():
         parser.feed(delta)
@@ -33,7 +33,7 @@ async def completion(generation: Generation, model: str, reasoning_field: str) -
 
 async def chunks(
     generation: Generation, model: str, reasoning_field: str, *, include_usage: bool
-) -> AsyncIterator[Json]:
+) -> AsyncIterator[JsonObject]:
     stream = ChunkStream(generation.parser, model=model, reasoning_field=reasoning_field)
     async for delta in generation.deltas():
         for chunk in stream.feed(delta):
@@ -47,16 +47,16 @@ async def chunks(
         yield header | {"choices": [], "usage": generation.usage}
 
 
-def error_body(error: GatewayError) -> Json:
+def error_body(error: GatewayError) -> JsonObject:
     """Nested, because in a stream the SDK raises on no other shape."""
     kind = "invalid_request_error" if error.status < 500 else "server_error"
     fields = {"message": str(error), "type": kind, "param": error.param, "code": error.code}
     return {"error": fields | _diagnostics(error.diagnostics)}
 
 
-def _diagnostics(diagnostics: Iterable[Diagnostic]) -> Json:
+def _diagnostics(diagnostics: Iterable[Diagnostic]) -> JsonObject:
     return {"diagnostics": [*map(asdict, diagnostics)]} if diagnostics else {}
 
 
-def _unenforced(generation: Generation) -> Json:
+def _unenforced(generation: Generation) -> JsonObject:
     return {"unenforced": generation.unenforced} if generation.unenforced else {}

@@ -8,9 +8,9 @@ from .._core.errors import GrammarError
 from .._core.events import ToolCall, Turn
 from .._parsing.prompt import start_of
 from .._parsing.reader import Start
-from .._parsing.validation import violation
+from .._validation import InvalidValue, violation
 from .errors import GatewayError
-from .task import Json, Task
+from .task import JsonObject, Task
 
 _IN_REASONING = {Start.OPEN: True, Start.CLOSED: False, Start.UNDECIDED: None}
 
@@ -83,7 +83,7 @@ class Constraint:
         return why and f"the answer does not fit response_format {why}"
 
 
-def read_choice(choice: str | Json) -> tuple[str, set[str] | None]:
+def read_choice(choice: str | JsonObject) -> tuple[str, set[str] | None]:
     """A `tool_choice` as `auto`, `required` or `none`, and the tools that it names, if any."""
     if isinstance(choice, str):
         return choice, None
@@ -91,7 +91,7 @@ def read_choice(choice: str | Json) -> tuple[str, set[str] | None]:
     return chosen["mode"], {tool["function"]["name"] for tool in chosen["tools"]}
 
 
-def _misfit(text: str, schema: Json) -> str | None:
+def _misfit(text: str, schema: JsonObject) -> str | None:
     """A schema that Python cannot apply, as with `\\p{L}` in a pattern, is no fault of the text."""
-    reason = violation(text, schema)
-    return reason if reason and reason.startswith("at ") else None
+    fault = violation(text, schema)
+    return str(fault) if isinstance(fault, InvalidValue) else None

@@ -14,7 +14,7 @@ from .._registry import list_formats
 from .errors import GatewayError, backend_failed
 from .generation import Generator
 from .markers import output_markers
-from .task import Json, Task
+from .task import JsonObject, Task
 from .upstream import member
 
 _QUESTION, _RESULT = "What is the weather in Oslo?", "Sleet at dusk."
@@ -36,6 +36,10 @@ _GRAMMAR_FIXES = {
 _KEEP_FIX = (
     "Check that --backend names this server, and that no proxy drops `skip_special_tokens` or "
     "`preserved_tokens` from requests."
+)
+_SPACES_FIX = (
+    "SGLang's completions route cannot turn that off. Use toolwire's plug-in on its chat route, "
+    'and send `"chat_template_kwargs": {"spaces_between_special_tokens": false}`.'
 )
 _UNSERVED = ("not_found", "backend_timeout", "backend_unreachable", "backend_busy")
 _UNSERVED_FIX = "Check that --backend names this server, and that it is ready for completions."
@@ -91,7 +95,7 @@ async def _template(generator: Generator, task: Task) -> Finding:
         return Finding("failed", "the template does not show the tools to the model")
     function = {"name": _NAME, "arguments": json.dumps(_ARGUMENTS)}
     call = {"id": "call00001", "type": "function", "function": function}
-    history: list[Json] = [
+    history: list[JsonObject] = [
         {"role": "assistant", "content": "", "tool_calls": [call]},
         {"role": "tool", "content": _RESULT, "tool_call_id": call["id"]},
     ]
@@ -151,8 +155,9 @@ async def _markers(generator: Generator, task: Task) -> Finding:
         if marker not in text:
             return Finding("failed", f"{marker!r} arrives as {text!r}")
         if text.count(marker) == 2 and marker * 2 not in text:
-            fix = "This route cannot turn that off. Use toolwire's plug-in for this engine."
-            return Finding("failed", f"the backend puts spaces around markers: {text!r}", fix)
+            return Finding(
+                "failed", f"the backend puts spaces around markers: {text!r}", _SPACES_FIX
+            )
         intact.append(marker)
     if not intact:
         return Finding("ok", f"no marker of {format.name} is a token that could be dropped")
@@ -167,7 +172,11 @@ async def _grammar(generator: Generator, task: Task) -> Finding:
     parameters = {"type": "object", "properties": {"n": {"const": 7}}, "required": ["n"]}
     tools = [{"type": "function", "function": {"name": name, "parameters": parameters}}]
     # The grammar leaves no room for reasoning, so it must hold from the first token.
-    options: Json = {"tool_choice": "required", "parallel_tool_calls": False, "max_text_chars": 0}
+    options: JsonObject = {
+        "tool_choice": "required",
+        "parallel_tool_calls": False,
+        "max_text_chars": 0,
+    }
     grammar = build_grammar(format, tools, **options)
     text, _ = await _generate(generator, replace(task, max_tokens=200), grammar)
     if name not in text:

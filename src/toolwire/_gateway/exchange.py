@@ -18,12 +18,14 @@ from .bodies import read_body
 from .chat_response import error_body
 from .errors import GatewayError
 from .metrics import Metrics
-from .task import Json
+from .task import JsonObject
 
 log = logging.getLogger("toolwire")
 
 
-def json_response(body: Json, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+def json_response(
+    body: JsonObject, status: int = 200, headers: dict[str, str] | None = None
+) -> Response:
     # In ASCII, so that a lone surrogate from a model or a client can be sent too.
     return Response(json.dumps(body), status, headers, "application/json")
 
@@ -39,11 +41,11 @@ class Exchange:
     cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
     """Closed when the response is over, however it ends."""
 
-    def reply(self, body: Json) -> Response:
+    def reply(self, body: JsonObject) -> Response:
         self.outcome = "ok"
         return json_response(body)
 
-    def stream(self, events: AsyncIterator[Json], *, timeout: float) -> Response:
+    def stream(self, events: AsyncIterator[JsonObject], *, timeout: float) -> Response:
         """A client that takes nothing for `timeout` seconds is dropped."""
         return EventSourceResponse(self._data(events), sep="\n", send_timeout=timeout)
 
@@ -56,7 +58,7 @@ class Exchange:
         self.outcome = error.code
         return error
 
-    async def _data(self, events: AsyncIterator[Json]) -> AsyncIterator[str]:
+    async def _data(self, events: AsyncIterator[JsonObject]) -> AsyncIterator[str]:
         try:
             async for event in events:
                 yield json.dumps(event, separators=(",", ":"))

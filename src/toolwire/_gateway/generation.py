@@ -15,6 +15,7 @@ from .._core.events import (
     Diagnostic,
     Event,
     ToolCall,
+    Turn,
 )
 from .._parser import Parser
 from .backends import Backend, Ending, Prompt
@@ -23,11 +24,11 @@ from .errors import GatewayError, backend_failed, invalid
 from .history import with_native_ids
 from .markers import refuse_markers, turn_markers
 from .metrics import Metrics
-from .task import Json, Task
+from .task import JsonObject, Task
 from .template import ChatTemplate
 
 
-class CheckedParser(Parser):
+class CheckedParser:
     """Raises rather than give events that would let a client run a call that it must not."""
 
     def __init__(
@@ -40,7 +41,7 @@ class CheckedParser(Parser):
         stream_arguments: bool,
     ) -> None:
         offered = [] if constraint.mode == "none" else task.tools
-        super().__init__(
+        self._parser = Parser(
             format,
             tools=offered,
             prompt=prompt,
@@ -52,12 +53,16 @@ class CheckedParser(Parser):
         self._name = ""
         self._arguments: list[str] = []
 
+    @property
+    def turn(self) -> Turn:
+        return self._parser.turn
+
     def feed(self, delta: str | Sequence[int]) -> list[Event]:
-        return self._checked(super().feed(delta), by_length=False)
+        return self._checked(self._parser.feed(delta), by_length=False)
 
     def finish(self, finish_reason: str = "stop") -> list[Event]:
         """Also takes `"stop_sequence"`, which cuts the output as a length limit does."""
-        events = super().finish("stop" if finish_reason == "stop" else "length")
+        events = self._parser.finish("stop" if finish_reason == "stop" else "length")
         self._checked(events, by_length=finish_reason == "length")
         if finish_reason == "stop_sequence":
             self.turn.finish_reason = "tool_calls" if self.turn.tool_calls else "stop"
@@ -97,13 +102,17 @@ class Generation:
     """A turn under way. Feed `deltas()` to `parser`, then finish it with `ending`."""
 
     def __init__(
-        self, parser: Parser, backend: Backend, events: AsyncIterator[Json], unenforced: list[str]
+        self,
+        parser: CheckedParser,
+        backend: Backend,
+        events: AsyncIterator[JsonObject],
+        unenforced: list[str],
     ) -> None:
         self.parser = parser
         self.unenforced = unenforced
         """The schema keywords that the backend's grammar leaves out."""
         self.ending: Ending = "stop"
-        self.usage: Json | None = None
+        self.usage: JsonObject | None = None
         self._backend, self._events = backend, events
 
     async def deltas(self) -> AsyncIterator[str]:
@@ -166,7 +175,7 @@ class Generator:
         backend, constraint = self.backend, Constraint(task, always=self._always_constrain)
         prompt = await self.prompt(task)
 
-        def constrained() -> tuple[Json, list[str]]:
+        def constrained() -> tuple[JsonObject, list[str]]:
             grammar = constraint.grammar(self.format, prompt.tail)
             unenforced = [*map(str, grammar.unenforced(backend.dialect))]
             return backend.body(task, prompt, grammar), unenforced

@@ -5,10 +5,10 @@ from itertools import count
 
 from .._core.description import Calls, Format
 from .._core.template import around, each, fill
-from .task import Json
+from .task import JsonObject
 
 
-def with_native_ids(format: Format, messages: list[Json]) -> list[Json]:
+def with_native_ids(format: Format, messages: list[JsonObject]) -> list[JsonObject]:
     """Some templates refuse call ids that the model would not write, and models imitate them."""
     calls = next((calls for calls in each(format.calls) if calls.id or calls.id_length), None)
     if calls is None:

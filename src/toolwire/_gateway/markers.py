@@ -7,7 +7,7 @@ from functools import cache
 
 from .._core.description import Format
 from .errors import invalid
-from .task import Json, Task
+from .task import JsonObject, Task
 from .template import with_decoded_arguments
 
 _TOKEN_LIKE = re.compile(r"<[^<>$\s]+>|\[[^\[\]$\s]+\]")
@@ -35,7 +35,7 @@ def turn_markers(format: Format) -> re.Pattern[str]:
 
 def refuse_markers(markers: re.Pattern[str], task: Task) -> None:
     """Raise if anything that a template could write into the prompt holds a marker."""
-    fields: Json = {
+    fields: JsonObject = {
         "tools": task.tools,
         "chat_template_kwargs": task.template_variables,
         "reasoning_effort": task.reasoning_effort,

@@ -10,7 +10,7 @@ from .._core.errors import ToolError, UnknownFormatError
 from .._parser import parse
 from .bodies import MAX_TOOLS, Fields, read_fields
 from .errors import invalid
-from .task import Json
+from .task import JsonObject
 
 
 class _ParseRequest(Fields):
@@ -24,7 +24,7 @@ class _ParseRequest(Fields):
     finish_reason: Literal["stop", "length", "tool_calls"] = "stop"
 
 
-def answer_parse(body: bytes, format: Format, reasoning_field: str) -> Json:
+def answer_parse(body: bytes, format: Format, reasoning_field: str) -> JsonObject:
     """The same object that `toolwire parse` prints."""
     request = read_fields(_ParseRequest, body)
     try:

@@ -14,7 +14,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from .._core.errors import ToolwireError
 from .errors import GatewayError, invalid
-from .task import Json, Task
+from .task import JsonObject, Task
 
 SPECIAL_TOKENS = ("bos_token", "eos_token", "pad_token", "unk_token")
 
@@ -23,7 +23,7 @@ _SAMPLE_FUNCTION = {"name": "f", "arguments": json.dumps({"a": _SAMPLE_ARGUMENT}
 _SAMPLE_CALL = {"id": "call00001", "type": "function", "function": _SAMPLE_FUNCTION}
 _SAMPLE_SCHEMA = {"type": "object", "properties": {"a": {"type": "string", "description": "A."}}}
 _SAMPLE_TOOL = {"name": "f", "description": "F.", "parameters": _SAMPLE_SCHEMA}
-_QUESTION: Json = {"role": "user", "content": "Why?"}
+_QUESTION: JsonObject = {"role": "user", "content": "Why?"}
 _SAMPLE_CHAT = Task(model="", messages=[_QUESTION, _QUESTION | {"role": "assistant"}, _QUESTION])
 _SAMPLE_TOOL_USE = Task(
     model="",
@@ -42,7 +42,9 @@ class ChatTemplate:
     Without one, the first of the format's `stops` is the EOS, and the backend adds the BOS.
     """
 
-    def __init__(self, source: str, config: Json | None = None, stops: Sequence[str] = ()) -> None:
+    def __init__(
+        self, source: str, config: JsonObject | None = None, stops: Sequence[str] = ()
+    ) -> None:
         environment = ImmutableSandboxedEnvironment(
             trim_blocks=True,
             lstrip_blocks=True,
@@ -98,7 +100,7 @@ class ChatTemplate:
         return ""
 
     def render(self, task: Task) -> str:
-        variables: Json = {"tools": task.tools or None, "documents": None, **self._tokens}
+        variables: JsonObject = {"tools": task.tools or None, "documents": None, **self._tokens}
         if effort := task.reasoning_effort:
             variables |= {"reasoning_effort": effort, "enable_thinking": effort != "none"}
         variables |= task.template_variables
@@ -108,7 +110,7 @@ class ChatTemplate:
         except Exception as error:  # noqa: BLE001 - a template is a program, and raises anything
             raise invalid("messages", f"the chat template failed: {str(error)[:500]}") from None
 
-    def _message(self, message: Json) -> Json:
+    def _message(self, message: JsonObject) -> JsonObject:
         message = dict(message)
         if message["role"] == "developer" and not self._knows_developer:
             message["role"] = "system"
@@ -121,7 +123,7 @@ class ChatTemplate:
         return message
 
 
-def with_decoded_arguments(call: Json) -> Json:
+def with_decoded_arguments(call: JsonObject) -> JsonObject:
     function = call["function"]
     return call | {"function": function | {"arguments": json.loads(function["arguments"])}}
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import httpx2
 
 from .errors import GatewayError, backend_failed
-from .task import Json
+from .task import JsonObject
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ class Upstream:
     async def close(self) -> None:
         await self._client.aclose()
 
-    async def ask(self, path: str, body: Json | None = None) -> Json:
+    async def ask(self, path: str, body: JsonObject | None = None) -> JsonObject:
         """POST the body, or GET without one."""
         with _translated():
             response = await self._client.request("POST" if body else "GET", path, json=body)
@@ -44,7 +44,7 @@ class Upstream:
         return _load(response.content)
 
     @asynccontextmanager
-    async def stream(self, path: str, body: Json) -> AsyncIterator[AsyncIterator[Json]]:
+    async def stream(self, path: str, body: JsonObject) -> AsyncIterator[AsyncIterator[JsonObject]]:
         """The events of a stream that the backend accepted. Leaving cancels the request."""
         # llama-server hangs up after a stream, unannounced, which would fail the next request.
         headers = {"Connection": "close"}
@@ -61,7 +61,7 @@ class Upstream:
             await response.aclose()
 
 
-def member(answer: Json, key: str, kind: type[T]) -> T:
+def member(answer: JsonObject, key: str, kind: type[T]) -> T:
     """A field that the backend's answer must have."""
     value = answer.get(key)
     if not isinstance(value, kind):
@@ -69,7 +69,7 @@ def member(answer: Json, key: str, kind: type[T]) -> T:
     return value
 
 
-async def _events(response: httpx2.Response) -> AsyncIterator[Json]:
+async def _events(response: httpx2.Response) -> AsyncIterator[JsonObject]:
     with _translated():
         async for event in httpx2.EventSource(response, _MAX_EVENT_BYTES):
             if event.data and event.data != "[DONE]":
@@ -93,7 +93,7 @@ def _translated() -> Iterator[None]:
         raise backend_failed(f"broke off: {str(error) or type(error).__name__}") from None
 
 
-def _load(text: str | bytes) -> Json:
+def _load(text: str | bytes) -> JsonObject:
     try:
         data = json.loads(text)
     except ValueError:
@@ -117,7 +117,7 @@ def _rejection(message: str) -> GatewayError:
     return GatewayError(400, code, f"the backend rejected the request: {message}")
 
 
-def _failure(event: Json) -> GatewayError:
+def _failure(event: JsonObject) -> GatewayError:
     match event:
         case {"error": {"code": 400}} | {"code": 400}:
             return _rejection(_message(event))
