@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 import random
 import re
 from functools import cache
@@ -9,6 +10,7 @@ from functools import cache
 import llguidance
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
+from kinds import TYPICAL
 from support import strict_loads, tool_with
 from turns import turns
 
@@ -16,6 +18,10 @@ import toolwire
 from toolwire._core.template import each
 
 WITH_CALLS = [format for format in toolwire.list_formats() if format.calls]
+TRIED = WITH_CALLS
+"""The formats on which the first tier tries a property: by default, one of each kind."""
+if not os.environ.get("TOOLWIRE_FULL_TESTS"):
+    TRIED = [toolwire.get_format(name) for name in TYPICAL.values()]
 
 
 def record(required=(), **properties):
@@ -72,6 +78,12 @@ REQUESTS = [
     {"in_reasoning": True, "tool_choice": "required", "parallel_tool_calls": False},
     {"response_format": {"type": "json_schema", "schema": ANSWER}},
 ]
+CUT_IN = [
+    {**request, "in_reasoning": start, "calls_end_reasoning": True}
+    for request in ({}, {"tool_choice": "required"}, REQUESTS[-1])
+    for start in (True, None)
+]
+"""Requests of the plug-ins, under which a call may end the reasoning."""
 
 _CHARS = [*map(chr, range(32, 127)), *"\n\té中😀"]
 _WORDS = ["null", "None", "true", "True", "12", "1.5", "[]", '["a"]', "{}", "\n\n", "\\n", "]]>"]
@@ -144,7 +156,10 @@ def check_walks(format, request, matcher, seeds):
 
 def check(text, format, request):
     turn = toolwire.parse(text, format, tools=TOOLS, in_reasoning=bool(request.get("in_reasoning")))
-    assert {d.code for d in turn.diagnostics} <= _harmless(format, turn), (text, turn.diagnostics)
+    assert {d.code for d in turn.diagnostics} <= _harmless(format, turn, request), (
+        text,
+        turn.diagnostics,
+    )
     assert turn.tool_calls or "tool_choice" not in request, text
     assert len(turn.tool_calls) <= 1 or request.get("parallel_tool_calls", True), text
     for call in turn.tool_calls:
@@ -170,10 +185,11 @@ def renders(draw, format):
     )
 
 
-def _harmless(format, turn):
+def _harmless(format, turn, request):
     """A grammar cannot keep undeclared keys distinct, nor close a thought that has no closer."""
     is_only_thought = format.messages and not turn.content and not turn.tool_calls
-    return {"repeated_key", *(["unclosed_reasoning"] if is_only_thought else [])}
+    may_be_open = is_only_thought or request.get("calls_end_reasoning")
+    return {"repeated_key", *(["unclosed_reasoning"] if may_be_open else [])}
 
 
 class Guidance:

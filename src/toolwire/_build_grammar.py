@@ -38,6 +38,7 @@ class Demand(NamedTuple):
     answer: Schema | None
     in_reasoning: bool | None
     max_text_chars: int | None
+    calls_end_reasoning: bool = False
 
     @property
     def coverage(self) -> Coverage:
@@ -154,6 +155,7 @@ def grammar_for(format: Format, demand: Demand) -> Grammar:
         answer=None if demand.answer is None else Document(None, demand.answer, budget),
         in_reasoning=demand.in_reasoning,
         max_text_chars=demand.max_text_chars,
+        calls_end_reasoning=demand.calls_end_reasoning,
     )
     root = turn(format, request, _read_calls)
     documents = [*request.tools, *([request.answer] if request.answer else [])]

@@ -106,12 +106,17 @@ def cached_grammar(
     in_reasoning: bool | None = False,
     response_format: object = None,
     max_text_chars: int | None = None,
+    calls_end_reasoning: bool = False,
 ) -> CachedGrammar:
-    """What `build_grammar` gives and raises, at the cost of a look-up from the second time on."""
+    """What `build_grammar` gives and raises, at the cost of a look-up from the second time on.
+
+    With `calls_end_reasoning`, calls may follow reasoning that is not closed, where the parser
+    reads them so. A turn that needs neither a call nor JSON may then also end in its reasoning.
+    """
     format = get_format(format)
     demand = read_demand(
         tools, tool_choice, parallel_tool_calls, in_reasoning, response_format, max_text_chars
     )
-    grammar = CachedGrammar(format, demand)
+    grammar = CachedGrammar(format, demand._replace(calls_end_reasoning=calls_end_reasoning))
     grammar.unenforced("structural_tag")  # only a sound request has this, so a faulty one raises
     return grammar

@@ -4,10 +4,10 @@ import json
 import urllib.request
 
 import pytest
+from grammar_cases import AWKWARD
 from jsonschema import validate
 from llama import llama_server
 from support import calls, tool_with
-from test_grammar_text import AWKWARD
 from walks import INTEGER, REQUESTS, STRING, TOOLS, WITH_CALLS, list_of, record
 
 from toolwire import build_grammar, parse, render

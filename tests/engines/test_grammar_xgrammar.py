@@ -2,12 +2,11 @@
 
 import pytest
 import xgrammar
+from grammar_cases import AWKWARD, CASES, NOTATIONS, agrees, holds_literally
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import SAMPLES
 from samples import TOOLS as SAMPLE_TOOLS
-from test_grammar_schemas import CASES, NOTATIONS, agrees
-from test_grammar_text import AWKWARD, holds_literally
 from vllm.tool_parsers.structural_tag_registry import limit_to_single_tool_call
 from walks import REQUESTS, TOOLS, WITH_CALLS, check_walks, renders, vocabulary
 from xgrammars import XGrammar

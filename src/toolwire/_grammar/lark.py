@@ -96,6 +96,9 @@ class Lark:
             if isinstance(item, Text) and item.rivals:
                 framing, item = _yielding(item)
                 done.append(framing)
+            if items and not _is_open(item) and _may_end_open(item):
+                ways = [sequence(way, *reversed(items)) for way in _ways(item)]
+                return sequence(*done, choice(*map(self._lexed, ways)))
             if not items or not _is_open(item):
                 done.append(self._lexed(item))
             elif isinstance(following := items.pop(), Literal):
@@ -198,6 +201,21 @@ def _quoted(text: str) -> str:
 
 def _is_open(node: Node) -> bool:
     return isinstance(node, Text) or (isinstance(node, Lexeme) and node.is_open)
+
+
+def _may_end_open(node: Node) -> bool:
+    """Whether text in it may come last, and so needs the markup after the whole node to end."""
+    if isinstance(node, Choice):
+        return any(map(_may_end_open, node.items))
+    if isinstance(node, Repeat):
+        return node.most == 1 and _may_end_open(node.item)
+    if isinstance(node, Sequence):
+        for item in reversed(node.items):
+            if _may_end_open(item):
+                return True
+            if not isinstance(item, Repeat) or item.least:
+                break
+    return _is_open(node)
 
 
 def _is_framing(node: Node) -> bool:

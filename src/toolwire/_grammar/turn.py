@@ -36,6 +36,8 @@ class Request:
     """The schema of the answer, if that is JSON."""
     in_reasoning: bool | None
     max_text_chars: int | None
+    calls_end_reasoning: bool
+    """Whether calls may follow reasoning that is not closed, if the parser reads them there."""
 
 
 def turn(format: Format, request: Request, read: Reader) -> Node:
@@ -85,42 +87,48 @@ class _Regions(_Layout):
     """Reasoning, content and calls, one after the other."""
 
     def turn(self) -> Node:
-        rest = named("output", self._after_reasoning(), is_markup=True)
+        format, request = self.format, self.request
+        end = optional(loosely(format.end))
+        text, calls = self._text_before_calls(), self.calls(marked=True)
+        if format.writes_content_last:
+            calls = sequence(calls, self.preamble)
+        may_cut_in = request.calls_end_reasoning and format.calls_end_reasoning and calls != NOTHING
+        if not request.must_call and request.answer is None:
+            calls = optional(calls)
+        others = [sequence(self.calls(marked=False), end)]
+        if request.answer is not None and not request.must_call:
+            others.append(sequence(self._content(self.json_answer()), end))
+        if may_cut_in and request.in_reasoning is not False:
+            marked = sequence(self._after_reasoning(text, or_unclosed=True), calls, end)
+            return choice(marked, self._after_reasoning(choice(*others)))
+        output = choice(sequence(text, calls, end), *others)
+        return self._after_reasoning(named("output", output, is_markup=True))
+
+    def _after_reasoning(self, rest: Node, *, or_unclosed: bool = False) -> Node:
+        """The reasoning and the rest, or with `or_unclosed` also reasoning that lacks both."""
         if not self.thoughts:
             return rest
         openers, closers = sides(self.thoughts, "text")
+        if self.request.in_reasoning is False:
+            # An engine starts the grammar right after the closer, before its whitespace.
+            return sequence(optional(split_framing(closers[0])[2]), rest)
         if self.request.in_reasoning:
-            return sequence(self.thought, choice(*map(_closing, closers)), rest)
-        if self.request.in_reasoning is None:
-            thoughts = [
-                sequence(_opening(opener), self.thought, _closing(closer))
-                for opener, closer in zip(openers, closers, strict=True)
-            ]
-            return sequence(optional(choice(*thoughts)), rest)
-        # An engine starts the grammar at the closer's last token, before the whitespace after it.
-        return sequence(optional(split_framing(closers[0])[2]), rest)
+            closed = sequence(choice(*map(_closing, closers)), rest)
+            return sequence(self.thought, optional(closed) if or_unclosed else closed)
+        ends = [(_opening(o), _closing(c)) for o, c in zip(openers, closers, strict=True)]
+        if or_unclosed:
+            return choice(*[sequence(o, self.thought, optional(c, rest)) for o, c in ends], rest)
+        return sequence(optional(choice(*[sequence(o, self.thought, c) for o, c in ends])), rest)
 
-    def _after_reasoning(self) -> Node:
-        format, request = self.format, self.request
-        end = optional(loosely(format.end))
-        calls = self.calls(marked=True)
-        if format.writes_content_last:
-            calls = sequence(calls, self.preamble)
+    def _text_before_calls(self) -> Node:
+        format, text = self.format, self.preamble
         gap = optional(each(format.calls)[0].gap) if format.calls else EMPTY
-        text = self.preamble
         if isinstance(text, Text):
             unmarked = [style for style in each(format.calls) if not style.is_marked]
             unlike = tuple(dict.fromkeys(map(_looks_like, unmarked)))
             text = replace(text, unlike=unlike, rivals=self._rivals(unmarked))
             gap = EMPTY if text.most is None else gap
-        may_end = not request.must_call and request.answer is None
-        ways = [
-            sequence(self._content(text), gap, optional(calls) if may_end else calls, end),
-            sequence(self.calls(marked=False), end),
-        ]
-        if request.answer is not None and not request.must_call:
-            ways.insert(0, sequence(self._content(self.json_answer()), end))
-        return choice(*ways)
+        return sequence(self._content(text), gap)
 
     def _rivals(self, unmarked: list[Calls]) -> str:
         openers, closers = sides(self.thoughts, "text")

@@ -2,17 +2,11 @@
 
 import llguidance
 import pytest
+from grammar_cases import AWKWARD, call, holds_literally
 from support import calls, tool, tool_with
-from test_grammar_schemas import call
 from walks import STRING, Guidance, record
 
 from toolwire import GrammarError, build_grammar, parse, render
-
-AWKWARD = [
-    'a"b', "a\\b", "a\\", "a'b", "x\ny ::= z", "a\r\tb", "\0a", "\x01f", "\x7f", "\x85", "\xadA",
-    "\u0600", "\u2028", "é中😀", "\U000e0001", "[a-z]*", "/.*/", "a|b", "# c", "// c", "$name",
-    "<think>", "<[1]>", "%json", "root", "start", "{0,5}",
-]  # fmt: skip
 
 
 def lark(grammar):
@@ -21,15 +15,6 @@ def lark(grammar):
 
 def gbnf(grammar):
     return Guidance(llguidance.grammar_from("gbnf", grammar.gbnf()))
-
-
-def holds_literally(text, matcher_for):
-    """As a name, a key and a listed value in JSON, and as a listed value between tags."""
-    for format, name, key in ("hermes", text, text), ("dots", "f", "k"), ("olmo3", "f", "k"):
-        tools = [tool_with(name, record([key], **{key: {"enum": [text]}}))]
-        matcher = matcher_for(build_grammar(format, tools, tool_choice="required"))
-        assert matcher.accepts(render(call({key: text}, name), format, tools=tools))
-        assert not matcher.accepts(render(call({key: "a"}, name), format))
 
 
 @pytest.mark.parametrize("matcher_for", [lark, gbnf])

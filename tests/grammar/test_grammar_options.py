@@ -13,7 +13,7 @@ from openai.types.shared import ResponseFormatJSONSchema
 from samples import CALLS, TOOLS
 from support import calls, tool
 from test_cli import run  # noqa: F401 - a fixture
-from walks import ANSWER, WITH_CALLS, Guidance
+from walks import ANSWER, TRIED, Guidance
 
 from toolwire import GrammarError, build_grammar, parse, render
 
@@ -188,7 +188,7 @@ def test_structure_info_of_deepseek():
     assert info.end == "</｜DSML｜invoke>"
 
 
-@pytest.mark.parametrize("format", WITH_CALLS, ids=lambda format: format.name)
+@pytest.mark.parametrize("format", TRIED, ids=lambda format: format.name)
 def test_structure_info_frames_a_call_or_says_that_none_is_json(format):
     grammar, refusal = build_grammar(format, TOOLS), None
     try:
@@ -233,7 +233,7 @@ def test_the_command_prints_each_dialect(run, flags, options):  # noqa: F811
 
 
 def test_the_command_in_the_docs(run):  # noqa: F811
-    root = Path(__file__).parents[1]
+    root = Path(__file__).parents[2]
     [line] = re.findall(
         "^toolwire (grammar .*)", (root / "docs/grammars.md").read_text("utf-8"), re.M
     )
