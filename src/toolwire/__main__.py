@@ -1,3 +1,4 @@
-from ._cli import main
+from toolwire._cli import main
 
-main()
+if __name__ == "__main__":
+    main()

@@ -37,7 +37,7 @@ def main() -> None:
     try:
         status = toolwire.main(sys.argv[1:] or ["--help"], "toolwire", standalone_mode=False)
     except click.ClickException as error:
-        complain(error.format_message())
+        complain(error.format_message().replace("\n\t", " "))
         status = error.exit_code
     except (ToolwireError, OSError) as error:
         complain(str(error))
