@@ -23,6 +23,20 @@ class Reply:
     reasoning: str = ""
     content: str = ""
     pieces: dict = field(default_factory=dict)
+    finish: str | None = None
+
+    @classmethod
+    def of_chat(cls, chunks):
+        """From a chat completion, or from its chunks, as dicts."""
+        reply = cls()
+        for choice in (choice for chunk in chunks for choice in chunk["choices"]):
+            part = choice.get("delta") or choice.get("message") or {}
+            reply.add(part.get("reasoning") or part.get("reasoning_content"), part.get("content"))
+            for n, call in enumerate(part.get("tool_calls") or ()):
+                function = call.get("function") or {}
+                reply.add_call(call.get("index", n), *map(function.get, ("name", "arguments")))
+            reply.finish = choice.get("finish_reason") or reply.finish
+        return reply
 
     def add(self, reasoning=None, content=None):
         self.reasoning += reasoning or ""
@@ -91,7 +105,7 @@ def check_case(reply, case):
         assert getattr(reply, part).strip() == (expected[part] or "").strip()
 
 
-def documented_command(program):
-    """The arguments that docs/engines.md gives this program."""
-    page = (Path(__file__).parents[1] / "docs/engines.md").read_text("utf-8").replace("\\\n", "")
+def documented_command(program, page="docs/engines.md"):
+    """The arguments that a page gives this program."""
+    page = (Path(__file__).parents[1] / page).read_text("utf-8").replace("\\\n", "")
     return shlex.split(re.search(rf"^{program} (.*)$", page, re.M)[1])

@@ -1,5 +1,6 @@
 """The TensorRT-LLM plug-in, against a stand-in for that engine's interface."""
 
+import json
 import os
 import subprocess
 import sys
@@ -91,6 +92,25 @@ def test_grammar_hooks(parsers):
     assert "find" in info.begin
 
 
+def test_a_named_tool_is_forced_and_markers_get_no_spaces(parsers, monkeypatch):
+    from tensorrt_llm.serve.openai_protocol import ChatCompletionRequest as Request
+
+    from toolwire._engines.trtllm_tools import adjust_requests
+
+    monkeypatch.setattr(Request, "to_sampling_params", Request.to_sampling_params)
+    adjust_requests(toolwire.get_format("kimi_k3"))
+    choice = {"type": "function", "function": {"name": "find"}}
+    named, plain = Request(TOOLS, choice, {"thinking": False}), Request(TOOLS, "auto")
+    forced, free = named.to_sampling_params(), plain.to_sampling_params()
+    options = {"tool_choice": choice, "parallel_tool_calls": False, "max_text_chars": 0}
+    expected = toolwire.build_grammar("kimi_k3", TOOLS, **options).structural_tag()
+    assert (json.loads(forced.guided_decoding.structural_tag), named.tool_choice) == (
+        expected,
+        "auto",
+    )
+    assert (free.guided_decoding, free.spaces_between_special_tokens) == (None, False)
+
+
 def launch(*arguments, before="", path=(STAND_IN,)):
     folders = os.pathsep.join([*map(str, path), os.environ.get("PYTHONPATH", "")])
     return subprocess.run(
@@ -112,6 +132,15 @@ def test_the_launcher_without_the_engine():
     assert done.stderr.splitlines() == [
         "toolwire-trtllm-serve: TensorRT-LLM is not installed in this environment"
     ]
+
+
+@pytest.mark.parametrize(("override", "code"), [("", 1), ("1", 0)])
+def test_an_unknown_version_is_refused_unless_overridden(override, code, monkeypatch):
+    monkeypatch.setenv("TOOLWIRE_ANY_ENGINE_VERSION", override)
+    older = "import tensorrt_llm; tensorrt_llm.__version__ = '1.1.0'"
+    done = launch(*documented_command("toolwire-trtllm-serve"), before=older)
+    assert done.returncode == code
+    assert ("TensorRT-LLM 1.3 and do not fit the installed version (1.1.0)" in done.stderr) == code
 
 
 def test_an_engine_that_does_not_fit_gives_one_message():

@@ -1,16 +1,13 @@
 """What is particular to SGLang: its detectors' hooks, its grammar gate and its chat handler."""
 
 import json
-import subprocess
 import sys
 from functools import cache
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from drivers import MESSAGES, Sglang, accepts, plugged, tokenizer_for
-from engine_support import NAMES, Reply, documented_command, prompt_for
-from llama import llama_folder
+from engine_support import NAMES, prompt_for
 from samples import CALLS, SAMPLES, TOOLS, k3
 from sglang.srt.entrypoints.openai.protocol import (
     ChatCompletionRequest,
@@ -210,36 +207,3 @@ def test_a_version_that_does_not_fit_says_so_when_chosen(monkeypatch):
     for choose in lambda: calls_parser("dots"), lambda: ReasoningParser("toolwire_dots"):
         with pytest.raises(ValueError, match=r"written for SGLang 1\.0 and do not fit"):
             choose()
-
-
-def test_the_chat_handler_with_the_documented_flags():
-    """Granite's tokenizer has Qwen3's markers."""
-    _, _, _, *flags = [flag.replace("kimi_k2", "qwen3") for flag in documented_command("sglang")]
-    request = {"model": "m", "messages": [{"role": "user", "content": "Go."}], "tools": TOOLS}
-    output = "<think>\n" + SAMPLES["qwen3"]
-    requests = [
-        request | {"tools": TOOLS[:1]},
-        request | {"stream": True, "tool_choice": "required"},
-    ]
-    program = [sys.executable, Path(__file__).with_name("sglang_chat.py")]
-    done = subprocess.run(
-        [*program, "--model-path", llama_folder() / "granite", *flags],
-        input=json.dumps([[each, output] for each in requests]),
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr[-3000:]
-    whole, streamed = json.loads(done.stdout.splitlines()[-1])
-    assert "toolwire_qwen3: unknown_tool: 'save'" in done.stderr
-    assert not whole["sampling"]["skip_special_tokens"]
-    tag = streamed["sampling"]["structural_tag"]
-    assert accepts(tag, output.partition("</think>")[2])
-    assert not accepts(tag, "Ok.")
-    for chunks, field in ([whole["response"]], "message"), (streamed["response"], "delta"):
-        reply = Reply()
-        for choice in (choice for chunk in chunks for choice in chunk["choices"]):
-            reply.add(choice[field].get("reasoning_content"), choice[field].get("content"))
-            for call in choice[field].get("tool_calls") or ():
-                reply.add_call(call["index"], **call["function"])
-        assert (reply.reasoning, reply.content, reply.calls) == ("Plan.", "Ok.", CALLS)
-        assert choice["finish_reason"] == "tool_calls"

@@ -30,7 +30,7 @@ class Detector:
         return half.has_calls or rest != text
 
     def detect_and_parse(self, text: str, tools: Any) -> Any:
-        turn = CallHalf(self.format, tools, self.log).read_whole(text)
+        turn = self._begin(tools).read_whole(text)
         calls = [
             self.call_type(tool_index=index, name=call.name, parameters=call.arguments)
             for index, call in enumerate(turn.tool_calls)
@@ -38,7 +38,7 @@ class Detector:
         return self.result_type(normal_text=turn.content or "", calls=calls)
 
     def parse_streaming_increment(self, new_text: str, tools: Any) -> Any:
-        return self._result(joined((self._half or self._begin(tools)).read(new_text)))
+        return self._result(joined(self._stream(tools).read(new_text)))
 
     def finish(self, tools: Any) -> Any:
         return self._result(joined(self._end()))
@@ -52,6 +52,9 @@ class Detector:
     def _begin(self, tools: Any) -> CallHalf:
         self._half = CallHalf(self.format, tools, self.log)
         return self._half
+
+    def _stream(self, tools: Any) -> CallHalf:
+        return self._half if self._half and not self._half.is_over else self._begin(tools)
 
     def _end(self) -> list[Segment]:
         return self._half.end() if self._half else []

@@ -31,6 +31,8 @@ class _Vocabulary:
         self.closers = [closer for _, closer in markers_of(format).reasoning_bounds]
         opener = self.token_to_id(markers_of(format).call_opener)
         self.opener_ids = frozenset(() if opener is None else (opener,))
+        stops = [id for stop in format.stops if (id := self.token_to_id(stop)) is not None]
+        self.ending_ids = self.opener_ids.union(stops)
         self.closer_ids: frozenset[int | None] = frozenset()
         """Empty unless every closer is always one token."""
         if set(self.closers) <= set(controls):
@@ -56,14 +58,16 @@ class Gate:
     ) -> None:
         self._format, self._options, self._start = format, options, start
         self._vocabulary = _vocabulary_for(format, tokenizer)
-        self.opener_ids = self._vocabulary.opener_ids
-        """Tokens that end the reasoning and begin a call."""
+        self.ending_ids = self._vocabulary.ending_ids
+        """Tokens that end the reasoning with no closer. vLLM bars those that the grammar would."""
         self._counter: ReasoningTracker | None = None
         self._counted: list[int] = []
 
-    def has_ended(self, ids: Sequence[int]) -> bool:
-        """Whether reasoning is over after a prompt, an output, or the one followed by the other."""
-        return self._has_ended(last_turn(self._format, ids, self._vocabulary))
+    def must_wait(self, ids: Sequence[int]) -> bool:
+        """Whether these ids leave the reasoning open. If it has not begun, it may never end."""
+        text = last_turn(self._format, ids, self._vocabulary)
+        is_open = start_from(self._format, self._options, text) is Start.OPEN
+        return is_open and not self._has_ended(text)
 
     def _has_ended(self, text: str) -> bool:
         format = self._format

@@ -31,6 +31,10 @@ Log: TypeAlias = Callable[[str], object]
 Tools: TypeAlias = Iterable[object] | None
 
 
+BROKEN_OFF = "\n<the call broke off>"
+"""Ends a broken call's arguments. No JSON goes on so, and some clients complete what is cut."""
+
+
 def ignore(message: str) -> None:
     """The log for text that is read only to ask a question."""
 
@@ -158,6 +162,15 @@ class CallHalf(_Half):
         super().__init__(format, BlindReader(plan_for(format), start, output), output, log)
         self.aborted: set[int] = set()
         """The indexes of calls that began but are not whole."""
+        self.ended_in_call = False
+
+    @property
+    def has_calls(self) -> bool:
+        return bool(self._output.calls)
+
+    @property
+    def is_over(self) -> bool:
+        return self._turn is not None
 
     def read(self, delta: str) -> list[Segment]:
         """What the next text decides, in order."""
@@ -172,9 +185,9 @@ class CallHalf(_Half):
                 return [Segment("", event.text, [])]
         return self._gather(events) if events else []
 
-    def end(self) -> list[Segment]:
-        """What was held back, once the output has ended."""
-        return [] if self._turn else self._gather(self._end())
+    def end(self, *, has_stopped: bool = False) -> list[Segment]:
+        """What was held back. `has_stopped` if the engine will not report a cut by length."""
+        return [] if self._turn else self._gather(self._end(), has_stopped)
 
     def read_whole(self, text: str) -> Turn:
         self._output.stream_arguments = False
@@ -184,7 +197,7 @@ class CallHalf(_Half):
             self._report(diagnostic)
         return self.turn
 
-    def _gather(self, events: list[Event]) -> list[Segment]:
+    def _gather(self, events: list[Event], marks_aborted: bool = True) -> list[Segment]:
         segments = [last := Segment()]
         for event in events:
             match event:
@@ -202,9 +215,34 @@ class CallHalf(_Half):
                     last.reasoning += text
                 case CallAborted(index):
                     self.aborted.add(index)
+                    self.ended_in_call = self.is_over
+                    if marks_aborted:
+                        last.calls.append(CallPiece(index, BROKEN_OFF))
                 case Diagnostic():
                     self._report(event)
         return segments if last.calls or last.content or last.reasoning else []
+
+
+class WithoutCalls:
+    """Stands where a reasoning half would, if no call may reach the client."""
+
+    def __init__(self, format: Format, start: Start, log: Log, tools: Tools) -> None:
+        self._half = CallHalf(format, tools, log, start)
+        self.is_thinking = start is Start.OPEN
+
+    def read(self, delta: str) -> tuple[str, str]:
+        return self._texts(self._half.read(delta))
+
+    def end(self) -> tuple[str, str]:
+        return self._texts(self._half.end())
+
+    def read_whole(self, text: str) -> tuple[str, str]:
+        return self._texts(self._half.read(text) + self._half.end())
+
+    def _texts(self, segments: list[Segment]) -> tuple[str, str]:
+        segment = joined(segments)
+        self.is_thinking = not segment.content and (self.is_thinking or bool(segment.reasoning))
+        return segment.reasoning, segment.content
 
 
 def joined(segments: list[Segment]) -> Segment:

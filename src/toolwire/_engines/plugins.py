@@ -1,7 +1,7 @@
 """The entry points. They run in every process of an engine, whichever parser it uses.
 
-So they never raise. If the engine's interface is not the one that the adapters were written for,
-the names are still registered, and choosing one says so.
+So they never raise. If the engine's version is not one that the adapters fit, the names are still
+registered, and choosing one says so.
 """
 
 import logging
@@ -13,15 +13,15 @@ from typing import Any
 
 from .._core.errors import ToolwireError
 from .._registry import get_format, list_formats, variants_of
+from .versions import ENGINES
 
 PREFIX = "toolwire_"
 
-_WRITTEN_FOR = {"vllm": "vLLM 0.35", "sglang": "SGLang 1.0", "trtllm": "TensorRT-LLM after 1.2"}
 _MODULES = {"ToolParser": "tools", "ReasoningParser": "reasoning"}
 
 
 def register_vllm() -> None:
-    with _harmless("vllm"):
+    with harmless("vllm"):
         from vllm.reasoning import ReasoningParserManager as Reasoning
         from vllm.tool_parsers import ToolParserManager as Tools
 
@@ -40,7 +40,7 @@ def __getattr__(attribute: str) -> type[Any]:
 
 
 def register_sglang() -> None:
-    with _harmless("sglang"):
+    with harmless("sglang"):
         from sglang.srt.function_call.function_call_parser import FunctionCallParser as Tools
         from sglang.srt.parser.reasoning_parser import ReasoningParser as Reasoning
         from sglang.srt.plugins.hook_registry import HookRegistry
@@ -49,6 +49,8 @@ def register_sglang() -> None:
             Tools.ToolCallParserEnum[PREFIX + name] = _adapter("sglang", "ToolParser", name)
             Reasoning.DetectorMap[PREFIX + name] = _adapter("sglang", "ReasoningParser", name)
         HookRegistry.register(f"{Reasoning.__module__}.ReasoningParser.__init__", _pass_request)
+        hooked = f"{Tools.__module__}.FunctionCallParser.get_structure_constraint"
+        HookRegistry.register(hooked, _raise_grammar_error)
 
 
 def _pass_request(result: None, parser: Any, *args: object, **kwargs: object) -> None:
@@ -59,13 +61,19 @@ def _pass_request(result: None, parser: Any, *args: object, **kwargs: object) ->
                 follow(argument)
 
 
+def _raise_grammar_error(result: object, parser: Any, *args: object, **kwargs: object) -> None:
+    """SGLang only logs what a detector raises there, and runs the request without its grammar."""
+    if error := getattr(parser.detector, "grammar_error", None):
+        raise error
+
+
 def register_trtllm() -> None:
-    with _harmless("trtllm"):
+    with harmless("trtllm"):
         from tensorrt_llm.serve.tool_parser.tool_parser_factory import ToolParserFactory
 
         for name in _names():
             ToolParserFactory.parsers[PREFIX + name] = _adapter("trtllm", "ToolParser", name)
-    with _harmless("trtllm"):
+    with harmless("trtllm"):
         from tensorrt_llm.llmapi.reasoning_parser import register_reasoning_parser
 
         for name in _names():
@@ -80,12 +88,14 @@ def misfit(engine: str, kind: str) -> str | None:
 
 @cache
 def _load(engine: str, kind: str) -> type[Any] | str:
+    if fault := ENGINES[engine].version_fault():
+        return fault
     try:
         adapter: type[Any] = getattr(
             import_module(f".{engine}_{_MODULES[kind]}", __package__), kind
         )
     except (ImportError, AttributeError) as error:
-        return _message(engine, error)
+        return ENGINES[engine].fault(error)
     return adapter
 
 
@@ -111,15 +121,8 @@ def _names() -> list[str]:
 
 
 @contextmanager
-def _harmless(engine: str) -> Iterator[None]:
+def harmless(engine: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # noqa: BLE001 - whoever uses another parser must not suffer
-        logging.getLogger("toolwire").warning(_message(engine, error))
-
-
-def _message(engine: str, error: Exception) -> str:
-    return (
-        f"toolwire's parsers are written for {_WRITTEN_FOR[engine]} and do not fit the installed "
-        f"version ({error}): install such a version, or use the engine's own parser"
-    )
+        logging.getLogger("toolwire").warning(ENGINES[engine].fault(error))

@@ -9,8 +9,9 @@ from sglang.srt.parser.reasoning_parser import BaseReasoningFormatDetector, Stre
 from .._core.description import Format
 from .._core.markers import markers_of
 from .._parsing.reader import Start
-from .halves import ReasoningHalf, ignore
-from .models import start_from, variant_for
+from .halves import ReasoningHalf, WithoutCalls, ignore
+from .models import start_from, variant_for, without_tools
+from .sglang_server import prompted, wrap_handlers
 from .sglang_tools import log
 
 _SWITCHES = ("thinking", "enable_thinking")
@@ -29,6 +30,7 @@ class ReasoningParser(BaseReasoningFormatDetector):
         previous_content: str = "",
         force_nonempty_content: bool = False,
         tokenizer: Any = None,
+        tool_call_parser_active: bool = False,
         **ignored: object,
     ) -> None:
         self.format = format = variant_for(self.format, tokenizer)
@@ -50,8 +52,22 @@ class ReasoningParser(BaseReasoningFormatDetector):
         self._prefix, self._needs_content = previous_content, force_nonempty_content
         self._thoughts: list[str] = []
         self._has_content = False
+        self._feeds_tool_parser = tool_call_parser_active
+        self._tools: Any = None
+        self._passes_calls = True
+        wrap_handlers()
 
     def follow_request(self, request: Any) -> None:
+        tools = getattr(request, "tools", None)
+        if not self._feeds_tool_parser and (not tools or request.tool_choice == "none"):
+            self._passes_calls, self._tools = False, tools
+            self.format = self.format if tools else without_tools(self.format)
+        if mark := prompted(request):
+            self._start, self._prefix = mark.start, ""
+        else:
+            self._follow_options(request)
+
+    def _follow_options(self, request: Any) -> None:
         """`force_reasoning` already says what SGLang made of its own switches."""
         known = {*self.format.opened_by, *self.format.closed_by} - self._followed
         options = dict(request.chat_template_kwargs or {})
@@ -69,16 +85,17 @@ class ReasoningParser(BaseReasoningFormatDetector):
         return tokenizer.encode(self.think_start_token, add_special_tokens=False) or None
 
     @cached_property
-    def _half(self) -> ReasoningHalf:
+    def _half(self) -> ReasoningHalf | WithoutCalls:
         return self._new_half()
 
-    def _new_half(self) -> ReasoningHalf:
+    def _new_half(self) -> ReasoningHalf | WithoutCalls:
         start = self._start
         if self._prefix:  # the request continues the assistant's last message
             before = ReasoningHalf(self.format, start, ignore)
             before.read(f"{self._prefix}.")  # more text settles a marker at the end
             start = Start.OPEN if before.is_thinking else Start.CLOSED
-        return ReasoningHalf(self.format, start, log)
+        kind = ReasoningHalf if self._passes_calls else WithoutCalls
+        return kind(self.format, start, log, self._tools)
 
     @property
     def in_reasoning(self) -> bool:

@@ -1,5 +1,6 @@
 """The call half in TensorRT-LLM."""
 
+import json
 from typing import Any
 
 from tensorrt_llm.logger import logger
@@ -10,8 +11,10 @@ from tensorrt_llm.serve.tool_parser.core_types import (
     ToolCallItem,
 )
 
+from .._core.description import Format
 from .detector import Detector
-from .grammars import tag_format
+from .grammars import calls_tag
+from .models import start_from
 
 
 class ToolParser(Detector, BaseToolParser):
@@ -25,4 +28,31 @@ class ToolParser(Detector, BaseToolParser):
         """The grammar applies from the first token, so it covers the reasoning too."""
         if not self.format.calls:
             return None
-        return tag_format(self.format, tools, with_reasoning=True, log=self.log)
+        return calls_tag(self.format, tools, None, self.log)
+
+
+def adjust_requests(format: Format | None) -> None:
+    """Do for each request what the server does only for its own parsers.
+
+    `format` is the tool parser's, if that is toolwire's.
+    """
+    from tensorrt_llm.sampling_params import GuidedDecodingParams
+    from tensorrt_llm.serve.openai_protocol import ChatCompletionRequest
+
+    make_params = ChatCompletionRequest.to_sampling_params
+
+    def to_sampling_params(request: Any, *args: Any, **kwargs: Any) -> Any:
+        params = make_params(request, *args, **kwargs)
+        params.spaces_between_special_tokens = False
+        is_named = not isinstance(request.tool_choice, str | None)
+        if format and format.calls and is_named and params.guided_decoding is None:
+            start = start_from(format, request.chat_template_kwargs)
+            tools, choice = request.tools or (), request.tool_choice
+            tag = calls_tag(format, tools, start, logger.warning, choice, False)
+            text = json.dumps({"type": "structural_tag", "format": tag})
+            params.guided_decoding = GuidedDecodingParams(structural_tag=text)
+            # Else the server forces nothing, and gives the first call the forced tool's name.
+            request.tool_choice = "auto"
+        return params
+
+    ChatCompletionRequest.to_sampling_params = to_sampling_params

@@ -6,15 +6,17 @@ from typing import Any, ClassVar
 
 from vllm import reasoning
 from vllm.entrypoints.generate.base.protocol import DeltaMessage
+from vllm.parser.abstract_parser import _xgrammar_supports, structured_outputs_to_format
 from vllm.parser.engine.parser_engine import ReasoningEnd
 
 from .._core.description import Format
 from .._core.markers import markers_of
 from .._parsing.reader import Start
 from .gate import Gate
+from .grammars import answer_tag
 from .halves import ReasoningHalf
-from .models import last_turn, start_from, variant_for
-from .vllm_tools import Handover, keep_markers, log, tools_of
+from .models import last_turn, start_from, variant_for, without_tools
+from .vllm_tools import GRAMMAR_START, Handover, constrain, keep_markers, log, tools_of
 
 
 class ReasoningParser(reasoning.ReasoningParser):
@@ -35,6 +37,20 @@ class ReasoningParser(reasoning.ReasoningParser):
         self._is_handed_over = False
 
     def adjust_request(self, request: Any) -> Any:
+        """Have grammars cover the reasoning, where vLLM's wait for its closer would fail.
+
+        A model may skip the reasoning, call a tool from inside it, or stop there.
+        """
+        answer, start = request.extract_structured_outputs(), self._start
+        # Left to the gate, a bare answer works with any of vLLM's grammar backends.
+        is_bare = answer and not request.tools and not markers_of(self._format).content[0].opener
+        if start is Start.OPEN and request.include_reasoning and (is_bare or not self._prompt):
+            start = Start.CLOSED
+        if start is not Start.CLOSED and answer is not None and _xgrammar_supports(answer):
+            tag = structured_outputs_to_format(answer).model_dump()
+            constrain(request, answer_tag(self._format, start, tag))
+            request._grammar_from_parser = True
+        object.__setattr__(request, GRAMMAR_START, start)
         return keep_markers(request)
 
     def set_prompt_token_ids(self, prompt_token_ids: Sequence[int]) -> None:
@@ -44,8 +60,9 @@ class ReasoningParser(reasoning.ReasoningParser):
         self.__dict__.pop("_gate", None)  # vLLM asks about the prompt before it sets it
 
     def extract_reasoning(self, model_output: str, request: Any) -> tuple[str | None, str | None]:
-        half = ReasoningHalf(self._format, self._start, log, tools_of(request))
-        thought, rest = half.read_whole(model_output)
+        tools = tools_of(request)
+        format = self._format if tools else without_tools(self._format)
+        thought, rest = ReasoningHalf(format, self._start, log, tools).read_whole(model_output)
         return thought or None, rest or None
 
     @cached_property
@@ -92,9 +109,9 @@ class ReasoningParser(reasoning.ReasoningParser):
         return Gate(self._format, self.model_tokenizer, self._options, self._start)
 
     def is_reasoning_end(self, input_ids: Sequence[int]) -> bool:
-        if input_ids is self._prompt:
+        if input_ids is self._prompt:  # may the stream go straight to the tool parser?
             return self._start is Start.CLOSED
-        return self._gate.has_ended(input_ids)
+        return not self._gate.must_wait(input_ids)
 
     def is_reasoning_end_streaming(
         self, input_ids: Sequence[int], delta_ids: Iterable[int]
@@ -103,7 +120,7 @@ class ReasoningParser(reasoning.ReasoningParser):
 
     @property
     def implicit_reasoning_end_token_ids(self) -> frozenset[int]:
-        return self._gate.opener_ids
+        return self._gate.ending_ids
 
     def find_reasoning_end(self, token_ids: Sequence[int]) -> Any:
         found = self._gate.find_end(token_ids)

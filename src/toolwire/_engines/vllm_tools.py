@@ -1,5 +1,6 @@
 """The call half in vLLM."""
 
+import json
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -13,19 +14,25 @@ from vllm.entrypoints.generate.base.protocol import (
     ToolCall,
 )
 from vllm.logger import init_logger
+from vllm.sampling_params import StructuredOutputsParams
 from vllm.tool_parsers.structural_tag_registry import resolve_tool_strictness
 from vllm.tool_parsers.tool_strict_level import ToolStrictLevel
 from vllm.tool_parsers.utils import get_function_tools
 from xgrammar import StructuralTag
 
 from .._core.description import Format
+from .._core.errors import GrammarError
+from .._core.request import read_choice
 from .._core.tools import read_tools
 from .._parsing.reader import Start
-from .grammars import tag_format
+from .grammars import Tag, calls_tag
 from .halves import CallHalf, CallPiece, Segment, joined
-from .models import variant_for
+from .models import variant_for, without_tools
 
 log = init_logger("vllm.toolwire").warning
+
+GRAMMAR_START = "_toolwire_grammar_start"
+"""Of the two parsers only one sees the prompt. On the request it notes where grammars begin."""
 
 
 class Handover(list[int]):
@@ -48,6 +55,13 @@ def keep_markers(request: Any) -> Any:
     return request
 
 
+def constrain(request: Any, tag: Tag) -> None:
+    """Put a structural tag in place of whatever constraint the request has."""
+    text = json.dumps({"type": "structural_tag", "format": tag})
+    request.structured_outputs = StructuredOutputsParams(structural_tag=text)
+    setattr(request, "response_format" if hasattr(request, "messages") else "text", None)
+
+
 def tools_of(request: Any) -> list[Any]:
     """The tools under the names that the model is shown."""
     tools: list[Any] = get_function_tools(getattr(request, "tools", None) or ())
@@ -68,32 +82,45 @@ class ToolParser(tool_parsers.ToolParser):
         super().__init__(tokenizer, tools)
         self._format = variant_for(self.format, tokenizer)
         self._half: CallHalf | None = None
-        self._hides_calls = False
+        self._hides_calls = self._has_stop_strings = False
+        self._last_ids: Sequence[int] = ()
 
     def adjust_request(self, request: Any) -> Any:
-        read_tools(tools_of(request))  # a malformed tool fails the request now, not its stream
+        tools = tools_of(request)
+        choice = read_choice(request.tool_choice, read_tools(tools))  # so that faults show now
+        if self._format.calls and getattr(request.tool_choice, "type", "") == "allowed_tools":
+            # vLLM gives this choice no grammar, and reads no calls under it.
+            if request.extract_structured_outputs() is not None:
+                raise GrammarError("allowed_tools cannot be combined with a structured answer")
+            constrain(request, self._tag(request, tools))
+            request.tool_choice = choice.mode
         return super().adjust_request(keep_markers(request))
 
     def get_structural_tag(
         self, request: Any, *, reasoning: bool = False, strict_level: Any = ToolStrictLevel.AUTO
     ) -> Any:
         tools, choice = tools_of(request), request.tool_choice or "auto"
-        if not envs.VLLM_ENFORCE_STRICT_TOOL_CALLING or not self._format.calls or choice == "none":
+        if not self._format.calls or choice == "none":
             return None
-        if not (tools := resolve_tool_strictness(tools, choice, strict_level)):
-            return None
-        tag = tag_format(
-            self._format,
-            tools,
-            choice,
-            parallel_tool_calls=request.parallel_tool_calls is not False,
-            with_reasoning=reasoning,
-            log=log,
-        )
-        return StructuralTag.model_validate({"format": tag})
+        if not envs.VLLM_ENFORCE_STRICT_TOOL_CALLING:
+            if resolve_tool_strictness(tools, choice, ToolStrictLevel.AUTO):
+                raise GrammarError(
+                    "this server cannot force a call or hold a strict tool to its schema: "
+                    "it was started with VLLM_ENFORCE_STRICT_TOOL_CALLING=0"
+                )
+        elif tools := resolve_tool_strictness(tools, choice, strict_level):
+            return StructuralTag.model_validate({"format": self._tag(request, tools, reasoning)})
+        return None
+
+    def _tag(self, request: Any, tools: list[Any], with_reasoning: bool = False) -> Tag:
+        start = getattr(request, GRAMMAR_START, None if with_reasoning else Start.CLOSED)
+        if start is Start.OPEN:
+            request._grammar_from_parser = True
+        parallel = request.parallel_tool_calls is not False
+        return calls_tag(self._format, tools, start, log, request.tool_choice, parallel)
 
     def extract_tool_calls(self, model_output: str, request: Any) -> Any:
-        turn = CallHalf(self._format, self._tools(request), log).read_whole(model_output)
+        turn = self._new_half(request).read_whole(model_output)
         calls = [
             ToolCall(id=call.id, function=FunctionCall(name=call.name, arguments=call.arguments))
             for call in turn.tool_calls
@@ -112,22 +139,29 @@ class ToolParser(tool_parsers.ToolParser):
         delta_token_ids: Sequence[int],
         request: Any,
     ) -> Any:
+        self._last_ids = delta_token_ids
         if self._half is not None:
             return self._message(self._half.read(delta_text))
         self._hides_calls = getattr(request, "tool_choice", None) == "none"
+        self._has_stop_strings = bool(getattr(request, "stop", None))
         if not isinstance(delta_token_ids, Handover):
-            self._half = CallHalf(self._format, self._tools(request), log)
+            self._half = self._new_half(request)
             return self._message(self._half.read(delta_text))
-        self._half = CallHalf(self._format, self._tools(request), log, delta_token_ids.start)
+        self._half = self._new_half(request, delta_token_ids.start)
         segment = joined(self._half.read(delta_token_ids.text))
         segment.reasoning = segment.reasoning[delta_token_ids.sent :]
         return self._message([segment])
 
     def finish_streaming(self) -> Any:
-        return self._half and self._message(self._half.end())
+        if self._half is None:
+            return None
+        last, tokenizer = list(self._last_ids[-1:]), self.model_tokenizer
+        is_stop = last == [tokenizer.eos_token_id] or tokenizer.decode(last) in self._format.stops
+        return self._message(self._half.end(has_stopped=is_stop or self._has_stop_strings))
 
-    def _tools(self, request: Any) -> list[Any]:
-        return tools_of(request) or self.tools
+    def _new_half(self, request: Any, start: Start = Start.CLOSED) -> CallHalf:
+        tools = tools_of(request) or self.tools
+        return CallHalf(self._format if tools else without_tools(self._format), tools, log, start)
 
     def _message(self, segments: list[Segment]) -> Any:
         if not segments:

@@ -8,11 +8,11 @@ from .._core.description import Calls
 from .._core.events import ArgumentsDelta, CallAborted, CallEnd, CallStart, Code, Event, ToolCall
 from .._core.limits import MAX_DEPTH, MAX_HEADER
 from .._core.schema import UNKNOWN, Shape
+from .._validation import violation
 from .deltas import arguments_deltas
 from .machine import Machine
 from .output import Output
 from .rope import Rope
-from .validation import violation
 
 WRAPPER_KEYS = ("arguments", "input")
 """Undeclared keys under which models put all of a call's arguments."""

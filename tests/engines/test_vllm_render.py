@@ -1,22 +1,15 @@
 """A real `vllm launch render` server, which makes prompts and parses output but runs no model."""
 
-import json
 import re
-import subprocess
-import sys
-import time
-from pathlib import Path
 
 import httpx2
 import pytest
+import servers
 from drivers import accepts
 from engine_support import Reply, documented_command
-from llama import free_port, llama_folder
+from llama import llama_folder
 from samples import CALLS, SAMPLES, TOOLS
 from transformers import AutoTokenizer
-from xgrammar import StructuralTag
-
-import toolwire
 
 # Granite's tokenizer has Qwen3's markers, so both halves have work to do.
 FORMAT = "qwen3"
@@ -33,29 +26,11 @@ def log(tmp_path_factory):
 def server(log):
     _, _, *flags = documented_command("vllm")
     flags = [flag.replace("kimi_k2", FORMAT) for flag in flags if flag != "--trust-remote-code"]
-    port = str(free_port())
-    command = [
-        Path(sys.executable).with_name("vllm"),
-        "launch",
-        "render",
-        llama_folder() / "granite",
-    ]
-    command += ["--served-model-name", "m", "--host", "127.0.0.1", "--port", port, *flags]
     with (
-        log.open("wb") as output,
-        httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as client,
+        servers.vllm("launch", "render", llama_folder() / "granite", *flags, log=log) as url,
+        httpx2.Client(base_url=url, timeout=60, trust_env=False) as client,
     ):
-        process = subprocess.Popen(command, stdout=output, stderr=output)
-        try:
-            deadline = time.monotonic() + 240
-            while "Application startup complete" not in log.read_text():
-                assert process.poll() is None, log.read_text()[-3000:]
-                assert time.monotonic() < deadline, log.read_text()[-3000:]
-                time.sleep(0.3)
-            yield client
-        finally:
-            process.kill()
-            process.wait()
+        yield client
 
 
 @pytest.fixture(scope="module")
@@ -87,11 +62,10 @@ def derender(server, request, ids):
 def test_render_returns_toolwires_grammar(server):
     sampling = post(server, "render", chat(tool_choice="required"))["sampling_params"]
     tag = sampling["structured_outputs"]["structural_tag"]
-    own = toolwire.build_grammar(FORMAT, TOOLS, tool_choice="required").structural_tag()
-    assert json.loads(tag) == StructuralTag.model_validate(own).model_dump()
     assert sampling["skip_special_tokens"] is False
-    assert accepts(tag, SAMPLES[FORMAT].partition("</think>")[2])
-    assert not accepts(tag, "Ok.")
+    turn = "<think>\n" + SAMPLES[FORMAT]
+    assert accepts(tag, turn.replace("Ok.\n", ""))
+    assert not accepts(tag, turn)
 
 
 def test_malformed_tools_are_the_clients_mistake(server):
@@ -103,15 +77,13 @@ def test_malformed_tools_are_the_clients_mistake(server):
 
 def test_whole_output_is_parsed(server, output_ids):
     choice = derender(server, chat(), output_ids)
-    reply = Reply().add(choice["message"]["reasoning"], choice["message"]["content"])
-    for index, call in enumerate(choice["message"]["tool_calls"]):
-        reply.add_call(index, **call["function"])
+    reply = Reply.of_chat([{"choices": [choice]}])
     assert (reply.essence()[:2], reply.calls) == EXPECTED
     assert choice["finish_reason"] == "tool_calls"
 
 
 def test_streamed_output_is_parsed(server, output_ids):
-    request, reply = chat(stream=True), Reply()
+    request, chunks = chat(stream=True), []
     body = {"stream": True, "chat_request": request}
     body["prompt_token_ids"] = post(server, "render", request)["token_ids"]
     for n, id in enumerate(output_ids, 1):
@@ -121,12 +93,10 @@ def test_streamed_output_is_parsed(server, output_ids):
         }
         answer = post(server, "derender", body)
         body["stream_state"] = answer["stream_state"]
-        for choice in answer["chunk"]["choices"]:
-            reply.add(choice["delta"].get("reasoning"), choice["delta"].get("content"))
-            for call in choice["delta"].get("tool_calls") or ():
-                reply.add_call(call["index"], *map(call["function"].get, ("name", "arguments")))
+        chunks.append(answer["chunk"])
+    reply = Reply.of_chat(chunks)
     assert (reply.essence()[:2], reply.calls) == EXPECTED
-    assert choice["finish_reason"] == "tool_calls"
+    assert reply.finish == "tool_calls"
 
 
 def test_diagnostics_reach_the_servers_log(server, output_ids, log):
