@@ -24,6 +24,7 @@ CASES = {
     "boolean": ({"type": "boolean"}, [True, False, 2, "x"]),
     "enum": ({"enum": ["a", "ab", "a<b", 3, True]}, ["a", "ab", "a<b", 3, True, "b", 30, False]),
     "typed enum": ({"type": "string", "enum": ["a", "bb", 1], "minLength": 2}, ["a", "bb", 1]),
+    "whole float": ({"enum": [2.0, 3]}, [2, 2.0, 3, 3.0, 2.5, 20]),
     "const": ({"const": 2.5}, [2.5, 2, "x"]),
     "required": (
         record(["b"], a=INTEGER, b=INTEGER, c=INTEGER),
@@ -72,6 +73,10 @@ CASES = {
     "not positive": ({"type": "number", "maximum": 0}, NUMBERS),
     "far below": ({"type": "number", "maximum": -1.5}, NUMBERS),
     "length": ({**STRING, "minLength": 2, "maxLength": 3}, ["", "a", "é😀", 'a"\n', "abcd"]),
+    "not empty": ({**STRING, "minLength": 1}, ["", "a", "<", "<b>", "\n", 'a"é']),
+    "two or more": ({**STRING, "minLength": 2}, ["", "é", "\n", "\n\n", "ab", "a" * 50]),
+    "escapes in a long one": ({**STRING, "maxLength": 20}, ["\n" * 20, "é" * 19 + '"', "a" * 21]),
+    "free form": ({"type": "object"}, [{}, {"a": "b", "c d": {"e": ["f", "g"]}}, "x"]),
     "long": ({**STRING, "maxLength": 2500}, ["", "a" * 2500, "a" * 2501]),
     "pattern": (
         {**STRING, "pattern": r'^[a-c]{2}(-\d+|\.")?$'},
@@ -100,20 +105,16 @@ def call(arguments, name="f"):
 
 
 def agrees(case, format, dialect, matcher_for):
-    """The grammar accepts just the valid values, unless it reports a keyword."""
+    """The grammar accepts the valid values, and no others unless it reports their length."""
     schema, values = case
     tools = tools_for(schema)
     validator = Draft202012Validator(
         tools[0]["function"]["parameters"], format_checker=Draft202012Validator.FORMAT_CHECKER
     )
     grammar = build_grammar(format, tools)
-    if notes := grammar.unenforced(dialect):
-        assert (dialect, notes[0].keyword) in [
-            ("gbnf", "maxLength"),
-            (dialect, "additionalProperties"),
-        ]
-        assert notes[0].keyword == "maxLength" or format == "minimax_m3"
-        return
+    notes = {note.keyword for note in grammar.unenforced(dialect)}
+    excused = {"additionalProperties"} if format == "minimax_m3" else set()
+    assert notes <= excused | ({"maxLength"} if dialect != "lark" else set())
     matcher, verdicts = matcher_for(grammar), set()
     for value in values:
         try:
@@ -121,14 +122,15 @@ def agrees(case, format, dialect, matcher_for):
         except RenderError:  # as it is written, the value would be another
             continue
         verdicts.add(is_valid := validator.is_valid({"x": value}))
-        assert matcher.accepts(text) == is_valid, (schema, text)
+        if is_valid or "maxLength" not in notes:
+            assert matcher.accepts(text) == is_valid, (schema, text)
     assert True in verdicts
 
 
 AWKWARD = [
     'a"b', "a\\b", "a\\", "a'b", "x\ny ::= z", "a\r\tb", "\0a", "\x01f", "\x7f", "\x85", "\xadA",
     "\u0600", "\u2028", "é中😀", "\U000e0001", "[a-z]*", "/.*/", "a|b", "# c", "// c", "$name",
-    "<think>", "<[1]>", "%json", "root", "start", "{0,5}",
+    "<think>", "<[1]>", "%json", "root", "start", "true", "False", "{0,5}",
 ]  # fmt: skip
 
 

@@ -10,7 +10,7 @@ from functools import cache
 import llguidance
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
-from kinds import TYPICAL
+from kinds import TYPICAL, kind_of
 from support import strict_loads, tool_with
 from turns import turns
 
@@ -151,7 +151,25 @@ def check_walks(format, request, matcher, seeds):
     """Each walk's text is parsed without fault, as calls that are valid. Gives their number."""
     texts = [walk(format, matcher.reset(), seed) for seed in seeds]
     assert any(text is not None for text in texts)
-    return sum(check(text, format, request) for text in texts if text is not None)
+    texts = [text for text in texts if text is not None and _closes_what_it_opens(format, text)]
+    return sum(check(text, format, request) for text in texts)
+
+
+def _closes_what_it_opens(format, text):
+    """A grammar reports that it cannot hold an undeclared element's closer to its opener."""
+    if kind_of(format) != "elements":
+        return True
+    declared, opened = (
+        set(re.findall(r"\w+", json.dumps(SCHEMAS))) | {"item", "invoke", "tool_call"},
+        [],
+    )
+    for slash, name in re.findall(re.escape(format.controls[0]) + '<(/?)([^>"]*)>', text):
+        if name not in declared:
+            if not slash:
+                opened.append(name)
+            elif not opened or opened.pop() != name:
+                return False
+    return not opened
 
 
 def check(text, format, request):

@@ -60,7 +60,11 @@ class Grammar:
 
     def structural_tag(self) -> dict[str, Any]:
         """xgrammar's structural tag, as plain dicts: for vLLM, SGLang and TensorRT-LLM."""
-        return StructuralTag(self._root).tag
+        return self._tag.fresh()
+
+    @cached_property
+    def _tag(self) -> StructuralTag:
+        return StructuralTag(self._root)
 
     def gbnf(self) -> str:
         """GBNF, for llama.cpp."""
@@ -90,7 +94,9 @@ class Grammar:
         """The schema keywords that this dialect does not follow, each with `tool` and `path`."""
         if dialect not in DIALECTS:
             raise GrammarError(f"dialect must be one of {', '.join(DIALECTS)}, not {dialect!r}")
-        own = self._gbnf.unenforced if dialect == "gbnf" else []
+        own = (
+            [] if dialect == "lark" else (self._gbnf if dialect == "gbnf" else self._tag).unenforced
+        )
         return list(dict.fromkeys(self._unenforced + own))
 
     def structure_info(self, name: str) -> StructureInfo:
@@ -160,7 +166,7 @@ def grammar_for(format: Format, demand: Demand) -> Grammar:
     root = turn(format, request, _read_calls)
     documents = [*request.tools, *([request.answer] if request.answer else [])]
     for document in documents:
-        document.report_overlaps()
+        document.finish_reports()
         report_hidden_scalars(document)
     notes = [note for document in documents for note in document.unenforced]
     return Grammar(format, root, demand.coverage, notes)

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from samples import SAMPLES
 from samples import TOOLS as SAMPLE_TOOLS
 from vllm.tool_parsers.structural_tag_registry import limit_to_single_tool_call
-from walks import REQUESTS, TOOLS, WITH_CALLS, check_walks, renders, vocabulary
+from walks import CUT_IN, REQUESTS, TOOLS, WITH_CALLS, check_walks, renders, vocabulary
 from xgrammars import XGrammar
 
 from toolwire import build_grammar, parse, render
+from toolwire._grammar_cache import cached_grammar
 
 every_format = pytest.mark.parametrize("format", WITH_CALLS, ids=lambda format: format.name)
 DIALECTS = {
@@ -27,6 +28,13 @@ def test_random_walks_give_whole_valid_calls(format):
         tag = build_grammar(format, TOOLS, **request).structural_tag()
         calls += check_walks(format, request, XGrammar(tag, tokens), seeds=range(5))
     assert calls >= 8
+
+
+@every_format
+def test_random_walks_in_which_a_call_may_end_the_reasoning(format):
+    request = CUT_IN[WITH_CALLS.index(format) % len(CUT_IN)]
+    tag = cached_grammar(format, TOOLS, **request).structural_tag()
+    check_walks(format, request, XGrammar(tag, vocabulary(format)), seeds=range(3))
 
 
 @every_format

@@ -142,6 +142,16 @@ def test_coverage(format):
         assert [key for key in rivals if matcher.accepts(texts[key])] == accepted
 
 
+@pytest.mark.parametrize(
+    ("format", "closer"), [("minimax_m3", "</mm:think>"), ("qwen3", "</think>\n\n")]
+)
+def test_a_model_that_may_reason_may_begin_with_the_closer(format, closer):
+    text = closer + text_of(format, "Ok.", CALLS)
+    assert matcher_for(format, in_reasoning=None).accepts(text)
+    assert parse(text, format, tools=TOOLS, in_reasoning=False).content == "Ok."
+    assert not matcher_for(format, in_reasoning=None).accepts(closer + text)
+
+
 @pytest.mark.parametrize("format", ["qwen3", "kimi_k3", "deepseek_v32", "gemma4", "gpt_oss"])
 @pytest.mark.parametrize("cap", [0, 5])
 def test_the_text_beside_a_forced_call_is_capped(format, cap):

@@ -55,15 +55,59 @@ def test_a_large_tagged_union_is_enforced():
     assert [note.keyword for note in overlapping.unenforced("lark")] == ["oneOf"]
 
 
-def test_only_gbnf_cannot_count_raw_text():
-    grammar = build_grammar("dots", tools_for({**STRING, "maxLength": 80}))
-    assert list(map(str, grammar.unenforced("gbnf"))) == ["tool 'f': maxLength at #/properties/x"]
-    assert grammar.unenforced("lark") == grammar.unenforced("structural_tag") == []
+@pytest.mark.parametrize(
+    ("format", "bounds", "by_dialect"),
+    [
+        ("dots", {"maxLength": 3}, {}),
+        ("dots", {"maxLength": 80}, {"gbnf": ["maxLength"], "structural_tag": ["maxLength"]}),
+        ("hermes", {"minLength": 2, "maxLength": 16}, {}),
+        ("hermes", {"minLength": 1, "maxLength": 17}, {"structural_tag": ["maxLength"]}),
+        ("hermes", {"minLength": 17}, {"structural_tag": ["minLength"]}),
+    ],
+)
+def test_a_dialect_reports_the_lengths_that_it_does_not_count(format, bounds, by_dialect):
+    grammar = build_grammar(format, tools_for({**STRING, **bounds}))
+    for dialect in ("structural_tag", "gbnf", "lark"):
+        expected = [f"tool 'f': {word} at #/properties/x" for word in by_dialect.get(dialect, [])]
+        assert list(map(str, grammar.unenforced(dialect))) == expected
 
 
-def test_elements_report_that_they_cannot_offer_undeclared_keys():
+def test_elements_report_that_an_undeclared_keys_closer_is_not_checked():
     notes = build_grammar("minimax_m3", tools_for({"type": "object"})).unenforced("lark")
     assert notes == [("f", "#/properties/x", "additionalProperties")]
+
+
+@pytest.mark.parametrize("format", ["hermes", "dots", "minimax_m3"])
+def test_arguments_with_the_same_schema_are_each_reported(format):
+    huge = {**INTEGER, "minimum": 10**50}
+    tools = [tool_with(name, record(a=huge, b=INTEGER, c=huge)) for name in "fg"]
+    assert build_grammar(format, tools).unenforced("lark") == [
+        (name, f"#/properties/{key}", "minimum") for name in "fg" for key in "ac"
+    ]
+
+
+def test_an_integer_is_listed_without_a_fraction():
+    grammar = build_grammar("hermes", tools_for({**INTEGER, "enum": [2]}))
+    matcher = Guidance(grammar.lark(added_tokens={}))
+    assert [matcher.accepts(render(call({"x": n}), "hermes")) for n in (2, 2.0)] == [True, False]
+
+
+@pytest.mark.parametrize("format", ["hermes", "dots", "minimax_m3", "llama3_json", "gpt_oss"])
+@pytest.mark.parametrize(
+    ("bad", "keyword"),
+    [
+        (tool_with("f", record(["x"], y={"not": {}}, x={"enum": []})), "parameters"),
+        (tool_with("f", record(["x"], x={"$ref": "#"})), "parameters"),
+        (tool_with("f\ud800", {}), "name"),
+    ],
+)
+def test_a_tool_that_cannot_be_called_is_left_out(format, bad, keyword):
+    good, name = tool_with("g", record(a=INTEGER)), bad["function"]["name"]
+    grammar = build_grammar(format, [bad, good], tool_choice="required")
+    assert grammar.gbnf() == build_grammar(format, [good], tool_choice="required").gbnf()
+    assert grammar.unenforced("gbnf") == [(name, "#", keyword)]
+    with pytest.raises(GrammarError, match=r"can(not)? carry"):
+        build_grammar(format, [bad, good], tool_choice={"type": "function", "name": name})
 
 
 def test_an_undeclared_key_cannot_overrule_a_declared_one():

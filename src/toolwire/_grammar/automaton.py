@@ -1,7 +1,6 @@
 """`Text` as a deterministic automaton, for dialects that cannot say "and" or "not"."""
 
 from bisect import bisect_left
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -27,6 +26,7 @@ MAX_STATES = 400
 """An engine passes over its vocabulary once for each state."""
 
 _MAX_STEPS = 200_000
+_ITSELF = -1
 
 
 class State(NamedTuple):
@@ -40,7 +40,12 @@ class _TooLargeError(Exception):
 
 def automaton(text: Text) -> tuple[State, ...] | None:
     """The states, of which the first is the start; none if nothing matches. None if too many."""
-    return automaton_and_cost(replace(text, source=None) if text.source else text)[0]
+    return automaton_and_cost(language_of(text))[0]
+
+
+def language_of(text: Text) -> Text:
+    """Without what does not bear on which texts match."""
+    return Text(text.excludes, text.like, text.unlike, text.least, text.most)
 
 
 @lru_cache(maxsize=512)
@@ -186,6 +191,7 @@ def _merged(states: list[State]) -> tuple[State, ...]:
         numbers = {number: number for number in range(len(states))}
         seen: dict[State, int] = {}
         for number in reversed(range(len(states))):
+            numbers[number] = _ITSELF
             numbers[number] = seen.setdefault(_renumbered(states[number], numbers), number)
         if len(seen) == len(states):
             return tuple(states)

@@ -35,7 +35,7 @@ def arguments_for(
 
 
 def _keywords(style: Calls, can_be_key: Callable[[str], bool]) -> Callable[[Document], Node]:
-    values = Values(PYTHON, style.in_order)
+    values, comma = Values(PYTHON, style.in_order), sequence(",", PYTHON.space)
 
     def member(key: str, place: Place) -> Node:
         return sequence(lexeme(f"{key}="), values.value(place)) if can_be_key(key) else NOTHING
@@ -45,7 +45,7 @@ def _keywords(style: Calls, can_be_key: Callable[[str], bool]) -> Callable[[Docu
 
     def arguments(document: Document) -> Node:
         variants = objects_of(document.root)
-        inside = [members_of(v, member, others, values.comma, style.in_order) for v in variants]
+        inside = [members_of(v, member, others, comma, style.in_order) for v in variants]
         return named(f"{document.tool} arguments", sequence("(", choice(*inside), ")"))
 
     return arguments

@@ -1,8 +1,8 @@
 """Bounds on the work for one grammar. Schemas come from clients, and can multiply out."""
 
-from dataclasses import replace
+from typing import Any
 
-from .automaton import State, automaton_and_cost
+from .automaton import State, automaton_and_cost, language_of
 from .nodes import Text
 
 MAX_VARIANTS = 1000
@@ -24,12 +24,14 @@ _MAX_STEPS = 2_000_000
 class Budget:
     def __init__(self) -> None:
         self.parts = MAX_PARTS
+        self.plain_places: dict[str, Any] = {}
+        """By what their schemas say. All the tools share them, and so do their work once."""
         self._steps = _MAX_STEPS
         self._automata: dict[Text, tuple[State, ...] | None] = {}
 
     def automaton(self, text: Text) -> tuple[State, ...] | None:
         """None if it is too large, by itself or together with the others."""
-        text = replace(text, source=None)
+        text = language_of(text)
         if text not in self._automata:
             self._automata[text], cost = automaton_and_cost(text) if self._steps > 0 else (None, 0)
             self._steps -= cost

@@ -1,15 +1,16 @@
 """A run of calls, from the first one's opener to the last one's closer."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 from .._core import exact_json
-from .._core.description import Body, Calls, Envelope, Format, Json
+from .._core.description import Body, Calls, Elements, Envelope, Format, Json, Params
 from .._core.errors import GrammarError
 from .._core.escapes import escaped
+from .._core.markers import call_markers
 from .._core.schema import Schema
 from .._core.template import HOLE, around, each, holes, is_marker
 from .bodies import arguments_for
@@ -20,10 +21,11 @@ from .nodes import (
     CallList,
     Literal,
     Node,
-    choice,
+    any_of,
     lexeme,
     named,
     optional,
+    options_of,
     parts_of,
     sequence,
 )
@@ -38,7 +40,17 @@ Reader: TypeAlias = Callable[[str, Format, str, Schema], list[tuple[str, Any]]]
 _INDEX = named("index", lexeme(regex(r"0|[1-9]\d{0,8}")))
 _NUMBER = named("call number", lexeme(regex(r"[1-9]\d{0,8}")))
 _PLAIN_WORD = re.compile(r"[A-Za-z_]\w{0,99}", re.ASCII)
+_JOINED_WORDS = re.compile(r"[\w.-]{1,100}", re.ASCII)
+_BARE_JSON = Json()
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|.', re.DOTALL)
+
+
+class UncallableError(GrammarError):
+    """No call to a tool can be written. `keyword` says which part of its definition is why."""
+
+    def __init__(self, message: str, keyword: str) -> None:
+        super().__init__(message)
+        self.keyword = keyword
 
 
 def styles_offered(format: Format) -> list[Calls]:
@@ -51,12 +63,17 @@ def styles_offered(format: Format) -> list[Calls]:
 
 
 class CallWriter:
-    """One way of writing calls. Without `read`, it trusts that any name can be written."""
+    """One way of writing calls. Without `read`, it trusts that any name can be written.
 
-    def __init__(self, format: Format, style: Calls, read: Reader | None) -> None:
-        self._format, self._style, self._read = format, style, read
-        section = each(style.section)[0]
-        opener, closer = around(section, "calls") if "calls" in holes(section) else ("", "")
+    With `rivals_json`, a JSON answer may stand in the calls' place and begin as they do.
+    """
+
+    def __init__(
+        self, format: Format, style: Calls, read: Reader | None, *, rivals_json: bool = False
+    ) -> None:
+        self._format, self._style, self._read, self._rivals_json = format, style, read, rivals_json
+        is_shared = "calls" in holes(each(style.section)[0])
+        opener, closer = call_markers(style).sections[0] if is_shared else ("", "")
         separator = each(format.messages.separator)[0] if format.messages else style.separator
         heads, tail = _heads_and_tail(style)
         # A lexer must meet the first marker before the calls branch, so it moves out of them.
@@ -73,50 +90,59 @@ class CallWriter:
         self._first = sequence(optional(lead), opener.removeprefix(lead))
         self._heads, self._tail, self._separator = heads, tail, separator
         self._id = lexeme(regex(f"[0-9A-Za-z]{{{style.id_length or '1,64'}}}"))
+        self._words = _words(format)
         self._bodies = [
             (body, arguments_for(format, style, body, partial(self._carries, body, as_key=True)))
             for body in style.bodies
         ]
 
-    def run(self, documents: list[Document], *, parallel: bool, rivals_json: bool = False) -> Node:
-        """With `rivals_json`, a JSON answer may stand in the calls' place and begin as they do."""
-        if not documents:
-            return NOTHING
-        calls = [self._call(document, rivals_json=rivals_json) for document in documents]
-        call = named("call", choice(*calls), is_markup=True)
-        return sequence(
-            self._first, CallList(call, self._separator) if parallel else call, self._last
-        )
+    @property
+    def likeness(self) -> Hashable:
+        """Equal for ways that differ only in what surrounds the calls."""
+        has_raw_values = any(isinstance(body, Params | Elements) for body in self._style.bodies)
+        around_calls = ("separator", "gap", *["section"] * (not has_raw_values))
+        own = [value for name, value in vars(self._style).items() if name not in around_calls]
+        return *own, *self._heads, self._tail, self._rivals_json
 
-    def _call(self, document: Document, *, rivals_json: bool) -> Node:
+    def run(self, call: Node, *, parallel: bool) -> Node:
+        """From the first call's opener to the last one's closer."""
+        calls = CallList(call, self._separator) if parallel and call is not NOTHING else call
+        return sequence(self._first, calls, self._last)
+
+    def call(self, document: Document) -> Node:
         style, name = self._style, document.tool or ""
         if not self._carries(style.bodies[0], name, as_key=False):
-            raise GrammarError(f"{self._format.name} cannot carry the tool name {name!r}")
+            raise UncallableError(
+                f"{self._format.name} cannot carry the tool name {name!r}", "name"
+            )
         spelled = escaped(style, name)
         id = filled(each(style.id)[0], name=spelled, index=_INDEX) if style.id else self._id
-        bodies: Node = NOTHING
+        bodies: list[Node] = []
         for body, arguments in self._bodies:
-            if body == Json() and bodies != NOTHING:
+            if bodies and body == _BARE_JSON:
                 continue  # bare JSON in place of tags is read, but offered only if tags cannot do
-            node = without_dead_ends(arguments(document))
+            node = arguments(document)
+            node = node if document.is_flat else without_dead_ends(node)
             if isinstance(body, Envelope):
                 members = {"name": exact_json.quote(name), "id": sequence('"', id, '"')}
                 node = filled(body.template, json=node, index=_INDEX, **members)
-                node = _in_json_tokens(node) if rivals_json else node
-            bodies = choice(bodies, node)
-        if bodies == NOTHING:
-            raise document.error(f"admits no arguments that {self._format.name} can carry")
-        heads = choice(*[filled(head, name=spelled, id=id, number=_NUMBER) for head in self._heads])
-        return named(
-            name, sequence(heads, bodies, filled(self._tail, name=spelled)), is_markup=True
-        )
+                node = _in_json_tokens(node) if self._rivals_json else node
+            bodies += options_of(node)
+        if not bodies:
+            fault = document.error(f"admits no arguments that {self._format.name} can carry")
+            raise UncallableError(str(fault), "parameters")
+        heads = [filled(head, name=spelled, id=id, number=_NUMBER) for head in self._heads]
+        tail = filled(self._tail, name=spelled)
+        # Not a rule for each tool: xgrammar reads the alternatives of one rule as a tree.
+        return any_of([sequence(head, any_of(bodies), tail) for head in heads])
 
     def _carries(self, body: Body, word: str, *, as_key: bool) -> bool:
-        is_plain = _PLAIN_WORD.fullmatch(word) and word not in _words(self._format)
-        if self._read is None or is_plain:
+        if self._read is None or (_PLAIN_WORD.fullmatch(word) and word not in self._words):
             return True
+        if _JOINED_WORDS.fullmatch(word):  # `git-log` is read as `git-diff` is, so ask only once
+            word = _PLAIN_WORD.sub(lambda part: part[0] if part[0] in self._words else "x", word)
         name, key = ("tool", word) if as_key else (word, "key")
-        return _is_read_back(self._format, replace(self._style, body=body), name, key, self._read)
+        return _is_read_back(self._format, self._style, body, name, key, self._read)
 
 
 def _in_json_tokens(node: Node) -> Node:
@@ -150,10 +176,13 @@ def _words(format: Format) -> frozenset[str]:
 
 
 @lru_cache(maxsize=4096)
-def _is_read_back(format: Format, style: Calls, name: str, key: str, read: Reader) -> bool:
+def _is_read_back(
+    format: Format, style: Calls, body: Body, name: str, key: str, read: Reader
+) -> bool:
     """Whether a call with this name and key is parsed as just that. Only the parser can say."""
     if has_surrogate(name + key):
         return False
     schema = {"properties": {key: {"const": 1}}, "required": [key]}
-    run = CallWriter(format, style, None).run([Document(name, schema, Budget())], parallel=False)
+    writer = CallWriter(format, replace(style, body=body), None)
+    run = writer.run(writer.call(Document(name, schema, Budget())), parallel=False)
     return read(example(run), format, name, schema) == [(name, {key: 1})]

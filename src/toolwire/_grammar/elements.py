@@ -5,15 +5,16 @@ from dataclasses import replace
 from functools import partial
 
 from .._core.description import Calls, Elements, Format
+from .._core.markers import value_sides
 from .._core.schema import Shape
-from .._core.template import around, fill
 from .automaton import accepts, automaton
-from .markers import after_arguments, exclusions
+from .markers import after_arguments, exclusions, raw_text
 from .nodes import EMPTY, NOTHING, Node, Repeat, Rule, Text, choice, named, options_of, sequence
-from .notations import JSON
-from .raw import CONTAINERS, closed, report_lost_strings, strings_of
+from .notations import ELEMENT_NAME, JSON, other_than
+from .raw import CONTAINERS, closed, strings_of
 from .schemas import Document, Place, Variant
-from .values import Values, hint_for, items_of, members_of, objects_of
+from .templates import filled
+from .values import Values, items_of, members_of, objects_of
 
 
 class ElementsBody:
@@ -21,19 +22,28 @@ class ElementsBody:
         self, format: Format, style: Calls, body: Elements, can_be_key: Callable[[str], bool]
     ) -> None:
         self._style, self._body, self._can_be_key = style, body, can_be_key
-        self._sides = around(body.template, "value")
-        self._excludes = exclusions(format, [*self._sides, *after_arguments(format, style)])
+        self._sides = value_sides(body)
+        excludes = exclusions(format, [*self._sides, *after_arguments(format, style)])
+        self._text = raw_text(excludes, self._sides.closer)
+        self._insides: dict[tuple[Place, Shape], tuple[Node, Node]] = {}
         self._json = Values(JSON)
         self._rules: dict[object, Node] = {}
 
     def __call__(self, document: Document) -> Node:
         shape = Shape(document.schema)
-        return choice(*[self._members(variant, shape) for variant in objects_of(document.root)])
+        members = [self._members(variant, shape) for variant in objects_of(document.root)]
+        return named(f"{document.tool} arguments", choice(*members))
 
-    def _element(self, key: str, place: Place, shape: Shape) -> Node:
-        opener, closer = (fill(side, key=key) for side in self._sides)
-        report_lost_strings(place, self._excludes, shape)
-        text, empty = strings_of(place, self._excludes, shape), _empty(place, shape)
+    def _element(self, key: Node | str, place: Place, shape: Shape) -> Node:
+        if (place, shape) not in self._insides:
+            self._insides[place, shape] = self._inside(place, shape)
+        leaf, children = self._insides[place, shape]
+        opener, closer = (filled(side, key=key) for side in self._sides)
+        return sequence(opener, choice(closed(leaf, closer), sequence(children, closer)))
+
+    def _inside(self, place: Place, shape: Shape) -> tuple[Node, Node]:
+        """What only the closer ends, and child elements."""
+        text, empty = strings_of(place, self._text, shape), _empty(place, shape)
         children = self._children(place, shape)
         if children != NOTHING:  # a lexer would take a child's marker for the end of empty text
             text, empty_text = _split_off_empty(text)
@@ -45,19 +55,18 @@ class ElementsBody:
             if kind in shape.types
         ]
         if children == NOTHING:
-            return sequence(opener, closed(choice(text, *scalars, empty), closer))
-        leaf = closed(choice(text, *scalars), closer)
-        return sequence(opener, choice(leaf, sequence(choice(children, empty), closer)))
+            return choice(text, *scalars, empty), NOTHING
+        return choice(text, *scalars), choice(children, empty)
 
     def _children(self, place: Place, shape: Shape) -> Node:
         """One child element or more."""
-        if all(set(CONTAINERS).isdisjoint(variant.types) for variant in place.variants):
+        if place.is_flat:
             return NOTHING
         members = [shape.member(key).types for key in sorted(shape.properties)]
         identity = place, shape.types, shape.item(0).types, *members
         if identity not in self._rules:
             define = partial(self._define_children, place, shape)
-            self._rules[identity] = Rule(hint_for(place), define)
+            self._rules[identity] = Rule(place.hint, define)
         return self._rules[identity]
 
     def _define_children(self, place: Place, shape: Shape) -> Node:
@@ -72,17 +81,20 @@ class ElementsBody:
         return choice(*options)
 
     def _members(self, variant: Variant, shape: Shape, *, is_nested: bool = False) -> Node:
+        item = self._body.item
         may_be_list = is_nested and ("array" in shape.types or "object" not in shape.types)
 
         def member(key: str, place: Place) -> Node:
-            if not self._can_be_key(key) or (may_be_list and key == self._body.item):
+            if not self._can_be_key(key) or (may_be_list and key == item):
                 return NOTHING
             return self._element(key, place, shape.member(key))
 
         def others(keys: list[str], place: Place) -> Node:
-            # A closer repeats its key, which no context-free grammar can do for every key.
-            variant.report_closed()
-            return NOTHING
+            # A closer repeats its key, and no context-free grammar can see that it is the same.
+            variant.report_open()
+            taken = list(dict.fromkeys([*keys, *sorted(shape.properties), *[item] * may_be_list]))
+            undeclared = shape.member("".join(taken) + "?")
+            return named("other", self._element(other_than(taken, ELEMENT_NAME), place, undeclared))
 
         return members_of(variant, member, others, "", self._style.in_order, at_least_one=is_nested)
 

@@ -2,12 +2,10 @@
 
 from dataclasses import replace
 
-from .._core.errors import GrammarError
-from .automaton import MAX_STATES, State, automaton
+from .automaton import MAX_STATES, automaton
 from .markers import telltales
 from .naming import Names, class_text, quantifier, quoted
 from .nodes import (
-    EMPTY,
     CallList,
     Chars,
     Choice,
@@ -19,36 +17,30 @@ from .nodes import (
     Sequence,
     Text,
     Unenforced,
-    choice,
     named,
-    options_of,
     repeat,
     sequence,
     spelled_out,
 )
+from .state_rules import rules_of
 
 _BLOCK = 500
 """llama.cpp refuses to repeat anything about 2,000 times, so longer runs are made of blocks."""
-
-_MAX_CHAIN = 16
-"""For xgrammar, a string is counted by a rule for each character only up to this length."""
 
 
 class Gbnf:
     """One grammar's text, and the keywords that it had to leave out."""
 
-    def __init__(self, root: Node, *, for_xgrammar: bool = False) -> None:
-        self._for_xgrammar = for_xgrammar
-        self._names = Names[Rule]("-", "root")
+    def __init__(self, root: Node) -> None:
+        self._names = Names[Rule]("-")
         self._expanded: dict[Node, Node] = {}
-        self._caps: dict[Rule, str] = {}
-        self._macros: dict[Rule, str] = {}
         self.unenforced: list[Unenforced] = []
-        lines = [f"root ::= {self._options(root)}"]
-        for rule, name in self._names:
-            body = self._macros.get(rule) or self._options(rule.body)
-            lines.append(f"{name}{self._caps.get(rule, '')} ::= {body}")
-        self.text = "\n".join(lines) + "\n"
+        lines = [f"root ::= {self._options(root)}\n"]
+        lines += [f"{name} ::= {self._definition(rule)}\n" for rule, name in self._names]
+        self.text = "".join(lines)
+
+    def _definition(self, rule: Rule) -> str:
+        return self._options(rule.body)
 
     def _plain(self, node: Node) -> Node:
         """The node in terms that GBNF has."""
@@ -59,113 +51,58 @@ class Gbnf:
         if type(node) is not Text and (type(node) is not Repeat or node.most == 1):
             return node
         if (plain := self._expanded.get(node)) is None:
-            if isinstance(node, Text):
-                plain = self._plain(self._text(node))
-            else:
-                plain = self._run_of_characters(node) if self._for_xgrammar else _in_blocks(node)
+            plain = self._plain(self._text(node)) if isinstance(node, Text) else self._run(node)
             self._expanded[node] = plain
         return plain
 
-    def _run_of_characters(self, run: Repeat) -> Node:
-        """The inside of a quoted string, in a form whose masks xgrammar can work out beforehand.
-
-        As a repeated choice, it would try its whole vocabulary anew for each token.
-        """
-        plain, *escapes = options_of(run.item)
-        if not (isinstance(plain, Chars) and escapes) or run.least > _MAX_CHAIN:
-            return run
-        escape = named("escape", choice(*escapes))
-        tail = sequence(repeat(plain), repeat(sequence(escape, repeat(plain))))
-        length = run.least
-        if run.most is not None and run.most <= _MAX_CHAIN:
-            tail, length = EMPTY, run.most
-        elif run.most is not None:
-            loop: Rule = Rule(
-                "chars", lambda: _or_end(sequence(plain, loop), sequence(escape, loop))
-            )
-            tail = self._capped(loop, run.most - run.least)
-        for position in reversed(range(length)):
-            ways = sequence(plain, tail), sequence(escape, tail)
-            tail = named("chars", choice(*ways) if position < run.least else _or_end(*ways))
-        return tail
-
-    def _capped(self, node: Node, most: int) -> Rule:
-        rule = Rule("capped", lambda: node)
-        self._caps[rule] = f"[max_chars={most}]"
-        return rule
-
     def _options(self, node: Node) -> str:
         node = self._plain(node)
-        if isinstance(node, Choice):
+        if type(node) is Choice:
             return " | ".join(map(self._options, node.items))
         return self._items(node)
 
     def _items(self, node: Node) -> str:
-        node = self._plain(node)
-        if isinstance(node, Sequence):
-            return " ".join(map(self._items, node.items))
-        if isinstance(node, Repeat):
-            return self._atom(node.item) + quantifier(node)
-        if isinstance(node, Literal) and node.text.startswith("\n") and node.text.strip():
-            # llguidance's lexer could not otherwise tell this from a separator.
-            return " ".join(map(quoted, ("\n", node.text[1:])))
-        return self._atom(node)
-
-    def _atom(self, node: Node) -> str:
-        node = self._plain(node)
-        if isinstance(node, Literal):
-            return quoted(node.text)
-        if isinstance(node, Chars):
-            return class_text(node)
+        if type(node) is Literal:
+            return self._literal(node.text)
         if isinstance(node, Rule):
             return self._names.of(node, node.hint)
-        return f"({self._options(node)})"
+        node = self._plain(node)
+        if type(node) is Sequence:
+            return self._sequence(node.items)
+        if type(node) is Repeat:
+            item = self._plain(node.item)
+            is_atom = isinstance(item, Chars | Rule)
+            return (self._items(item) if is_atom else f"({self._options(item)})") + quantifier(node)
+        if type(node) is Choice:
+            return f"({self._options(node)})"
+        return class_text(node) if type(node) is Chars else self._items(node)
+
+    def _literal(self, text: str) -> str:
+        if text.startswith("\n") and not text.isspace():
+            # llguidance's lexer could not otherwise tell this from a separator.
+            return " ".join(map(quoted, ("\n", text[1:])))
+        return quoted(text)
+
+    def _sequence(self, items: tuple[Node, ...]) -> str:
+        return " ".join(map(self._items, items))
+
+    def _run(self, run: Repeat) -> Node:
+        return _in_blocks(run)
 
     def _text(self, text: Text) -> Node:
         if text.most is not None:
             if text.source is None:  # capped prose, which is quicker to count without a few signs
                 return repeat(~telltales([*text.excludes, *text.unlike]), 0, text.most)
             uncapped = replace(text, most=None, source=None)
-            if self._for_xgrammar and not text.like and not text.unlike:
-                return self._capped(uncapped, text.most)
             # Counting takes a copy of the automaton for each character.
             is_small = text.most * len(automaton(uncapped) or ()) <= MAX_STATES
             if not (is_small or text.like or text.unlike) or automaton(text) is None:
                 self.unenforced.append(text.source)
                 return uncapped
-        if self._for_xgrammar and (markers := only_excluded(text)):
-            rule = Rule("text", lambda: text)
-            excludes = ", ".join(map(quoted, markers))
-            self._macros[rule] = f"TagDispatch(loop_after_dispatch=false, excludes=({excludes}))"
-            return rule
-        states = automaton(text)
-        if not states:
-            raise GrammarError("the format has too many markers to keep out of text in GBNF")
-        return _rules_of(states, "text" if text.excludes else "value")
+        return self._rules_of(text)
 
-
-def only_excluded(text: Text) -> list[str]:
-    """The strings that the text excludes, if it asks nothing else but perhaps a cap."""
-    markers = [marker.text for marker in text.excludes if isinstance(marker, Literal)]
-    is_plain = len(markers) == len(text.excludes) and not (text.like or text.unlike or text.least)
-    return markers if is_plain else []
-
-
-def _or_end(*ways: Node) -> Node:
-    """Not an optional group, in which a rule's call of itself would no longer come last."""
-    return Choice((*ways, EMPTY))
-
-
-def _rules_of(states: tuple[State, ...], hint: str) -> Rule:
-    def rule_for(state: State) -> Rule:
-        def define() -> Node:
-            moves = [sequence(chars, rules[target]) for chars, target in state.moves]
-            return _or_end(*moves) if state.is_final else choice(*moves)
-
-        return Rule(hint, define)
-
-    rules = [rule_for(state) for state in states]
-    return rules[0]
+    def _rules_of(self, text: Text) -> Node:
+        return rules_of(text)
 
 
 def _in_blocks(run: Repeat) -> Node:

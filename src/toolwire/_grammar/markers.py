@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 
 from .._core.description import Calls, Format
-from .._core.template import HOLE, around, each, is_marker
+from .._core.markers import call_markers, markers_of
+from .._core.template import HOLE, each, is_marker
 from .automaton import accepts, automaton
 from .nodes import Chars, Literal, Node, Text, one_of, repeat, sequence
 from .traversal import walk
@@ -40,6 +41,11 @@ def _spellings(template: str, controls: tuple[str, ...]) -> list[Node]:
     return [sequence(first, *[sequence(BLANK, word) for word in others])]
 
 
+def raw_text(excludes: Iterable[Node], closer: str) -> Text:
+    """A value that stands as it is, up to its closer."""
+    return Text(tuple(excludes), follows=one_of(closer[:1]))
+
+
 def is_free_of(markers: tuple[Node, ...], text: str) -> bool:
     """Whether the text can be written as it is, where these markers are live."""
     if has_surrogate(text) or any(m.text in text for m in markers if isinstance(m, Literal)):
@@ -50,19 +56,13 @@ def is_free_of(markers: tuple[Node, ...], text: str) -> bool:
 
 def has_surrogate(text: str) -> bool:
     """Half a character, which UTF-8 cannot hold."""
-    return bool(re.search("[\ud800-\udfff]", text))
+    return not text.isascii() and bool(re.search("[\ud800-\udfff]", text))
 
 
 def telltales(markers: Iterable[Node]) -> Chars:
     """Characters without which none of the markers can be written: signs, where they have one."""
     texts = ["".join(p.text for p in walk(marker) if isinstance(p, Literal)) for marker in markers]
     return one_of(min(text, key=lambda char: char.isalnum() or char.isspace()) for text in texts)
-
-
-def sides(templates: Iterable[str], *holes: str) -> tuple[list[str], list[str]]:
-    """What stands before the hole in each template, and what stands after it."""
-    pairs = [around(template, *holes) for template in templates]
-    return [before for before, _ in pairs], [after for _, after in pairs]
 
 
 def turn_ends(format: Format) -> list[str]:
@@ -72,24 +72,22 @@ def turn_ends(format: Format) -> list[str]:
 def after_arguments(format: Format, style: Calls) -> list[str]:
     """Markup that ends a call, even while an argument is open."""
     styles = [other for other in each(format.calls) if other.section == style.section]
-    _, section_closers = sides(each(style.section), "calls", "call")
-    _, closers = sides([call for other in styles for call in each(other.call)], "body")
+    closers = [call.closer for other in styles for call in call_markers(other).calls]
+    section_closers = [section.closer for section in call_markers(style).sections]
     message_ends = [*turn_ends(format), *format.stops] if format.messages else []
     return [*closers, *section_closers, *message_ends]
 
 
 def in_prose(format: Format) -> list[str]:
     """Markup that is live in reasoning and content alike."""
-    openers, closers = sides(each(format.content), "text")
-    live = [*format.stops, *turn_ends(format), *closers]
+    markers = markers_of(format)
+    live = [*format.stops, *turn_ends(format), *[content.closer for content in markers.content]]
     if format.messages is not None:
         return [*live, *format.controls]
-    live += openers
-    for style in each(format.calls):
-        section_openers, section_closers = sides(each(style.section), "calls", "call")
-        heads, call_closers = sides(each(style.call), "body")
-        live += [*section_openers, *heads]
+    live += [content.opener for content in markers.content]
+    for sections, calls in markers.styles:
+        live += [sides.opener for sides in (*sections, *calls)]
         # A closer by itself is removed from the text, whatever brackets come before its tag.
-        for closer in map(str.strip, (*section_closers, *call_closers)):
+        for closer in [sides.closer.strip() for sides in (*sections, *calls)]:
             live.append(closer if closer.startswith(format.controls) else closer.lstrip("]`\n"))
     return live

@@ -16,22 +16,24 @@ _QUANTIFIERS = {(0, None): "*", (1, None): "+", (0, 1): "?"}
 
 
 class Names(Generic[T]):
-    """Distinct names. Iterating also yields whatever is named meanwhile."""
+    """Distinct names. Iterating also yields whatever is named meanwhile.
 
-    def __init__(self, joiner: str, *reserved: str) -> None:
+    Each ends in a number, so that none is a word of a dialect, such as `root`, `start` or `true`.
+    """
+
+    def __init__(self, joiner: str) -> None:
         self._joiner = joiner
-        self._uses = Counter(("start", *reserved))  # llguidance renames `root` to `start`
+        self._uses = Counter[str]()
         self._names: dict[T, str] = {}
         self._order: list[T] = []
 
     def of(self, thing: T, hint: str) -> str:
-        if thing not in self._names:
+        if (name := self._names.get(thing)) is None:
             stem = self._joiner.join(_words(hint[:48])) or "rule"
             self._uses[stem] += 1
-            count = self._uses[stem]
-            self._names[thing] = stem if count == 1 else f"{stem}{self._joiner}{count}"
+            name = self._names[thing] = f"{stem}{self._joiner}{self._uses[stem]}"
             self._order.append(thing)
-        return self._names[thing]
+        return name
 
     def __iter__(self) -> Iterator[tuple[T, str]]:
         return ((thing, self._names[thing]) for thing in self._order)
@@ -60,7 +62,7 @@ def _escaped(chars: Iterable[str], special: str = "") -> Iterator[str]:
 
 
 def quoted(text: str) -> str:
-    text = text.replace("\\", "\\\\").replace('"', '\\"')
+    text = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
     return f'"{text if text.isprintable() else "".join(_escaped(text))}"'
 
 

@@ -1,8 +1,7 @@
 """The intermediate form: a context-free grammar in which free text is a node of its own."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 LAST_CHAR = 0x10FFFF
@@ -47,6 +46,12 @@ class Chars:
 
     def __contains__(self, char: str) -> bool:
         return any(low <= ord(char) <= high for low, high in self.ranges)
+
+    def __iter__(self) -> Iterator[str]:
+        return (chr(code) for low, high in self.ranges for code in range(low, high + 1))
+
+    def __len__(self) -> int:
+        return sum(high - low + 1 for low, high in self.ranges)
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,19 +101,29 @@ class Text:
     """The keyword that asks for `most`."""
     rivals: str = ""
     """The characters that begin markup which may stand in its place, though it is no marker."""
+    follows: Chars | None = None
+    """The characters that can come after it, if they are known."""
 
 
 class Rule:
-    """A named node. It is defined on first use, so it may refer to itself."""
+    """A named node. Given as a function, it is defined on first use, and may refer to itself."""
 
-    def __init__(self, hint: str, define: "Callable[[], Node]", *, is_markup: bool = False) -> None:
-        self.hint, self._define = hint, define
-        self.is_markup = is_markup
-        """Whether it is part of the turn's layout, and so neither recursive nor used often."""
+    def __init__(
+        self, hint: str, body: "Node | Callable[[], Node]", follows: Chars | None = None
+    ) -> None:
+        self.hint, self._body = hint, body
+        self.follows = follows
+        """The characters that can come after it, if they are known."""
 
-    @cached_property
+    @property
     def body(self) -> "Node":
-        return self._define()
+        if callable(self._body):
+            self._body = self._body()
+        return self._body
+
+    @body.setter
+    def body(self, body: "Node") -> None:
+        self._body = body
 
 
 Node: TypeAlias = Literal | Chars | Sequence | Choice | Repeat | CallList | Lexeme | Text | Rule
@@ -141,42 +156,60 @@ def between(first: str, last: str) -> Chars:
 def _node(item: Node | str) -> Node:
     if isinstance(item, str):
         return Literal(item)
-    return NOTHING if isinstance(item, Chars) and not item.ranges else item
+    return NOTHING if type(item) is Chars and not item.ranges else item
 
 
 def sequence(*items: Node | str) -> Node:
     flat: list[Node] = []
-    for item in map(_node, items):
-        if type(item) is Choice and not item.items:
-            return NOTHING
+    text = ""  # neighbouring literals are joined
+    for item in items:
         for part in item.items if type(item) is Sequence else (item,):
-            if type(part) is not Literal:
+            if type(part) is Literal:
+                text += part.text
+            elif isinstance(part, str):
+                text += part
+            elif part is NOTHING or (type(part) is Chars and not part.ranges):
+                return NOTHING
+            elif text:
+                flat += Literal(text), part
+                text = ""
+            else:
                 flat.append(part)
-            elif flat and type(last := flat[-1]) is Literal:
-                flat[-1] = Literal(last.text + part.text)
-            elif part.text:
-                flat.append(part)
+    if text:
+        flat.append(Literal(text))
     return Sequence(tuple(flat)) if len(flat) > 1 else flat[0] if flat else EMPTY
 
 
 def choice(*items: Node | str) -> Node:
+    if len(items) == 1:  # the usual case, and hashing a node visits all that is in it
+        return _node(items[0])
     nodes = [_node(item) for item in items if item is not NOTHING]
-    if len(nodes) == 1:  # the usual case, and hashing a node visits all that is in it
+    if len(nodes) == 1:
         return nodes[0]
-    flat = dict.fromkeys(part for node in nodes for part in options_of(node))
-    if EMPTY in flat and len(flat) > 1:
+    flat = dict.fromkeys([part for node in nodes for part in options_of(node)])
+    if len(flat) < 2:
+        return next(iter(flat), NOTHING)
+    if EMPTY in flat:
         return optional(choice(*[part for part in flat if part != EMPTY]))
-    return next(iter(flat)) if len(flat) == 1 else Choice(tuple(flat))
+    return Choice(tuple(flat))
+
+
+def any_of(nodes: list[Node]) -> Node:
+    """A choice between nodes that are known to differ, and of which none is empty."""
+    flat = [part for node in nodes for part in options_of(node)]
+    return Choice(tuple(flat)) if len(flat) > 1 else flat[0] if flat else NOTHING
+
+
+def _is_trivial(node: Node) -> bool:
+    return node is NOTHING or (type(node) is Literal and not node.text)
 
 
 def repeat(item: Node | str, least: int = 0, most: int | None = None) -> Node:
     item = _node(item)
     if most is not None and most < least:
         return NOTHING
-    if item == NOTHING:
-        return NOTHING if least else EMPTY
-    if item == EMPTY or most == 0:
-        return EMPTY
+    if _is_trivial(item) or most == 0:
+        return item if least else EMPTY
     if most == 1 and isinstance(item, Repeat) and not item.least:
         return item
     return item if least == most == 1 else Repeat(item, least, most)
@@ -224,11 +257,11 @@ def _at_least_one(nodes: list[Node], separator: Node | str) -> Node:
 
 def lexeme(*items: Node | str, is_open: bool = False) -> Node:
     item = sequence(*items)
-    return item if item in (EMPTY, NOTHING) else Lexeme(item, is_open)
+    return item if _is_trivial(item) else Lexeme(item, is_open)
 
 
-def named(hint: str, node: Node, *, is_markup: bool = False) -> Node:
-    return node if node in (EMPTY, NOTHING) else Rule(hint, lambda: node, is_markup=is_markup)
+def named(hint: str, node: Node) -> Node:
+    return node if _is_trivial(node) else Rule(hint, node)
 
 
 def options_of(node: Node) -> tuple[Node, ...]:

@@ -1,24 +1,28 @@
 """How strings, keys and words are spelled in JSON, in Python and in a struct."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import ClassVar, TypeAlias
 
 from .automaton import automaton
-from .markers import is_free_of, telltales
+from .markers import is_free_of, raw_text, telltales
 from .nodes import (
     ANY_TEXT,
     EMPTY,
     NOTHING,
     Chars,
     Choice,
+    Lexeme,
     Literal,
     Node,
     Repeat,
+    Rule,
     Sequence,
     Text,
+    Unenforced,
     between,
     choice,
     lexeme,
@@ -38,17 +42,21 @@ JSON_WORDS: Words = {True: ("true",), False: ("false",), None: ("null",)}
 PYTHON_WORDS: Words = {value: (str(value), *words) for value, words in JSON_WORDS.items()}
 
 _CONTROLS = between("\0", "\x1f")
+_NEEDS_NO_ESCAPE = re.compile(r"[ !#-&(-\[\]-~]*")
 _HEX = "[0-9a-fA-F]"
 _NO_SURROGATE = f"u([0-9a-cA-CefEF]{_HEX}|[dD][0-7]){_HEX}{_HEX}"
 _PAIR = rf"u[dD][89abAB]{_HEX}{_HEX}\\u[dD][c-fC-F]{_HEX}{_HEX}"
-_JSON_ESCAPE = regex(rf'\\(["\\/bfnrt]|{_NO_SURROGATE}|{_PAIR})')
-_PYTHON_ESCAPE = regex(
-    rf"""\\(["'\\bfnrt]|x{_HEX}{_HEX}|{_NO_SURROGATE}|U00(0[1-9a-fA-F]|10){_HEX}{{4}})"""
-)
+_JSON_ESCAPE = rf'(["\\/bfnrt]|{_NO_SURROGATE}|{_PAIR})'
+_PYTHON_ESCAPE = rf"""(["'\\bfnrt]|x{_HEX}{_HEX}|{_NO_SURROGATE}|U00(0[1-9a-fA-F]|10){_HEX}{{4}})"""
 
-_KEY_CHAR = r"[\w$@./+\-\u00c0-\u167f\u3040-\ud7ff]"
-_BARE_KEY = regex(f"{_KEY_CHAR}+( {_KEY_CHAR}+)*")
+MAX_INDENT = 40
+SPACE = optional(named("space", lexeme(regex(rf" |\n[ \t]{{0,{MAX_INDENT}}}"))))
+
+_KEY_CHARS = r"\w$@.+\-\u00c0-\u167f\u3040-\ud7ff"
+_BARE_KEY = regex(f"[{_KEY_CHARS}/]+( [{_KEY_CHARS}/]+)*")
 """Words of which no markup can be made."""
+ELEMENT_NAME = regex(f"[{_KEY_CHARS}]+([ /][{_KEY_CHARS}]+)*")
+"""A slash at either end would close the element."""
 
 
 def other_than(keys: list[str], like: Node = _BARE_KEY) -> Text:
@@ -61,19 +69,46 @@ def other_than(keys: list[str], like: Node = _BARE_KEY) -> Text:
     return text
 
 
+class QuotedString(Rule):
+    """A string of any characters, plain or escaped. Some engines need it in a form of their own."""
+
+    def __init__(
+        self, notation: "Quoted", length: Text, follows: Chars | None, sources: list[Unenforced]
+    ) -> None:
+        signs = _CONTROLS | telltales(notation.excludes)  # these can still be written as escapes
+        self.plain = {quote: ~(signs | one_of(f"{quote}\\")) for quote in notation.quotes}
+        self.escape, self.least, self.most = notation.escape, length.least, length.most
+        self.sources = sources
+        ways = [
+            sequence(quote, repeat(choice(plain, notation.escaped), self.least, self.most), quote)
+            for quote, plain in self.plain.items()
+        ]
+        super().__init__("string", lambda: lexeme(choice(*ways)), follows)
+
+
 @dataclass(frozen=True, eq=False)
 class Quoted:
     """JSON or Python: strings between quotes, with backslash escapes."""
 
     quotes: str
-    escape: Node
+    escape: str
+    """A pattern for what may follow a backslash."""
     words: Words
     excludes: tuple[Node, ...] = ()
     """Markers that are live even inside a string."""
 
-    space: ClassVar[Node] = optional(named("space", lexeme(regex(r" |\n[ \t]{0,40}"))))
+    follows: Chars | None = None
+    """The characters that can come after a string value, where that is known."""
+
+    space: ClassVar[Node] = SPACE
+
+    @cached_property
+    def escaped(self) -> Node:
+        return sequence("\\", regex(self.escape))
 
     def constant(self, text: str) -> Node:
+        if not self.excludes and _NEEDS_NO_ESCAPE.fullmatch(text):
+            return Lexeme(choice(*[Literal(q + text + q) for q in self.quotes]))
         spellings = [q + "".join(_spelled(char, q) for char in text) + q for q in self.quotes]
         if "'" in self.quotes:
             spellings += [
@@ -91,7 +126,7 @@ class Quoted:
 
     def other_key(self, keys: list[str]) -> Node:
         if not keys:
-            return sequence(self._any_string, ":")
+            return sequence(self._any_key, ":")
 
         def inside(quote: str) -> Node:
             text = self._written(other_than(keys, ANY_TEXT), quote)
@@ -109,27 +144,30 @@ class Quoted:
             )
         if not value.least and value.most is None:
             return self._any_string
-        signs = telltales(self.excludes)  # these can still be written as escapes
-        return self._between_quotes(
-            "string", lambda quote: repeat(self._char(quote, signs), value.least, value.most)
-        )
+        sources = variant.sources("minLength", "maxLength")
+        return QuotedString(self, value, self.follows, sources)
 
     @cached_property
     def _any_string(self) -> Node:
+        return self._unbounded(self.follows)
+
+    @cached_property
+    def _any_key(self) -> Node:
+        return self._unbounded(one_of(":"))
+
+    def _unbounded(self, follows: Chars | None) -> Node:
+        if not self.excludes:
+            return QuotedString(self, Text(), follows, [])
+
         def inside(quote: str) -> Node:
-            if not self.excludes:
-                return repeat(self._char(quote, one_of("")))
             unescaped = [*map(chr, range(32)), quote, "\\"]
             plain = Text((*map(Literal, unescaped), *self.excludes))
-            return sequence(plain, repeat(sequence(self.escape, plain)))
+            return sequence(plain, repeat(sequence(self.escaped, plain)))
 
         return self._between_quotes("string", inside)
 
     def _between_quotes(self, hint: str, inside: Callable[[str], Node]) -> Node:
         return named(hint, lexeme(choice(*[sequence(q, inside(q), q) for q in self.quotes])))
-
-    def _char(self, quote: str, banned: Chars) -> Node:
-        return choice(~(_CONTROLS | one_of(f"{quote}\\") | banned), self.escape)
 
     def _written(self, text: Text, quote: str) -> Text:
         """The text with one spelling for each character, so that "not" means what it did."""
@@ -138,6 +176,7 @@ class Quoted:
             self.excludes,
             like=tuple(_encoded(node, quote) for node in like),
             unlike=tuple(_encoded(node, quote) for node in text.unlike),
+            follows=one_of(quote),
         )
 
 
@@ -189,10 +228,12 @@ class Fenced:
         return sequence(other_than(keys), ":")
 
     def string(self, variant: Variant) -> Node:
-        return sequence(self.quote, string_of(variant, Text((Literal(self.quote),))), self.quote)
+        return sequence(
+            self.quote, string_of(variant, raw_text([Literal(self.quote)], self.quote)), self.quote
+        )
 
 
 Notation: TypeAlias = Quoted | Fenced
 
-JSON = Quoted('"', _JSON_ESCAPE, JSON_WORDS)
-PYTHON = Quoted("\"'", _PYTHON_ESCAPE, PYTHON_WORDS)
+JSON = Quoted('"', _JSON_ESCAPE, JSON_WORDS, follows=one_of(",]} \n"))
+PYTHON = Quoted("\"'", _PYTHON_ESCAPE, PYTHON_WORDS, follows=one_of(",]}) \n"))

@@ -1,5 +1,6 @@
 """JSON numbers, within bounds."""
 
+import json
 import string
 from collections import defaultdict
 from decimal import Decimal
@@ -42,7 +43,15 @@ class Bound(NamedTuple):
         return (number > self.value) == self.is_lower
 
 
-def bounded(bounds: list[Bound], *, is_integer: bool) -> Text:
+def numerals(number: float, *, with_fraction: bool) -> list[str]:
+    """The usual ways to write a listed number. To a schema, 2 and 2.0 are the same."""
+    if number % 1 or abs(number) >= 2**53:
+        return [json.dumps(number)]
+    return [json.dumps(number), f"{number:.0f}", *[f"{number:.1f}"] * with_fraction]
+
+
+@lru_cache(maxsize=256)
+def bounded(bounds: tuple[Bound, ...], *, is_integer: bool) -> Text:
     """The numbers within all the bounds, written without an exponent."""
     unsigned = sequence(_WHOLE, "" if is_integer else _FRACTION)
     like, unlike = [sequence(optional("-"), unsigned)], [sequence("-", _ZERO)]
@@ -54,7 +63,7 @@ def bounded(bounds: list[Bound], *, is_integer: bool) -> Text:
         equal = sequence(sign if value else "", equal)
         beyond = choice(sequence(sign, greater), equal if wants_beyond != is_exclusive else NOTHING)
         (like if wants_beyond else unlike).append(beyond)
-    return Text(like=tuple(like), unlike=tuple(unlike))
+    return Text(like=tuple(like), unlike=tuple(unlike), follows=~DIGIT)
 
 
 @lru_cache(maxsize=256)

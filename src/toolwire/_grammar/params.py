@@ -6,15 +6,16 @@ from dataclasses import replace
 
 from .._core.description import Calls, Format, Params
 from .._core.escapes import escaped
+from .._core.markers import guard_sides, value_sides
 from .._core.schema import Shape
-from .._core.template import around, holes
-from .markers import after_arguments, exclusions
+from .._core.template import fill, holes
+from .markers import after_arguments, exclusions, raw_text
 from .nodes import NOTHING, Literal, Node, choice, named, sequence
 from .notations import JSON, PYTHON, other_than
-from .raw import CONTAINERS, closed, report_lost_strings, strings_of
+from .raw import CONTAINERS, closed, strings_of
 from .schemas import Document, Place
 from .templates import filled
-from .values import Values, hint_for, members_of, objects_of
+from .values import Values, members_of, objects_of
 
 
 class ParamsBody:
@@ -22,69 +23,84 @@ class ParamsBody:
         self, format: Format, style: Calls, body: Params, can_be_key: Callable[[str], bool]
     ) -> None:
         self._style, self._body, self._can_be_key = style, body, can_be_key
-        self._head, self._closer = around(body.template, "value")
+        self._head, self._closer = value_sides(body)
         self._is_typed = not {"type", "is_string"}.isdisjoint(holes(body.template))
-        live = [self._head, self._closer, *after_arguments(format, style)]
-        self._excludes = exclusions(format, live)
+        excludes = exclusions(format, [self._head, self._closer, *after_arguments(format, style)])
+        self._text = raw_text([*map(Literal, body.guarded), *excludes], self._closer)
+        self._params: dict[tuple[str, Place, Shape], Node] = {}
+        self._values: dict[tuple[Place, Shape], dict[str, Node]] = {}
         self._json = Values(JSON, style.in_order)
         # The parser knows JSON's strings while it looks for the closer, but not Python's.
-        self._python = Values(replace(PYTHON, excludes=self._excludes), style.in_order)
+        self._python = Values(replace(PYTHON, excludes=excludes, follows=None), style.in_order)
 
     def __call__(self, document: Document) -> Node:
         shape = Shape(document.schema)
 
         def member(key: str, place: Place) -> Node:
-            if not self._can_be_key(key):
-                return NOTHING
-            return self._param(Literal(escaped(self._style, key)), place, shape.member(key))
+            known = key, place, shape.member(key)
+            if known not in self._params:
+                self._params[known] = self._declared(*known)
+            return self._params[known]
 
         def others(keys: list[str], place: Place) -> Node:
             taken = list(dict.fromkeys([*keys, *sorted(shape.properties)]))
             undeclared = shape.member("".join(taken) + "?")
-            return named("other", self._param(other_than(taken), place, undeclared), is_markup=True)
+            return named("other", self._param(other_than(taken), place, undeclared))
 
         separator, order = self._body.separator, self._style.in_order
         variants = objects_of(document.root)
-        return choice(*[members_of(v, member, others, separator, order) for v in variants])
+        members = [members_of(v, member, others, separator, order) for v in variants]
+        return named(f"{document.tool} arguments", choice(*members))
+
+    def _declared(self, key: str, place: Place, shape: Shape) -> Node:
+        if not self._can_be_key(key):
+            return NOTHING
+        return named(key, self._param(Literal(escaped(self._style, key)), place, shape))
 
     def _param(self, key: Node, place: Place, shape: Shape) -> Node:
-        """One tag. Its head may differ by type, and all scalars under one head are one lexeme."""
-        excludes = (*map(Literal, self._body.guarded), *self._excludes)
+        """One tag. Its head may differ by type."""
+        if (values := self._values.get((place, shape))) is None:
+            values = self._values[place, shape] = self._values_by_head(place, shape)
+        return choice(*[sequence(filled(head, key=key), value) for head, value in values.items()])
+
+    def _values_by_head(self, place: Place, shape: Shape) -> dict[str, Node]:
+        """Each with its closer. All scalars under one head are one lexeme."""
         typed_by = None if self._is_typed else shape
-        text = strings_of(place, excludes, typed_by)
-        scalars: defaultdict[Node, list[Node]] = defaultdict(list)
-        delimited: defaultdict[Node, list[Node]] = defaultdict(list)
-        scalars[self._head_for(key, "string")].append(text)
+        scalars: defaultdict[str, list[Node]] = defaultdict(list)
+        delimited: defaultdict[str, list[Node]] = defaultdict(list)
+        strings = strings_of(place, self._text, typed_by, has_fallback=bool(self._body.guard))
+        scalars[self._head_for("string")].append(strings)
         if self._body.guard:
-            opener, closer = around(self._body.guard, "value")
-            excludes, typed_by = (Literal(closer),), None
-            guarded = closed(strings_of(place, excludes), closer + self._closer)
-            delimited[self._head_for(key, "string")].append(sequence(opener, guarded))
-        report_lost_strings(place, excludes, typed_by)
+            opener, closer = guard_sides(self._body)
+            strings = strings_of(place, raw_text([Literal(closer)], closer))
+            guarded = sequence(opener, closed(strings, closer + self._closer))
+            delimited[self._head_for("string")].append(guarded)
         for kind, node in self._not_strings(place):
-            head = self._head_for(key, kind)
             if not self._is_typed and kind not in shape.types:
                 continue  # the parser would leave it a string
             if kind in CONTAINERS:
-                delimited[head].append(sequence(named(hint_for(place), node), self._closer))
+                delimited[self._head_for(kind)].append(sequence(node, self._closer))
             else:
-                scalars[head].append(node)
-        return choice(
-            *[
-                sequence(
-                    head, choice(closed(choice(*scalars[head]), self._closer), *delimited[head])
-                )
-                for head in scalars | delimited
-            ]
-        )
+                scalars[self._head_for(kind)].append(node)
+        values = {
+            head: choice(closed(choice(*scalars[head]), self._closer), *delimited[head])
+            for head in scalars | delimited
+        }
+        return {head: named(place.hint, node) for head, node in values.items() if node != NOTHING}
 
     def _not_strings(self, place: Place) -> Iterator[tuple[str, Node]]:
         for variant in place.variants:
+            if variant.types == ["string"]:
+                continue
             as_json = self._json.by_kind(variant, but=("string", *self._body.as_python))
             yield from as_json.items()
-            yield from self._python.by_kind(variant, but=("string", *as_json)).items()
+            if self._body.as_python:
+                yield from self._python.by_kind(variant, but=("string", *as_json)).items()
 
-    def _head_for(self, key: Node, kind: str) -> Node:
+    def _head_for(self, kind: str) -> str:
+        """The head's template, with only the key left to fill."""
+        if not self._is_typed:
+            return self._head
         is_string = "true" if kind == "string" else "false"
         wire_type = "number" if kind == "integer" else kind
-        return filled(self._head, key=key, type=wire_type, is_string=is_string)
+        return fill(self._head, key="${key}", type=wire_type, is_string=is_string)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from .._core.schema import Shape
 from .markers import BLANK, is_free_of
@@ -27,26 +28,27 @@ _LOOKS = {
 }
 
 
-def strings_of(place: Place, excludes: tuple[Node, ...], shape: Shape | None = None) -> Node:
-    """The place's strings. With a `shape`, the parser types by it, and some text is no string."""
-    unlike = () if shape is None else tuple(dict.fromkeys(_misread(place, shape)))
+def strings_of(
+    place: Place, text: Text, shape: Shape | None = None, *, has_fallback: bool = False
+) -> Node:
+    """The place's strings. With a `shape`, the parser types by it, and some text is no string.
+
+    Listed strings that cannot stand here are reported, unless there is another way to write them.
+    """
+    if shape is not None and len(shape.types) > 1 and "string" in shape.types and not has_fallback:
+        place.document.untyped.append((place, shape))
     options: list[Node | str] = []
     for variant in place.variants:
         if variant.constants is not None:
-            listed = constants_by_kind(variant).get("string", ())
-            options += [value for value in listed if _can_stand(value, excludes, shape)]
+            listed = constants_by_kind(variant).get("string", [])
+            standing = _that_can_stand(listed, text, shape)
+            if len(standing) < len(listed) and not has_fallback:
+                variant.report("enum", "const")
+            options += standing
         elif "string" in variant.types:
-            options.append(string_of(variant, Text(excludes, unlike=unlike)))
+            unlike = () if shape is None else tuple(dict.fromkeys(_misread(place, shape)))
+            options.append(string_of(variant, replace(text, unlike=unlike)))
     return choice(*options)
-
-
-def report_lost_strings(place: Place, excludes: tuple[Node, ...], shape: Shape | None) -> None:
-    if shape is not None and "string" in shape.types and len(shape.types) > 1:
-        place.document.untyped.append((place, shape))
-    for variant in place.variants:
-        listed = constants_by_kind(variant).get("string", ())
-        if not all(_can_stand(value, excludes, shape) for value in listed):
-            variant.report("enum", "const")
 
 
 def report_hidden_scalars(document: Document) -> None:
@@ -62,11 +64,13 @@ def report_hidden_scalars(document: Document) -> None:
                     variant.report("type", "enum", "const")
 
 
-def _can_stand(listed: str, excludes: tuple[Node, ...], shape: Shape | None) -> bool:
-    """Where JSON may stand, the parser reads on past the closer while a quote is open."""
-    may_be_json = shape is not None and not shape.types.isdisjoint(CONTAINERS)
-    opens_string = listed.lstrip().startswith(("[", "{", '"')) and '"' in listed
-    return is_free_of(excludes, listed) and not (may_be_json and opens_string)
+def _that_can_stand(listed: list[str], text: Text, shape: Shape | None) -> list[str]:
+    if shape is not None and not shape.types.isdisjoint(CONTAINERS):
+        # Where JSON may stand, the parser reads on past the closer while a quote is open.
+        listed = [v for v in listed if not (v.lstrip().startswith(("[", "{", '"')) and '"' in v)]
+    if is_free_of(text.excludes, "".join(listed)):  # as nearly always
+        return listed
+    return [value for value in listed if is_free_of(text.excludes, value)]
 
 
 def _misread(place: Place, shape: Shape) -> Iterator[Node]:
@@ -79,6 +83,6 @@ def _misread(place: Place, shape: Shape) -> Iterator[Node]:
             yield _LOOKS[kind]
 
 
-def closed(options: Node, closer: str) -> Node:
+def closed(options: Node, closer: Node | str) -> Node:
     """Text or scalars, and the markup that ends them."""
     return sequence(options if isinstance(options, Text) else lexeme(options, is_open=True), closer)

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 from .automaton import accepts, automaton
-from .nodes import NOTHING, Node, Text, Unenforced, choice, lexeme, named
+from .nodes import NOTHING, Node, Text, choice, lexeme, named
 from .numbers import INTEGER, NUMBER, bounded, scientific
 from .patterns import FORMATS, read_pattern
 from .schemas import Variant, type_of
@@ -16,6 +17,8 @@ _CONTAINER_KEYWORDS = {
     "array": ("items", "prefixItems", "minItems", "maxItems"),
     "object": ("properties", "required", "additionalProperties"),
 }
+_BOUND_KEYWORDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+_BESIDE_A_LIST = (*STRING_KEYWORDS, *_BOUND_KEYWORDS, *chain(*_CONTAINER_KEYWORDS.values()))
 
 
 def string_of(variant: Variant, text: Text, spell: Callable[[Text], Text] = lambda t: t) -> Node:
@@ -47,8 +50,7 @@ def string_of(variant: Variant, text: Text, spell: Callable[[Text], Text] = lamb
     if least and not narrow(least=least):
         variant.report("minLength")
     if most is not None:
-        path = variant.holders("maxLength")[0].path
-        source = Unenforced(variant.document.tool, path, "maxLength")
+        source = variant.sources("maxLength")[0]
         if not text.like and not text.unlike:  # most dialects count without an automaton
             text = replace(text, most=most, source=source)
         elif not narrow(most=most, source=source):
@@ -59,18 +61,20 @@ def string_of(variant: Variant, text: Text, spell: Callable[[Text], Text] = lamb
 
 def number_of(variant: Variant, *, is_integer: bool) -> Node:
     if variant.bounds:
-        text = bounded(variant.bounds, is_integer=is_integer)
+        text = bounded(tuple(variant.bounds), is_integer=is_integer)
         states = variant.document.budget.automaton(text)
         if states is not None:
             # Without an exponent to go on with, a model that means 1e-5 would be left with 1.
             others = NOTHING if is_integer else scientific(tuple(variant.bounds))
             return named("bounded", lexeme(choice(text, others))) if states else NOTHING
-        variant.report("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+        variant.report(*_BOUND_KEYWORDS)
     return INTEGER if is_integer else NUMBER
 
 
 def constants_of(variant: Variant) -> list[Any]:
     """The listed values that the keywords beside the list allow too."""
+    if not variant.holders(*_BESIDE_A_LIST):
+        return variant.constants or []
     strings = string_of(variant, Text()) if "string" in variant.types else NOTHING
 
     def is_allowed(value: Any) -> bool:

@@ -15,6 +15,7 @@ from .nodes import Unenforced
 from .numbers import Bound
 
 TYPES = ("string", "number", "integer", "boolean", "null", "array", "object")
+_TYPES_NAMED = {name: Shape({"type": name}).types for name in TYPES}
 
 # Keywords that no context-free grammar follows, by the type that they speak of.
 _BEYOND_GRAMMARS = {
@@ -24,6 +25,10 @@ _BEYOND_GRAMMARS = {
     "object": "minProperties maxProperties propertyNames patternProperties dependencies "
     "dependentRequired dependentSchemas unevaluatedProperties",
 }
+
+_ANY_BEYOND_GRAMMARS = frozenset(" ".join(_BEYOND_GRAMMARS.values()).split())
+_PLAIN_KEYWORDS = frozenset({"type", "minimum", "maximum", "description", "title", "default"})
+_BOUND_TYPES = (int, float, type(None))
 
 
 class Part(NamedTuple):
@@ -50,20 +55,48 @@ class Document:
         self.untyped: list[tuple[Place, Shape]] = []
         """Where only the schema tells the parser a string from another value."""
         self._places: dict[tuple[str, ...], Place] = {}
+        self._twins: list[tuple[Part, Place]] = []
+        self._has_unions = False
         self.root = self.place([Part(schema, "#")])
 
     def place(self, parts: list[Part]) -> "Place":
         """The place at which all these schemas apply. The same schemas give the same object."""
+        if len(parts) == 1 and not self._has_unions and (said := _if_plain(parts[0].schema)):
+            return self._twin(parts[0], said)
         by_path = {part.path: part for part in parts if part.schema not in (True, {})}
         key = tuple(sorted(by_path))
         if key not in self._places:
             self._places[key] = Place(self, list(by_path.values()))
         return self._places[key]
 
+    def _twin(self, part: Part, said: str) -> "Place":
+        """Most arguments say no more than a type, and all that say the same share one place.
+
+        Not inside a union, where the other branches bear on how a value is read.
+        """
+        if (place := self.budget.plain_places.get(said)) is None:
+            place = Place(Document(None, {}, self.budget), [Part(part.schema, "#")])
+            place.hint, self.budget.plain_places[said] = part.schema["type"], place
+        self._twins.append((part, place))
+        return place
+
     def report(self, part: Part, keyword: str) -> None:
         self.unenforced[Unenforced(self.tool, part.path, keyword)] = None
 
-    def report_overlaps(self) -> None:
+    def leave_out(self, keyword: str) -> None:
+        """The grammar has no call to this tool, so nothing else is to be said of its schema."""
+        self.unenforced = {Unenforced(self.tool, "#", keyword): None}
+        self._twins, self.untyped, self._has_unions = [], [], False
+
+    def finish_reports(self) -> None:
+        """What shows only once the grammar is written."""
+        for part, place in self._twins:
+            for note in place.document.unenforced:
+                self.report(part, note.keyword)
+        if self._has_unions:
+            self._report_overlaps()
+
+    def _report_overlaps(self) -> None:
         """A `oneOf` is taken for an `anyOf`, which is the same if no value fits two branches."""
         for place in list(self._places.values()):
             holders: dict[str, tuple[Part, list[Variant]]] = {}
@@ -73,6 +106,11 @@ class Document:
             for part, variants in holders.values():
                 if not _are_disjoint(variants):
                     self.report(part, "oneOf")
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether all that was written of it below the root is scalars."""
+        return all(place is self.root or place.is_flat for place in list(self._places.values()))
 
     def listed_strings(self) -> set[str]:
         variants = [variant for place in self._places.values() for variant in place.variants]
@@ -123,6 +161,7 @@ class Document:
             if keyword == "allOf":
                 yield self.expand(items, above)
             else:
+                self._has_unions = True
                 yield [way for item in items for way in self.expand([item], above)]
 
     def _target(self, part: Part) -> list[Part]:
@@ -141,6 +180,7 @@ class Place:
 
     def __init__(self, document: Document, parts: list[Part]) -> None:
         self.document, self.parts = document, parts
+        self.hint = parts[0].path.rpartition("/")[2] if parts else "any"
 
     @cached_property
     def variants(self) -> "list[Variant]":
@@ -150,6 +190,10 @@ class Place:
             variant.report_the_rest()
         return variants
 
+    @property
+    def is_flat(self) -> bool:
+        return not any("array" in v.types or "object" in v.types for v in self.variants)
+
 
 class Variant:
     """One alternative at a place: schemas that all apply, with no choice left in them."""
@@ -157,7 +201,7 @@ class Variant:
     def __init__(self, document: Document, parts: list[Part]) -> None:
         self.document, self._parts = document, parts
         self._keywords = {keyword for part in parts for keyword in part.schema}
-        stated = [Shape(_only(part, "type", "nullable")).types for part in self.holders("type")]
+        stated = [_stated_types(part) for part in self.holders("type")]
         stated = [types for types in stated if types]
         if not stated and not self.holders("enum", "const"):
             hints = ("properties", "additionalProperties", "items", "prefixItems")
@@ -165,6 +209,7 @@ class Variant:
             stated = [implied] if implied else []
         shared = set(TYPES).intersection(*stated)
         self.types = [name for name in TYPES if name in shared]
+        self.takes_fractions = "number" in shared
         self.constants = self._listed_values()
         """The values that `enum` and `const` leave, if either is given."""
         if self.constants is not None:
@@ -176,26 +221,29 @@ class Variant:
             return []
         return [part for part in self._parts if not part.schema.keys().isdisjoint(keywords)]
 
-    def report(self, *keywords: str) -> None:
-        for keyword in keywords:
-            for part in self.holders(keyword):
-                self.document.report(part, keyword)
+    def sources(self, *keywords: str) -> list[Unenforced]:
+        """What to report if these keywords are left out."""
+        tool = self.document.tool
+        return [Unenforced(tool, part.path, k) for k in keywords for part in self.holders(k)]
 
-    def report_closed(self) -> None:
-        """Report that undeclared keys are left out, although the schema admits them."""
-        holders = self.holders("additionalProperties") or self._parts
-        if holders:
-            self.document.report(holders[0], "additionalProperties")
+    def report(self, *keywords: str) -> None:
+        self.document.unenforced |= dict.fromkeys(self.sources(*keywords))
+
+    def report_open(self) -> None:
+        """Report that undeclared keys are not followed exactly."""
+        for part in (self.holders("additionalProperties") or self._parts)[:1]:
+            self.document.report(part, "additionalProperties")
 
     def report_the_rest(self) -> None:
-        for kind, keywords in _BEYOND_GRAMMARS.items():
+        has_any = not self._keywords.isdisjoint(_ANY_BEYOND_GRAMMARS)
+        for kind, keywords in _BEYOND_GRAMMARS.items() if has_any else ():
             for keyword in keywords.split() if kind is None or kind in self.types else ():
                 for part in self.holders(keyword):
                     is_idle = keyword == "uniqueItems" and not part.schema[keyword]
                     if not is_idle:
                         self.document.report(part, keyword)
         for part in self.holders("type"):
-            if not Shape(_only(part, "type")).types:
+            if not _stated_types(part):
                 self.document.report(part, "type")
 
     def valid(self, keyword: str, kind: Any) -> Iterator[tuple[Part, Any]]:
@@ -216,10 +264,10 @@ class Variant:
         except (TypeError, ValueError, RecursionError):
             raise self.document.error("lists a value that is not JSON") from None
         self.document.spend(sum(map(len, keyed)) // 10)
-        if any(map(exact_json.is_too_deep, keyed[0])):
+        if exact_json.is_too_deep(" ".join(keyed[0])):
             raise self.document.error("lists a value that is nested too deeply")
-        shared = [value for key, value in keyed[0].items() if all(key in other for other in keyed)]
-        return [value for value in shared if type_of(value) in self.types]
+        shared = set(keyed[0]).intersection(*keyed[1:])
+        return [v for key, v in keyed[0].items() if key in shared and type_of(v) in self.types]
 
     def counts(self, least_keyword: str, most_keyword: str) -> tuple[int, int | None]:
         found: dict[str, list[int]] = {least_keyword: [], most_keyword: []}
@@ -295,6 +343,15 @@ class Variant:
         ]
 
 
+def _if_plain(schema: Any) -> str:
+    """What a schema says, if that is only a scalar's type and perhaps its bounds."""
+    if type(schema) is not dict or not _PLAIN_KEYWORDS.issuperset(schema):
+        return ""
+    kind, low, high = schema.get("type"), schema.get("minimum"), schema.get("maximum")
+    is_plain = kind in TYPES[:5] and type(low) in _BOUND_TYPES and type(high) in _BOUND_TYPES
+    return f"{kind} {low} {high}" if is_plain else ""
+
+
 def _are_disjoint(variants: list[Variant]) -> bool:
     """Whether types, listed values or one required key plainly tell the variants apart."""
     for kind in TYPES:
@@ -316,6 +373,8 @@ def _list_other_values(variants: list[Variant]) -> bool:
 
 
 def type_of(value: object) -> str:
+    if type(value) is str:
+        return "string"
     is_whole = type(value) is int or (
         type(value) is float and math.isfinite(value) and not value % 1
     )
@@ -324,6 +383,13 @@ def type_of(value: object) -> str:
 
 def _identity(value: Any) -> str:
     return exact_json.dump(int(value) if type_of(value) == "integer" else value)
+
+
+def _stated_types(part: Part) -> frozenset[str]:
+    name = part.schema["type"]
+    if name in TYPES and "nullable" not in part.schema:
+        return _TYPES_NAMED[name]
+    return Shape(_only(part, "type", "nullable")).types
 
 
 def _only(part: Part, *keywords: str) -> Schema:

@@ -6,6 +6,7 @@ from .._core import exact_json
 from .._core.description import Calls, Envelope, Format, Json
 from .._core.errors import GrammarError
 from .._core.escapes import escaped
+from .._core.markers import call_markers
 from .._core.template import HOLE, around, each, fill, holes, is_marker
 from .templates import in_section
 
@@ -28,7 +29,7 @@ def structure_info(format: Format, name: str) -> StructureInfo:
 def _around_json(style: Calls, body: Json | Envelope, name: str) -> StructureInfo:
     call, spelled = each(style.call)[0], escaped(style, name)
     # Each call stands by itself here, so it has no section if its head is read without one.
-    stands_alone = isinstance(body, Json) and is_marker(around(call, "body")[0])
+    stands_alone = isinstance(body, Json) and is_marker(call_markers(style).calls[0].opener)
     head, tail = around(in_section(style, call, even_if_shared=not stands_alone), "body")
     id = fill(each(style.id)[0], name=spelled, index="0") if style.id else "0" * 9
     quoted = {"name": exact_json.quote(name), "id": exact_json.quote(id), "index": "0"}

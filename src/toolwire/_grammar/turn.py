@@ -1,17 +1,22 @@
 """A whole turn: reasoning, the answer and calls, as the request wants them."""
 
+from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from .._core.description import Calls, Envelope, Format
-from .._core.template import around, each, holes
-from .calls import CallWriter, Reader, styles_offered
-from .markers import BLANK, exclusions, in_prose, sides
+from .._core.errors import GrammarError
+from .._core.markers import call_markers, markers_of
+from .._core.template import each, holes
+from .calls import CallWriter, Reader, UncallableError, styles_offered
+from .markers import BLANK, exclusions, in_prose
 from .nodes import (
     ANY_TEXT,
     EMPTY,
     NOTHING,
     Node,
     Text,
+    any_of,
     choice,
     named,
     one_of,
@@ -47,9 +52,10 @@ def turn(format: Format, request: Request, read: Reader) -> Node:
 
 class _Layout:
     def __init__(self, format: Format, request: Request, read: Reader) -> None:
-        self.format, self.request, self._read = format, request, read
-        self.thoughts = [t for t in each(format.reasoning) if "any" not in holes(t)]
-        openers, closers = sides(self.thoughts, "text")
+        self.format, self.request, self.markers = format, request, markers_of(format)
+        self._runs = self._write_calls(read)
+        self.thoughts = [t for t in self.markers.reasoning if "any" not in holes("".join(t))]
+        openers, closers = [t.opener for t in self.thoughts], [t.closer for t in self.thoughts]
         live = in_prose(format)
         self.thought = Text(exclusions(format, [*closers, *live]))
         if format.messages is None:
@@ -63,20 +69,35 @@ class _Layout:
             self.preamble = replace(self.text, most=request.max_text_chars)
 
     def calls(self, *, marked: bool | None = None) -> Node:
-        runs = [
-            CallWriter(self.format, style, self._read).run(
-                self.request.tools,
-                parallel=self.request.parallel,
-                rivals_json=self.request.answer is not None and not style.is_marked,
-            )
-            for style in styles_offered(self.format)
-            if marked in (None, style.is_marked)
-        ]
-        return choice(*runs)
+        return any_of([run for style, run in self._runs if marked in (None, style.is_marked)])
+
+    def _write_calls(self, read: Reader) -> list[tuple[Calls, Node]]:
+        """A run of calls in each style. A tool that none can carry is left out, if any is left."""
+        request, runs = self.request, []
+        calls: dict[Hashable, Node] = {}
+        faults: defaultdict[Document, list[UncallableError]] = defaultdict(list)
+        for style in styles_offered(self.format):
+            rivals_json = request.answer is not None and not style.is_marked
+            writer = CallWriter(self.format, style, read, rivals_json=rivals_json)
+            if writer.likeness not in calls:
+                options = []
+                for document in request.tools:
+                    try:
+                        options.append(writer.call(document))
+                    except UncallableError as fault:
+                        faults[document].append(fault)
+                calls[writer.likeness] = named("call", any_of(options))
+            runs.append((style, writer.run(calls[writer.likeness], parallel=request.parallel)))
+        left_out = {tool: found[0] for tool, found in faults.items() if len(found) == len(calls)}
+        for document, first in left_out.items():
+            if len(left_out) == len(request.tools):
+                raise GrammarError(str(first))
+            document.leave_out(first.keyword)
+        return runs
 
     def json_answer(self) -> Node:
         assert self.request.answer is not None
-        values = Values(replace(JSON, excludes=self.text.excludes))
+        values = Values(replace(JSON, excludes=self.text.excludes, follows=None))
         answer = without_dead_ends(named("answer", values.value(self.request.answer.root)))
         if answer == NOTHING:
             raise self.request.answer.error("admits no value")
@@ -102,23 +123,26 @@ class _Regions(_Layout):
             marked = sequence(self._after_reasoning(text, or_unclosed=True), calls, end)
             return choice(marked, self._after_reasoning(choice(*others)))
         output = choice(sequence(text, calls, end), *others)
-        return self._after_reasoning(named("output", output, is_markup=True))
+        return self._after_reasoning(output)
 
     def _after_reasoning(self, rest: Node, *, or_unclosed: bool = False) -> Node:
         """The reasoning and the rest, or with `or_unclosed` also reasoning that lacks both."""
         if not self.thoughts:
             return rest
-        openers, closers = sides(self.thoughts, "text")
         if self.request.in_reasoning is False:
             # An engine starts the grammar right after the closer, before its whitespace.
-            return sequence(optional(split_framing(closers[0])[2]), rest)
+            return sequence(optional(split_framing(self.thoughts[0].closer)[2]), rest)
+        ends = [(_opening(opener), _closing(closer)) for opener, closer in self.thoughts]
+        closing = choice(*[closer for _, closer in ends])
         if self.request.in_reasoning:
-            closed = sequence(choice(*map(_closing, closers)), rest)
+            closed = sequence(closing, rest)
             return sequence(self.thought, optional(closed) if or_unclosed else closed)
-        ends = [(_opening(o), _closing(c)) for o, c in zip(openers, closers, strict=True)]
+        # A model that chooses not to reason may still write the closer.
         if or_unclosed:
-            return choice(*[sequence(o, self.thought, optional(c, rest)) for o, c in ends], rest)
-        return sequence(optional(choice(*[sequence(o, self.thought, c) for o, c in ends])), rest)
+            thoughts = [sequence(o, self.thought, optional(c, rest)) for o, c in ends]
+            return choice(*thoughts, sequence(optional(closing), rest))
+        thoughts = [sequence(opener, self.thought, closer) for opener, closer in ends]
+        return sequence(optional(choice(*thoughts, closing)), rest)
 
     def _text_before_calls(self) -> Node:
         format, text = self.format, self.preamble
@@ -131,17 +155,17 @@ class _Regions(_Layout):
         return sequence(self._content(text), gap)
 
     def _rivals(self, unmarked: list[Calls]) -> str:
-        openers, closers = sides(self.thoughts, "text")
-        blanks = [split_framing(o)[0] for o in openers if self.request.in_reasoning is None]
-        lead, opener, _ = split_framing(around(each(self.format.content)[0], "text")[0])
+        may_open = self.request.in_reasoning is None
+        blanks = [split_framing(thought.opener)[0] for thought in self.thoughts if may_open]
+        lead, opener, _ = split_framing(self.markers.content[0].opener)
         if opener or unmarked:
-            blanks += lead, *[split_framing(closer)[2] for closer in closers]
+            blanks += lead, *[split_framing(thought.closer)[2] for thought in self.thoughts]
         brackets = [(_opener(style) or "{")[0] for style in unmarked if self.request.tools]
         return "".join(sorted(set("".join(blanks + brackets))))
 
     def _content(self, inside: Node) -> Node:
         """The prompt may have written the opener, so that is optional."""
-        opener, closer = around(each(self.format.content)[0], "text")
+        opener, closer = self.markers.content[0]
         closing = loosely(closer) if self.format.writes_empty_content else optional(loosely(closer))
         return sequence(optional(loosely(opener)), inside, closing)
 
@@ -157,7 +181,7 @@ def _closing(markup: str) -> Node:
 
 
 def _opener(style: Calls) -> str:
-    return around(each(style.section)[0], "calls", "call")[0].strip()
+    return call_markers(style).sections[0].opener.strip()
 
 
 def _looks_like(style: Calls) -> Node:
@@ -177,12 +201,12 @@ class _Messages(_Layout):
     def turn(self) -> Node:
         assert self.format.messages is not None
         separator = each(self.format.messages.separator)[0]
-        rest = named("output", self._after_reasoning(separator), is_markup=True)
+        rest = self._after_reasoning(separator)
         may_stop = not self.request.must_call and self.request.answer is None
         if not self.thoughts or self.request.in_reasoning is False:
             rest = sequence(optional(separator), rest)
             return optional(rest) if may_stop else rest
-        opener, closer = around(self.thoughts[0], "text")
+        opener, closer = self.thoughts[0]
         thought = sequence("" if self.request.in_reasoning else opener, self.thought, closer)
         whole = sequence(thought, separator)
         whole = sequence(whole if self.request.in_reasoning else optional(whole), rest)
@@ -193,15 +217,14 @@ class _Messages(_Layout):
         return optional(choice(whole, thought))
 
     def _after_reasoning(self, separator: str) -> Node:
-        assert self.format.messages is not None
-        content = each(self.format.content)[0]
+        content = self.markers.content[0]
         ways = []
         if not self.request.must_call:
-            opener, closer = around(content, "text")
+            opener, closer = content
             inside = self.text if self.request.answer is None else self.json_answer()
             last = optional(closer) if closer in self.format.stops else closer
             ways.append(sequence(opener, inside, last))
-        opener, closer = around((*each(self.format.messages.preamble), content)[0], "text")
+        opener, closer = (*self.markers.preamble, content)[0]
         preamble = sequence(opener, self.preamble, closer, separator)
         ways.append(sequence(EMPTY if self.preamble == EMPTY else optional(preamble), self.calls()))
         return sequence(choice(*ways), optional(self.format.end))

@@ -1,14 +1,12 @@
 """The values that a schema admits, in a notation that has brackets: JSON, Python or a struct."""
 
-import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import starmap
 from typing import Any, TypeAlias
 
-from .._core import exact_json
 from .budget import Budget
 from .nodes import (
-    EMPTY,
     NOTHING,
     Node,
     Rule,
@@ -22,6 +20,7 @@ from .nodes import (
     some_of,
 )
 from .notations import Notation
+from .numbers import numerals
 from .scalars import constants_of, number_of
 from .schemas import Document, Place, Variant, type_of
 
@@ -36,14 +35,12 @@ def kinds_of(variant: Variant) -> list[str]:
 
 
 def constants_by_kind(variant: Variant) -> dict[str, list[Any]]:
+    if variant.types == ["string"]:
+        return {"string": constants_of(variant)}
     groups: dict[str, list[Any]] = {}
     for value in constants_of(variant):
         groups.setdefault(type_of(value), []).append(value)
     return groups
-
-
-def hint_for(place: Place) -> str:
-    return re.sub(".*/", "", place.parts[0].path) if place.parts else "any"
 
 
 def objects_of(place: Place) -> list[Variant]:
@@ -68,7 +65,7 @@ def members_of(
     for key in order(variant.keys):
         place = variant.member(key)
         node = member(key, place)
-        if node == NOTHING and place.variants:  # the format cannot carry it
+        if node is NOTHING and place.variants:  # the format cannot carry it
             variant.report("properties")
         members.append((node, variant.keys[key]))
     if variant.is_open:
@@ -83,17 +80,16 @@ class Values:
     def __init__(self, notation: Notation, order: Order = list) -> None:
         self._notation, self._order = notation, order
         self._space = notation.space
-        self.comma = sequence(",", self._space)
         self._rules: dict[Place, Node] = {}
+        self._members: dict[tuple[str, Place], Node] = {}
 
     def value(self, place: Place) -> Node:
         place = place if place.parts else _ANYTHING
         if place not in self._rules:
-            is_flat = all({"array", "object"}.isdisjoint(v.types) for v in place.variants)
-            if is_flat:
+            if place.is_flat:
                 self._rules[place] = self._options(place)
             else:
-                self._rules[place] = Rule(hint_for(place), lambda: self._options(place))
+                self._rules[place] = Rule(place.hint, lambda: self._options(place))
         return self._rules[place]
 
     def _options(self, place: Place) -> Node:
@@ -104,7 +100,8 @@ class Values:
         if variant.constants is None:
             return {k: self._of_kind(variant, k) for k in kinds_of(variant) if k not in but}
         groups = constants_by_kind(variant).items()
-        return {k: choice(*map(self._constant, values)) for k, values in groups if k not in but}
+        constant = partial(self._constant, with_fraction=variant.takes_fractions)
+        return {kind: choice(*map(constant, values)) for kind, values in groups if kind not in but}
 
     def object(self, place: Place) -> Node:
         """Only the objects among the values."""
@@ -117,24 +114,30 @@ class Values:
         if kind in ("number", "integer"):
             return number_of(variant, is_integer=kind == "integer")
         if kind == "array":
-            items = items_of(variant, lambda _, place: self.value(place), self.comma)
+            items = items_of(variant, lambda _, place: self._spaced(place), ",")
             return self._bracketed("[", items, "]")
         if kind == "object":
-            members = members_of(variant, self._member, self._other, self.comma, self._order)
+            members = members_of(variant, self._member, self._other, ",", self._order)
             return self._bracketed("{", members, "}")
         return choice(*map(self._constant, [True, False] if kind == "boolean" else [None]))
 
     def _member(self, key: str, place: Place) -> Node:
-        return sequence(self._notation.key(key), self._space, self.value(place))
+        if (member := self._members.get((key, place))) is None:
+            member = named(key, sequence(self._space, self._notation.key(key), self._spaced(place)))
+            self._members[key, place] = member
+        return member
 
     def _other(self, keys: list[str], place: Place) -> Node:
         key = self._notation.other_key(keys)
-        return named("member", sequence(key, self._space, self.value(place)))
+        return named("member", sequence(self._space, key, self._spaced(place)))
+
+    def _spaced(self, place: Place) -> Node:
+        return sequence(self._space, self.value(place))
 
     def _bracketed(self, opener: str, inside: Node, closer: str) -> Node:
-        return sequence(opener, self._space, inside, "" if inside == EMPTY else self._space, closer)
+        return sequence(opener, inside, self._space, closer)
 
-    def _constant(self, value: Any) -> Node:
+    def _constant(self, value: Any, *, with_fraction: bool = True) -> Node:
         if isinstance(value, str):
             return self._notation.constant(value)
         if value is None or isinstance(value, bool):
@@ -148,9 +151,11 @@ class Values:
         elif isinstance(value, list | tuple):
             items = list(map(self._constant, value))
         else:
-            return lexeme(exact_json.dump(value))
+            return lexeme(choice(*numerals(value, with_fraction=with_fraction)))
         opener, closer = "{}" if isinstance(value, dict) else "[]"
-        return self._bracketed(opener, some_of([(i, True) for i in items], self.comma), closer)
+        return self._bracketed(
+            opener, some_of([(sequence(self._space, item), True) for item in items], ","), closer
+        )
 
 
 def items_of(
