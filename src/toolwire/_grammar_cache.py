@@ -32,20 +32,29 @@ class Cache:
         self._bytes = 0
         self._lock = threading.Lock()
 
-    def get(self, key: Hashable, key_bytes: int, make: Callable[[], T]) -> T:
+    def find(self, key: Hashable) -> Any:
+        """The value, or None."""
         with self._lock:
-            if key in self._entries:
-                self._entries.move_to_end(key)
-                found: T = self._entries[key][0]
-                return found
-        value = make()  # outside the lock: a large grammar must not hold up the look-ups of others
-        size = key_bytes + sys.getsizeof(value if isinstance(value, str) else repr(value))
+            if key not in self._entries:
+                return None
+            self._entries.move_to_end(key)
+            return self._entries[key][0]
+
+    def keep(self, key: Hashable, value: object, size: int) -> None:
         with self._lock:
             if size <= self._max_bytes and key not in self._entries:
                 self._entries[key] = value, size
                 self._bytes += size
             while len(self._entries) > self._max_entries or self._bytes > self._max_bytes:
                 self._bytes -= self._entries.popitem(last=False)[1][1]
+
+    def get(self, key: Hashable, key_bytes: int, make: Callable[[], T]) -> T:
+        """`make` runs outside the lock: a large grammar must not hold up others' look-ups."""
+        value: T | None = self.find(key)
+        if value is None:
+            value = make()
+            text = value if isinstance(value, str) else repr(value)
+            self.keep(key, value, key_bytes + sys.getsizeof(text))
         return value
 
 
