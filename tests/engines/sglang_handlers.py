@@ -74,12 +74,23 @@ class ScriptedModel:
             if params.get(field):
                 key = kind, params[field]
                 grammar = self.grammars._init_value_dispatch(key, request.require_reasoning)
+                self._configure(grammar, params)
         writer = Scripted(self.tokenizer, scripts_in(prompt))
         while True:
             token = writer.next_token(grammar and self._allowed(grammar))
             yield token
             if grammar:
                 grammar.accept_token(token)
+
+    def _configure(self, grammar, params):
+        from sglang.srt.constrained.grammar_manager import GrammarManager
+
+        manager = GrammarManager.__new__(GrammarManager)
+        manager.scheduler = self
+        options = SimpleNamespace(custom_params=params.get("custom_params"))
+        manager._apply_request_reasoning_config(
+            SimpleNamespace(grammar=grammar, sampling_params=options)
+        )
 
     def _allowed(self, grammar):
         import xgrammar
