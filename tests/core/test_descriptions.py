@@ -152,6 +152,6 @@ def test_whatever_is_accepted_can_be_written_read_and_constrained(place):
 
 @pytest.mark.parametrize("kind", [Format, Calls, Messages, Params, Elements, Keywords, Struct])
 def test_the_page_lists_every_field(kind):
-    page = (Path(__file__).parents[1] / "docs" / "add-a-format.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "add-a-format.md").read_text("utf-8")
     listed = set(re.findall(r"`(\w+)`", page.partition("## The vocabulary")[2]))
     assert {field.name for field in fields(kind)} - {"template"} <= listed

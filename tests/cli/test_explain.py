@@ -14,7 +14,7 @@ from toolwire._registry import variants_of
 
 # ruff: noqa: F811
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(autouse=True)

@@ -19,7 +19,7 @@ from support import calls
 import toolwire
 from toolwire import DescriptionError, UnknownFormatError, _registry, get_format, register_format
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "add-a-format.md").read_text("utf-8")
 ACME = runpy.run_path(str(ROOT / "examples" / "acme.py"))["ACME"]
 OUTPUT = 'A<|/muse|>\n<|act|>\n<use tool="find">\n<arg name="q">tea</arg>\n</use>\n<|/act|>'

@@ -6,7 +6,7 @@ from typing import get_args
 
 from toolwire._core.events import Code
 
-RULES = (Path(__file__).parents[1] / "docs" / "rules.md").read_text("utf-8")
+RULES = (Path(__file__).parents[2] / "docs" / "rules.md").read_text("utf-8")
 
 
 def test_the_rules_list_every_diagnostic_code_and_no_other():

@@ -10,7 +10,7 @@ from support import calls
 
 import toolwire
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.fixture
