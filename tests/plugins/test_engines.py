@@ -1,5 +1,7 @@
 """The two halves that engines call must give together what the parser gives in one pass."""
 
+import re
+
 import pytest
 from engine_support import NAMES, Reply, damaged, one_pass, sample
 from samples import CALLS, SAMPLES, TOOLS, k3
@@ -16,6 +18,8 @@ K2_CALL = (
     '{"q": "</think>"}<|tool_call_end|><|tool_calls_section_end|>'
 )
 K2_BARE_CALL = K2_CALL.partition("section_begin|>")[2].partition("<|tool_calls_section_end")[0]
+ENDS_A_SENTENCE = re.compile(r"\s*(<|to|functools|Here[ a-z]*:?)?\s*$")
+"""Starts of markers that are no sign of a cut, since prose can end in them."""
 
 
 def pair(deltas, name, in_reasoning, log=lambda message: None):
@@ -54,11 +58,12 @@ def test_the_pair_reads_damaged_turns_as_one_pass_does(name):
         logged = []
         reply = pair(split(text, range(2, len(text), 5)), name, in_reasoning, logged.append)
         reasoning, content, calls = one_pass(text, name, **options)
-        assert reply.reasoning == reasoning, text
+        is_cut = "truncated" in str(logged)
+        assert reply.reasoning == reasoning or (is_cut and reasoning.startswith(reply.reasoning))
         if format.messages and any(control in content for control in format.controls):
             continue  # without its header, such content may read as a message of its own
         assert reply.essence()[2] == calls, text
-        if "truncated_call" in str(logged):
+        if is_cut:
             assert content.startswith(reply.content.rstrip()), text
         elif "stray_marker" in str(logged):  # whitespace that stood before it now leads a call
             assert "".join(reply.content.split()) == "".join(content.split()), text
@@ -186,3 +191,21 @@ def test_engines_are_told_a_closer_if_the_format_reasons(name):
     closer = markers_of(format).reasoning_closer
     assert bool(closer) == bool(format.reasoning)
     assert closer in SAMPLES[name] or "Plan." not in SAMPLES[name]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_turn_cut_at_any_token_shows_no_markup(name):
+    format, (text, in_reasoning) = toolwire.get_format(name), sample(name)
+    whole = pair([text], name, in_reasoning)
+    controls = "".join(f"{re.escape(control)}|" for control in (*format.controls, *format.stops))
+    tokens = re.findall(rf"(?s){controls}</|[a-zA-Z]+|.", text)
+    for count in range(len(tokens)):
+        reply = pair(tokens[:count], name, in_reasoning)
+        reasoning, content = (ENDS_A_SENTENCE.sub("", p) for p in (reply.reasoning, reply.content))
+        assert whole.reasoning.startswith(reasoning), tokens[:count]
+        assert whole.content.startswith(content), tokens[:count]
+
+
+@pytest.mark.parametrize("ending", ["\n\n<", "\n</"])
+def test_the_start_of_a_tag_on_a_new_line_counts_as_cut(ending):
+    assert pair(["Ok.", ending], "deepseek_v4", False).content.strip() == "Ok."

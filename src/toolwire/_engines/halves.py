@@ -48,8 +48,7 @@ class _Half(Parser):
 
     def _end(self) -> list[Event]:
         """No engine says why the output ended, but the text that is held back may show it."""
-        held = self._machine.text
-        return self.finish("length" if held and seems_cut(self._format, held) else "stop")
+        return self.finish("length" if seems_cut(self._format, self._machine) else "stop")
 
     def _report(self, diagnostic: Diagnostic) -> None:
         """Each kind is logged once for a turn, since a model can repeat a fault without end."""

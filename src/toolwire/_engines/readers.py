@@ -2,16 +2,16 @@
 
 from functools import lru_cache
 
-from .._core.description import Format
-from .._core.markers import markers_of
+from .._core.description import Format, Json, Params
+from .._core.markers import markers_of, value_sides
 from .._core.template import HOLE, around, each
-from .._parsing.call import BrokenCallError, NoCallError
+from .._parsing.call import BrokenCallError
 from .._parsing.call_plan import SectionPlan
 from .._parsing.machine import NEVER, Edge, Machine, Reader
 from .._parsing.output import Output
 from .._parsing.plan import RegionPlan
 from .._parsing.reader import TurnReader
-from .._parsing.sinks import NOWHERE, Content
+from .._parsing.sinks import NOWHERE, Content, Prose
 
 
 class _Unread:
@@ -48,7 +48,7 @@ class BlindReader(TurnReader):
         self, fault: BrokenCallError, section: SectionPlan, delivered: bool
     ) -> Reader[bool]:
         machine = self.machine
-        if machine.unended or isinstance(fault, NoCallError) or self._seems_finished():
+        if machine.unended or self._seems_finished():
             return (yield from super()._give_back(fault, section, delivered))
         machine.take_rest()
         self._met_calls = True
@@ -75,30 +75,35 @@ def _last_markers(format: Format) -> tuple[str, ...]:
     return tuple(marker.strip() for marker in markers if len(marker.strip()) > 1)
 
 
-def seems_cut(format: Format, held: str) -> bool:
-    """Whether held-back text breaks off after a control token. No model stops there by itself."""
-    if format.messages is None:
-        return held.endswith(_marker_starts(format))
-    closers = (markers_of(format).reasoning_closer, *_last_markers(format))
-    return any(  # the other controls are those of a header
-        control in held and not any(closer.startswith(control) for closer in closers)
-        for control in format.controls
-    )
+def seems_cut(format: Format, machine: Machine) -> bool:
+    """Whether held-back text breaks off in markup. No model stops there by itself."""
+    held = machine.text
+    text, markers = held.strip(), _markers(format)
+    if not text or text.endswith(markers[0]):
+        return False
+    is_in_markup = not isinstance(machine.sink, Prose) and machine.base > 0
+    if is_in_markup or any(control in text for control in format.controls):
+        return True
+    if text == "<" and "\n" not in held:
+        return False
+    tokens = (*format.controls, *format.stops)
+    if any(token.startswith(text) for token in tokens):  # a token is never cut
+        return any(m.startswith(text) and not m.startswith(tokens) for m in markers[1])
+    signs = {marker[0] for marker in markers[1] if marker and not marker[0].isalnum()}
+    return not signs.union("<[{=").isdisjoint(text)
 
 
 @lru_cache(maxsize=256)
-def _marker_starts(format: Format) -> tuple[str, ...]:
-    """The unfinished markers that hold a whole control token."""
-    markers = [format.end]
-    for template in (*each(format.reasoning), *each(format.content)):
-        markers += around(template, "text")
-    for calls in each(format.calls):
-        markers += [HOLE.split(call)[0] for call in each(calls.call)]
-        for section in each(calls.section):
-            markers += around(section, "calls", "call")
-    whole = {marker.strip() for marker in markers}
-    starts = {marker[:end].rstrip() for marker in whole for end in range(len(marker))} - whole
-    return tuple(start for start in starts if any(control in start for control in format.controls))
+def _markers(format: Format) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Those that a turn may end with, and all."""
+    markers = markers_of(format)
+    sides = [*markers.reasoning, *markers.content, *markers.preamble]
+    sides += [each for style in markers.styles for each in (*style.sections, *style.calls)]
+    bodies = [body for style in each(format.calls) for body in style.bodies]
+    sides += [value_sides(body) for body in bodies if isinstance(body, Json | Params)]
+    closers = [format.end, *format.stops, *[HOLE.split(side.closer)[-1] for side in sides]]
+    ends = tuple(closer.strip() for closer in closers if len(closer.strip()) > 1)
+    return ends, (*ends, *[marker for side in sides for marker in side.stripped()])
 
 
 class SplittingReader(BlindReader):
