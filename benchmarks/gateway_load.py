@@ -1,7 +1,8 @@
 """Many streams at once on loopback, straight from a scripted backend and through the gateway.
 
 Every token carries its number and the time at which it was sent. Half are content and half are a
-call's argument. Exits with 1 if one is lost or out of order, or if the gateway's memory grows.
+call's argument. The streams take the three protocols in turn.
+Exits with 1 if one is lost or out of order, or if the gateway's memory grows.
 Needs the gateway extra, and Linux for the gateway's own readings of its memory and CPU time.
 """
 
@@ -10,59 +11,63 @@ import asyncio
 import json
 import multiprocessing
 import re
+import resource
 import socket
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import AsyncIterator
+import urllib.request
 from dataclasses import dataclass, field
 
-import httpx2
-import uvicorn
+import aiohttp
+from aiohttp import web
 from prometheus_client.parser import text_string_to_metric_families
-from starlette.applications import Starlette
-from starlette.requests import Request
-from starlette.responses import JSONResponse, Response, StreamingResponse
-from starlette.routing import Route
 
 MAX_GROWTH = 1.1
 """Memory after the last round, over that after the first."""
 
 TOKEN = re.compile(r"(\d+)/(\d+)@([\d.]+);")
-TOOL = {"type": "function", "function": {"name": "save", "parameters": {"type": "object"}}}
+FUNCTION = {"name": "save", "parameters": {"type": "object"}}
+# By route: a tool, the field for messages, and the end of the stream.
+PROTOCOLS = {
+    "/v1/chat/completions": ({"type": "function", "function": FUNCTION}, "messages", "[DONE]"),
+    "/v1/messages": ({"name": "save", "input_schema": {}}, "messages", "message_stop"),
+    "/v1/responses": ({"type": "function", **FUNCTION}, "input", "response.completed"),
+}
 OPENER, CLOSER = '<tool_call>\n{"name": "save", "arguments": {"text": "', '"}}\n</tool_call>'
 
 
 def run_backend(listener: socket.socket, tokens: int, rate: float) -> None:
     """As vLLM would answer. A prompt is one id, the number of its stream."""
 
-    def event(text: str, finish_reason: str | None = None) -> str:
+    def event(text: str, finish_reason: str | None = None) -> bytes:
         choice = {"index": 0, "text": text, "finish_reason": finish_reason}
-        return f"data: {json.dumps({'choices': [choice]})}\n\n"
+        return f"data: {json.dumps({'choices': [choice]})}\n\n".encode()
 
-    async def events(stream: int) -> AsyncIterator[str]:
+    async def tokenize(request: web.Request) -> web.Response:
+        stream = int((await request.json())["messages"][0]["content"])
+        return web.json_response({"tokens": [stream], "count": 1, "max_model_len": 2**20})
+
+    async def detokenize(request: web.Request) -> web.Response:
+        return web.json_response({"prompt": "<|im_start|>assistant\n"})
+
+    async def complete(request: web.Request) -> web.StreamResponse:
+        (stream,) = (await request.json())["prompt"]
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await response.prepare(request)
         for number in range(tokens):
             if number == tokens // 2:
-                yield event(OPENER)
-            yield event(f"{stream}/{number}@{time.monotonic():.6f};")
+                await response.write(event(OPENER))
+            await response.write(event(f"{stream}/{number}@{time.monotonic():.6f};"))
             await asyncio.sleep(1 / rate)
-        yield event(CLOSER, "stop") + "data: [DONE]\n\n"
-
-    async def tokenize(request: Request) -> Response:
-        stream = int((await request.json())["messages"][0]["content"])
-        return JSONResponse({"tokens": [stream], "count": 1, "max_model_len": 2**20})
-
-    async def detokenize(request: Request) -> Response:
-        return JSONResponse({"prompt": "<|im_start|>assistant\n"})
-
-    async def complete(request: Request) -> Response:
-        (stream,) = (await request.json())["prompt"]
-        return StreamingResponse(events(stream), media_type="text/event-stream")
+        await response.write_eof(event(CLOSER, "stop") + b"data: [DONE]\n\n")
+        return response
 
     handlers = {"/tokenize": tokenize, "/detokenize": detokenize, "/v1/completions": complete}
-    app = Starlette(routes=[Route(path, handlers[path], methods=["POST"]) for path in handlers])
-    uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])
+    app = web.Application()
+    app.add_routes(web.post(path, handler) for path, handler in handlers.items())
+    web.run_app(app, sock=listener, backlog=2048, print=None)
 
 
 @dataclass
@@ -76,44 +81,56 @@ class Tally:
     most_open: int = 0
 
 
+def request_for(url: str, stream: int, *, is_direct: bool) -> tuple[str, dict, str]:
+    """Its address, its body, and what its last event holds."""
+    if is_direct:
+        return f"{url}/v1/completions", {"prompt": [stream]}, "[DONE]"
+    route = list(PROTOCOLS)[stream % len(PROTOCOLS)]
+    tool, field, ending = PROTOCOLS[route]
+    messages = [{"role": "user", "content": str(stream)}]
+    return url + route, {field: messages, "tools": [tool], "stream": True}, ending
+
+
 async def read_stream(
-    client: httpx2.AsyncClient, url: str, stream: int, tokens: int, tally: Tally
-) -> None:
-    # The backend reads `prompt`, and the gateway the rest.
-    chat = {"messages": [{"role": "user", "content": str(stream)}], "tools": [TOOL], "stream": True}
-    body = chat if "/chat/" in url else {"prompt": [stream]}
+    client: aiohttp.ClientSession, request: tuple[str, dict, str], tally: Tally
+) -> list[tuple[int, int]]:
+    url, body, ending = request
     seen, last, start = [], "", time.monotonic()
-    async with client.sse(url, method="POST", json=body) as events:
+    async with client.post(url, json=body) as response:
         tally.open += 1
         tally.most_open = max(tally.most_open, tally.open)
-        async for event in events:
-            now, last = time.monotonic(), event.data
-            for owner, number, sent in TOKEN.findall(event.data):
+        async for line in response.content:
+            if not line.startswith(b"data:"):
+                continue
+            now, last = time.monotonic(), line.decode()
+            if '"response.' in last and '.delta"' not in last:  # these repeat the text
+                continue
+            for owner, number, sent in TOKEN.findall(last):
                 if not seen:
                     tally.first.append(now - start)
                 tally.delays.append(now - float(sent))
                 seen.append((int(owner), int(number)))
         tally.open -= 1
-    tally.damaged += last != "[DONE]" or seen != [(stream, number) for number in range(tokens)]
+    return seen if ending in last else []
 
 
-async def run_round(url: str, options: argparse.Namespace, tally: Tally) -> None:
+async def run_round(url: str, options: argparse.Namespace, tally: Tally, is_direct: bool) -> None:
     """Streams start over the first third of one stream's time, so all are open for the rest."""
-    pause = options.tokens / options.rate / 3 / options.streams
-    limits = httpx2.Limits(max_connections=None)
-    async with (
-        httpx2.AsyncClient(limits=limits, timeout=60, trust_env=False) as client,
-        asyncio.TaskGroup() as tasks,
-    ):
+    pause, streams = options.tokens / options.rate / 3 / options.streams, []
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as client:
         start = time.monotonic()
         for stream in range(options.streams):
             await asyncio.sleep(start + stream * pause - time.monotonic())
-            tasks.create_task(read_stream(client, url, stream, options.tokens, tally))
+            request = request_for(url, stream, is_direct=is_direct)
+            streams.append(asyncio.create_task(read_stream(client, request, tally)))
+        for stream, seen in enumerate(await asyncio.gather(*streams)):
+            tally.damaged += seen != [(stream, number) for number in range(options.tokens)]
 
 
 def reading(gateway: str, name: str) -> float:
-    text = httpx2.get(f"{gateway}/metrics", trust_env=False).text
-    families = text_string_to_metric_families(text)
+    without_proxies = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with without_proxies.open(f"{gateway}/metrics") as response:
+        families = text_string_to_metric_families(response.read().decode())
     return next(s.value for family in families for s in family.samples if s.name == name)
 
 
@@ -121,8 +138,8 @@ def measure(backend: str, gateway: str, options: argparse.Namespace) -> bool:
     direct, through, memory = Tally(), Tally(), []
     cpu = -reading(gateway, "process_cpu_seconds_total")
     for _ in range(options.rounds):
-        asyncio.run(run_round(f"{backend}/v1/completions", options, direct))
-        asyncio.run(run_round(f"{gateway}/v1/chat/completions", options, through))
+        asyncio.run(run_round(backend, options, direct, is_direct=True))
+        asyncio.run(run_round(gateway, options, through, is_direct=False))
         memory.append(reading(gateway, "process_resident_memory_bytes") / 2**20)
     cpu += reading(gateway, "process_cpu_seconds_total")
 
@@ -142,12 +159,14 @@ def measure(backend: str, gateway: str, options: argparse.Namespace) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--streams", type=int, default=200)
+    parser.add_argument("--streams", type=int, default=1000)
     parser.add_argument("--tokens", type=int, default=60, help="in each stream")
     parser.add_argument("--rate", type=float, default=5, help="tokens a second in each stream")
     parser.add_argument("--rounds", type=int, default=4)
     options = parser.parse_args()
 
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     listener = socket.create_server(("127.0.0.1", 0), backlog=2048)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     arguments = listener, options.tokens, options.rate

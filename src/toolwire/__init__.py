@@ -29,8 +29,8 @@ from ._core.events import (
     ToolCall,
     Turn,
 )
-from ._openai import ChunkStream
 from ._parser import Parser, parse
+from ._protocols.chat import ChunkStream
 from ._registry import get_format, list_formats, register_format
 from ._tracker import ReasoningTracker
 
@@ -41,11 +41,15 @@ _LAZY = {
     "render": "._render",
     "Detection": "._detection",
     "detect_format": "._detection",
+    "MessagesStream": "._protocols.messages",
+    "ResponsesStream": "._protocols.responses",
 }
 
 if TYPE_CHECKING:
     from ._build_grammar import Grammar, build_grammar
     from ._detection import Detection, detect_format
+    from ._protocols.messages import MessagesStream
+    from ._protocols.responses import ResponsesStream
     from ._render import render
 else:
 
@@ -76,11 +80,13 @@ __all__ = [
     "Json",
     "Keywords",
     "Messages",
+    "MessagesStream",
     "Params",
     "Parser",
     "ReasoningDelta",
     "ReasoningTracker",
     "RenderError",
+    "ResponsesStream",
     "Struct",
     "TokenizerError",
     "ToolCall",

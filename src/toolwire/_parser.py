@@ -123,6 +123,7 @@ class Parser:
             "length" if cut else "tool_calls" if output.calls else "stop",
             output.diagnostics,
         )
+        self._turn._order = output.order  # type: ignore[misc]  # the slot is inherited
         return self._unmasked(output.take_events())
 
     def _unmasked(self, events: list[Event]) -> list[Event]:

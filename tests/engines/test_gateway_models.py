@@ -13,8 +13,9 @@ from transformers import AutoTokenizer
 from vllm.entrypoints.openai.completion import protocol as vllm_completion
 from vllm.entrypoints.serve.tokenize import protocol as vllm_tokenize
 
-from toolwire._cli.backend_options import build_generator
-from toolwire._gateway.chat_request import ChatRequest
+from toolwire import get_format
+from toolwire._cli.backend_options import _read_template
+from toolwire._gateway.backends import BACKENDS
 
 REQUESTS = {
     "vllm": {
@@ -84,6 +85,11 @@ def test_requests_validate_and_lose_nothing(kind, template):
     assert kept == sent
 
 
+@pytest.mark.parametrize("kind", REQUESTS)
+def test_the_fields_that_are_passed_on_are_the_engines_own(kind):
+    assert BACKENDS[kind].own_fields <= REQUESTS[kind]["/v1/completions"].model_fields.keys()
+
+
 @pytest.mark.parametrize("kind", RESPONSES)
 def test_the_scripted_backend_answers_as_the_engine_would(kind):
     tokenizing, completing = RESPONSES[kind]
@@ -100,10 +106,10 @@ def test_the_scripted_backend_answers_as_the_engine_would(kind):
 def test_a_template_renders_as_in_transformers():
     folder = llama_folder() / "granite"
     with (folder / "chat_template.jinja").open("rb") as file:
-        template = build_generator("granite4", "trtllm", "127.0.0.1:1", file, 1).template
+        template = _read_template(file, get_format("granite4"))
     messages = json.loads(json.dumps(HISTORY))
     messages[1]["tool_calls"][0]["function"]["arguments"] = {"q": "é<"}
     expected = AutoTokenizer.from_pretrained(folder).apply_chat_template(
         messages, tools=TOOLS, add_generation_prompt=True, tokenize=False
     )
-    assert template.render(ChatRequest(messages=HISTORY, tools=TOOLS).task()) == expected
+    assert template.render(HISTORY, TOOLS) == expected

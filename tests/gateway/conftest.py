@@ -1,7 +1,7 @@
 from contextlib import ExitStack
 
 import pytest
-from gateway.running import in_thread
+from gateway.running import ROUTES, in_thread
 from gateway.scripted import BACKENDS, Scripted, scripted
 
 
@@ -25,4 +25,9 @@ def kind(request):
 
 @pytest.fixture(params=[False, True], ids=["whole", "streamed"])
 def stream(request):
+    return request.param
+
+
+@pytest.fixture(params=ROUTES)
+def protocol(request):
     return request.param

@@ -1,5 +1,7 @@
 """Gateways to test: in a thread, which is quick, and as the command that users run."""
 
+import asyncio
+import json
 import os
 import shlex
 import ssl
@@ -8,22 +10,27 @@ import sys
 import threading
 import time
 from contextlib import contextmanager
+from functools import cache, cached_property
 from pathlib import Path
 
+import anthropic
 import httpx2
 import openai
-import uvicorn
+import uvloop
 from gateway.scripted import PATIENCE
 from prometheus_client.parser import text_string_to_metric_families
 
 from toolwire import get_format
+from toolwire._chat_template import ChatTemplate
 from toolwire._gateway.backends import BACKENDS
 from toolwire._gateway.generation import Generator
-from toolwire._gateway.server import build_app, listen
-from toolwire._gateway.template import ChatTemplate
+from toolwire._gateway.server import build_app
 from toolwire._gateway.upstream import Upstream
+from toolwire._gateway.workers import listen, serve
 
+FULL = bool(os.environ.get("TOOLWIRE_FULL_TESTS"))
 HELLO = [{"role": "user", "content": "Hi"}]
+ROUTES = {"chat": "/v1/chat/completions", "messages": "/v1/messages", "responses": "/v1/responses"}
 MANUAL = (Path(__file__).parents[2] / "docs/gateway.md").read_text("utf-8")
 TOOLWIRE = [sys.executable, "-m", "toolwire"]
 _NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # loading them is slow
@@ -35,9 +42,33 @@ class Client:
         self.http = httpx2.Client(
             base_url=url, timeout=timeout, trust_env=False, verify=_NO_CERTIFICATES
         )
-        self.sdk = openai.OpenAI(
-            base_url=f"{url}/v1", api_key=api_key, max_retries=0, http_client=self.http
-        )
+        self._options = {"api_key": api_key, "max_retries": 0, "http_client": self.http}
+
+    @cached_property
+    def sdk(self):
+        return openai.OpenAI(base_url=f"{self.url}/v1", **self._options)
+
+    @cached_property
+    def anthropic(self):
+        return anthropic.Anthropic(base_url=self.url, **self._options)
+
+    def message(self, stream=False, **request):
+        """The message as Anthropic's SDK gives it, or as it adds it up from a stream."""
+        request = {"model": "m", "max_tokens": 99, "messages": HELLO, **request}
+        if not stream:
+            return self.anthropic.messages.create(**request)
+        with self.anthropic.messages.stream(**request) as events:
+            self.events = list(events)
+            return events.get_final_message()
+
+    def response(self, stream=False, **request):
+        """The response as OpenAI's SDK gives it, or as the last event of its stream has it."""
+        request = {"model": "m", "input": "Hi", **request}
+        if not stream:
+            return self.sdk.responses.create(**request)
+        with self.sdk.responses.stream(**request) as events:
+            self.events = list(events)
+        return self.events[-1].response
 
     def ask(self, stream=False, **request):
         """The completion as the SDK gives it, or as it adds it up from a stream."""
@@ -59,6 +90,16 @@ class Client:
     def post(self, **request):
         return self.http.post("/v1/chat/completions", json={"messages": HELLO, **request})
 
+    def send(self, protocol, *args, **fields):
+        return self.http.post(ROUTES[protocol], json=request_for(protocol, *args, **fields))
+
+    def outcome(self, protocol, *args, **fields):
+        """`ok`, or the code of the error, whether that comes as a status or in a stream."""
+        response = self.send(protocol, *args, **fields)
+        if response.headers["content-type"].startswith("text/event-stream"):
+            return ending_of(response.text)
+        return "ok" if response.is_success else response.json()["error"]["code"]
+
     def metric(self, name, **labels):
         families = text_string_to_metric_families(self.http.get("/metrics").text)
         samples = [sample for family in families for sample in family.samples]
@@ -68,6 +109,43 @@ class Client:
 
     def wait_until_idle(self):
         until(lambda: self.metric("toolwire_active_requests") == 0)
+
+
+def request_for(protocol, text="Hi", tools=(), **fields):
+    """The same request in each protocol. `tools` are in chat's shape."""
+    messages, functions = [{"role": "user", "content": text}], [t["function"] for t in tools]
+    if protocol == "responses":
+        return {
+            "input": messages,
+            "tools": [{"type": "function", **f} for f in functions],
+            **fields,
+        }
+    if protocol == "messages":
+        tools = [f | {"input_schema": f["parameters"]} for f in functions]
+    return {"messages": messages, "tools": list(tools), **fields}
+
+
+def ending_of(text):
+    """How a stream ends, in any protocol: `ok`, `length`, or the code of its error."""
+    events = events_of(text)
+    match events[-2:]:
+        case [*_, {"error": {"code": code}}]:
+            return code
+        case [*_, {"type": "response.failed", "response": {"error": error}}]:
+            is_generic = error["code"] != "context_length_exceeded"
+            return error["message"].partition(":")[0] if is_generic else error["code"]
+        case [*_, {"type": "response.incomplete"}] | [{"delta": {"stop_reason": "max_tokens"}}, _]:
+            return "length"
+        case [*_, {"type": "response.completed" | "message_stop"}]:
+            return "ok"
+    assert text.endswith("data: [DONE]\n\n"), text[-300:]
+    return "length" if events[-1]["choices"][0]["finish_reason"] == "length" else "ok"
+
+
+def events_of(text):
+    """The data of each server-sent event, but for `[DONE]`."""
+    lines = [line for line in text.split("\n") if line.startswith("data: {")]
+    return [json.loads(line.removeprefix("data: ")) for line in lines]
 
 
 def documented(program):
@@ -83,22 +161,32 @@ def until(condition):
         time.sleep(0.01)
 
 
+@cache
+def _loop():
+    """One for all gateways, so that they share its helper processes, which are slow to start."""
+    loop = uvloop.new_event_loop()
+    forever = asyncio.Event().wait()
+    threading.Thread(target=loop.run_until_complete, args=(forever,), daemon=True).start()
+    return loop
+
+
 @contextmanager
 def in_thread(backend, format, *, template=None, timeout=PATIENCE, api_key=None, **policies):
     if template is None and backend.kind == "trtllm":
         template = "{{ messages | tojson }}" + backend.opening
     dialect = BACKENDS[backend.kind](Upstream(backend.url, timeout=timeout), get_format(format))
-    generator = Generator(dialect, template and ChatTemplate(template), **policies)
+    template = ChatTemplate(template) if isinstance(template, str) else template
+    generator = Generator(dialect, template, **policies)
     app = build_app(generator, api_key=api_key, reasoning_field="reasoning_content")
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
-    listener = listen("127.0.0.1", 0)
+    listener, stop = listen("127.0.0.1", 0), asyncio.Event()
     client = Client(f"http://127.0.0.1:{listener.getsockname()[1]}")
-    threading.Thread(target=server.run, args=([listener],), daemon=True).start()
+    served = asyncio.run_coroutine_threadsafe(serve(app, listener, stop), _loop())
     try:
         yield client
     finally:
         client.http.close()
-        server.should_exit = True
+        _loop().call_soon_threadsafe(stop.set)
+        served.result(PATIENCE)
 
 
 @contextmanager

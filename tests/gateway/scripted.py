@@ -80,6 +80,7 @@ class Scripted:
         if self.kind == "llamacpp":
             stop_type = {"stop": "eos", "length": "limit"}.get(self.ending, self.ending)
             counts = {"tokens_evaluated": 11, "tokens_predicted": 7}
+            counts["stopping_word"] = "END" if self.ending == "word" else ""
             return [{"content": "", "stop": True, "stop_type": stop_type, **counts}]
         matched = {"stop": 2, "word": "END"}.get(self.ending)
         choice = {"index": 0, "text": "", "finish_reason": "stop" if matched else self.ending}
@@ -165,7 +166,7 @@ def scripted(backend):
     """Serve a `Scripted`, and set its `url`."""
     with Server(("127.0.0.1", 0), Connection) as server:
         server.backend, backend.url = backend, f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.002,), daemon=True).start()
         try:
             yield backend
         finally:

@@ -5,7 +5,7 @@ import re
 
 import openai
 import pytest
-from gateway.running import HELLO
+from gateway.running import FULL, HELLO, events_of
 from samples import CALLS, SAMPLES, TOOLS
 from support import calls
 
@@ -80,7 +80,9 @@ def test_without_tools_a_call_is_text(start, stream):
     assert (choice.message.content, choice.message.tool_calls) == (FIND, None)
 
 
-@pytest.mark.parametrize("format", toolwire.list_formats(), ids=lambda format: format.name)
+@pytest.mark.parametrize(
+    "format", toolwire.list_formats()[:: 1 if FULL else 7], ids=lambda format: format.name
+)
 def test_every_format_with_tools_and_without(start, format):
     opened = around((*each(format.reasoning), "")[0], "text")[0]
     backend, client = start("llamacpp", format, opening=format.turn + opened)
@@ -158,6 +160,9 @@ def test_any_text_survives(start, stream):
     backend, client = start()
     backend.script = ["é🙂\u2028\r\n\ndata: [DONE]\n\n\0", "\ud83d", "."]
     assert client.ask(stream).choices[0].message.content == "".join(backend.script)
+    assert client.message(stream).content[0].text == "".join(backend.script)
+    assert client.response(stream).output_text == "".join(backend.script)
+    assert "\u2028" not in client.post(stream=stream).text  # some clients split lines at it
 
 
 def test_history_is_taken_as_the_sdk_echoes_it(start, kind, stream):
@@ -202,6 +207,41 @@ def test_ids_reach_the_model_in_their_native_form(start, format, turns, native):
     native = [f"functions.find:{id}" if isinstance(id, int) else id for id in native]
     assert [call["id"] for m in messages for call in m.get("tool_calls", ())] == native
     assert [m["tool_call_id"] for m in messages if m["role"] == "tool"] == native
+
+
+PATCH = {"name": "patch", "format": {"grammar": {"syntax": "lark", "definition": "start: /.+/"}}}
+
+
+def test_a_custom_tool(start, stream):
+    backend, client = start("llamacpp")
+    backend.script = list(
+        '<tool_call>\n{"name": "patch", "arguments": {"input": "a\\nb"}}\n</tool_call>'
+    )
+    tools = [{"type": "custom", "custom": PATCH}]
+    response = client.post(tools=tools, stream=stream)
+    choice = (events_of(response.text)[0] if stream else response.json())["choices"][0]
+    (call,) = choice["delta" if stream else "message"]["tool_calls"]
+    assert (call["type"], call["custom"]) == ("custom", {"name": "patch", "input": "a\nb"})
+    assert "start: /.+/" in backend.body("/apply-template")["tools"][0]["function"]["description"]
+
+    client.post(tools=tools, messages=[*HELLO, {"role": "assistant", "tool_calls": [call]}])
+    function = json.loads(backend.prompt())[1]["tool_calls"][0]["function"]
+    assert function == {"name": "patch", "arguments": '{"input": "a\\nb"}'}
+
+
+@pytest.mark.parametrize(
+    ("fields", "variables"),
+    [
+        ({"thinking": {"type": "disabled"}}, {"thinking": False, "enable_thinking": False}),
+        ({"reasoning": {"enabled": True}}, {"thinking": True, "enable_thinking": True}),
+        ({"reasoning": {"effort": "low"}}, {"reasoning_effort": "low", "enable_thinking": True}),
+    ],
+)
+def test_other_providers_ways_to_ask_for_reasoning(start, fields, variables):
+    backend, client = start("llamacpp", "deepseek_v32")
+    client.post(**fields)
+    assert variables.items() >= backend.body("/apply-template")["chat_template_kwargs"].items()
+    assert backend.body("/apply-template")["chat_template_kwargs"].keys() >= {"enable_thinking"}
 
 
 def test_models_and_health(start, kind):

@@ -11,13 +11,15 @@ from urllib.parse import urlsplit
 
 import pytest
 from click.testing import CliRunner
-from gateway.running import MANUAL, TOOLWIRE, as_command, documented
+from gateway.running import FULL, MANUAL, TOOLWIRE, as_command, documented
 from gateway.scripted import PATIENCE, Scripted, encode, scripted
 
 from toolwire import list_formats, render
 from toolwire._cli import main, toolwire
-from toolwire._gateway.chat_request import ChatRequest
 from toolwire._gateway.doctor import _reads
+from toolwire._gateway.protocols.chat import ChatRequest
+from toolwire._gateway.protocols.messages import MessagesRequest
+from toolwire._gateway.protocols.responses import ResponsesRequest
 
 ROOT = Path(__file__).parents[2]
 FLAGS = ["--format", "hermes", "--backend", "vllm", "--upstream", "http://127.0.0.1:1"]
@@ -57,13 +59,21 @@ def test_a_mistake_is_one_line(monkeypatch, capsys):
         assert "--timeout" in complaint("--timeout", seconds)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "already in use" in complaint("--port", str(taken.getsockname()[1]))
+    assert "--workers" in complaint("--workers", "0")
     monkeypatch.setenv("TOOLWIRE_API_KEY", " ")
     assert "not empty" in complaint()
 
 
+def test_a_missing_backend_is_one_plain_line(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["toolwire", "serve", *FLAGS[:2], *FLAGS[4:]])
+    with pytest.raises(SystemExit):
+        main()
+    assert re.fullmatch(r"toolwire: Missing option '--backend'[^\\]*\n", capsys.readouterr().err)
+
+
 @pytest.mark.parametrize("command", ["serve", "doctor"])
 def test_without_the_extra_the_command_says_what_to_install(command):
-    missing = "anyio httpx2 jinja2 prometheus_client pydantic sse_starlette starlette uvicorn"
+    missing = "aiohttp anyio jinja2 msgspec prometheus_client pydantic regex uvloop"
     code = f"import sys; sys.modules.update(dict.fromkeys({missing.split()}))\n"
     code += "import toolwire._cli; toolwire._cli.main()"
     arguments = [TOOLWIRE[0], "-c", code, command, *FLAGS]
@@ -177,11 +187,20 @@ def test_doctor_stops_at_a_backend_that_does_not_answer():
     assert doctor(backend)[:2] == (1, {"backend": "failed"})
 
 
-def test_the_benchmark_runs():
-    command = [sys.executable, ROOT / "benchmarks/gateway_load.py", "--streams=5", "--tokens=4"]
-    result = subprocess.run([*command, "--rounds=2"], capture_output=True, text=True)
+BENCHMARKS = {
+    "gateway_load.py --streams=6 --tokens=4 --rate=50 --rounds=2": "0 streams with an event lost",
+    "gateway_cost.py --streams=2 --tokens=6 --requests=1 --rounds=1": "nothing was lost",
+}
+
+
+@pytest.mark.parametrize("command", BENCHMARKS)
+def test_the_benchmarks_run(command):
+    script, *flags = command.split()
+    flags, words = (flags, BENCHMARKS[command]) if FULL else (["--help"], "--streams")
+    arguments = [sys.executable, ROOT / "benchmarks" / script, *flags]
+    result = subprocess.run(arguments, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    assert "0 streams with an event lost or out of order" in result.stdout
+    assert words in result.stdout
 
 
 def test_the_manuals_parse_request(start):
@@ -198,5 +217,6 @@ def test_the_manual_has_every_flag_and_field():
     commands = [toolwire.get_command(None, name) for name in ("serve", "doctor")]
     for option in [option for command in commands for option in command.params]:
         assert f"`{option.opts[-1]}" in MANUAL
-    for field in ChatRequest.model_fields.keys() - {"modalities", "top_logprobs"}:
-        assert f"`{field}" in MANUAL
+    for request in (ChatRequest, MessagesRequest, ResponsesRequest):
+        for field in [*request.model_fields, *request.refused]:
+            assert f"`{field}" in MANUAL

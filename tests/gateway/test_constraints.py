@@ -124,12 +124,58 @@ def test_a_keyword_that_the_grammar_lacks_is_reported_and_checked(start, stream)
         client.ask(stream, tools=[unique])
 
 
-def test_a_pattern_that_python_cannot_read_fails_no_call(start):
+def strict_find(schema):
+    declared = tool("find", q=schema)
+    declared["function"]["strict"] = True
+    return [declared]
+
+
+@pytest.mark.parametrize(
+    ("schema", "good", "bad"),
+    [
+        ({"type": "string", "pattern": r"^\p{L}+$"}, "é", "1"),
+        (
+            {"patternProperties": {r"^\p{Lu}": {}}, "additionalProperties": False},
+            {"É": 1},
+            {"é": 1},
+        ),
+        ({"type": "number", "multipleOf": 0.01}, 19.99, 19.999),
+        ({"type": "array", "uniqueItems": True}, [[n] for n in range(20_000)], [[1], [1]]),
+    ],
+    ids=["pattern", "patternProperties", "multipleOf", "uniqueItems"],
+)
+def test_the_strict_check_knows_what_clients_write(start, schema, good, bad):
     backend, client = start()
-    letters = tool("find", q={"type": "string", "pattern": r"^\p{L}+$"})
-    letters["function"]["strict"] = True
-    backend.script = [call("find", q="é")]
-    assert client.ask(tools=[letters]).choices[0].finish_reason == "tool_calls"
+    for value, outcome in ((good, "ok"), (bad, "constraint_violated")):
+        backend.script = [call("find", q=value)]
+        assert client.outcome("chat", tools=strict_find(schema)) == outcome
+
+
+def test_a_call_that_cannot_be_checked_comes_with_a_warning(start):
+    backend, client = start()
+    backend.script = [call("find", q="a")]
+    completion = client.ask(tools=strict_find({"type": "string", "pattern": "("}))
+    assert completion.choices[0].finish_reason == "tool_calls"
+    assert "'find' was not checked" in completion.warnings[0]
+
+
+def test_a_grammar_is_built_once(start, monkeypatch):
+    backend, client = start()
+    backend.script = [call("find", q="a")]
+    assert client.outcome("chat", tools=TOOLS, tool_choice="required") == "ok"
+    sent = grammar_sent(backend)
+    monkeypatch.setattr("toolwire._gateway.constraint._build", None)
+    assert client.outcome("chat", "More.", tools=TOOLS, tool_choice="required") == "ok"
+    assert grammar_sent(backend) == sent
+    assert client.outcome("chat", tools=[FIND], tool_choice="required") == "internal_error"
+
+
+def test_a_grammar_that_was_not_promised_is_done_without(start):
+    backend, client = start()
+    impossible = tool_with("a", {"properties": {"x": False}, "required": ["x"]})
+    completion = client.ask(tools=[impossible], parallel_tool_calls=False)
+    assert "without a grammar" in completion.warnings[0]
+    assert "response_format" not in backend.body()
 
 
 def test_a_schema_that_gives_no_grammar_is_a_400(start):

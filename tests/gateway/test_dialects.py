@@ -48,7 +48,49 @@ def test_sampling_fields(start, kind):
     renamed = {"max_tokens": 8, "repetition_penalty": 1.1}
     if kind == "llamacpp":
         renamed = {"n_predict": 8, "repeat_penalty": 1.1}
+        renamed["response_fields"] = [*BODIES[kind]["response_fields"], "stopping_word"]
     assert backend.body() == BODIES[kind] | same | renamed
+
+
+def test_a_backends_own_fields_are_passed_on_and_others_logged_once(start, kind, protocol, caplog):
+    backend, client = start(kind)
+    for _ in range(2):
+        client.send(protocol, model="m", cache_prompt=False, min_tokens=2, **{"a\nb": 1})
+    own = {"cache_prompt": False} if kind == "llamacpp" else {"min_tokens": 2}
+    assert backend.body() == BODIES[kind] | own
+    assert caplog.text.count("'a\\nb', which is ignored") == 1
+    assert next(iter(own)) not in caplog.text
+
+
+@pytest.mark.parametrize("kind", ["vllm", "sglang"])
+def test_a_limit_beyond_the_context_is_lowered(start, kind):
+    backend, client = start(kind)
+    (warning,) = client.ask(max_tokens=CONTEXT).warnings
+    assert backend.body()["max_tokens"] == IDS["max_tokens"]
+    assert f"lowered to {IDS['max_tokens']} tokens" in warning
+
+
+@pytest.mark.parametrize(
+    ("refusal", "lowered"),
+    [
+        (
+            "Requested token count exceeds the model's maximum context length of 8192 tokens. You "
+            "requested a total of 32100 tokens: 100 tokens from the input messages and 32000 ...",
+            8092,
+        ),
+        ("maximum context length is 8192 tokens ... contains at least 1 input tokens", 4096),
+    ],
+)
+def test_behind_a_router_a_limit_is_lowered_once_it_is_refused(start, refusal, lowered):
+    def complete(connection):
+        if backend.body()["max_tokens"] > lowered:
+            return connection.reply(400, {"message": refusal})
+        return connection.complete(["Hello."])
+
+    backend, client = start("sglang", template="{{ messages }}")
+    backend.replies = {"/tokenize": (404, ""), "/v1/completions": complete}
+    assert client.ask(max_tokens=32000).choices[0].message.content == "Hello."
+    assert backend.body()["max_tokens"] == lowered
 
 
 @pytest.mark.parametrize(("kind", "given", "sent"), [("sglang", 0, -1), ("trtllm", -1, 0)])

@@ -35,6 +35,7 @@ REFUSED = [
     ("modalities", {"modalities": ["text", "audio"]}),
     ("functions", {"functions": [{"name": "find"}]}),
     ("guided_json", {"guided_json": {}}),
+    ("previous_response_id", {"previous_response_id": "resp_1"}),
     ("temperature", {"temperature": "hot"}),
     ("max_tokens", {"max_tokens": 0}),
     ("stop[1]", {"stop": ["a", ""]}),
@@ -42,16 +43,12 @@ REFUSED = [
     ("messages", {"messages": None}),
     ("messages[0]", {"messages": ["Hi"]}),
     ("messages[0].role", said("Hi", "robot")),
-    ("messages[0].content", said([{"type": "image_url", "image_url": {"url": "data:,"}}])),
     ("messages[0].content", said([{"type": "text"}])),
     ("messages[0].content", said(7)),
-    ("messages[0].audio", said("", "assistant", audio={"id": "a"})),
     ("messages[0].tool_call_id", said("x", "tool")),
-    ("messages[0].tool_calls[0].function.arguments", called('{"q": "t')),
-    ("messages[0].tool_calls[0].function.arguments", called("[" * 5000)),
     ("tools", {"tools": [tool(f"t{n}") for n in range(MAX_TOOLS + 1)]}),
     ("tools", {"tools": [tool("a", x="string"), tool("a")]}),
-    ("tools[0].type", {"tools": [{"type": "custom", "custom": {"name": "a"}}]}),
+    ("tools[0].custom", {"tools": [{"type": "custom"}]}),
     ("tools[0].function.name", {"tools": [{"function": {}}]}),
     ("tool_choice", {"tool_choice": "required"}),
     ("tool_choice", {"tools": TOOLS, "tool_choice": "any"}),
@@ -75,7 +72,7 @@ def test_what_cannot_be_honoured_is_a_400_that_names_the_field(start):
 def test_bodies_that_are_no_request(start):
     _, client = start()
     nested = b'{"messages": ' + b"[" * 100_000
-    for body in (b"", b"[]", b"{", b'{"seed": NaN}', b'"\xff"', b'{"model": "\\ud800"}', nested):
+    for body in (b"", b"[]", b"{", b'{"seed": NaN}', b'"\xff"', nested):
         response = client.http.post(CHAT, content=body)
         assert (response.status_code, response.json()["error"]["param"]) == (400, "body")
 
@@ -93,6 +90,16 @@ def test_forms_that_clients_use(start):
 def test_the_most_tools_are_taken(start):
     _, client = start()
     assert client.post(tools=[tool(f"t{n}", q="string") for n in range(MAX_TOOLS)]).is_success
+
+
+def test_a_large_request_is_read_and_refused_as_a_small_one_is(start, protocol):
+    backend, client = start("trtllm", template="{{ messages[0].content }}")
+    text = "é" * 300_000
+    assert client.outcome(protocol, text, TOOLS, stream=True) == "ok"
+    assert backend.prompt() == text
+    response = client.send(protocol, text, top_p=2)
+    assert response.status_code == 400
+    assert response.json()["error"]["message"].startswith("top_p: ")
 
 
 def test_a_format_without_calls_takes_no_tools(start):
@@ -120,6 +127,21 @@ def test_other_routes_fail_in_openais_shape(start):
     with pytest.raises(openai.NotFoundError, match="there is no POST /v1/embeddings"):
         client.sdk.embeddings.create(model="m", input="a")
     assert client.http.get(CHAT).status_code == 405
+
+
+def test_each_protocol_takes_its_own_key(start):
+    _, client = start(api_key="s3cret")
+
+    def status(path, **headers):
+        method = "GET" if path == "/v1/models" else "POST"
+        body = {"messages": HELLO, "input": "Hi"}
+        return client.http.request(method, path, json=body, headers=headers).status_code
+
+    anthropics = ["/v1/messages", "/v1/messages/count_tokens", "/v1/models"]
+    for path in [*anthropics, CHAT, "/v1/responses"]:
+        assert status(path) == status(path, **{"x-api-key": "wrong"}) == 401
+        assert status(path, **{"x-api-key": "wrong", "authorization": "Bearer s3cret"}) == 200
+        assert status(path, **{"x-api-key": "s3cret"}) == (200 if path in anthropics else 401)
 
 
 def test_keys():

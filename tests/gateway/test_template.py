@@ -7,8 +7,8 @@ import pytest
 from gateway.running import HELLO
 from support import tool
 
-from toolwire._cli.backend_options import build_generator
-from toolwire._gateway.task import Task
+from toolwire import get_format
+from toolwire._cli.backend_options import _read_template
 
 SOURCE = "{{ bos_token }}{% for m in messages %}\n  {% if m %}\né {{ m.content }}\n{% endif %}{% endfor %}\n\n\n"  # noqa: E501
 CONFIG = {"bos_token": {"content": "<s>"}, "eos_token": "</s>", "pad_token": None}
@@ -19,8 +19,7 @@ def render(folder, files):
         data = content if isinstance(content, bytes) else json.dumps(content).encode()
         (folder / name).write_bytes(data)
     with (folder / next(iter(files))).open("rb") as file:
-        generator = build_generator("hermes", "trtllm", "127.0.0.1:1", file, 1)
-    return generator.template.render(Task(model="m", messages=HELLO))
+        return _read_template(file, get_format("hermes")).render(HELLO)
 
 
 NAMED = [

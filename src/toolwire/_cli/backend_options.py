@@ -17,8 +17,8 @@ from .inputs import FILE, name_of, read_json
 from .terminal import complain
 
 if TYPE_CHECKING:
+    from .._chat_template import ChatTemplate
     from .._gateway.generation import Generator
-    from .._gateway.template import ChatTemplate
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -62,7 +62,7 @@ def build_generator(
     **policies: bool,
 ) -> "Generator":
     try:
-        from .._gateway import server  # noqa: F401 - it needs every package of the extra
+        from .._gateway import server, workers  # noqa: F401 - they need every package of the extra
     except ImportError as error:
         raise click.ClickException(
             f"this command needs the gateway extra ({error}): pip install 'toolwire[gateway]'"
@@ -105,7 +105,7 @@ def _url(text: str) -> str:
 
 
 def _read_template(file: io.BufferedReader, format: Format) -> "ChatTemplate":
-    from .._gateway.template import ChatTemplate
+    from .._chat_template import ChatTemplate
 
     path = Path(name_of(file))
     config = source = None

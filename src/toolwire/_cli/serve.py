@@ -2,6 +2,8 @@
 
 import ipaddress
 import logging
+import os
+import tempfile
 from typing import Any
 
 import click
@@ -22,6 +24,14 @@ from .terminal import complain
     help="0 takes a free one.",
 )
 @click.option(
+    "--workers",
+    type=click.IntRange(1, 256),
+    default=1,
+    metavar="N",
+    show_default=True,
+    help="How many processes serve.",
+)
+@click.option(
     "--reasoning-field",
     type=click.Choice(["reasoning_content", "reasoning"]),
     default="reasoning_content",
@@ -31,14 +41,17 @@ from .terminal import complain
 @click.option("--always-constrain", is_flag=True, help="Hold every call to its tool's schema.")
 @click.option("--whole-calls", is_flag=True, help="Stream a call only once it is whole.")
 @click.option("--refuse-markers", is_flag=True, help="Refuse text that spells a turn marker.")
-def serve(host: str, port: int, reasoning_field: str, **options: Any) -> None:
-    """Serve OpenAI's chat API, with tool calls, from a backend's raw completions.
+def serve(host: str, port: int, workers: int, reasoning_field: str, **options: Any) -> None:
+    """Serve the chat, Responses and Anthropic Messages APIs from a backend's raw completions.
 
     Clients must send the key in TOOLWIRE_API_KEY, if that is set. The backend is sent the key in
     TOOLWIRE_UPSTREAM_API_KEY.
     """
+    if workers > 1:
+        _prepare_workers()
     generator = build_generator(**options)
-    from .._gateway.server import build_app, listen, run
+    from .._gateway.server import build_app
+    from .._gateway.workers import listen, run, run_workers
 
     api_key = secret("TOOLWIRE_API_KEY")
     app = build_app(generator, api_key=api_key, reasoning_field=reasoning_field)
@@ -52,4 +65,15 @@ def serve(host: str, port: int, reasoning_field: str, **options: Any) -> None:
     address = f"[{host}]" if ":" in host else host
     click.echo(f"Serving {generator.format.name} at http://{address}:{port}/v1")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    run(app, listener)
+    if workers > 1:
+        run_workers(app, listener, workers)
+    else:
+        run(app, listener)
+
+
+def _prepare_workers() -> None:
+    """Give their metrics a folder. Prometheus's client reads its name when it is imported."""
+    if not hasattr(os, "fork"):
+        raise click.UsageError("--workers needs Linux or macOS")
+    folder = tempfile.TemporaryDirectory(prefix="toolwire-metrics-")
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = click.get_current_context().with_resource(folder)

@@ -5,6 +5,9 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, Literal, TypeAlias
 
+from .blocks import text_block, thinking_block, tool_use_block
+from .items import function_call_item, message_item, reasoning_item
+
 Code: TypeAlias = Literal[
     "truncated_call",
     "truncated_marker",
@@ -97,6 +100,8 @@ class ToolCall:
 
 
 Kind: TypeAlias = Literal["reasoning", "content", "call"]
+Order: TypeAlias = list[tuple[Kind, int]]
+"""What the model wrote, in runs of so many characters or calls."""
 
 
 class _Ordered:
@@ -104,8 +109,8 @@ class _Ordered:
 
     __slots__ = ("_order",)
 
-    _order: list[tuple[Kind, int]]
-    """What the model wrote, in runs of so many characters or calls. It may be unset."""
+    _order: Order
+    """Unset in a turn that no parser made."""
 
 
 @dataclass(slots=True)
@@ -133,6 +138,38 @@ class Turn(_Ordered):
                 for call in self.tool_calls
             ]
         return message
+
+    def to_anthropic(self) -> dict[str, Any]:
+        """The turn as an Anthropic assistant message, with blocks in the model's order."""
+        blocks = []
+        for part in self._parts():
+            match part:
+                case ReasoningDelta(text):
+                    blocks.append(thinking_block(text))
+                case ContentDelta(text):
+                    blocks.append(text_block(text))
+                case ToolCall(id, name, arguments):
+                    blocks.append(tool_use_block(id, name, arguments))
+        return {"role": "assistant", "content": blocks}
+
+    def to_responses(self) -> list[dict[str, Any]]:
+        """The turn as the output items of an OpenAI response, in the model's order."""
+        items = []
+        for part in self._parts():
+            match part:
+                case ReasoningDelta(text):
+                    items.append(reasoning_item(text))
+                case ContentDelta(text):
+                    items.append(message_item(text))
+                case ToolCall(id, name, arguments):
+                    items.append(function_call_item(id, name, arguments))
+        if items and "content" in items[-1] and self._is_cut_in_text():
+            items[-1]["status"] = "incomplete"
+        return items
+
+    def _is_cut_in_text(self) -> bool:
+        in_call = any(found.code == "truncated_call" for found in self.diagnostics)
+        return self.finish_reason == "length" and not in_call
 
     def _parts(self) -> list[ReasoningDelta | ContentDelta | ToolCall]:
         """The turn in the model's order if that is known, else reasoning, content and calls."""

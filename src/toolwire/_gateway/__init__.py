@@ -1,5 +1,5 @@
-"""An HTTP gateway: a chat protocol in front, a backend's raw completions behind.
+"""An HTTP gateway: three protocols in front, a backend's raw completions behind.
 
-A protocol (`chat_request`, `chat_response`) turns its request into a `Task` and a `Generation`
-into its response. Nothing else knows which protocol the client speaks.
+A module in `protocols` reads a request into a `Task`, and encodes a `Generation`'s events as its
+response. Nothing else knows which protocol the client speaks.
 """

@@ -1,17 +1,18 @@
 """Each backend's dialect: how it renders a prompt, and which fields its completions take."""
 
 import time
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple, TypeAlias
 
-from .._build_grammar import Grammar
+import msgspec
+from msgspec import Raw
+
 from .._core.description import Format
 from .errors import GatewayError, backend_failed
 from .markers import output_markers
 from .task import JsonObject, Task
-from .upstream import Upstream, member
+from .upstream import EventStream, Upstream, member, read_event
 
 Ending: TypeAlias = Literal["stop", "stop_sequence", "length"]
 
@@ -23,17 +24,24 @@ _TAIL_TOKENS = 64  # enough to hold whatever a template puts after the last mess
 
 @dataclass(frozen=True)
 class Prompt:
-    source: str | list[int]
-    """What the backend is given."""
+    source: str | Raw
+    """What the backend is given: text, or a JSON array of ids, which is not worth decoding."""
 
     tail: str
     """Its end as text, which tells whether reasoning is open."""
+
+    length: int | None = None
+    """Its tokens, if known."""
 
     context: int | None = None
     """The most tokens that the prompt and the output may have together, if known."""
 
     lacks_bos: bool = False
     """The source is text to which the backend must add its BOS."""
+
+    @property
+    def room(self) -> int | None:
+        return None if self.context is None or self.length is None else self.context - self.length
 
 
 class Piece(NamedTuple):
@@ -42,6 +50,26 @@ class Piece(NamedTuple):
     text: str
     ending: Ending | None = None
     usage: JsonObject | None = None
+    stop_sequence: str | None = None
+
+
+class _Tokenized(msgspec.Struct):
+    tokens: Raw
+    max_model_len: int | None = None
+
+
+class _TextChoice(msgspec.Struct):
+    text: str
+    finish_reason: None = None
+
+
+class _TextEvent(msgspec.Struct):
+    choices: tuple[_TextChoice]
+    usage: None = None
+    error: None = None
+
+
+_decode_text = msgspec.json.Decoder(_TextEvent).decode
 
 
 class Backend:
@@ -49,6 +77,8 @@ class Backend:
 
     dialect: ClassVar[str] = "structural_tag"
     renders: ClassVar[bool] = True
+    own_fields: ClassVar[frozenset[str]] = frozenset({"min_tokens", "ignore_eos", "stop_token_ids"})
+    """Sampling fields of this backend, which are passed on as a client gives them."""
 
     def __init__(self, upstream: Upstream, format: Format) -> None:
         self.upstream, self.format = upstream, format
@@ -57,59 +87,80 @@ class Backend:
         """The prompt, by the backend's own chat template."""
         raise NotImplementedError
 
-    async def text_of(self, model: str, source: str | list[int]) -> str:
+    async def text_of(self, model: str, source: str | Raw) -> str:
         """A prompt's source as text."""
         assert isinstance(source, str)
         return source
 
     async def encode(self, model: str, text: str, *, lacks_bos: bool = False) -> Prompt:
         """A prompt from its text: as ids if the backend can, so that it adds no second BOS."""
-        body = self._tokenize_body(model, text, lacks_bos)
         try:
-            answer = await self.upstream.ask("/tokenize", body)
+            ids, length, context = await self._tokenize(self._tokenize_body(model, text, lacks_bos))
         except GatewayError as error:
             if error.status != 404:
                 raise
             return Prompt(text, text, lacks_bos=lacks_bos)
-        return Prompt(member(answer, "tokens", list), text, await self._context(answer))
+        return Prompt(ids, text, length, context)
 
-    def body(self, task: Task, prompt: Prompt, grammar: Grammar | None) -> JsonObject:
-        """The request for a stream of raw text."""
+    async def count(self, model: str, prompt: Prompt) -> int | None:
+        """A prompt's tokens, if the backend tells them without generating."""
+        return prompt.length
+
+    def body(self, task: Task, prompt: Prompt, grammar: Raw | None) -> JsonObject:
+        """The request for a stream of raw text. `grammar` is JSON, in this backend's dialect."""
         return {
             "model": task.model,
             "prompt": prompt.source,
             "stream": True,
             "stream_options": {"include_usage": True},
             "skip_special_tokens": False,
-            "max_tokens": task.max_tokens or _room(prompt),
-            **task.sampling,
-            **({"response_format": grammar.structural_tag()} if grammar else {}),
+            # vLLM and SGLang stop at 16 tokens unless given a number.
+            "max_tokens": task.max_tokens or prompt.room or FALLBACK_MAX_TOKENS,
+            **self._sampling(task),
+            **({"response_format": grammar} if grammar else {}),
         }
 
-    async def generate(
-        self, body: JsonObject, cleanup: AsyncExitStack
-    ) -> AsyncIterator[JsonObject]:
-        """The events of a request that was accepted. Closing `cleanup` cancels it."""
-        return await cleanup.enter_async_context(self.upstream.stream("/v1/completions", body))
+    async def generate(self, body: JsonObject) -> EventStream:
+        return await self.upstream.stream("/v1/completions", body)
 
-    def read(self, event: JsonObject) -> Piece:
+    def read(self, data: bytes) -> Piece:
+        try:  # nearly every event is just text
+            return Piece(_decode_text(data).choices[0].text)
+        except (ValueError, RecursionError):
+            return self._piece(read_event(data))
+
+    def _piece(self, event: JsonObject) -> Piece:
         usage = event.get("usage")
         match event.get("choices"):
             case [{"text": str() as text} as choice]:
-                return Piece(text, _ending(choice), usage)
+                return _piece(text, choice, usage)
             case [{"finish_reason": str()} as choice]:
-                return Piece("", _ending(choice), usage)
+                return _piece("", choice, usage)
             case [] | None if usage:
                 return Piece("", None, usage)
             case []:
                 return Piece("")
         raise backend_failed("sent an event without text; check --backend and --upstream")
 
+    def _sampling(self, task: Task) -> JsonObject:
+        own = {name: value for name, value in task.extras.items() if name in self.own_fields}
+        return own | task.sampling
+
     def _tokenize_body(self, model: str, text: str, add_bos: bool) -> JsonObject:
         return {"model": model, "prompt": text, "add_special_tokens": add_bos}
 
-    async def _context(self, tokenized: JsonObject) -> int | None:
-        return None
+    async def _tokenize(self, body: JsonObject) -> tuple[Raw, int, int | None]:
+        """The ids, how many they are, and the size of the context."""
+        answer = await self.upstream.fetch("/tokenize", body)
+        with suppress(ValueError, RecursionError):
+            tokenized = msgspec.json.decode(answer, type=_Tokenized)
+            if (ids := bytes(tokenized.tokens)).startswith(b"["):
+                length = ids.count(b",") + 1 if ids.strip(b"[] \r\n") else 0
+                return Raw(ids), length, await self._context(tokenized)
+        raise backend_failed("sent no 'tokens'; check --backend and --upstream")
+
+    async def _context(self, tokenized: _Tokenized) -> int | None:
+        return tokenized.max_model_len
 
 
 class _RendersIds(Backend):
@@ -117,56 +168,58 @@ class _RendersIds(Backend):
 
     async def render(self, task: Task) -> Prompt:
         body = {"model": task.model, "messages": [*map(_with_both_names, task.messages)]}
-        optional = {"tools": task.tools, **self._template_options(task)}
-        answer = await self.upstream.ask("/tokenize", body | _present(optional))
-        ids = member(answer, "tokens", list)
-        tail = await self.text_of(task.model, ids[-_TAIL_TOKENS:]) if self.format.reasoning else ""
-        return Prompt(ids, tail, await self._context(answer))
-
-    async def text_of(self, model: str, source: str | list[int]) -> str:
-        return source if isinstance(source, str) else await self._detokenize(model, source)
-
-    def _template_options(self, task: Task) -> JsonObject:
-        return {
-            "chat_template_kwargs": task.template_variables,
+        optional = {
+            "tools": task.tools,
+            "chat_template_kwargs": self._variables(task),
             "reasoning_effort": task.reasoning_effort,
         }
+        ids, length, context = await self._tokenize(body | _present(optional))
+        last = Raw(b"[" + b",".join(bytes(ids)[1:].rsplit(b",", _TAIL_TOKENS)[-_TAIL_TOKENS:]))
+        tail = await self.text_of(task.model, last) if self.format.reasoning else ""
+        return Prompt(ids, tail, length, context)
 
-    async def _detokenize(self, model: str, ids: list[int]) -> str:
+    async def text_of(self, model: str, source: str | Raw) -> str:
+        return source if isinstance(source, str) else await self._detokenize(model, source)
+
+    def _variables(self, task: Task) -> JsonObject:
+        return task.template_variables
+
+    async def _detokenize(self, model: str, ids: Raw) -> str:
         raise NotImplementedError
 
 
 class Vllm(_RendersIds):
-    def body(self, task: Task, prompt: Prompt, grammar: Grammar | None) -> JsonObject:
+    own_fields = Backend.own_fields | {"allowed_token_ids", "bad_words", "cache_salt"}
+
+    def body(self, task: Task, prompt: Prompt, grammar: Raw | None) -> JsonObject:
         return super().body(task, prompt, grammar) | _exact_text(prompt)
 
-    def _template_options(self, task: Task) -> JsonObject:
+    def _variables(self, task: Task) -> JsonObject:
         # Up to 0.34, `/tokenize` ignores `reasoning_effort` unless it is a template variable.
-        return super()._template_options(task) | {"chat_template_kwargs": _variables(task)}
+        return task.variables()
 
-    async def _detokenize(self, model: str, ids: list[int]) -> str:
+    async def _detokenize(self, model: str, ids: Raw) -> str:
         answer = await self.upstream.ask("/detokenize", {"model": model, "tokens": ids})
         return member(answer, "prompt", str)
 
-    async def _context(self, tokenized: JsonObject) -> int | None:
-        return member(tokenized, "max_model_len", int)
-
 
 class Sglang(_RendersIds):
+    own_fields = Backend.own_fields | {"cache_salt"}
+
     _limit: int | None = None
     _limit_expires = 0.0
 
-    def body(self, task: Task, prompt: Prompt, grammar: Grammar | None) -> JsonObject:
+    def body(self, task: Task, prompt: Prompt, grammar: Raw | None) -> JsonObject:
         body = super().body(task, prompt, grammar)
         if body.get("top_k") == 0:
             body["top_k"] = -1
         return body
 
-    async def _detokenize(self, model: str, ids: list[int]) -> str:
+    async def _detokenize(self, model: str, ids: Raw) -> str:
         body = {"model": model, "tokens": ids, "skip_special_tokens": False}
         return member(await self.upstream.ask("/detokenize", body), "text", str)
 
-    async def _context(self, tokenized: JsonObject) -> int | None:
+    async def _context(self, tokenized: _Tokenized) -> int | None:
         # `/tokenize` gives the tokenizer's limit. The server's is lower if its cache is small.
         if time.monotonic() > self._limit_expires:
             with suppress(GatewayError):
@@ -182,7 +235,7 @@ class Trtllm(Backend):
     async def encode(self, model: str, text: str, *, lacks_bos: bool = False) -> Prompt:
         return Prompt(text, text, lacks_bos=lacks_bos)
 
-    def body(self, task: Task, prompt: Prompt, grammar: Grammar | None) -> JsonObject:
+    def body(self, task: Task, prompt: Prompt, grammar: Raw | None) -> JsonObject:
         body = super().body(task, prompt, grammar) | _exact_text(prompt)
         if task.max_tokens is None:
             del body["max_tokens"]
@@ -193,45 +246,56 @@ class Trtllm(Backend):
 
 class LlamaCpp(Backend):
     dialect = "gbnf"
+    own_fields = frozenset({
+        "repeat_penalty", "repeat_last_n", "typical_p", "top_n_sigma", "min_keep", "samplers",
+        "dynatemp_range", "dynatemp_exponent", "mirostat", "mirostat_tau", "mirostat_eta",
+        "dry_multiplier", "dry_base", "dry_allowed_length", "dry_penalty_last_n",
+        "dry_sequence_breakers", "xtc_probability", "xtc_threshold", "ignore_eos", "cache_prompt",
+    })  # fmt: skip
 
     async def render(self, task: Task) -> Prompt:
-        optional = {"tools": task.tools, "chat_template_kwargs": _variables(task)}
+        optional = {"tools": task.tools, "chat_template_kwargs": task.variables()}
         # The tools are still shown, but it builds no grammar, which fails on many schemas.
         body = {"model": task.model, "messages": task.messages, "tool_choice": "none"}
         answer = await self.upstream.ask("/apply-template", body | _present(optional))
         text = member(answer, "prompt", str)
-        return Prompt(text, text)
+        return Prompt(text, text, lacks_bos=True)
 
-    def body(self, task: Task, prompt: Prompt, grammar: Grammar | None) -> JsonObject:
-        sampling = dict(task.sampling)
+    async def count(self, model: str, prompt: Prompt) -> int | None:
+        if isinstance(prompt.source, str):
+            prompt = await self.encode(model, prompt.source, lacks_bos=prompt.lacks_bos)
+        return prompt.length
+
+    def body(self, task: Task, prompt: Prompt, grammar: Raw | None) -> JsonObject:
+        sampling = self._sampling(task)
         if "repetition_penalty" in sampling:
             sampling["repeat_penalty"] = sampling.pop("repetition_penalty")
+        # The last event would otherwise repeat the prompt and the grammar.
+        fields = (*_LLAMA_FIELDS, "stopping_word") if "stop" in sampling else _LLAMA_FIELDS
         return {
             "model": task.model,
             "prompt": prompt.source,
             "stream": True,
             "preserved_tokens": output_markers(self.format),
             "n_predict": task.max_tokens or -1,
-            # The last event would otherwise repeat the prompt and the grammar.
-            "response_fields": _LLAMA_FIELDS,
+            "response_fields": fields,
             **sampling,
-            **({"grammar": grammar.gbnf()} if grammar else {}),
+            **({"grammar": grammar} if grammar else {}),
         }
 
-    async def generate(
-        self, body: JsonObject, cleanup: AsyncExitStack
-    ) -> AsyncIterator[JsonObject]:
+    async def generate(self, body: JsonObject) -> EventStream:
         """`/completion` tells a stop sequence from the end of the turn, but routers may hide it."""
         try:
-            return await cleanup.enter_async_context(self.upstream.stream("/completion", body))
+            return await self.upstream.stream("/completion", body)
         except GatewayError as error:
             if error.status != 404:
                 raise
-        return await super().generate(body, cleanup)
+        return await super().generate(body)
 
-    def read(self, event: JsonObject) -> Piece:
+    def read(self, data: bytes) -> Piece:
+        event = read_event(data)
         if "choices" in event:
-            return super().read(event)
+            return self._piece(event)
         text = member(event, "content", str)
         if not event.get("stop"):
             return Piece(text)
@@ -239,7 +303,8 @@ class LlamaCpp(Backend):
         if ending is None:
             raise backend_failed("stopped without a reason")
         read, written = event.get("tokens_evaluated"), event.get("tokens_predicted")
-        return Piece(text, ending, {"prompt_tokens": read, "completion_tokens": written})
+        usage = {"prompt_tokens": read, "completion_tokens": written}
+        return Piece(text, ending, usage, event.get("stopping_word") or None)
 
     def _tokenize_body(self, model: str, text: str, add_bos: bool) -> JsonObject:
         return {"model": model, "content": text, "add_special": add_bos}
@@ -260,15 +325,6 @@ def _exact_text(prompt: Prompt) -> JsonObject:
     return {"add_special_tokens": prompt.lacks_bos, "spaces_between_special_tokens": False}
 
 
-def _variables(task: Task) -> JsonObject:
-    if not (effort := task.reasoning_effort):
-        return task.template_variables
-    return {
-        "reasoning_effort": effort,
-        "enable_thinking": effort != "none",
-    } | task.template_variables
-
-
 def _draft_tokens(info: JsonObject) -> int:
     """What speculative decoding reserves. SGLang 0.5 counts it against `max_tokens`."""
     names = ("speculative_eagle_topk", "speculative_num_steps", "speculative_num_draft_tokens")
@@ -285,21 +341,16 @@ def _with_both_names(message: JsonObject) -> JsonObject:
     return message | _present({"reasoning": message.get("reasoning_content")})
 
 
-def _room(prompt: Prompt) -> int:
-    """vLLM and SGLang stop at 16 tokens unless given a number, which must fit the context."""
-    if prompt.context is None:
-        return FALLBACK_MAX_TOKENS
-    return max(1, prompt.context - len(prompt.source))
-
-
-def _ending(choice: JsonObject) -> Ending | None:
+def _piece(text: str, choice: JsonObject, usage: JsonObject | None) -> Piece:
     match choice.get("finish_reason"):
         case None:
-            return None
+            return Piece(text, None, usage)
         case "length" | "repetition":
-            return "length"
+            return Piece(text, "length", usage)
         case "stop":  # a stop sequence is named by its text, a stop token by its id
             matched = choice.get("stop_reason") or choice.get("matched_stop")
-            return "stop_sequence" if isinstance(matched, str) else "stop"
+            if isinstance(matched, str):
+                return Piece(text, "stop_sequence", usage, matched)
+            return Piece(text, "stop", usage)
         case reason:
             raise backend_failed(f"gave up on the request: {str(reason)[:100]!r}")

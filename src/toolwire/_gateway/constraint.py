@@ -1,97 +1,91 @@
-"""What a request demands of the output: as a grammar, and as a check that the grammar held."""
+"""What a request demands of the output, and the grammar that makes the model keep to it."""
 
-import json
+import marshal
+from typing import NamedTuple
+
+from msgspec import Raw
 
 from .._build_grammar import Grammar, build_grammar
 from .._core.description import Format
 from .._core.errors import GrammarError
-from .._core.events import ToolCall, Turn
+from .._core.request import read_choice
+from .._grammar_cache import Cache
 from .._parsing.prompt import start_of
 from .._parsing.reader import Start
-from .._validation import InvalidValue, violation
 from .errors import GatewayError
+from .json_bytes import dump
+from .offload import Helpers
 from .task import JsonObject, Task
 
 _IN_REASONING = {Start.OPEN: True, Start.CLOSED: False, Start.UNDECIDED: None}
 
 
 class Constraint:
-    """`always` asks for a grammar wherever there are tools, though the client is promised none."""
-
-    def __init__(self, task: Task, *, always: bool) -> None:
-        self._task = task
-        functions = [tool["function"] for tool in task.tools]
-        self._strict = {
-            function["name"]: function.get("parameters", {})
-            for function in functions
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        functions = {tool["function"]["name"]: tool["function"] for tool in task.tools}
+        self.choice = read_choice(task.tool_choice, functions)
+        self.strict = {
+            name: function.get("parameters", {})
+            for name, function in functions.items()
             if function.get("strict")
         }
-        self.mode, chosen = read_choice(task.tool_choice)
-        self._allowed = {function["name"] for function in functions} if chosen is None else chosen
-        self._limits_calls = bool(task.tools) and bool(
-            task.tool_choice != "auto" or self._strict or not task.parallel_tool_calls
+        """The schemas of the strict tools, by name."""
+        self.shapes_output = bool(
+            self.choice.mode == "required" or self.strict or task.answer_schema is not None
         )
-        self.needs_grammar = bool(
-            self._limits_calls or task.response_format or (always and task.tools)
+        """Without a grammar the output would seldom pass."""
+        self.limits_calls = bool(task.tools) and bool(
+            task.tool_choice != "auto" or self.strict or not task.parallel_tool_calls
         )
 
-    def grammar(self, format: Format, prompt: str) -> Grammar:
-        """It holds from the first token of the output."""
-        task = self._task
-        try:
-            return build_grammar(
-                format,
-                task.tools,
-                tool_choice=task.tool_choice if task.tools else "none",
-                parallel_tool_calls=task.parallel_tool_calls,
-                in_reasoning=_IN_REASONING[start_of(format, prompt, None, None)],
-                response_format=task.response_format,
-                # A model that may not stop, and does not want to call, would talk to its limit.
-                max_text_chars=0 if self.mode == "required" else None,
-            )
-        except GrammarError as error:
-            raise GatewayError(400, "invalid_request", str(error)) from None
-
-    def fault_of_start(self, index: int, name: str) -> str | None:
-        if not self._limits_calls:
-            return None
-        if name not in self._allowed:
-            return f"it calls {name!r}, which tools and tool_choice do not allow"
-        if index and not self._task.parallel_tool_calls:
-            return "it makes a second call, and parallel_tool_calls is false"
-        return None
-
-    def fault_of_call(self, call: ToolCall) -> str | None:
-        if call.name in self._strict and (why := _misfit(call.arguments, self._strict[call.name])):
-            return f"the arguments of the strict tool {call.name!r} are wrong {why}"
-        return None
-
-    def fault_of_turn(self, turn: Turn) -> str | None:
-        """For a turn that the model ended by itself."""
-        if turn.tool_calls:
-            return None
-        if self.mode == "required":
-            return "it makes no call, and tool_choice requires one"
-        if (response_format := self._task.response_format) is None:
-            return None
-        try:
-            json.loads(turn.content or "", parse_constant=int)  # int refuses NaN and Infinity
-        except (ValueError, RecursionError):
-            return "the answer is not JSON, as response_format requires"
-        schema = response_format.get("json_schema", {}).get("schema", {"type": "object"})
-        why = _misfit(turn.content or "", schema)
-        return why and f"the answer does not fit response_format {why}"
+    def grammar_options(self, format: Format, prompt: str) -> JsonObject:
+        """For a grammar that holds from the first token of the output."""
+        task, schema = self.task, self.task.answer_schema
+        return {
+            "tools": task.tools,
+            "tool_choice": task.tool_choice if task.tools else "none",
+            "parallel_tool_calls": task.parallel_tool_calls,
+            "in_reasoning": _IN_REASONING[start_of(format, prompt, None, None)],
+            "response_format": None
+            if schema is None
+            else {"type": "json_schema", "schema": schema},
+            # A model that may not stop, and does not want to call, would talk to its limit.
+            "max_text_chars": 0 if self.choice.mode == "required" else None,
+        }
 
 
-def read_choice(choice: str | JsonObject) -> tuple[str, set[str] | None]:
-    """A `tool_choice` as `auto`, `required` or `none`, and the tools that it names, if any."""
-    if isinstance(choice, str):
-        return choice, None
-    chosen = choice.get("allowed_tools", {"mode": "required", "tools": [choice]})
-    return chosen["mode"], {tool["function"]["name"] for tool in chosen["tools"]}
+class PrintedGrammar(NamedTuple):
+    json: bytes
+    """The value of the backend's field, ready to send."""
+    unenforced: list[str]
 
 
-def _misfit(text: str, schema: JsonObject) -> str | None:
-    """A schema that Python cannot apply, as with `\\p{L}` in a pattern, is no fault of the text."""
-    fault = violation(text, schema)
-    return str(fault) if isinstance(fault, InvalidValue) else None
+class Grammars:
+    """Grammars in one backend's dialect. An agent needs the same one for every request."""
+
+    def __init__(self, format: Format, dialect: str, helpers: Helpers) -> None:
+        self._format, self._dialect, self._helpers = format, dialect, helpers
+        self._cache = Cache(max_entries=1024, max_bytes=64 << 20)
+
+    async def get(self, options: JsonObject) -> tuple[Raw, list[str]]:
+        """The grammar, and the schema keywords that it leaves out."""
+        key = marshal.dumps(options, 2)  # later versions depend on objects' identity
+        printed: PrintedGrammar | None = self._cache.find(key)
+        if printed is None:
+            printed = await self._helpers.run(False, _build, self._format, self._dialect, key)
+            size = len(key) + len(printed.json) + sum(map(len, printed.unenforced))
+            self._cache.keep(key, printed, size)
+        return Raw(printed.json), printed.unenforced
+
+
+def _build(format: Format, dialect: str, options: bytes) -> PrintedGrammar:
+    try:
+        return print_grammar(build_grammar(format, **marshal.loads(options)), dialect)
+    except GrammarError as error:
+        raise GatewayError(400, "invalid_request", str(error)) from None
+
+
+def print_grammar(grammar: Grammar, dialect: str) -> PrintedGrammar:
+    printed = grammar.gbnf() if dialect == "gbnf" else grammar.structural_tag()
+    return PrintedGrammar(dump(printed), [*map(str, grammar.unenforced(dialect))])

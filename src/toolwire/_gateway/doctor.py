@@ -3,14 +3,16 @@
 import json
 import os
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from typing import Literal
+
+from msgspec import Raw
 
 from .._build_grammar import Grammar, build_grammar
 from .._core.description import Format
 from .._parser import parse
 from .._registry import list_formats
+from .constraint import print_grammar
 from .errors import GatewayError, backend_failed
 from .generation import Generator
 from .markers import output_markers
@@ -90,7 +92,7 @@ async def _template(generator: Generator, task: Task) -> Finding:
     if not generator.format.calls:
         return Finding("skipped", _NO_CALLS)
     task = replace(task, tools=[_TOOL])
-    asked = await _prompt_text(generator, task)
+    asked = await generator.prompter.text(task)
     if _NAME not in asked:
         return Finding("failed", "the template does not show the tools to the model")
     function = {"name": _NAME, "arguments": json.dumps(_ARGUMENTS)}
@@ -99,7 +101,7 @@ async def _template(generator: Generator, task: Task) -> Finding:
         {"role": "assistant", "content": "", "tool_calls": [call]},
         {"role": "tool", "content": _RESULT, "tool_call_id": call["id"]},
     ]
-    text = await _prompt_text(generator, replace(task, messages=task.messages + history))
+    text = await generator.prompter.text(replace(task, messages=task.messages + history))
     written = text.rpartition(_QUESTION)[2].partition(_RESULT)[0]
     opening, name = asked.rpartition(_QUESTION)[2], generator.format.name
     if _reads(generator.format, opening, written):
@@ -109,13 +111,6 @@ async def _template(generator: Generator, task: Task) -> Finding:
     names = ", ".join(format.name for format in closest)
     fix = names and f"Use --format with the model's id, or with one that fits: {names}."
     return Finding("failed", f"{name} does not read the template's call: {written[:300]!r}", fix)
-
-
-async def _prompt_text(generator: Generator, task: Task) -> str:
-    prompt = await generator.prompt(task)
-    if generator.template:
-        return prompt.tail
-    return await generator.backend.text_of(task.model, prompt.source)
 
 
 def _reads(format: Format, opening: str, written: str) -> bool:
@@ -144,8 +139,9 @@ async def _markers(generator: Generator, task: Task) -> Finding:
         if isinstance(ids, str):
             return Finding("skipped", "the backend has no /tokenize to find the markers' tokens")
         # A marker in several tokens is plain text, which no backend drops.
-        if len(ids) == 1 and marker not in format.stops:
-            tokens[marker] = ids[0]
+        match json.loads(bytes(ids)):
+            case [id] if marker not in format.stops:
+                tokens[marker] = id
     intact = []
     for marker, id in tokens.items():
         sampling = task.sampling | {"logit_bias": {str(id): 100}}
@@ -191,8 +187,6 @@ async def _generate(
     generator: Generator, task: Task, grammar: Grammar | None = None
 ) -> tuple[str, bool]:
     """The raw text, and whether the model stopped by itself."""
-    backend = generator.backend
-    body = backend.body(task, await generator.prompt(task), grammar)
-    async with AsyncExitStack() as cleanup:
-        pieces = [backend.read(event) async for event in await backend.generate(body, cleanup)]
+    printed = Raw(print_grammar(grammar, generator.backend.dialect).json) if grammar else None
+    pieces = await generator.complete(task, await generator.prompter.render(task), printed)
     return "".join(piece.text for piece in pieces), any(p.ending == "stop" for p in pieces)

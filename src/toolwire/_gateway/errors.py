@@ -1,6 +1,7 @@
 """What can go wrong with a request, in terms that any protocol can report."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from .._core.errors import ToolwireError
 from .._core.events import Diagnostic
@@ -22,6 +23,17 @@ class GatewayError(ToolwireError):
         super().__init__(message)
         self.status, self.code, self.param = status, code, param
         self.headers, self.diagnostics = headers, diagnostics
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return GatewayError, (self.status, self.code, str(self)), vars(self)
+
+
+class ContextError(GatewayError):
+    """The request does not fit the model's context. The counts are tokens, where known."""
+
+    def __init__(self, message: str, prompt: int | None, context: int | None) -> None:
+        super().__init__(400, "context_length_exceeded", message)
+        self.prompt, self.context = prompt, context
 
 
 def invalid(param: str, reason: str, code: str = "invalid_request") -> GatewayError:

@@ -1,127 +1,201 @@
-"""One request's life: its key, its client's departure, its errors and its count."""
+"""One request's life: its key, its body, its response, its client's silence and its count."""
 
+import asyncio
 import hmac
-import json
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
 
-import anyio
-from sse_starlette import EventSourceResponse
-from sse_starlette.sse import SendTimeoutError
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
-from starlette.types import Receive, Scope, Send
+from aiohttp import HttpVersion11, web
 
-from .bodies import read_body
-from .chat_response import error_body
+from .bodies import MAX_BODY_BYTES
 from .errors import GatewayError
+from .json_bytes import dump
 from .metrics import Metrics
-from .task import JsonObject
+from .protocols.base import Protocol
 
 log = logging.getLogger("toolwire")
 
+KEEP_ALIVE_SECONDS = 10.0
+STOPPING_SECONDS = 5.0
+"""How long a client may take nothing, once the gateway has been told to stop."""
+
+_BUFFER_BYTES = 2**16
+_FLUSH_SECONDS = 0.05
+_STREAM_HEADERS = {
+    "Content-Type": "text/event-stream; charset=utf-8",
+    "Cache-Control": "no-store",
+    "X-Accel-Buffering": "no",  # or nginx holds the events back
+}
+
 
 def json_response(
-    body: JsonObject, status: int = 200, headers: dict[str, str] | None = None
-) -> Response:
-    # In ASCII, so that a lone surrogate from a model or a client can be sent too.
-    return Response(json.dumps(body), status, headers, "application/json")
+    body: bytes, status: int = 200, headers: dict[str, str] | None = None
+) -> web.Response:
+    return web.Response(body=body, status=status, headers=headers, content_type="application/json")
 
 
-def error_response(error: GatewayError) -> Response:
-    return json_response(error_body(error), error.status, error.headers)
+def error_response(protocol: type[Protocol], error: GatewayError) -> web.Response:
+    return json_response(dump(protocol.error_body(error)), error.status, error.headers)
+
+
+class Exchange:
+    """The client's side of a request."""
+
+    def __init__(self, request: web.Request, transport: asyncio.Transport) -> None:
+        self._request, self._transport = request, transport
+        self._loop = asyncio.get_running_loop()
+        self._is_chunked = request.version >= HttpVersion11
+        self.protocol: Protocol | None = None
+        """Set once the request is read."""
+        self.response = web.StreamResponse(headers=_STREAM_HEADERS)
+        self._writes = 0
+        self._is_over = False
+
+    async def read(self) -> bytes:
+        try:
+            if (self._request.content_length or 0) <= MAX_BODY_BYTES:
+                return await self._request.read()
+        except web.HTTPRequestEntityTooLarge:
+            pass
+        except web.RequestPayloadError as error:
+            raise GatewayError(400, "invalid_request", "the body cannot be decoded") from error
+        raise GatewayError(413, "body_too_large", f"the body is over {MAX_BODY_BYTES >> 20} MiB")
+
+    async def send(self, data: bytes) -> None:
+        """More of a stream, which begins now if it has not. Waits while the client is behind."""
+        self._writes += 1
+        if self._writes == 1:
+            await self.response.prepare(self._request)
+        if data:
+            # Every stream encodes its token before any is written. That costs a third less than
+            # `response.write`, since a write wakes the client, which empties the CPU's caches.
+            self._loop.call_soon(self._write, data)
+            if self._transport.get_write_buffer_size() > _BUFFER_BYTES:
+                await self._request.writer.drain()
+
+    def _write(self, data: bytes) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(b"%x\r\n%b\r\n" % (len(data), data) if self._is_chunked else data)
+
+    async def end(self, data: bytes) -> None:
+        """The last of a stream."""
+        self._is_over = True
+        await self.send(b"")
+        await asyncio.sleep(0)  # after the writes that are waiting
+        await self._flush(data)
+
+    async def reply(self, response: web.Response) -> None:
+        """A response that is not a stream."""
+        self._is_over, self.response = True, response
+        await response.prepare(self._request)
+        await self._flush()
+
+    async def _flush(self, last: bytes = b"") -> None:
+        """Wait until the system has all of the response, so that the process may then exit."""
+        await self.response.write_eof(last)
+        while not self._transport.is_closing() and self._transport.get_write_buffer_size():
+            await asyncio.sleep(_FLUSH_SECONDS)
+
+    async def fail(self, kind: type[Protocol], error: GatewayError) -> None:
+        if self.protocol and (self._writes or self.protocol.streams_error(error)):
+            await self.end(self.protocol.failure(error))
+        else:
+            await self.reply(error_response(kind, error))
+
+    async def watch(self, patience: Callable[[], float]) -> None:
+        """Keep a silent stream alive, and drop a client that neither sends nor takes anything.
+
+        It looks once a second, so that no token pays for a timer.
+        """
+        transport, body = self._transport, self._request.content
+        seen, quiet = None, 0.0
+        while True:
+            await asyncio.sleep(tick := min(1, patience() / 4, KEEP_ALIVE_SECONDS / 4))
+            if transport.is_closing():
+                return
+            unsent = transport.get_write_buffer_size()
+            progress = self._writes, unsent, body.total_bytes
+            seen, quiet = progress, quiet + tick if progress == seen else 0
+            if unsent or not body.is_eof():
+                if quiet >= patience():
+                    transport.abort()
+            elif quiet >= KEEP_ALIVE_SECONDS - tick:
+                await self._keep_alive()
+
+    async def _keep_alive(self) -> None:
+        """Also before the backend has answered: it may queue a request for minutes."""
+        if self.protocol and self.protocol.task.stream and not self._is_over:
+            await self.send(self.protocol.keep_alive())
 
 
 @dataclass
-class Exchange:
-    body: bytes = b""
-    outcome: str = "cancelled"
-    cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
-    """Closed when the response is over, however it ends."""
+class Gate:
+    """What every guarded route does around its handler."""
 
-    def reply(self, body: JsonObject) -> Response:
-        self.outcome = "ok"
-        return json_response(body)
-
-    def stream(self, events: AsyncIterator[JsonObject], *, timeout: float) -> Response:
-        """A client that takes nothing for `timeout` seconds is dropped."""
-        return EventSourceResponse(self._data(events), sep="\n", send_timeout=timeout)
-
-    def failed(self, error: Exception) -> GatewayError:
-        if not isinstance(error, GatewayError):
-            log.error("a request failed", exc_info=error)
-            error = GatewayError(500, "internal_error", "the gateway failed; its log says why")
-        elif error.status >= 500:
-            log.warning("%s: %r", error.code, str(error))
-        self.outcome = error.code
-        return error
-
-    async def _data(self, events: AsyncIterator[JsonObject]) -> AsyncIterator[str]:
-        try:
-            async for event in events:
-                yield json.dumps(event, separators=(",", ":"))
-        except Exception as error:  # noqa: BLE001 - to an SDK, a stream that just ends is a success
-            yield json.dumps(error_body(self.failed(error)))
-        else:
-            self.outcome = "ok"
-            yield "[DONE]"
-
-
-@dataclass(eq=False)
-class Endpoint:
-    """An ASGI application around a handler."""
-
-    route: str
-    handle: Callable[[Exchange], Awaitable[Response]]
     metrics: Metrics
     api_key: str | None
+    timeout: float
+    is_stopping: bool = False
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        exchange = Exchange()
-        self.metrics.active.inc()
-        try:
-            async with exchange.cleanup:
-                if response := await self._respond(Request(scope, receive), exchange):
-                    await response(scope, receive, send)
-        except SendTimeoutError:
-            exchange.outcome = "cancelled"
-        finally:
-            self.metrics.active.dec()
-            self.metrics.requests.labels(self.route, exchange.outcome).inc()
+    def guard(
+        self, route: str, protocol: type[Protocol], handle: Callable[[Exchange], Awaitable[None]]
+    ) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
+        """The handler is cancelled if its client leaves."""
 
-    async def _respond(self, request: Request, exchange: Exchange) -> Response | None:
-        """None if the client left first."""
-        try:
-            self._authorise(request)
-            exchange.body = await read_body(request)
-        except GatewayError as error:
-            return error_response(exchange.failed(error))
-        except ClientDisconnect:
-            return None
-
-        async def cancel_on_departure() -> None:
-            await request.receive()  # after the body, the only message is the disconnect
-            tasks.cancel_scope.cancel()
-
-        response = None
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(cancel_on_departure)
+        async def handler(request: web.Request) -> web.StreamResponse:
+            if request.transport is None:  # the client has left already
+                return web.Response()
+            exchange, outcome = Exchange(request, request.transport), "cancelled"
+            watch = asyncio.create_task(exchange.watch(self._patience))
+            self.metrics.active.inc()
             try:
-                response = await self.handle(exchange)
-            except Exception as error:  # noqa: BLE001 - logged, and answered in OpenAI's shape
-                response = error_response(exchange.failed(error))
-            tasks.cancel_scope.cancel()
-        return response
+                with suppress(ConnectionError):
+                    outcome = await self._serve(request, exchange, protocol, handle)
+            finally:
+                watch.cancel()
+                self.metrics.active.dec()
+                self.metrics.requests.labels(route, outcome).inc()
+            return exchange.response
 
-    def _authorise(self, request: Request) -> None:
+        return handler
+
+    async def _serve(
+        self,
+        request: web.Request,
+        exchange: Exchange,
+        protocol: type[Protocol],
+        handle: Callable[[Exchange], Awaitable[None]],
+    ) -> str:
+        try:
+            self._authorise(request, protocol)
+            await handle(exchange)
+            return "ok"
+        except ConnectionError:
+            raise
+        except GatewayError as failure:
+            error = failure
+            if error.status >= 500:
+                log.warning("%s: %r", error.code, str(error))
+        except Exception:  # to an SDK, a stream that just ends is a success
+            log.exception("a request failed")
+            error = GatewayError(500, "internal_error", "the gateway failed; its log says why")
+        await exchange.fail(protocol, error)
+        return error.code
+
+    def _patience(self) -> float:
+        return min(self.timeout, STOPPING_SECONDS) if self.is_stopping else self.timeout
+
+    def _authorise(self, request: web.Request, protocol: type[Protocol]) -> None:
         if self.api_key is None:
             return
-        scheme, _, key = request.headers.get("authorization", "").partition(" ")
-        matches = hmac.compare_digest(key.strip().encode("latin-1"), self.api_key.encode())
-        if not matches or scheme.lower() != "bearer":
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        keys = [bearer if scheme.lower() == "bearer" else ""]
+        keys += [request.headers.get(protocol.key_header, "")] if protocol.key_header else []
+        if not any(
+            key.isascii() and hmac.compare_digest(key.strip(), self.api_key) for key in keys
+        ):
             message = "the API key is missing or wrong"
-            raise GatewayError(
-                401, "invalid_api_key", message, headers={"WWW-Authenticate": "Bearer"}
-            )
+            headers = {"WWW-Authenticate": "Bearer"}
+            raise GatewayError(401, "invalid_api_key", message, headers=headers)

@@ -1,138 +1,99 @@
 """The generation loop: a task becomes a prompt, a backend's stream, and a parser's events."""
 
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import closing
 from dataclasses import replace
+from typing import TypeAlias
 
-from anyio import to_thread
+from msgspec import Raw
 
-from .._core.description import Format
-from .._core.events import (
-    ArgumentsDelta,
-    CallAborted,
-    CallEnd,
-    CallStart,
-    Diagnostic,
-    Event,
-    ToolCall,
-    Turn,
-)
+from .._chat_template import ChatTemplate
+from .._core.events import Event
 from .._parser import Parser
-from .backends import Backend, Ending, Prompt
-from .constraint import Constraint
-from .errors import GatewayError, backend_failed, invalid
-from .history import with_native_ids
-from .markers import refuse_markers, turn_markers
+from .._protocols.encoder import Outcome
+from .backends import FALLBACK_MAX_TOKENS, Backend, Piece, Prompt
+from .checks import Checker
+from .constraint import Constraint, Grammars
+from .errors import ContextError, GatewayError, backend_failed, invalid
 from .metrics import Metrics
+from .offload import Helpers
+from .prompts import Prompter
 from .task import JsonObject, Task
-from .template import ChatTemplate
+from .upstream import EventStream
 
+log = logging.getLogger("toolwire")
 
-class CheckedParser:
-    """Raises rather than give events that would let a client run a call that it must not."""
+Deliver: TypeAlias = Callable[[list[Event]], Awaitable[None]]
 
-    def __init__(
-        self,
-        format: Format,
-        task: Task,
-        prompt: str,
-        constraint: Constraint,
-        metrics: Metrics,
-        stream_arguments: bool,
-    ) -> None:
-        offered = [] if constraint.mode == "none" else task.tools
-        self._parser = Parser(
-            format,
-            tools=offered,
-            prompt=prompt,
-            stream_arguments=stream_arguments,
-            drop_unknown_tools=not offered,
-        )
-        self._constraint, self._metrics = constraint, metrics
-        self._diagnostics: list[Diagnostic] = []
-        self._name = ""
-        self._arguments: list[str] = []
-
-    @property
-    def turn(self) -> Turn:
-        return self._parser.turn
-
-    def feed(self, delta: str | Sequence[int]) -> list[Event]:
-        return self._checked(self._parser.feed(delta), by_length=False)
-
-    def finish(self, finish_reason: str = "stop") -> list[Event]:
-        """Also takes `"stop_sequence"`, which cuts the output as a length limit does."""
-        events = self._parser.finish("stop" if finish_reason == "stop" else "length")
-        self._checked(events, by_length=finish_reason == "length")
-        if finish_reason == "stop_sequence":
-            self.turn.finish_reason = "tool_calls" if self.turn.tool_calls else "stop"
-        if finish_reason != "length":
-            self._refuse(self._constraint.fault_of_turn(self.turn))
-        return events
-
-    def _checked(self, events: list[Event], *, by_length: bool) -> list[Event]:
-        for event in events:
-            if type(event) is Diagnostic:
-                self._diagnostics.append(event)
-                self._metrics.diagnostics.labels(event.code).inc()
-        for event in events:
-            match event:
-                case ArgumentsDelta(_, text):
-                    self._arguments.append(text)
-                case CallStart(index, _, name):
-                    self._name, self._arguments = name, []
-                    self._refuse(self._constraint.fault_of_start(index, name))
-                case CallEnd():
-                    call = ToolCall("", self._name, "".join(self._arguments))
-                    self._refuse(self._constraint.fault_of_call(call))
-                    self._metrics.calls.inc()
-                # No protocol can take a call back. Only `length` tells a client not to run it.
-                case CallAborted() if not by_length:
-                    message = f"the call to {self._name!r} broke off after part of it was sent"
-                    raise GatewayError(502, "broken_call", message, diagnostics=self._diagnostics)
-        return events
-
-    def _refuse(self, fault: str | None) -> None:
-        if fault:
-            message = f"the model's output breaks the request's constraint: {fault}"
-            raise GatewayError(502, "constraint_violated", message, diagnostics=self._diagnostics)
+_MAX_LOGGED_FIELDS = 256
+_REQUEST_SECONDS, _CHECK_SECONDS = 30, 3
 
 
 class Generation:
-    """A turn under way. Feed `deltas()` to `parser`, then finish it with `ending`."""
+    """A turn that the backend has begun. Closing it cancels the backend's request."""
 
     def __init__(
         self,
-        parser: CheckedParser,
         backend: Backend,
-        events: AsyncIterator[JsonObject],
-        unenforced: list[str],
+        stream: EventStream,
+        parser: Parser,
+        checker: Checker,
+        notes: dict[str, list[str]],
     ) -> None:
-        self.parser = parser
-        self.unenforced = unenforced
-        """The schema keywords that the backend's grammar leaves out."""
-        self.ending: Ending = "stop"
-        self.usage: JsonObject | None = None
-        self._backend, self._events = backend, events
+        self._backend, self._stream = backend, stream
+        self._parser, self._checker, self._notes = parser, checker, notes
+        self._last: Piece | None = None
+        self._usage: JsonObject | None = None
 
-    async def deltas(self) -> AsyncIterator[str]:
-        """The raw text. It is read only as fast as it is taken, so a slow client costs nothing."""
-        ended = False
-        async for event in self._events:
-            text, ending, usage = self._backend.read(event)
-            match usage:
-                case {"prompt_tokens": int() as read, "completion_tokens": int() as written}:
-                    self.usage = dict(usage or (), total_tokens=read + written)
-            if ending:
-                self.ending, ended = ending, True
-            if text:
-                yield text
-        if not ended:
+    def close(self) -> None:
+        self._stream.close()
+
+    async def run(self, deliver: Deliver | None = None) -> tuple[list[Event], Outcome]:
+        """Deliver checked events as they come. The last ones are returned with the outcome."""
+        while (arrived := await self._stream.read()) is not None:
+            checked: list[Event] = []
+            try:
+                for data in arrived:
+                    events = self._feed(data)
+                    if len(events) != 1 or not self._checker.passes(events[0]):
+                        await self._checker.check(events)
+                    checked += events
+            except GatewayError:
+                if checked and deliver:  # so that a client gets the same however the bytes came
+                    await deliver(checked)
+                raise
+            if checked and deliver:
+                await deliver(checked)
+        return await self._finish()
+
+    def _feed(self, data: bytes) -> list[Event]:
+        piece = self._backend.read(data)
+        if piece.ending:
+            self._last = piece
+        if piece.usage:
+            self._usage = _with_total(piece.usage) or self._usage
+        return self._parser.feed(piece.text) if piece.text else []
+
+    async def _finish(self) -> tuple[list[Event], Outcome]:
+        if self._last is None:
             raise backend_failed("ended its stream in the middle of the turn")
+        ending = self._last.ending
+        # A stop sequence cuts the output as the length limit does, but the turn is over.
+        events = self._parser.finish("stop" if ending == "stop" else "length")
+        turn = self._parser.turn
+        await self._checker.check(events, by_length=ending == "length")
+        if ending == "stop_sequence":
+            turn.finish_reason = "tool_calls" if turn.tool_calls else "stop"
+        if ending != "length":
+            await self._checker.check_turn(turn)
+        self._notes["warnings"] += self._checker.warnings
+        stop_sequence = self._last.stop_sequence if ending == "stop_sequence" else None
+        return events, Outcome(turn, self._usage, stop_sequence, self._notes)
 
 
 class Generator:
-    """Starts generations. It holds nothing of one request for the next."""
+    """Starts generations. Of one request it keeps only what makes the next one cheaper."""
 
     def __init__(
         self,
@@ -143,48 +104,110 @@ class Generator:
         refuse_markers: bool = False,
         whole_calls: bool = False,
     ) -> None:
-        self.backend, self.format, self.template = backend, backend.format, template
+        self.backend, self.format = backend, backend.format
         self.metrics = Metrics()
-        self._markers = turn_markers(self.format) if refuse_markers else None
+        self.helpers = Helpers(_REQUEST_SECONDS)
+        self._checks = Helpers(_CHECK_SECONDS)  # apart, so no stream waits behind new requests
+        self.prompter = Prompter(backend, template, self.helpers, refuse_markers=refuse_markers)
+        self._grammars = Grammars(self.format, backend.dialect, self.helpers)
         self._always_constrain, self._whole_calls = always_constrain, whole_calls
+        self._logged_fields: set[str] = set()
         # A client that offers no tools expects no calls. Their markup is then text, unless each
         # is a message of its own, which is dropped.
         self._without_calls = (
             self.format if self.format.messages else replace(self.format, calls=())
         )
 
-    async def prompt(self, task: Task) -> Prompt:
-        if self._markers:
-            await to_thread.run_sync(refuse_markers, self._markers, task)
-        task = replace(task, messages=with_native_ids(self.format, task.messages))
-        if self.template:
-            text = await to_thread.run_sync(self.template.render, task)
-            return await self.backend.encode(task.model, text, lacks_bos=self.template.lacks_bos)
-        try:
-            return await self.backend.render(task)
-        except GatewayError as error:
-            if error.status != 404:
-                raise
-            message = f"{error} (if it lacks that route, the gateway needs --chat-template)"
-            raise GatewayError(404, error.code, message) from None
-
-    async def start(self, task: Task, cleanup: AsyncExitStack, *, streamed: bool) -> Generation:
-        """Returns once the backend has accepted the request. Closing `cleanup` cancels it."""
+    async def start(self, task: Task) -> Generation:
+        """Returns once the backend has accepted the request."""
         if task.tools and not self.format.calls:
             raise invalid("tools", f"the format {self.format.name} has no tool calls")
-        backend, constraint = self.backend, Constraint(task, always=self._always_constrain)
-        prompt = await self.prompt(task)
+        self._log_ignored(task)
+        prompt, warnings = await self.prompter.prompt(task)
+        notes = {"unenforced": [], "warnings": [*warnings]}
+        constraint = Constraint(task)
+        grammar = await self._grammar(constraint, prompt, notes)
+        offered = [] if constraint.choice.mode == "none" else task.tools
+        parser = Parser(
+            self.format if task.tools else self._without_calls,
+            tools=offered,
+            prompt=prompt.tail,
+            stream_arguments=task.stream and not self._whole_calls,
+            drop_unknown_tools=not offered,
+        )
+        checker = Checker(constraint, self._checks, self.metrics)
+        stream = await self._open(task, prompt, grammar, notes["warnings"])
+        return Generation(self.backend, stream, parser, checker, notes)
 
-        def constrained() -> tuple[JsonObject, list[str]]:
-            grammar = constraint.grammar(self.format, prompt.tail)
-            unenforced = [*map(str, grammar.unenforced(backend.dialect))]
-            return backend.body(task, prompt, grammar), unenforced
+    async def count(self, task: Task) -> int:
+        """The tokens of a task's prompt."""
+        prompt, _ = await self.prompter.prompt(task)
+        if (count := await self.backend.count(task.model, prompt)) is not None:
+            return count
+        shortest = Task(model=task.model, messages=[], max_tokens=1)
+        for piece in await self.complete(shortest, prompt):
+            if usage := _with_total(piece.usage):
+                return int(usage["prompt_tokens"])
+        raise GatewayError(404, "not_found", "the backend does not count tokens")
 
-        if constraint.needs_grammar:  # in a thread: a large one would hold up every other stream
-            body, unenforced = await to_thread.run_sync(constrained)
-        else:
-            body, unenforced = backend.body(task, prompt, None), []
-        format = self.format if task.tools else self._without_calls
-        piecemeal = streamed and not self._whole_calls
-        parser = CheckedParser(format, task, prompt.tail, constraint, self.metrics, piecemeal)
-        return Generation(parser, backend, await backend.generate(body, cleanup), unenforced)
+    async def complete(self, task: Task, prompt: Prompt, grammar: Raw | None = None) -> list[Piece]:
+        """The backend's raw output, neither parsed nor checked."""
+        pieces: list[Piece] = []
+        with closing(
+            await self.backend.generate(self.backend.body(task, prompt, grammar))
+        ) as stream:
+            while (arrived := await stream.read()) is not None:
+                pieces += map(self.backend.read, arrived)
+        return pieces
+
+    async def _grammar(
+        self, constraint: Constraint, prompt: Prompt, notes: dict[str, list[str]]
+    ) -> Raw | None:
+        is_wanted = constraint.limits_calls or (self._always_constrain and constraint.task.tools)
+        if not (is_wanted or constraint.shapes_output):
+            return None
+        try:
+            options = constraint.grammar_options(self.format, prompt.tail)
+            grammar, notes["unenforced"] = await self._grammars.get(options)
+        except GatewayError as error:
+            if constraint.shapes_output:
+                raise
+            # One odd schema among an agent's tools would otherwise fail its every request.
+            notes["warnings"].append(f"the model wrote without a grammar: {error}")
+            return None
+        return grammar
+
+    async def _open(
+        self, task: Task, prompt: Prompt, grammar: Raw | None, warnings: list[str]
+    ) -> EventStream:
+        """Agents ask for more output than many contexts hold, and SGLang refuses that."""
+        if (room := prompt.room) is not None and room < 1:
+            limit = f"this model's maximum context length is {prompt.context} tokens"
+            message = f"{limit}, and the prompt has {prompt.length}"
+            raise ContextError(message, prompt.length, prompt.context)
+        if room is None or (task.max_tokens or 0) <= room:
+            try:
+                return await self.backend.generate(self.backend.body(task, prompt, grammar))
+            except ContextError as error:  # behind a router, only a refusal tells what fits
+                room = FALLBACK_MAX_TOKENS
+                if error.prompt and error.context:
+                    room = error.context - error.prompt
+                if not 0 < room < (task.max_tokens or FALLBACK_MAX_TOKENS):
+                    raise
+        warnings.append(f"the limit on output was lowered to {room} tokens, to fit the context")
+        lowered = replace(task, max_tokens=room)
+        return await self.backend.generate(self.backend.body(lowered, prompt, grammar))
+
+    def _log_ignored(self, task: Task) -> None:
+        for name in task.extras.keys() - self.backend.own_fields:
+            name = name[:100]
+            if name not in self._logged_fields and len(self._logged_fields) < _MAX_LOGGED_FIELDS:
+                self._logged_fields.add(name)
+                log.warning("requests have %r, which is ignored", name)
+
+
+def _with_total(usage: JsonObject | None) -> JsonObject | None:
+    match usage:
+        case {"prompt_tokens": int() as read, "completion_tokens": int() as written}:
+            return dict(usage or (), total_tokens=read + written)
+    return None

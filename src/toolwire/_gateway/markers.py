@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import is_dataclass
 from functools import cache
 
+from .._chat_template import with_decoded_arguments
 from .._core.description import Format
 from .errors import invalid
 from .task import JsonObject, Task
-from .template import with_decoded_arguments
 
 _TOKEN_LIKE = re.compile(r"<[^<>$\s]+>|\[[^\[\]$\s]+\]")
 

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 from .._core.description import Format
 from .._core.errors import ToolError, UnknownFormatError
 from .._parser import parse
-from .bodies import MAX_TOOLS, Fields, read_fields
+from .bodies import MAX_TOOLS, Fields, read_body
 from .errors import invalid
 from .task import JsonObject
 
@@ -26,7 +26,9 @@ class _ParseRequest(Fields):
 
 def answer_parse(body: bytes, format: Format, reasoning_field: str) -> JsonObject:
     """The same object that `toolwire parse` prints."""
-    request = read_fields(_ParseRequest, body)
+    request, was_mended = read_body(_ParseRequest, body)
+    if was_mended:  # the text would not be the caller's any more
+        raise invalid("body", "not valid JSON in UTF-8: it holds half of a surrogate pair")
     try:
         turn = parse(**{"format": format, **request.model_dump(exclude_none=True)})
     except UnknownFormatError as error:

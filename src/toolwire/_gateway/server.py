@@ -1,101 +1,121 @@
-"""The routes, and the server that runs them."""
+"""The routes."""
 
-import socket
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
+from contextlib import closing
+from functools import partial
 
-import anyio
-import uvicorn
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from sse_starlette.sse import AppStatus
-from starlette.applications import Starlette
-from starlette.exceptions import HTTPException
-from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import Route
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST
 
-from .chat_request import read_chat
-from .chat_response import chunks, completion
+from .._core.events import Event
+from .bodies import MAX_BODY_BYTES
 from .errors import GatewayError
-from .exchange import Endpoint, Exchange, error_response, json_response
+from .exchange import Exchange, Gate, error_response, json_response
 from .generation import Generator
+from .json_bytes import dump
 from .parse_request import answer_parse
+from .protocols.base import Protocol
+from .protocols.chat import Chat
+from .protocols.messages import Messages
+from .protocols.responses import Responses
 from .upstream import member
 
-_IDLE_SECONDS = 75  # longer than SDKs and load balancers keep a connection, so they close it
-_THREAD_BYTES = 2**16  # reading a larger request would hold up the other streams
+_SMALL_REQUEST_BYTES = 2**18
+_SMALL_PARSE_BYTES = 2**14
 
 
-def build_app(generator: Generator, *, api_key: str | None, reasoning_field: str) -> Starlette:
-    upstream, metrics = generator.backend.upstream, generator.metrics
+class _Routes:
+    def __init__(self, generator: Generator, reasoning_field: str) -> None:
+        self._generator, self._reasoning_field = generator, reasoning_field
 
-    async def chat(exchange: Exchange) -> Response:
-        if len(exchange.body) < _THREAD_BYTES:
-            request, task = read_chat(exchange.body)
+    async def generate(self, read: Callable[[bytes], Protocol], exchange: Exchange) -> None:
+        protocol = exchange.protocol = await self._read(read, exchange)
+
+        def deliver(events: list[Event]) -> Awaitable[None]:
+            return exchange.send(protocol.events(events))
+
+        with closing(await self._generator.start(protocol.task)) as generation:
+            if protocol.task.stream:
+                await deliver([])
+            events, outcome = await generation.run(deliver if protocol.task.stream else None)
+        if protocol.task.stream:
+            await exchange.end(protocol.last_events(events, outcome))
         else:
-            request, task = await anyio.to_thread.run_sync(read_chat, exchange.body)
-        generation = await generator.start(task, exchange.cleanup, streamed=request.stream)
-        if not request.stream:
-            return exchange.reply(await completion(generation, request.model, reasoning_field))
-        include_usage = request.stream_options.include_usage
-        events = chunks(generation, request.model, reasoning_field, include_usage=include_usage)
-        return exchange.stream(events, timeout=upstream.timeout)
+            await exchange.reply(json_response(protocol.whole(outcome)))
 
-    async def parse(exchange: Exchange) -> Response:
-        arguments = exchange.body, generator.format, reasoning_field
-        answer = await anyio.to_thread.run_sync(answer_parse, *arguments)
-        metrics.calls.inc(len(answer["message"].get("tool_calls", ())))
+    async def count_tokens(self, exchange: Exchange) -> None:
+        count = await self._generator.count((await self._read(Messages, exchange)).task)
+        await exchange.reply(json_response(dump({"input_tokens": count})))
+
+    async def parse(self, exchange: Exchange) -> None:
+        generator, body = self._generator, await exchange.read()
+        arguments = body, generator.format, self._reasoning_field
+        answer = await generator.helpers.run(
+            len(body) < _SMALL_PARSE_BYTES, answer_parse, *arguments
+        )
+        generator.metrics.calls.inc(len(answer["message"].get("tool_calls", ())))
         for diagnostic in answer["diagnostics"]:
-            metrics.diagnostics.labels(diagnostic["code"]).inc()
-        return exchange.reply(answer)
+            generator.metrics.diagnostics.labels(diagnostic["code"]).inc()
+        await exchange.reply(json_response(dump(answer)))
 
-    async def models(exchange: Exchange) -> Response:
-        listed = member(await upstream.ask("/v1/models"), "data", list)
-        return exchange.reply({"object": "list", "data": listed})
+    async def models(self, exchange: Exchange) -> None:
+        listed = member(await self._generator.backend.upstream.ask("/v1/models"), "data", list)
+        await exchange.reply(json_response(dump({"object": "list", "data": listed})))
 
-    async def health(request: Request) -> Response:
+    async def health(self, request: web.Request) -> web.Response:
         # Not the backend's: replicas share it, and restarting them would not bring it back.
-        return json_response({"status": "ok"})
+        return json_response(dump({"status": "ok"}))
 
-    async def exposition(request: Request) -> Response:
-        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+    async def metrics(self, request: web.Request) -> web.Response:
+        body = self._generator.metrics.exposition()
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
-    @asynccontextmanager
-    async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        yield
+    async def _read(self, read: Callable[[bytes], Protocol], exchange: Exchange) -> Protocol:
+        body = await exchange.read()
+        return await self._generator.helpers.run(len(body) < _SMALL_REQUEST_BYTES, read, body)
+
+
+class _AnyClient(Protocol):
+    """For a route that Anthropic's clients share with OpenAI's."""
+
+    key_header = Messages.key_header
+
+
+def build_app(
+    generator: Generator, *, api_key: str | None, reasoning_field: str
+) -> web.Application:
+    upstream, routes = generator.backend.upstream, _Routes(generator, reasoning_field)
+    gate = Gate(generator.metrics, api_key, upstream.timeout)
+    read_chat = partial(Chat, reasoning_field=reasoning_field)
+    guarded: list[tuple[str, str, type[Protocol], Callable[[Exchange], Awaitable[None]]]] = [
+        ("POST", "/v1/chat/completions", Chat, partial(routes.generate, read_chat)),
+        ("POST", "/v1/responses", Responses, partial(routes.generate, Responses)),
+        ("POST", "/v1/messages", Messages, partial(routes.generate, Messages)),
+        ("POST", "/v1/messages/count_tokens", Messages, routes.count_tokens),
+        ("POST", "/v1/parse", Protocol, routes.parse),
+        ("GET", "/v1/models", _AnyClient, routes.models),
+    ]
+
+    async def stopping(app: web.Application) -> None:
+        gate.is_stopping = True
+
+    async def stopped(app: web.Application) -> None:
         await upstream.close()
 
-    guarded = [
-        ("POST", "/v1/chat/completions", chat),
-        ("POST", "/v1/parse", parse),
-        ("GET", "/v1/models", models),
-    ]
-    routes = [
-        Route(path, Endpoint(path, handle, metrics, api_key), methods=[method])
-        for method, path, handle in guarded
-    ]
-    routes += Route("/health", health), Route("/metrics", exposition)
-    return Starlette(
-        routes=routes, lifespan=lifespan, exception_handlers={HTTPException: _no_route}
-    )
+    app = web.Application(client_max_size=MAX_BODY_BYTES)
+    app.add_routes([web.get("/health", routes.health), web.get("/metrics", routes.metrics)])
+    for method, path, protocol, handle in guarded:
+        app.add_routes([web.route(method, path, gate.guard(path, protocol, handle))])
+    methods = {"/health": "GET", "/metrics": "GET"} | {path: method for method, path, *_ in guarded}
+    app.router.add_route("*", "/{path:.*}", partial(_no_route, methods))
+    app.on_shutdown.append(stopping)
+    app.on_cleanup.append(stopped)
+    return app
 
 
-def listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    listener = socket.create_server((host, port), family=family, backlog=2048)
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or small chunks wait 40 ms
-    return listener
-
-
-def run(app: Starlette, listener: socket.socket) -> None:
-    """Serve until a signal, and then until the requests under way are done."""
-    AppStatus.disable_automatic_graceful_drain()  # type: ignore[no-untyped-call]
-    config = uvicorn.Config(app, log_level="warning", ws="none", timeout_keep_alive=_IDLE_SECONDS)
-    uvicorn.Server(config).run([listener])
-
-
-async def _no_route(request: Request, error: Exception) -> Response:
-    assert isinstance(error, HTTPException)
-    message = f"there is no {request.method} {request.url.path[:200]}"
-    headers = dict(error.headers or {})
-    return error_response(GatewayError(error.status_code, "not_found", message, headers=headers))
+async def _no_route(methods: dict[str, str], request: web.Request) -> web.Response:
+    allowed = methods.get(request.path)
+    message = f"there is no {request.method} {request.path[:200]}"
+    headers = {"Allow": allowed} if allowed else None
+    error = GatewayError(405 if allowed else 404, "not_found", message, headers=headers)
+    return error_response(Messages if request.path.startswith("/v1/messages") else Protocol, error)

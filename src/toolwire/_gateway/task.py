@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from .._protocols.encoder import Alias
+
 JsonObject: TypeAlias = dict[str, Any]
 
 
@@ -14,14 +16,37 @@ class Task:
     messages: list[JsonObject]
     """Each has text as its `content`, and perhaps `reasoning_content`."""
 
+    stream: bool = False
     tools: list[JsonObject] = field(default_factory=list)
+    """All are functions. `aliases` has, by name, those that the client knows as something else."""
+
+    aliases: dict[str, Alias] = field(default_factory=dict)
     tool_choice: str | JsonObject = "auto"
     parallel_tool_calls: bool = True
-    response_format: JsonObject | None = None
+    answer_schema: JsonObject | None = None
     """None for free text."""
+
+    reasons: bool | None = None
+    """Whether the model is to reason. None leaves that to the template."""
 
     reasoning_effort: str | None = None
     template_variables: JsonObject = field(default_factory=dict)
     max_tokens: int | None = None
     sampling: JsonObject = field(default_factory=dict)
     """Only the fields that the client set, so that the backend's defaults hold for the rest."""
+
+    extras: JsonObject = field(default_factory=dict)
+    """Fields that the gateway does not know. The backend may."""
+
+    warnings: tuple[str, ...] = ()
+    """What the model is not shown as the client sent it."""
+
+    size: int = 0
+    """The bytes of the request, which bound the work that it causes."""
+
+    def variables(self) -> JsonObject:
+        """All that a template is given besides messages and tools."""
+        if not (effort := self.reasoning_effort):
+            return self.template_variables
+        implied = {"reasoning_effort": effort, "enable_thinking": effort != "none"}
+        return implied | self.template_variables

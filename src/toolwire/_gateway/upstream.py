@@ -1,13 +1,15 @@
 """HTTP to the backend. Every way in which it fails becomes a `GatewayError`."""
 
-import json
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+import asyncio
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
-import httpx2
+import aiohttp
 
-from .errors import GatewayError, backend_failed
+from .errors import ContextError, GatewayError, backend_failed
+from .json_bytes import dump, load
 from .task import JsonObject
 
 T = TypeVar("T")
@@ -17,48 +19,157 @@ _CLIENT_ERRORS = (400, 413, 422)
 _NO_ROUTE = (404, 405, 501)
 _MAX_EVENT_BYTES = 16 * 2**20  # a proxy may send a whole answer as one event
 
+# How the four backends say that the context is full, how large it is, and how long the prompt.
+_CONTEXT = re.compile(
+    r"(?:context length|context size|model length)(?:(?: is | of | \()(\d{1,9}))?"
+)
+_PROMPT = re.compile(
+    r"(?:request|[Ii]nput|length) \((\d{1,9}) tokens\) (?:exceeds|is longer)"
+    r"|(?<!least) (\d{1,9}) (?:input tokens|tokens from the input)"
+)
+
 
 class Upstream:
     """A backend's address. `timeout` is the longest silence, in seconds, that is put up with."""
 
     def __init__(self, url: str, *, timeout: float, api_key: str | None = None) -> None:
         self.timeout = timeout
-        self._client = httpx2.AsyncClient(
-            base_url=url.rstrip("/").removesuffix("/v1"),
-            headers={"Authorization": f"Bearer {api_key}"} if api_key else None,
-            timeout=httpx2.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
+        self._url = url.rstrip("/").removesuffix("/v1")
+        self._headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
+        self._sessions: dict[bool, aiohttp.ClientSession] = {}
+
+    def _session(self, *, streams: bool) -> aiohttp.ClientSession:
+        """Made on first use, since it belongs to a worker's event loop."""
+        if streams not in self._sessions:
             # The backend does the queueing. It drops idle connections after 5 s, so go first.
-            limits=httpx2.Limits(max_connections=None, keepalive_expiry=2),
-            trust_env=False,
-        )
+            # llama-server hangs up unannounced after a stream, which would fail the next request.
+            reuse: JsonObject = {"force_close": True} if streams else {"keepalive_timeout": 2}
+            self._sessions[streams] = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0, **reuse),
+                headers=self._headers,
+                timeout=aiohttp.ClientTimeout(sock_connect=min(self.timeout, _CONNECT_SECONDS)),
+                cookie_jar=aiohttp.DummyCookieJar(),
+            )
+        return self._sessions[streams]
 
     async def close(self) -> None:
-        await self._client.aclose()
+        for session in self._sessions.values():
+            await session.close()
 
     async def ask(self, path: str, body: JsonObject | None = None) -> JsonObject:
         """POST the body, or GET without one."""
-        with _translated():
-            response = await self._client.request("POST" if body else "GET", path, json=body)
-        if not response.is_success:
-            raise _refusal(path, response)
-        return _load(response.content)
+        return read_object(await self.fetch(path, body))
 
-    @asynccontextmanager
-    async def stream(self, path: str, body: JsonObject) -> AsyncIterator[AsyncIterator[JsonObject]]:
-        """The events of a stream that the backend accepted. Leaving cancels the request."""
-        # llama-server hangs up after a stream, unannounced, which would fail the next request.
-        headers = {"Connection": "close"}
+    async def fetch(self, path: str, body: JsonObject | None = None) -> bytes:
         with _translated():
-            request = self._client.build_request("POST", path, json=body, headers=headers)
-            response = await self._client.send(request, stream=True)
+            async with asyncio.timeout(self.timeout), await self._send(path, body) as response:
+                return await response.read()
+
+    async def stream(self, path: str, body: JsonObject) -> "EventStream":
+        """Returns once the backend has accepted the request."""
+        with _translated():
+            async with asyncio.timeout(self.timeout):
+                response = await self._send(path, body, streams=True)
+        if response.content_type != "text/event-stream":
+            response.close()
+            raise backend_failed("did not answer with a stream; check --backend and --upstream")
+        return EventStream(response, self.timeout)
+
+    async def _send(
+        self, path: str, body: JsonObject | None, *, streams: bool = False
+    ) -> aiohttp.ClientResponse:
+        response = await self._session(streams=streams).request(
+            "POST" if body else "GET",
+            self._url + path,
+            data=aiohttp.BytesPayload(dump(body), content_type="application/json")
+            if body
+            else None,
+            allow_redirects=False,
+        )
+        if response.status >= 300:
+            async with response:
+                raise _refusal(path, response, await response.read())
+        return response
+
+
+class EventStream:
+    """A backend's server-sent events. Closing it cancels the request.
+
+    It is read only as fast as its events are taken, so a slow client holds the backend back.
+    """
+
+    def __init__(self, response: aiohttp.ClientResponse, timeout: float) -> None:
+        self._response, self._timeout = response, timeout
+        self._line = bytearray()
+        self._data: list[bytes] = []
+        self._size = 0
+        self._loop = asyncio.get_running_loop()
+        self._waiting_since: float | None = None
+        self._timer = self._loop.call_later(timeout, self._check_silence)
+
+    def close(self) -> None:
+        self._timer.cancel()
+        self._response.close()
+
+    async def read(self) -> list[bytes] | None:
+        """The data of the events that the next bytes complete, or None at the end."""
+        self._waiting_since = self._loop.time()
         try:
-            if not response.is_success:
-                with _translated():
-                    await response.aread()
-                raise _refusal(path, response)
-            yield _events(response)
-        finally:
-            await response.aclose()
+            data = await self._response.content.readany()
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, TimeoutError) as error:
+            raise _translate(error) from None
+        self._waiting_since = None
+        return self._split(data) if data else None
+
+    def _split(self, data: bytes) -> list[bytes]:
+        is_one_line = data.find(b"\n") == len(data) - 2
+        if is_one_line and not self._size and data.startswith(b"data: {") and data[-1] == 10:
+            return [data[6:-2]]  # one whole event, as is usual
+        *lines, rest = data.split(b"\n")
+        if lines and self._line:
+            lines[0], self._line = bytes(self._line) + lines[0], bytearray()
+        self._line += rest
+        events = []
+        for line in lines:
+            if line.startswith(b"data:"):
+                self._data.append(line[5:])
+            elif line in (b"", b"\r"):
+                if (event := b"\n".join(self._data).strip()) not in (b"", b"[DONE]"):
+                    events.append(event)
+                self._data, self._size = [], 0
+        self._size = self._size + len(data) if self._line or self._data else 0
+        if self._size > _MAX_EVENT_BYTES:
+            raise backend_failed(f"sent an event of over {_MAX_EVENT_BYTES >> 20} MiB")
+        return events
+
+    def _check_silence(self) -> None:
+        """One timer for the stream. A timeout around each read would cost one for each token."""
+        since = self._waiting_since
+        left = self._timeout - (0 if since is None else self._loop.time() - since)
+        if left > 0:
+            self._timer = self._loop.call_later(left, self._check_silence)
+        else:
+            self._response.content.set_exception(TimeoutError())
+
+
+def read_object(data: bytes) -> JsonObject:
+    try:
+        answer = load(data)
+    except ValueError:
+        answer = None
+    if not isinstance(answer, dict):
+        raise backend_failed("did not answer with a JSON object; check --backend and --upstream")
+    return answer
+
+
+def read_event(data: bytes) -> JsonObject:
+    event = read_object(data)
+    if not event.get("error") and event.get("object") != "error":
+        return event
+    match event:
+        case {"error": {"code": 400}} | {"code": 400}:
+            raise _rejection(_message(event))
+    raise backend_failed(f"failed: {_message(event)}")
 
 
 def member(answer: JsonObject, key: str, kind: type[T]) -> T:
@@ -69,38 +180,22 @@ def member(answer: JsonObject, key: str, kind: type[T]) -> T:
     return value
 
 
-async def _events(response: httpx2.Response) -> AsyncIterator[JsonObject]:
-    with _translated():
-        async for event in httpx2.EventSource(response, _MAX_EVENT_BYTES):
-            if event.data and event.data != "[DONE]":
-                data = _load(event.data)
-                if data.get("error") or data.get("object") == "error":
-                    raise _failure(data)
-                yield data
-
-
 @contextmanager
 def _translated() -> Iterator[None]:
     try:
         yield
-    except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
-        message = f"the backend cannot be reached: {str(error) or 'timed out'}"
-        raise GatewayError(502, "backend_unreachable", message) from None
-    except httpx2.TimeoutException:
+    except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, TimeoutError) as error:
+        raise _translate(error) from None
+
+
+def _translate(error: Exception) -> GatewayError:
+    if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+        why = "timed out" if isinstance(error, TimeoutError) else error.os_error
+        return GatewayError(502, "backend_unreachable", f"the backend cannot be reached: {why}")
+    if isinstance(error, TimeoutError):
         message = "the backend was silent for longer than --timeout"
-        raise GatewayError(504, "backend_timeout", message) from None
-    except httpx2.RequestError as error:
-        raise backend_failed(f"broke off: {str(error) or type(error).__name__}") from None
-
-
-def _load(text: str | bytes) -> JsonObject:
-    try:
-        data = json.loads(text)
-    except ValueError:
-        data = None
-    if not isinstance(data, dict):
-        raise backend_failed("did not answer with a JSON object; check --backend and --upstream")
-    return data
+        return GatewayError(504, "backend_timeout", message)
+    return backend_failed(f"broke off: {type(error).__name__}")
 
 
 def _message(body: Any) -> str:
@@ -110,28 +205,24 @@ def _message(body: Any) -> str:
     return str(body)[:1000]
 
 
-def _rejection(message: str) -> GatewayError:
-    """The request's own fault. Agents shorten their history on OpenAI's code for a long prompt."""
-    too_long = any(words in message for words in ("context length", "context size", "model length"))
-    code = "context_length_exceeded" if too_long else "backend_rejected"
-    return GatewayError(400, code, f"the backend rejected the request: {message}")
+def _rejection(reason: str) -> GatewayError:
+    """The request's own fault. Agents shorten their history when told that it is too long."""
+    message = f"the backend rejected the request: {reason}"
+    if not (sizes := _CONTEXT.findall(reason)):
+        return GatewayError(400, "backend_rejected", message)
+    prompt = _PROMPT.search(reason)
+    context = next((int(size) for size in sizes if size), None)
+    return ContextError(message, int(prompt[1] or prompt[2]) if prompt else None, context)
 
 
-def _failure(event: JsonObject) -> GatewayError:
-    match event:
-        case {"error": {"code": 400}} | {"code": 400}:
-            return _rejection(_message(event))
-    return backend_failed(f"failed: {_message(event)}")
-
-
-def _refusal(path: str, response: httpx2.Response) -> GatewayError:
-    status = response.status_code
+def _refusal(path: str, response: aiohttp.ClientResponse, body: bytes) -> GatewayError:
+    status = response.status
     if status in (401, 403):  # the body may quote the key
         return backend_failed(f"answered {status}; set TOOLWIRE_UPSTREAM_API_KEY to its key")
     try:
-        message = _message(response.json())
+        message = _message(load(body))
     except ValueError:
-        message = _message(response.text)
+        message = _message(body.decode(errors="replace"))
     if status in _CLIENT_ERRORS:
         return _rejection(message)
     reason = f"answered {path} with {status}: {message}"

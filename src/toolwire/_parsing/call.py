@@ -159,6 +159,7 @@ class Call:
         elif output.validate and (reason := violation(arguments, (output.tools or {})[self.name])):
             self.report("invalid_arguments", f"arguments of {self.name!r}: {reason}")
         output.calls.append(ToolCall(self._id, self.name, arguments))
+        output.order.append(("call", 1))
         if self._index is None:
             output.events.append(CallEnd(self._announce(arguments)))
         else:

@@ -1,6 +1,6 @@
 """The turn under construction, with the events not yet handed over."""
 
-from .._core.events import Code, Diagnostic, Event, ToolCall
+from .._core.events import Code, Diagnostic, Event, Order, ToolCall
 from .._core.schema import UNKNOWN, Schema, Shape
 from .deltas import reasoning_delta
 from .sinks import Content, Prose
@@ -11,7 +11,7 @@ class Output:
 
     __slots__ = (
         "_shapes", "calls", "content", "diagnostics", "drop_unknown_tools", "events", "next_index",
-        "reasoning", "stream_arguments", "tools", "validate",
+        "order", "reasoning", "stream_arguments", "tools", "validate",
     )  # fmt: skip
 
     def __init__(
@@ -27,8 +27,9 @@ class Output:
         self.drop_unknown_tools = drop_unknown_tools
         self.validate = validate
         self.events: list[Event] = []
-        self.reasoning = Prose(self.events, reasoning_delta)
-        self.content = Content(self.events)
+        self.order: Order = []
+        self.reasoning = Prose(self.events, reasoning_delta, self.order)
+        self.content = Content(self.events, self.order)
         self.calls: list[ToolCall] = []
         self.diagnostics: list[Diagnostic] = []
         self.next_index = 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from .._core.events import Event
+from .._core.events import Event, Kind, Order
 from .._core.exact_json import quote
 from .deltas import content_delta
 from .machine import Sink
@@ -52,21 +52,28 @@ class InString:
 class Prose:
     """Reasoning or content."""
 
-    __slots__ = ("_events", "_make", "event", "is_ready", "rope")
+    __slots__ = ("_events", "_make", "_order", "event", "is_ready", "rope")
 
     escapes = False
+    kind: Kind = "reasoning"
 
-    def __init__(self, events: list[Event], make: Callable[[str], Event]) -> None:
+    def __init__(
+        self, events: list[Event], make: Callable[[str], Event], order: Order | None = None
+    ) -> None:
         self._events, self._make, self.is_ready = events, make, True
+        self._order = [] if order is None else order
         self.event: Callable[[str], Event] | None = make
         self.rope = Rope()
 
     def write(self, text: str) -> None:
-        self.rope.add(text)
+        self.keep(text)
         self._events.append(self._make(text))
 
     def keep(self, text: str) -> None:
         self.rope.add(text)
+        order, kind = self._order, self.kind
+        earlier = order.pop()[1] if order and order[-1][0] == kind else 0
+        order.append((kind, earlier + len(text)))
 
     def last_char(self) -> str:
         return self.rope.tail[-1:]
@@ -77,8 +84,10 @@ class Content(Prose):
 
     __slots__ = ("_blank",)
 
-    def __init__(self, events: list[Event]) -> None:
-        super().__init__(events, content_delta)
+    kind = "content"
+
+    def __init__(self, events: list[Event], order: Order | None = None) -> None:
+        super().__init__(events, content_delta, order)
         self._blank = Rope()
         self.event, self.is_ready = None, False
 

@@ -1,10 +1,11 @@
 """A model's Jinja chat template, rendered as transformers renders it, in a sandbox."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, NoReturn
+from functools import lru_cache
+from typing import Any, NoReturn, TypeAlias
 
 import jinja2
 from jinja2 import meta, nodes
@@ -12,9 +13,9 @@ from jinja2.ext import Extension
 from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from .._core.errors import ToolwireError
-from .errors import GatewayError, invalid
-from .task import JsonObject, Task
+from ._core.errors import ToolwireError
+
+JsonObject: TypeAlias = dict[str, Any]
 
 SPECIAL_TOKENS = ("bos_token", "eos_token", "pad_token", "unk_token")
 
@@ -24,16 +25,16 @@ _SAMPLE_CALL = {"id": "call00001", "type": "function", "function": _SAMPLE_FUNCT
 _SAMPLE_SCHEMA = {"type": "object", "properties": {"a": {"type": "string", "description": "A."}}}
 _SAMPLE_TOOL = {"name": "f", "description": "F.", "parameters": _SAMPLE_SCHEMA}
 _QUESTION: JsonObject = {"role": "user", "content": "Why?"}
-_SAMPLE_CHAT = Task(model="", messages=[_QUESTION, _QUESTION | {"role": "assistant"}, _QUESTION])
-_SAMPLE_TOOL_USE = Task(
-    model="",
-    tools=[{"type": "function", "function": _SAMPLE_TOOL}],
-    messages=[
-        _QUESTION,
-        {"role": "assistant", "content": "", "tool_calls": [_SAMPLE_CALL]},
-        {"role": "tool", "content": "So.", "tool_call_id": _SAMPLE_CALL["id"]},
-    ],
-)
+_SAMPLE_CHAT = [_QUESTION, _QUESTION | {"role": "assistant"}, _QUESTION]
+_SAMPLE_TOOL_USE = [
+    _QUESTION,
+    {"role": "assistant", "content": "", "tool_calls": [_SAMPLE_CALL]},
+    {"role": "tool", "content": "So.", "tool_call_id": _SAMPLE_CALL["id"]},
+]
+
+
+class TemplateError(ToolwireError):
+    """The template refused these messages, or failed on them."""
 
 
 class ChatTemplate:
@@ -65,13 +66,17 @@ class ChatTemplate:
             for name in SPECIAL_TOKENS
             if (token := (config or {}).get(name))
         }
+        self._recipe = source, None if config is None else (*self._tokens.items(),), tuple(stops)
         self._decodes_arguments = True
         self._no_content: str | None = ""
+        self._no_tools: list[JsonObject] | None = None
         self.assumed = variables.intersection(SPECIAL_TOKENS if config is None else ())
         """The special tokens that it reads and was not given."""
         self.lacks_bos = False
         if self.assumed:
             self._assume_tokens(stops)
+        if not self._sample([_QUESTION]):  # one that is meant only for tools loops over them
+            self._no_tools = []
         self._fit_calls()
 
     def _assume_tokens(self, stops: Sequence[str]) -> None:
@@ -90,25 +95,36 @@ class ChatTemplate:
         """DeepSeek V3's templates want arguments as text, and some skip a call that has content."""
         for shape in ((True, ""), (True, None), (False, ""), (False, None)):
             self._decodes_arguments, self._no_content = shape
-            if _SAMPLE_ARGUMENT in self._sample(_SAMPLE_TOOL_USE):
+            if _SAMPLE_ARGUMENT in self._sample(_SAMPLE_TOOL_USE, _SAMPLE_TOOL):
                 return
         self._decodes_arguments, self._no_content = True, ""
 
-    def _sample(self, task: Task) -> str:
-        with suppress(GatewayError):
-            return self.render(task)
+    def _sample(self, messages: list[JsonObject], *tools: JsonObject) -> str:
+        with suppress(TemplateError):
+            return self.render(messages, [{"type": "function", "function": f} for f in tools])
         return ""
 
-    def render(self, task: Task) -> str:
-        variables: JsonObject = {"tools": task.tools or None, "documents": None, **self._tokens}
-        if effort := task.reasoning_effort:
-            variables |= {"reasoning_effort": effort, "enable_thinking": effort != "none"}
-        variables |= task.template_variables
-        messages = [self._message(message) for message in task.messages]
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, self._recipe
+
+    def render(
+        self,
+        messages: list[JsonObject],
+        tools: list[JsonObject] | None = None,
+        variables: JsonObject | None = None,
+    ) -> str:
+        """The prompt for the next assistant turn. Messages and tools are in OpenAI chat's shape."""
+        given = {
+            "tools": tools or self._no_tools,
+            "documents": None,
+            **self._tokens,
+            **(variables or {}),
+        }
+        messages = [*map(self._message, messages)]
         try:
-            return self._template.render(variables, messages=messages, add_generation_prompt=True)
+            return self._template.render(given, messages=messages, add_generation_prompt=True)
         except Exception as error:  # noqa: BLE001 - a template is a program, and raises anything
-            raise invalid("messages", f"the chat template failed: {str(error)[:500]}") from None
+            raise TemplateError(f"the chat template failed: {str(error)[:500]}") from None
 
     def _message(self, message: JsonObject) -> JsonObject:
         message = dict(message)
@@ -121,6 +137,14 @@ class ChatTemplate:
             if self._decodes_arguments:
                 message["tool_calls"] = [*map(with_decoded_arguments, calls)]
         return message
+
+
+@lru_cache(maxsize=4)
+def _restore(
+    source: str, tokens: tuple[tuple[str, str], ...] | None, stops: tuple[str, ...]
+) -> ChatTemplate:
+    """A process that is sent a template with every request compiles it once."""
+    return ChatTemplate(source, None if tokens is None else dict(tokens), stops)
 
 
 def with_decoded_arguments(call: JsonObject) -> JsonObject:
@@ -139,7 +163,8 @@ class _Generation(Extension):
 
 
 def _to_json(value: object, ensure_ascii: bool = False, **options: Any) -> str:
-    """Jinja's own filter sorts keys and escapes HTML."""
+    """Jinja's own filter sorts keys and escapes HTML. Its `map` gives a generator."""
+    value = list(value) if isinstance(value, Iterator) else value
     return json.dumps(value, ensure_ascii=ensure_ascii, **options)
 
 

@@ -1,0 +1,106 @@
+"""Events as OpenAI `chat.completion.chunk` objects."""
+
+import time
+from collections.abc import Collection, Iterable
+
+from .._core.events import ArgumentsDelta, CallEnd, CallStart, ContentDelta, Event, ReasoningDelta
+from .._core.items import new_id
+from .._parser import Parser
+from .encoder import Chunk, Encoder, Outcome, Stream, custom_input
+
+
+class ChunkStream(Stream):
+    """Feeds a parser and gives `chat.completion.chunk` dicts.
+
+    Iterate `chunks(deltas)` or `achunks(deltas)`, or drive it with `feed` and `finish`. The last
+    chunk holds the finish reason and, if there are any, the turn's `diagnostics`.
+    """
+
+    def __init__(
+        self,
+        parser: Parser,
+        *,
+        model: str = "",
+        id: str | None = None,
+        reasoning_field: str = "reasoning_content",
+    ) -> None:
+        super().__init__(parser, ChatEncoder(model, id, reasoning_field))
+
+
+class ChatEncoder(Encoder):
+    """`custom` names the tools that take raw text. A call to one is sent once it is whole."""
+
+    def __init__(
+        self, model: str, id: str | None, reasoning_field: str, custom: Collection[str] = ()
+    ) -> None:
+        self._reasoning_field, self._custom = reasoning_field, custom
+        self.header = {
+            "id": id or new_id("chatcmpl-"),
+            "object": "chat.completion.chunk",
+            "created": int(time.time()),
+            "model": model,
+        }
+        self._has_role = False
+        self._held: CallStart | None = None
+        self._arguments: list[str] = []
+
+    def encode(self, events: Iterable[Event]) -> list[Chunk]:
+        return [self._chunk(delta) for event in events if (delta := self._delta(event))]
+
+    def finish(self, events: Iterable[Event], outcome: Outcome) -> list[Chunk]:
+        chunks = self.encode(events)
+        return [*chunks, self._chunk({}, outcome.turn.finish_reason) | outcome.extensions()]
+
+    def whole(self, outcome: Outcome) -> Chunk:
+        turn = outcome.turn
+        message = turn.to_openai(reasoning_field=self._reasoning_field)
+        for position, call in enumerate(turn.tool_calls):
+            if call.name in self._custom:
+                message["tool_calls"][position] = _custom_call(call.id, call.name, call.arguments)
+        return {
+            **self.header,
+            "object": "chat.completion",
+            "choices": [{"index": 0, "message": message, "finish_reason": turn.finish_reason}],
+            "usage": outcome.usage,
+            **outcome.extensions(),
+        }
+
+    def _delta(self, event: Event) -> Chunk | None:
+        # Not `match`, whose class patterns cost more than parsing the token did.
+        if type(event) is ContentDelta:
+            return {"content": event.text}
+        if type(event) is ReasoningDelta:
+            return {self._reasoning_field: event.text}
+        call = self._call(event)
+        return call and {"tool_calls": [call]}
+
+    def _call(self, event: Event) -> Chunk | None:
+        if type(event) is ArgumentsDelta:
+            if not self._held:
+                return {"index": event.index, "function": {"arguments": event.text}}
+            self._arguments.append(event.text)
+        elif type(event) is CallStart:
+            self._held, self._arguments = event if event.name in self._custom else None, []
+            if not self._held:
+                function = {"name": event.name, "arguments": ""}
+                return {
+                    "index": event.index,
+                    "id": event.id,
+                    "type": "function",
+                    "function": function,
+                }
+        elif type(event) is CallEnd and (held := self._held):
+            return {"index": held.index} | _custom_call(
+                held.id, held.name, "".join(self._arguments)
+            )
+        return None
+
+    def _chunk(self, delta: Chunk, finish_reason: str | None = None) -> Chunk:
+        if not self._has_role:  # sent once: clients concatenate repeats
+            delta, self._has_role = {"role": "assistant"} | delta, True
+        choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
+        return {**self.header, "choices": [choice]}
+
+
+def _custom_call(id: str, name: str, arguments: str) -> Chunk:
+    return {"id": id, "type": "custom", "custom": {"name": name, "input": custom_input(arguments)}}

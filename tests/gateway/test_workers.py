@@ -1,0 +1,92 @@
+"""The command's processes: how they share the work, and how they stop."""
+
+import os
+import signal
+import socket
+import subprocess
+import threading
+from contextlib import ExitStack, contextmanager
+from urllib.parse import urlsplit
+
+import pytest
+from gateway.running import FULL, ROUTES, Client, as_command, ending_of, request_for, until
+from gateway.scripted import PATIENCE, Scripted, scripted
+from gateway.test_faults import flood, send
+
+
+@contextmanager
+def gateway(workers, *flags, **environment):
+    with scripted(Scripted("llamacpp")) as backend:
+        flags = [*flags, "-f", "hermes", "--backend", "llamacpp", "--upstream", backend.url]
+        with as_command(*flags, "--workers", workers, **environment) as client:
+            yield backend, client
+
+
+def is_listening(client):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", urlsplit(client.url).port)) == 0
+
+
+@pytest.mark.parametrize("workers", [1, 2] if FULL else [2])
+def test_sigterm_lets_streams_finish_and_waits_for_no_stalled_client(workers, tmp_path):
+    resume, floods = threading.Event(), []
+
+    def script(body):
+        if "Flood" in body["prompt"]:
+            floods.append(sent := [])
+            return flood(sent)
+        return ["Hel", lambda _: resume.wait(PATIENCE), "lo."]
+
+    with gateway(workers, TMPDIR=str(tmp_path)) as (backend, client), ExitStack() as stack:
+        backend.script, streams = script, []
+        for protocol, route in ROUTES.items():
+            stack.enter_context(send(client, protocol, text="Flood", stream=True))
+            request = request_for(protocol, stream=True)
+            streams.append(stack.enter_context(client.http.stream("POST", route, json=request)))
+        until(lambda: len(floods) == len(ROUTES))
+        client.process.send_signal(signal.SIGTERM)
+        until(lambda: not is_listening(client))
+        resume.set()
+        for response in streams:
+            text = response.read().decode()
+            assert (ending_of(text), "lo." in text) == ("ok", True)
+        assert client.process.communicate(timeout=PATIENCE)[0] == ""
+        assert client.process.returncode == 0
+    assert list(tmp_path.iterdir()) == []
+
+
+def children(process):
+    listing = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True)
+    pairs = [[*map(int, line.split())] for line in listing.stdout.splitlines()]
+    return {pid for pid, parent in pairs if parent == process.pid}
+
+
+def test_metrics_add_up_across_workers_and_outlive_them(tmp_path):
+    def ask(protocol):
+        fresh = Client(client.url)  # a new connection, which any worker may take
+        with fresh.http:
+            assert fresh.outcome(protocol) == "ok"
+
+    def count():
+        with (fresh := Client(client.url)).http:
+            return fresh.metric("toolwire_requests_total", outcome="ok")
+
+    with gateway(2, TMPDIR=str(tmp_path)) as (_, client):
+        until(lambda: len(children(client.process)) == 2)
+        workers = children(client.process)
+        for total, paused in enumerate(workers, 1):  # so that each serves, and each is asked
+            os.kill(paused, signal.SIGSTOP)
+            try:
+                for protocol in ROUTES:
+                    ask(protocol)
+                until(lambda total=total: count() == total * len(ROUTES))
+            finally:
+                os.kill(paused, signal.SIGCONT)
+
+        os.kill(workers.pop(), signal.SIGKILL)
+        until(lambda: len(children(client.process) - workers) == 1 and count() == 6)
+        assert "is replaced" in client.process.stdout.readline()
+        assert client.metric("toolwire_active_requests") == 0
+
+        client.process.kill()
+        until(lambda: not is_listening(client))
