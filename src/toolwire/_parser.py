@@ -5,17 +5,10 @@ from typing import Any
 
 from ._core.description import Format
 from ._core.errors import TokenizerError, ToolwireError
-from ._core.events import CallStart, Event, Turn
+from ._core.events import Event, Turn
 from ._core.tools import read_tools
-from ._parsing.machine import MAX_PASSED
-from ._parsing.output import Output
-from ._parsing.plan import plan_for
-from ._parsing.prompt import start_of
-from ._parsing.reader import TurnReader
-from ._parsing.tokens import Decoder
+from ._parsing import FINISHED, MAX_PASSED, Decoder, Policy, TurnParser, start_of
 from ._registry import get_format
-
-_FINISHED = "this parser has finished; make a new one for each turn"
 
 
 class Parser:
@@ -32,7 +25,7 @@ class Parser:
         validate: Report arguments that do not satisfy their tool's schema.
     """
 
-    __slots__ = ("_decoder", "_machine", "_output", "_turn")
+    __slots__ = ("_decoder", "_machine", "_parser")
 
     def __init__(
         self,
@@ -50,21 +43,23 @@ class Parser:
         if tools is None and (drop_unknown_tools or validate):
             tools = ()
         self._decoder = None if tokenizer is None else Decoder(format, tokenizer)
-        self._output = Output(
+        self._parser = TurnParser(
+            format,
+            start_of(format, prompt, in_reasoning, tokenizer),
             None if tools is None else read_tools(tools),
-            stream_arguments=stream_arguments,
-            drop_unknown_tools=drop_unknown_tools,
-            validate=validate,
+            Policy(stream_arguments, drop_unknown_tools, validate),
+            decoder=self._decoder,
         )
-        start = start_of(format, prompt, in_reasoning, tokenizer)
-        self._machine = TurnReader(plan_for(format), start, self._output).machine
-        self._turn: Turn | None = None
+        self._machine = self._parser.machine
 
     def feed(self, delta: str | Sequence[int]) -> list[Event]:
         """Read the next text or token ids, and return the events that they decide."""
-        machine = self._machine
         if type(delta) is not str:
-            return self._unmasked(self.feed(self._text(delta)))
+            if type(delta) is list and self._decoder is not None:
+                return self._parser.feed_ids(delta)
+            return self._feed_other(delta)
+        # `TurnParser.feed`, written out: one more call would add a fifth to the cost of a token.
+        machine = self._machine
         if not machine.text and machine.is_plain(delta) and delta:
             passed = machine.passed
             passed.append(delta)
@@ -72,12 +67,7 @@ class Parser:
                 machine.settle()
             return [machine.event(delta)]
         events = machine.skim(delta)
-        if events is None:
-            if self._turn is not None:
-                raise ToolwireError(_FINISHED)
-            machine.push(delta)
-            return self._output.take_events()
-        return events
+        return self._parser.push(delta) if events is None else events
 
     def finish(self, finish_reason: str = "stop") -> list[Event]:
         """End the turn: `"stop"` if the model stopped by itself, `"length"` if it was cut."""
@@ -86,55 +76,30 @@ class Parser:
     @property
     def turn(self) -> Turn:
         """The whole turn, after `finish`."""
-        if self._turn is None:
+        if self._parser.turn is None:
             raise ToolwireError("the turn is not over: call finish() first")
-        return self._turn
+        return self._parser.turn
 
-    def _text(self, delta: str | Sequence[int]) -> str:
-        if self._turn is not None:
-            raise ToolwireError(_FINISHED)
+    def _feed_other(self, delta: str | Sequence[int]) -> list[Event]:
         if isinstance(delta, str):
-            return str.__str__(delta)  # a plain string, even from a subclass
-        is_list = type(delta) is list
-        if not is_list and (
-            isinstance(delta, bytes | bytearray) or not isinstance(delta, Iterable)
-        ):
-            raise TypeError(f"expected text or a list of token ids, not {type(delta).__name__}")
+            return self._parser.feed(str.__str__(delta))  # a plain string, even from a subclass
+        self._decoder_for(delta)
+        return self._parser.feed_ids(delta)
+
+    def _decoder_for(self, ids: Sequence[int]) -> Decoder:
+        if self._parser.turn is not None:
+            raise ToolwireError(FINISHED)
+        if isinstance(ids, bytes | bytearray) or not isinstance(ids, Iterable):
+            raise TypeError(f"expected text or a list of token ids, not {type(ids).__name__}")
         if self._decoder is None:
             raise TokenizerError("reading token ids needs tokenizer=")
-        return "".join(self._decoder.pieces(delta))
+        return self._decoder
 
-    def _finish(self, delta: str | Sequence[int], finish_reason: str) -> list[Event]:
+    def _finish(self, last: str | Sequence[int], finish_reason: str) -> list[Event]:
         if finish_reason not in ("stop", "length", "tool_calls"):
             raise ToolwireError(f'finish_reason must be "stop" or "length", not {finish_reason!r}')
-        output, decoder, cut = self._output, self._decoder, finish_reason == "length"
-        self._machine.finish(self._text(delta) + (decoder.flush() if decoder else ""), cut=cut)
-        reasoning, content = output.reasoning.rope.take(), output.content.rope.take()
-        if decoder is not None and decoder.masked:
-            reasoning, content = decoder.unmask(reasoning), decoder.unmask(content)
-            for call in output.calls:
-                call.id, call.name, call.arguments = map(
-                    decoder.unmask, (call.id, call.name, call.arguments)
-                )
-        self._turn = Turn(
-            reasoning or None,
-            content or None,
-            output.calls,
-            "length" if cut else "tool_calls" if output.calls else "stop",
-            output.diagnostics,
-        )
-        self._turn._order = output.order  # type: ignore[misc]  # the slot is inherited
-        return self._unmasked(output.take_events())
-
-    def _unmasked(self, events: list[Event]) -> list[Event]:
-        decoder = self._decoder
-        if decoder is not None and decoder.masked:
-            for event in events:
-                if isinstance(event, CallStart):
-                    event.id, event.name = decoder.unmask(event.id), decoder.unmask(event.name)
-                elif hasattr(event, "text"):
-                    event.text = decoder.unmask(event.text)
-        return events
+        text = str.__str__(last) if isinstance(last, str) else self._decoder_for(last).text(last)
+        return self._parser.finish("length" if finish_reason == "length" else "stop", text)
 
 
 def parse(

@@ -1,17 +1,11 @@
 """The questions that engines ask about reasoning, in token ids."""
 
-from array import array
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ._core.description import Format
 from ._core.tools import read_tools
-from ._parsing.output import Output
-from ._parsing.plan import plan_for
-from ._parsing.prompt import start_of
-from ._parsing.reader import TurnReader
-from ._parsing.tokens import Decoder, as_ids
+from ._parsing import Decoder, TokenOffsets, TurnParser, start_of
 from ._registry import get_format
 
 
@@ -31,25 +25,13 @@ class ReasoningTracker:
         in_reasoning: bool | None = None,
     ) -> None:
         format = get_format(format)
-        self._decoder = Decoder(format, tokenizer)
-        self._output = Output(None if tools is None else read_tools(tools))
+        self._tokens = TokenOffsets(Decoder(format, tokenizer))
         start = start_of(format, prompt, in_reasoning, tokenizer)
-        self._reader = TurnReader(plan_for(format), start, self._output)
-        self._ids = array("I")
-        self._starts = array("q")
-        """The offset of each id in the text. The ids of one character share it."""
-        self._length = 0
+        self._parser = TurnParser(format, start, None if tools is None else read_tools(tools))
 
     def feed(self, ids: Sequence[int]) -> bool:
         """Take the next output ids, at a constant cost for each, and return `ended`."""
-        ids = as_ids(ids)
-        pieces = self._decoder.pieces(ids)
-        self._ids.extend(ids)
-        for piece in pieces:
-            self._starts.append(self._length)
-            self._length += len(piece)
-        self._reader.machine.push("".join(pieces))
-        self._output.events.clear()
+        self._parser.push(self._tokens.text(ids))
         return self.ended
 
     @property
@@ -59,24 +41,16 @@ class ReasoningTracker:
         A section's opener ends it at once, so that a grammar can take over there. If that opener
         proves to be only a mention, this is false again.
         """
-        return self._reader.end_of_reasoning() is not None
+        return self._parser.end_of_reasoning is not None
 
     @property
     def content_ids(self) -> list[int]:
         """The ids after the reasoning and its closer, calls included."""
-        end = self._reader.end_of_reasoning()
-        if end is None:
-            return []
-        first = bisect_left(self._starts, end)
-        if (self._starts[first] if first < len(self._starts) else self._length) > end:
-            first = bisect_left(self._starts, self._starts[first - 1])  # a token that straddles
-        return self._ids[first:].tolist()
+        end, tokens = self._parser.end_of_reasoning, self._tokens
+        return [] if end is None else tokens.ids[tokens.covering(end).start :].tolist()
 
     @property
     def reasoning_count(self) -> int:
         """How many ids are reasoning, without its markers."""
-        start, end = self._reader.thought_span()
-        if start == end:
-            return 0
-        first = bisect_left(self._starts, self._starts[bisect_right(self._starts, start) - 1])
-        return bisect_left(self._starts, end) - first
+        start, end = self._parser.reasoning_span
+        return 0 if start == end else len(self._tokens.covering(start, end))

@@ -11,7 +11,7 @@ import toolwire
 from toolwire._core.markers import markers_of
 from toolwire._engines.halves import CallHalf, ReasoningHalf
 from toolwire._engines.models import start_from
-from toolwire._parsing.reader import Start
+from toolwire._parsing import Start
 
 K2_CALL = (
     "<|tool_calls_section_begin|><|tool_call_begin|>functions.find:0<|tool_call_argument_begin|>"

@@ -11,7 +11,7 @@ from turns import turns
 
 import toolwire
 from toolwire import RenderError, render
-from toolwire._parsing.prompt import Start, start_of
+from toolwire._parsing import Start, start_of
 
 every_format = pytest.mark.parametrize("name", [format.name for format in toolwire.list_formats()])
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import click
 from rich.cells import cell_len
 
-from .._parsing.trace import Span
+from .._parsing import Span
 
 _STYLES: dict[str, dict[str, Any]] = {
     "reasoning": {"fg": "magenta"},

@@ -10,10 +10,7 @@ import click
 from .._build_grammar import Coverage
 from .._core.description import Format
 from .._parser import parse
-from .._parsing.output import Output
-from .._parsing.plan import plan_for
-from .._parsing.prompt import start_of
-from .._parsing.reader import TurnReader
+from .._parsing import TurnParser, start_of
 from .._registry import get_format
 from .inputs import FILE, name_of, read_json
 from .terminal import complain, print_json
@@ -83,9 +80,9 @@ def _replay(case: Any, format: Format, in_reasoning: bool | None, compiler: Any)
 
 
 def _end_of_reasoning(text: str, format: Format, in_reasoning: bool | None) -> int:
-    reader = TurnReader(plan_for(format), start_of(format, None, in_reasoning, None), Output())
-    reader.machine.push(text)
-    end = reader.end_of_reasoning()
+    parser = TurnParser(format, start_of(format, None, in_reasoning, None))
+    parser.push(text)
+    end = parser.end_of_reasoning
     return len(text) if end is None else end
 
 

@@ -9,6 +9,9 @@ from typing import NamedTuple
 from .description import Calls, Elements, Format, Json, Params
 from .template import Templates, around, each, holes
 
+BEFORE_A_MENTION = tuple(" (`'\"“‘")
+"""What a sentence has before a marker that it only talks about."""
+
 
 class Sides(NamedTuple):
     """What a template writes before and after its main hole, whitespace and other holes too."""

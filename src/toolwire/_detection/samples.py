@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from .._core.description import Format
 from .._core.events import Turn
+from .._core.markers import BEFORE_A_MENTION
 from .._parser import parse
 from .pieces import call_tags, find, has_tokens_for_prose, is_tag, pieces_of, reasoning_pairs
 
@@ -19,7 +20,6 @@ _MAX_REPEATS = 100
 
 _TOOL_NAME = re.compile(r"[^\s{}<>\[\]\"]+")
 _CALL_FAULTS = ("malformed_call", "truncated_call", "limit_exceeded")
-_BEFORE_A_MENTION = tuple(" `'\"(")
 
 # Markup left in the text is worse than a recovery, but not as bad as text removed for no reason.
 _LEAK_COST = 2
@@ -136,7 +136,7 @@ class Sample:
         faults = misread + sum(_COSTS.get(d.code, 1) for d in turn.diagnostics)
         starts = [d.start for d in turn.diagnostics if d.code in _CALL_FAULTS]
         if len(markers.calls & self._found) < 2:  # one tag within a sentence is a mention
-            starts = [start for start in starts if not text.endswith(_BEFORE_A_MENTION, 0, start)]
+            starts = [start for start in starts if not text.endswith(BEFORE_A_MENTION, 0, start)]
         is_broken = bool(starts) and not has_calls
         leaks = sum(prose.count(tag) for prose in texts[:2] for tag in self._tags)
         for body in markers.parts[-1] if markers.parts else ():  # a value that ran past its end

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from .._core.description import Format
+from .._core.events import ArgumentsDelta, ContentDelta
 from .._core.markers import markers_of
-from .._parsing.reader import Start
+from .._parsing import Start
 from .grammars import structure_info
-from .halves import CallHalf, Log, ReasoningHalf, Segment, ignore, joined
+from .halves import CallHalf, Log, ReasoningHalf, Rest, Segment, ignore, joined, read_calls
 
 
 class Detector:
@@ -20,9 +21,12 @@ class Detector:
     log: Log
 
     _half: CallHalf | None = None
+    _has_calls = False
 
     def has_tool_call(self, text: str) -> bool:
         """Whether the text holds markup. An engine parses it only if so."""
+        if isinstance(text, Rest) and text.read_with[0] is self.format:
+            return text != (text.turn.content or "") or bool(text.turn.diagnostics)
         if (opener := markers_of(self.format).call_opener) and opener in text:
             return True
         half = ReasoningHalf(self.format, Start.CLOSED, ignore)
@@ -30,7 +34,8 @@ class Detector:
         return half.has_calls or rest != text
 
     def detect_and_parse(self, text: str, tools: Any) -> Any:
-        turn = self._begin(tools).read_whole(text)
+        turn = read_calls(self.format, tools, self.log, text)
+        self._half, self._has_calls = None, bool(turn.tool_calls)
         calls = [
             self.call_type(tool_index=index, name=call.name, parameters=call.arguments)
             for index, call in enumerate(turn.tool_calls)
@@ -39,6 +44,20 @@ class Detector:
 
     def parse_streaming_increment(self, new_text: str, tools: Any) -> Any:
         return self._result(joined(self._stream(tools).read(new_text)))
+
+    def parse_streaming_segments(self, new_text: str, tools: Any) -> list[Any]:
+        if not new_text:  # every token of the reasoning
+            return []
+        half = self._stream(tools)
+        events = half.feed(new_text)
+        if len(events) == 1:  # nearly every other token
+            event = events[0]
+            if type(event) is ArgumentsDelta:
+                call = self.call_type(tool_index=event.index, parameters=event.text)
+                return [self.result_type(calls=[call])]
+            if type(event) is ContentDelta:
+                return [self.result_type(normal_text=event.text, calls=[])]
+        return [self._result(segment) for segment in half.gather(events)] if events else []
 
     def finish(self, tools: Any) -> Any:
         return self._result(joined(self._end()))
@@ -49,12 +68,10 @@ class Detector:
     def structure_info(self) -> Callable[[str], Any]:
         return structure_info(self.format, self.info_type)
 
-    def _begin(self, tools: Any) -> CallHalf:
-        self._half = CallHalf(self.format, tools, self.log)
-        return self._half
-
     def _stream(self, tools: Any) -> CallHalf:
-        return self._half if self._half and not self._half.is_over else self._begin(tools)
+        if self._half is None or self._half.parser.turn is not None:
+            self._half = CallHalf(self.format, tools, self.log)
+        return self._half
 
     def _end(self) -> list[Segment]:
         return self._half.end() if self._half else []

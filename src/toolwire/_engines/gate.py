@@ -11,10 +11,9 @@ from typing import Any
 
 from .._core.description import Format
 from .._core.markers import markers_of
-from .._parsing.reader import Start
+from .._parsing import Policy, Start, TurnParser, has_turns
 from .._tracker import ReasoningTracker
-from .halves import ReasoningHalf, ignore
-from .models import has_turns, last_turn, start_from
+from .models import start_from, tail_of
 
 _REACH = 24
 """More tokens than a marker can take."""
@@ -65,7 +64,7 @@ class Gate:
 
     def must_wait(self, ids: Sequence[int]) -> bool:
         """Whether these ids leave the reasoning open. If it has not begun, it may never end."""
-        text = last_turn(self._format, ids, self._vocabulary)
+        text = tail_of(self._format, ids, self._vocabulary)
         is_open = start_from(self._format, self._options, text) is Start.OPEN
         return is_open and not self._has_ended(text)
 
@@ -77,9 +76,9 @@ class Gate:
             _, found, turn = text.rpartition(format.turn.rstrip() or "\0")
             if not found or any(stop in turn for stop in format.stops):
                 return False
-            half = ReasoningHalf(format, Start.UNDECIDED, ignore)
-            half.read(turn)
-            return half.is_past_reasoning  # a call may have begun
+            parser = TurnParser(format, Start.UNDECIDED, None, Policy(True, any_tool=True))
+            parser.push(turn)
+            return parser.is_past_reasoning  # a call may have begun
         since_opener = text.rpartition(markers_of(format).reasoning_opener or "\0")[2]
         return any(closer in since_opener for closer in self._vocabulary.closers)
 
@@ -94,7 +93,7 @@ class Gate:
         text = decode(recent)
         for closer in self._vocabulary.closers:
             if closer in text and text.count(closer) > decode(recent[:-count]).count(closer):
-                before = last_turn(self._format, ids, self._vocabulary).rpartition(closer)[0]
+                before = tail_of(self._format, ids, self._vocabulary).rpartition(closer)[0]
                 return not self._has_ended(before)
         return False
 

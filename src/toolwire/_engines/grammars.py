@@ -10,7 +10,7 @@ from .._core.request import read_choice
 from .._core.template import HOLE, each, holes, is_marker
 from .._core.tools import read_tools
 from .._grammar_cache import cached_grammar
-from .._parsing.reader import Start
+from .._parsing import Start
 from .halves import Log
 
 Tag: TypeAlias = dict[str, Any]

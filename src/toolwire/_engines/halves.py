@@ -20,12 +20,9 @@ from .._core.events import (
     ReasoningDelta,
     Turn,
 )
+from .._core.schema import Schema
 from .._core.tools import read_tools
-from .._parser import Parser
-from .._parsing.output import Output
-from .._parsing.plan import plan_for
-from .._parsing.reader import Start
-from .readers import BlindReader, SplittingReader, Trusting, seems_cut
+from .._parsing import Policy, Start, TurnParser
 
 Log: TypeAlias = Callable[[str], object]
 Tools: TypeAlias = Iterable[object] | None
@@ -39,99 +36,104 @@ def ignore(message: str) -> None:
     """The log for text that is read only to ask a question."""
 
 
-class _Half(Parser):
-    def __init__(self, format: Format, reader: BlindReader, output: Output, log: Log) -> None:
-        self._decoder = self._turn = None
-        self._machine, self._output = reader.machine, output
+class Reporter:
+    """Logs each kind of diagnostic once for a turn: a model can repeat a fault without end."""
+
+    def __init__(self, format: Format, log: Log) -> None:
         self._format, self._log = format, log
         self._logged: set[str] = set()
 
-    def _end(self) -> list[Event]:
-        """No engine says why the output ended, but the text that is held back may show it."""
-        return self.finish("length" if seems_cut(self._format, self._machine) else "stop")
-
-    def _report(self, diagnostic: Diagnostic) -> None:
-        """Each kind is logged once for a turn, since a model can repeat a fault without end."""
+    def report(self, diagnostic: Diagnostic) -> None:
         if diagnostic.code not in self._logged:
             self._logged.add(diagnostic.code)
             self._log(f"toolwire_{self._format.name}: {diagnostic.code}: {diagnostic.message}")
 
 
-class ReasoningHalf(_Half):
+class Rest(str):
+    """What a reasoning half passes on of a whole turn. A call half need not read that again."""
+
+    read_with: tuple[Format, dict[str, Schema] | None]
+    turn: Turn
+    """With only the diagnostics that are left to report."""
+
+
+class ReasoningHalf:
     """Splits a turn into its reasoning and the rest. Without `tools`, any name may be a tool's."""
 
     def __init__(self, format: Format, start: Start, log: Log, tools: Tools = None) -> None:
-        output = Trusting() if tools is None else Output(read_tools(tools))
-        output.stream_arguments = True  # so that the start of a call shows
-        self._reader = SplittingReader(plan_for(format), start, output)
-        super().__init__(format, self._reader, output, log)
+        self._format, self._tools = format, None if tools is None else read_tools(tools)
+        # Arguments are streamed so that the start of a call shows.
+        self.parser = TurnParser(format, start, self._tools, Policy(True, any_tool=True))
+        self._reporter = Reporter(format, log)
         self.deltas: list[str] = []
-        self._is_raw = False
+        self._content_sent = 0
+        self.has_calls = self._is_done = False
+        """Whether call markup has been passed on, and whether no more reasoning can follow."""
 
     def read(self, delta: str) -> tuple[str, str]:
         """The reasoning and the rest that the next text decides."""
-        if self._is_raw and self._format.messages is None:
+        if self._is_done:
             return "", delta
         self.deltas.append(delta)
-        events = self.feed(delta)
-        if len(events) == 1 and self._reader.calls_start is None:  # nearly every token
+        events = self.parser.feed(delta)
+        if len(events) == 1 and self.parser.calls_start is None:  # nearly every token
             event = events[0]
             if type(event) is ReasoningDelta:
                 return event.text, ""
-            if type(event) is ContentDelta:
+            if type(event) is ContentDelta and not self.parser.is_undecided:
+                self._content_sent += len(event.text)
                 return "", event.text
         return self._split(events, delta)
 
     def end(self) -> tuple[str, str]:
         """What was held back, once the output has ended."""
-        if self._turn or (self._is_raw and self._format.messages is None):
+        if self._is_done or self.parser.turn:
             return "", ""
-        return self._split(self._end(), "")
+        return self._split(self.parser.finish("unknown"), "")
 
-    def read_whole(self, text: str) -> tuple[str, str]:
-        (reasoning, rest), (more_reasoning, more_rest) = self.read(text), self.end()
-        return reasoning + more_reasoning, rest + more_rest
-
-    @property
-    def is_thinking(self) -> bool:
-        return self._reader.thinking
-
-    @property
-    def has_calls(self) -> bool:
-        """Whether call markup has been passed on."""
-        return self._is_raw
+    def read_whole(self, text: str) -> tuple[str, Rest]:
+        self.deltas.append(text)
+        reasoning, passed = self._split(self.parser.finish("unknown", text), "")
+        rest, turn = Rest(passed), self.parser.turn
+        assert turn is not None
+        turn.diagnostics = [found for found in turn.diagnostics if not self._is_mine(found)]
+        rest.read_with, rest.turn = (self._format, self._tools), turn
+        return reasoning, rest
 
     @property
-    def is_past_reasoning(self) -> bool:
-        """Whether anything but reasoning has begun, if only a call that may yet prove broken."""
-        reader, output = self._reader, self._output
-        if self._is_raw or reader.call_in_thought is not None or output.content.event:
-            return True
-        return reader.answer_start is not None and not reader.thinking and bool(self.held().strip())
+    def in_reasoning(self) -> bool:
+        return self.parser.in_reasoning
 
     def held(self) -> str:
         """The raw text that has been read but not passed on."""
-        if self._is_raw:
+        if self.has_calls:
             return ""
-        start = self._reader.call_in_thought
-        return self._machine.text if start is None else "".join(self.deltas)[start:]
+        start = self.parser.call_in_reasoning
+        return self.parser.held if start is None else "".join(self.deltas)[start:]
 
     def _split(self, events: list[Event], delta: str) -> tuple[str, str]:
-        reasoning = rest = ""
-        start = self._reader.calls_start
+        reasoning = content = ""
         for event in events:
             if type(event) is ReasoningDelta:
                 reasoning += event.text
             elif type(event) is ContentDelta:
-                rest += event.text
-            elif type(event) is Diagnostic and (start is None or event.end <= start):
-                self._report(event)  # the later ones are the call half's
-        if self._is_raw:
+                content += event.text
+            elif type(event) is Diagnostic and self._is_mine(event):
+                self._reporter.report(event)
+        if self.has_calls:
             return reasoning, delta
-        if start is not None:
-            self._is_raw = True
-            rest += self._reader.from_first_call("".join(self.deltas))
-        return reasoning, rest
+        if self.parser.calls_start is None:
+            content = "" if self.parser.is_undecided else content
+            self._content_sent += len(content)
+            return reasoning, content
+        self.has_calls, self._is_done = True, self._format.messages is None
+        content, calls = self.parser.before_and_from_calls("".join(self.deltas))
+        return reasoning, content[self._content_sent :] + calls
+
+    def _is_mine(self, diagnostic: Diagnostic) -> bool:
+        """The later ones are the call half's."""
+        start = self.parser.calls_start
+        return start is None or diagnostic.end <= start
 
 
 @dataclass(slots=True)
@@ -153,50 +155,42 @@ class Segment:
     calls: list[CallPiece] = field(default_factory=list)
 
 
-class CallHalf(_Half):
-    """Reads content and calls, from what a reasoning half passed on or from a whole turn."""
+def read_calls(format: Format, tools: Tools, log: Log, text: str) -> Turn:
+    """The call half, for all that a reasoning half passed on, or for a whole turn."""
+    schemas = read_tools(tools or ())
+    if isinstance(text, Rest) and text.read_with == (format, schemas):
+        turn: Turn | None = text.turn
+    else:
+        parser = TurnParser(format, Start.CLOSED, schemas)
+        parser.finish("unknown", text)
+        turn = parser.turn
+    assert turn is not None
+    reporter = Reporter(format, log)
+    for diagnostic in turn.diagnostics:
+        reporter.report(diagnostic)
+    return turn
+
+
+class CallHalf:
+    """The same for a stream. `feed` gives events, and `gather` puts them as engines want them."""
 
     def __init__(self, format: Format, tools: Tools, log: Log, start: Start = Start.CLOSED) -> None:
-        output = Output(read_tools(tools or ()), stream_arguments=True)
-        super().__init__(format, BlindReader(plan_for(format), start, output), output, log)
+        self.parser = TurnParser(format, start, read_tools(tools or ()), Policy(True))
+        self.feed = self.parser.feed
+        self._reporter = Reporter(format, log)
         self.aborted: set[int] = set()
         """The indexes of calls that began but are not whole."""
         self.ended_in_call = False
 
-    @property
-    def has_calls(self) -> bool:
-        return bool(self._output.calls)
-
-    @property
-    def is_over(self) -> bool:
-        return self._turn is not None
-
     def read(self, delta: str) -> list[Segment]:
         """What the next text decides, in order."""
-        if not delta:  # every token of the reasoning
-            return []
-        events = self.feed(delta)
-        if len(events) == 1:  # nearly every token
-            event = events[0]
-            if type(event) is ArgumentsDelta:
-                return [Segment("", "", [CallPiece(event.index, event.text)])]
-            if type(event) is ContentDelta:
-                return [Segment("", event.text, [])]
-        return self._gather(events) if events else []
+        return self.gather(self.feed(delta))
 
     def end(self, *, has_stopped: bool = False) -> list[Segment]:
         """What was held back. `has_stopped` if the engine will not report a cut by length."""
-        return [] if self._turn else self._gather(self._end(), has_stopped)
+        return [] if self.parser.turn else self.gather(self.parser.finish("unknown"), has_stopped)
 
-    def read_whole(self, text: str) -> Turn:
-        self._output.stream_arguments = False
-        self.feed(text)
-        self._end()
-        for diagnostic in self.turn.diagnostics:
-            self._report(diagnostic)
-        return self.turn
-
-    def _gather(self, events: list[Event], marks_aborted: bool = True) -> list[Segment]:
+    def gather(self, events: list[Event], marks_aborted: bool = True) -> list[Segment]:
         segments = [last := Segment()]
         for event in events:
             match event:
@@ -214,11 +208,11 @@ class CallHalf(_Half):
                     last.reasoning += text
                 case CallAborted(index):
                     self.aborted.add(index)
-                    self.ended_in_call = self.is_over
+                    self.ended_in_call = self.parser.turn is not None
                     if marks_aborted:
                         last.calls.append(CallPiece(index, BROKEN_OFF))
                 case Diagnostic():
-                    self._report(event)
+                    self._reporter.report(event)
         return segments if last.calls or last.content or last.reasoning else []
 
 
@@ -227,7 +221,7 @@ class WithoutCalls:
 
     def __init__(self, format: Format, start: Start, log: Log, tools: Tools) -> None:
         self._half = CallHalf(format, tools, log, start)
-        self.is_thinking = start is Start.OPEN
+        self.in_reasoning = start is Start.OPEN
 
     def read(self, delta: str) -> tuple[str, str]:
         return self._texts(self._half.read(delta))
@@ -240,7 +234,7 @@ class WithoutCalls:
 
     def _texts(self, segments: list[Segment]) -> tuple[str, str]:
         segment = joined(segments)
-        self.is_thinking = not segment.content and (self.is_thinking or bool(segment.reasoning))
+        self.in_reasoning = not segment.content and (self.in_reasoning or bool(segment.reasoning))
         return segment.reasoning, segment.content
 
 

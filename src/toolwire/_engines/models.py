@@ -7,11 +7,10 @@ from typing import Any
 
 from .._core.description import Format
 from .._core.errors import UnknownFormatError
-from .._parsing.prompt import _read_prompt, start_of_options
-from .._parsing.reader import Start
+from .._parsing import Start, last_turn, start_of_options, start_shown
 from .._registry import get_format
 
-_TAIL_LENGTHS = (32, 512, 8192)
+_LONGEST_TAIL = 8192
 """Tokens in which a prompt's last turn is sought. A prompt in another template has no such turn."""
 
 
@@ -37,29 +36,27 @@ def without_tools(format: Format) -> Format:
     return format if format.messages else replace(format, calls=())
 
 
-def last_turn(format: Format, ids: Sequence[int], tokenizer: Any) -> str:
+def tail_of(format: Format, ids: Sequence[int], tokenizer: Any) -> str:
     """The end of `ids` as text, reaching back to the start of their last turn."""
-    for length in _TAIL_LENGTHS:
-        text: str = tokenizer.decode(list(ids[-length:]), skip_special_tokens=False)
-        if length >= len(ids) or has_turns(format, text):
-            break
-    return text
 
+    def decode(ids: Sequence[int]) -> str:
+        return str(tokenizer.decode(list(ids), skip_special_tokens=False))
 
-def has_turns(format: Format, text: str) -> bool:
-    return any(marker in text for marker in (format.turn.rstrip(), *format.stops) if marker)
+    return last_turn(format, ids, decode, _LONGEST_TAIL)
 
 
 def start_from(format: Format, options: Mapping[str, object] | None, prompt: str = "") -> Start:
     """The prompt decides, else the chat template's options, else its default."""
-    return start_shown(format, options, prompt) or start_of_options(format, options or {})
+    return start_of_prompt(format, options, prompt) or start_of_options(format, options or {})
 
 
-def start_shown(format: Format, options: Mapping[str, object] | None, prompt: str) -> Start | None:
+def start_of_prompt(
+    format: Format, options: Mapping[str, object] | None, prompt: str
+) -> Start | None:
     """None if the prompt does not end as the format's template ends it."""
     if not format.reasoning:
         return Start.CLOSED
-    shown = _read_prompt(format, prompt) if prompt else None
+    shown = start_shown(format, prompt) if prompt else None
     # Some templates turn thinking off with an instruction, and write no marker for it.
     if shown is Start.UNDECIDED and start_of_options(format, options or {}) is Start.CLOSED:
         return Start.CLOSED

@@ -8,7 +8,7 @@ from sglang.srt.parser.reasoning_parser import BaseReasoningFormatDetector, Stre
 
 from .._core.description import Format
 from .._core.markers import markers_of
-from .._parsing.reader import Start
+from .._parsing import Start
 from .halves import ReasoningHalf, WithoutCalls, ignore
 from .models import start_from, variant_for, without_tools
 from .sglang_server import prompted, wrap_handlers
@@ -58,9 +58,9 @@ class ReasoningParser(BaseReasoningFormatDetector):
         wrap_handlers()
 
     def follow_request(self, request: Any) -> None:
-        tools = getattr(request, "tools", None)
+        tools = self._tools = getattr(request, "tools", None) or None
         if not self._feeds_tool_parser and (not tools or request.tool_choice == "none"):
-            self._passes_calls, self._tools = False, tools
+            self._passes_calls = False
             self.format = self.format if tools else without_tools(self.format)
         if mark := prompted(request):
             self._start, self._prefix = mark.start, ""
@@ -93,13 +93,13 @@ class ReasoningParser(BaseReasoningFormatDetector):
         if self._prefix:  # the request continues the assistant's last message
             before = ReasoningHalf(self.format, start, ignore)
             before.read(f"{self._prefix}.")  # more text settles a marker at the end
-            start = Start.OPEN if before.is_thinking else Start.CLOSED
+            start = Start.OPEN if before.in_reasoning else Start.CLOSED
         kind = ReasoningHalf if self._passes_calls else WithoutCalls
         return kind(self.format, start, log, self._tools)
 
     @property
     def in_reasoning(self) -> bool:
-        return self._half.is_thinking
+        return self._half.in_reasoning
 
     def detect_and_parse(self, text: str) -> Any:
         thought, rest = self._new_half().read_whole(text)

@@ -18,9 +18,9 @@ from xgrammar import StructuralTag
 from .._core.description import Format
 from .._core.errors import GrammarError
 from .._core.tools import field_of
-from .._parsing.reader import Start
+from .._parsing import Start
 from .grammars import Tag, after_reasoning, answer_tag, calls_tag
-from .models import last_turn, start_shown
+from .models import start_of_prompt, tail_of
 from .sglang_tools import ToolParser, log
 
 _HANDLER = "sglang.srt.entrypoints.openai.serving_chat"
@@ -75,8 +75,8 @@ def _read_prompt(result: Any, handler: Any, request: Any, *_: object, **options:
     variables = {**(request.chat_template_kwargs or {}), "spaces_between_special_tokens": False}
     request.chat_template_kwargs, manager = variables, handler.tokenizer_manager
     prompt = result.prompt_ids or result.prompt
-    text = prompt if isinstance(prompt, str) else last_turn(format, prompt, manager.tokenizer)
-    if (start := start_shown(format, variables, text)) is None:
+    text = prompt if isinstance(prompt, str) else tail_of(format, prompt, manager.tokenizer)
+    if (start := start_of_prompt(format, variables, text)) is None:
         return
     variables[_KEY] = mark = Prompted(start.value)
     mark.described, mark.start = format, start

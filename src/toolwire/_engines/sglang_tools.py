@@ -10,7 +10,7 @@ from sglang.srt.function_call.core_types import StreamingParseResult, StructureI
 from xgrammar import StructuralTag
 
 from .._core.errors import ToolwireError
-from .._parsing.reader import Start
+from .._parsing import Start
 from .detector import Detector
 from .grammars import calls_tag
 from .models import variant_for
@@ -50,15 +50,14 @@ class ToolParser(Detector, BaseFormatDetector):
         """SGLang raises this if the model stopped by itself, and not if it was cut."""
         if self._half and self._half.ended_in_call:
             message = "the model ended its turn inside a call, part of which was sent"
-        elif self._must_call and not (self._half and self._half.has_calls):
+        elif self._must_call and not (
+            self._half.parser.has_calls if self._half else self._has_calls
+        ):
             message = "tool_choice requires a call, and the model ended its turn without one"
         else:
             return None
         error: Exception = core_types.ToolCallParseError(message, error_type="incomplete_tool_call")
         return error
-
-    def parse_streaming_segments(self, new_text: str, tools: Any) -> list[Any]:
-        return [self._result(segment) for segment in self._stream(tools).read(new_text)]
 
     def finish_streaming_segments(self, tools: Any) -> list[Any]:
         return [self._result(segment) for segment in self._end()]

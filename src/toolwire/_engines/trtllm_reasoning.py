@@ -7,7 +7,7 @@ from tensorrt_llm.logger import logger
 
 from .._core.description import Format
 from .._core.markers import markers_of
-from .._parsing.reader import Start
+from .._parsing import Start
 from .halves import ReasoningHalf
 from .models import start_from
 

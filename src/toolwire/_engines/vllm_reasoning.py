@@ -11,11 +11,11 @@ from vllm.parser.engine.parser_engine import ReasoningEnd
 
 from .._core.description import Format
 from .._core.markers import markers_of
-from .._parsing.reader import Start
+from .._parsing import Start
 from .gate import Gate
 from .grammars import answer_tag
 from .halves import ReasoningHalf
-from .models import last_turn, start_from, variant_for, without_tools
+from .models import start_from, tail_of, variant_for, without_tools
 from .vllm_tools import GRAMMAR_START, Handover, constrain, keep_markers, log, tools_of
 
 
@@ -54,7 +54,7 @@ class ReasoningParser(reasoning.ReasoningParser):
         return keep_markers(request)
 
     def set_prompt_token_ids(self, prompt_token_ids: Sequence[int]) -> None:
-        prompt = last_turn(self._format, prompt_token_ids, self.model_tokenizer)
+        prompt = tail_of(self._format, prompt_token_ids, self.model_tokenizer)
         self._prompt = prompt_token_ids
         self._start = start_from(self._format, self._options, prompt)
         self.__dict__.pop("_gate", None)  # vLLM asks about the prompt before it sets it
@@ -84,7 +84,7 @@ class ReasoningParser(reasoning.ReasoningParser):
         return _message(self._thought, self._rest)
 
     def has_engine_confirmed_reasoning_end(self) -> bool:
-        return self._half.is_past_reasoning
+        return self._half.parser.is_past_reasoning
 
     def extract_content_ids(self, input_ids: list[int]) -> list[int]:
         """In a stream, vLLM calls this once, with the last delta, as it turns to tools."""

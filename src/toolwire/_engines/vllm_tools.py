@@ -22,11 +22,12 @@ from xgrammar import StructuralTag
 
 from .._core.description import Format
 from .._core.errors import GrammarError
+from .._core.events import ArgumentsDelta, ContentDelta
 from .._core.request import read_choice
 from .._core.tools import read_tools
-from .._parsing.reader import Start
+from .._parsing import Start
 from .grammars import Tag, calls_tag
-from .halves import CallHalf, CallPiece, Segment, joined
+from .halves import CallHalf, CallPiece, Segment, joined, read_calls
 from .models import variant_for, without_tools
 
 log = init_logger("vllm.toolwire").warning
@@ -120,7 +121,7 @@ class ToolParser(tool_parsers.ToolParser):
         return calls_tag(self._format, tools, start, log, request.tool_choice, parallel)
 
     def extract_tool_calls(self, model_output: str, request: Any) -> Any:
-        turn = self._new_half(request).read_whole(model_output)
+        turn = read_calls(*self._reading(request), log, model_output)
         calls = [
             ToolCall(id=call.id, function=FunctionCall(name=call.name, arguments=call.arguments))
             for call in turn.tool_calls
@@ -140,14 +141,25 @@ class ToolParser(tool_parsers.ToolParser):
         request: Any,
     ) -> Any:
         self._last_ids = delta_token_ids
-        if self._half is not None:
-            return self._message(self._half.read(delta_text))
+        if self._half is None:
+            return self._first_message(request, delta_text, delta_token_ids)
+        events = self._half.feed(delta_text)
+        if len(events) == 1:  # nearly every token
+            event = events[0]
+            if type(event) is ArgumentsDelta and not self._hides_calls:
+                call = {"index": event.index, "function": {"arguments": event.text}}
+                return DeltaMessage(tool_calls=[call])
+            if type(event) is ContentDelta:
+                return DeltaMessage(content=event.text)
+        return self._message(self._half.gather(events)) if events else None
+
+    def _first_message(self, request: Any, delta_text: str, delta_token_ids: Sequence[int]) -> Any:
         self._hides_calls = getattr(request, "tool_choice", None) == "none"
         self._has_stop_strings = bool(getattr(request, "stop", None))
         if not isinstance(delta_token_ids, Handover):
-            self._half = self._new_half(request)
+            self._half = CallHalf(*self._reading(request), log)
             return self._message(self._half.read(delta_text))
-        self._half = self._new_half(request, delta_token_ids.start)
+        self._half = CallHalf(*self._reading(request), log, delta_token_ids.start)
         segment = joined(self._half.read(delta_token_ids.text))
         segment.reasoning = segment.reasoning[delta_token_ids.sent :]
         return self._message([segment])
@@ -159,9 +171,9 @@ class ToolParser(tool_parsers.ToolParser):
         is_stop = last == [tokenizer.eos_token_id] or tokenizer.decode(last) in self._format.stops
         return self._message(self._half.end(has_stopped=is_stop or self._has_stop_strings))
 
-    def _new_half(self, request: Any, start: Start = Start.CLOSED) -> CallHalf:
+    def _reading(self, request: Any) -> tuple[Format, Any]:
         tools = tools_of(request) or self.tools
-        return CallHalf(self._format if tools else without_tools(self._format), tools, log, start)
+        return self._format if tools else without_tools(self._format), tools
 
     def _message(self, segments: list[Segment]) -> Any:
         if not segments:

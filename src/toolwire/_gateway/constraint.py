@@ -10,8 +10,7 @@ from .._core.description import Format
 from .._core.errors import GrammarError
 from .._core.request import read_choice
 from .._grammar_cache import Cache
-from .._parsing.prompt import start_of
-from .._parsing.reader import Start
+from .._parsing import Start, start_of
 from .errors import GatewayError
 from .json_bytes import dump
 from .offload import Helpers

@@ -1,42 +1,47 @@
 """The turn under construction, with the events not yet handed over."""
 
+from typing import NamedTuple
+
 from .._core.events import Code, Diagnostic, Event, Order, ToolCall
 from .._core.schema import UNKNOWN, Schema, Shape
-from .deltas import reasoning_delta
-from .sinks import Content, Prose
+from .scan.deltas import reasoning_delta
+from .scan.sinks import Content, Prose
+
+
+class Policy(NamedTuple):
+    """The caller's choices. The first three are `Parser`'s."""
+
+    stream_arguments: bool = False
+    drop_unknown_tools: bool = False
+    validate: bool = False
+    any_tool: bool = False
+    """Any name may be a tool's: whoever reads the calls again will check it."""
 
 
 class Output:
-    """Everything that one parser has found, and the caller's policies."""
+    """Everything that one parser has found."""
 
     __slots__ = (
-        "_shapes", "calls", "content", "diagnostics", "drop_unknown_tools", "events", "next_index",
-        "order", "reasoning", "stream_arguments", "tools", "validate",
+        "_ordered", "_shapes", "calls", "content", "diagnostics", "events", "next_index", "order",
+        "policy", "reasoning", "tools",
     )  # fmt: skip
 
-    def __init__(
-        self,
-        tools: dict[str, Schema] | None = None,
-        *,
-        stream_arguments: bool = False,
-        drop_unknown_tools: bool = False,
-        validate: bool = False,
-    ) -> None:
-        self.tools = tools
-        self.stream_arguments = stream_arguments
-        self.drop_unknown_tools = drop_unknown_tools
-        self.validate = validate
+    def __init__(self, tools: dict[str, Schema] | None, policy: Policy) -> None:
+        self.tools, self.policy = tools, policy
         self.events: list[Event] = []
-        self.order: Order = []
-        self.reasoning = Prose(self.events, reasoning_delta, self.order)
-        self.content = Content(self.events, self.order)
+        self.reasoning = Prose(self.events, reasoning_delta, "reasoning")
+        self.content = Content(self.events)
         self.calls: list[ToolCall] = []
         self.diagnostics: list[Diagnostic] = []
         self.next_index = 0
+        self.order: Order = []
+        self._ordered = 0, 0
         self._shapes: dict[str, Shape] = {}
 
     def declares(self, name: str) -> bool:
-        return self.tools is not None and name in self.tools
+        if self.tools is None:
+            return self.policy.any_tool and bool(name)
+        return name in self.tools
 
     def shape(self, name: str) -> Shape:
         """The shape of a tool's arguments."""
@@ -45,6 +50,18 @@ class Output:
         if name not in self._shapes:
             self._shapes[name] = Shape(self.tools[name])
         return self._shapes[name]
+
+    def add_call(self, call: ToolCall) -> None:
+        self.order_text()
+        self.order.append(("call", 1))
+        self.calls.append(call)
+
+    def order_text(self) -> None:
+        """Put the newest text in `order`. Reasoning that follows content needs this first."""
+        lengths = self.reasoning.rope.length(), self.content.rope.length()
+        if lengths != self._ordered:
+            (reasoning, content), self._ordered = self._ordered, lengths
+            self.order += ("reasoning", lengths[0] - reasoning), ("content", lengths[1] - content)
 
     def report(self, code: Code, message: str, start: int, end: int) -> None:
         diagnostic = Diagnostic(code, message, start, end)

@@ -3,9 +3,9 @@
 from typing import Protocol
 
 from ..._core.description import Body, Elements, Envelope, Json, Keywords, Params, Struct
-from ..call import Call
-from ..machine import Machine, Reader
-from ..patterns import Pattern
+from ..scan.machine import Machine, Reader
+from ..scan.patterns import Pattern
+from .call import Call
 from .elements import ElementsBody
 from .envelope import EnvelopeBody
 from .json_object import JsonBody

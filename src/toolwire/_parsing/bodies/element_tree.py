@@ -5,12 +5,13 @@ from collections.abc import Callable
 from ..._core.events import Event
 from ..._core.exact_json import quote
 from ..._core.schema import Shape
-from ..call import Call
-from ..machine import Sink
-from ..sinks import Collector
-from ..values import STRING, admits_string, is_surely_text, typed
+from ..scan.machine import Sink
+from ..scan.roles import Mark
+from ..scan.sinks import Collector
+from .call import Call
+from .values import STRING, admits_string, is_surely_text, typed
 
-_PATIENCE = 64
+_CHARS_BEFORE_STREAMING = 64
 """Text that an argument may hold before it is streamed; shorter ones can still become lists."""
 
 
@@ -21,7 +22,7 @@ class Element:
         self.name, self.shape, self.start = name, shape, start
         self.children: list[Element] = []
         self.holds_markup = False
-        self.text = Collector()
+        self.text = Collector("value")
         self.sink: Sink = self.text
 
     @property
@@ -50,6 +51,7 @@ class _Stream:
     __slots__ = ("_call", "_element", "event", "is_ready", "streaming")
 
     escapes = True
+    role: Mark = "value"
 
     def __init__(self, call: Call, element: Element) -> None:
         self._call, self._element = call, element
@@ -61,8 +63,8 @@ class _Stream:
         element.text.add(text)
         if self.streaming:
             self._call.write(quote(text)[1:-1])
-        elif not self.is_ready and len(element.text.tail) > _PATIENCE:
-            self.is_ready, beginning = True, element.text.tail[: _PATIENCE + 1]
+        elif not self.is_ready and len(element.text.tail) > _CHARS_BEFORE_STREAMING:
+            self.is_ready, beginning = True, element.text.tail[: _CHARS_BEFORE_STREAMING + 1]
             if not beginning.isspace() and is_surely_text(beginning, element.shape.types):
                 self._call.write_key(element.name, quote(element.text.tail)[:-1])
                 self.streaming, self.event = True, self._call.event

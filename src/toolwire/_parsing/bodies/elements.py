@@ -1,42 +1,60 @@
-"""Arguments as nested elements: reading them into a tree."""
+"""Arguments as nested elements: reading them into a tree.
+
+<q>tea</q><tags><item>green</item></tags>
+"""
+
+from enum import Enum, auto
 
 from ..._core.description import Elements
 from ..._core.limits import MAX_DEPTH
-from ..._core.template import around
-from ..call import BrokenCallError, Call, too_deep
-from ..json_scan import MUST_ESCAPE
-from ..machine import END, Edge, Machine, Reader
-from ..patterns import BLANK, either
-from ..states import Expect, Until
+from ..._core.markers import value_sides
+from ..scan.edges import END, OTHER, Edge, Kind
+from ..scan.json_scan import MUST_ESCAPE
+from ..scan.machine import Machine, Reader
+from ..scan.patterns import BLANK, either
+from ..scan.states import Expect, Until
+from .call import BrokenCallError, Call, too_deep
 from .element_tree import Arguments, Element
 from .surroundings import Surroundings
+
+
+class _Tag(Kind, Enum):
+    OPENER = auto()
+    CLOSER = auto()
+    CLOSER_THEN_TEXT = auto()
+    UNREADABLE = auto()
+    ENDING = auto()
+    """The end of the call or of its section."""
+
+
+_OPENER, _CLOSER = _Tag.OPENER, _Tag.CLOSER
 
 
 class ElementsBody:
     def __init__(self, body: Elements, surroundings: Surroundings) -> None:
         markup = surroundings.markup
-        opener, closer = map(markup.marker, around(body.template, "value"))
+        opener, closer = map(markup.marker, value_sides(body))
         self.start = opener.opening
         self._item = body.item
         self._next = Expect(
-            Edge("after", ahead=(BLANK, either(closer.opening, *surroundings.heads))),
-            Edge("open", (BLANK, *opener.pattern)),
+            Edge(OTHER, ahead=(BLANK, either(closer.opening, *surroundings.heads))),
+            Edge(_OPENER, (BLANK, *opener.pattern)),
         )
         self._inside = Until(
-            *[Edge("ending", *ending, peek=True) for ending in surroundings.endings],
-            Edge("close", closer.pattern, (BLANK, either(opener.opening, markup.end))),
-            Edge("close, then text", closer.pattern),
-            Edge("open", opener.pattern),
-            Edge("unreadable", opener.opening),
+            *[Edge(_Tag.ENDING, *ending, peek=True) for ending in surroundings.endings],
+            Edge(_CLOSER, closer.pattern, (BLANK, either(opener.opening, markup.end))),
+            Edge(_Tag.CLOSER_THEN_TEXT, closer.pattern),
+            Edge(_OPENER, opener.pattern),
+            Edge(_Tag.UNREADABLE, opener.opening),
             special=MUST_ESCAPE,
         )
 
     def read(self, machine: Machine, call: Call) -> Reader[bool]:
         found = yield self._next
-        if found.kind != "open":
+        if found is not _OPENER:
             return False
         arguments = Arguments(call, self._item)
-        while found.kind == "open":
+        while found is _OPENER:
             argument = arguments.open(_name(machine), machine.offset)
             path = [argument]
             while path:
@@ -47,27 +65,27 @@ class ElementsBody:
         arguments.finish()
         return True
 
-    def _follow(self, found: Edge, path: list[Element], machine: Machine, call: Call) -> None:
+    def _follow(self, found: Kind, path: list[Element], machine: Machine, call: Call) -> None:
         """Act on a marker inside the elements that `path` holds open."""
         element = path[-1]
-        if found.kind == "close" and machine.hole("key") == element.name:
+        if found is _CLOSER and machine.hole("key") == element.name:
             path.pop()
         elif found is END:
             raise BrokenCallError(f"the element {element.name!r} is not closed")
-        elif found.kind == "open" and self._is_next_argument(machine, path, call):
+        elif found is _OPENER and self._is_next_argument(machine, path, call):
             machine.unread(machine.matched())
             _close(path, None, call)
         elif self._is_data(found, path):
-            element.sink.write(machine.matched())
+            machine.keep_match()
             element.holds_markup = True
-        elif found.kind == "open":
+        elif found is _OPENER:
             if len(path) == MAX_DEPTH:
                 raise too_deep()
             path.append(element.open_child(_name(machine), machine.offset, self._item))
-        elif found.kind == "unreadable":
+        elif found is _Tag.UNREADABLE:
             raise BrokenCallError("an element's name is blank or too long")
         else:
-            _close(path, None if found.kind == "ending" else machine.hole("key"), call)
+            _close(path, None if found is _Tag.ENDING else machine.hole("key"), call)
 
     @staticmethod
     def _is_next_argument(machine: Machine, path: list[Element], call: Call) -> bool:
@@ -77,11 +95,11 @@ class ElementsBody:
         return is_scalar and len(path) == 1 and machine.hole("key") in call.shape.properties
 
     @staticmethod
-    def _is_data(found: Edge, path: list[Element]) -> bool:
+    def _is_data(found: Kind, path: list[Element]) -> bool:
         element = path[-1]
-        if element.children or found.kind in ("close", "ending"):
+        if element.children or found in (_CLOSER, _Tag.ENDING):
             return False
-        if found.kind == "close, then text":  # only inside a parent may text follow an element
+        if found is _Tag.CLOSER_THEN_TEXT:  # only inside a parent may text follow an element
             return len(path) == 1 or element.is_string
         return element.is_string and element.has_text()
 

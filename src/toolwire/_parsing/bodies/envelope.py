@@ -1,49 +1,68 @@
-"""A JSON object that holds the tool's name beside its arguments."""
+"""A JSON object that holds the tool's name beside its arguments.
+
+{"name": "find", "arguments": {"q": "tea"}}
+"""
+
+from enum import Enum, auto
 
 from ..._core import exact_json
 from ..._core.description import Envelope
-from ..call import BrokenCallError, Call, too_deep
-from ..json_scan import CLOSED, TOO_DEEP, JsonScan
-from ..machine import Edge, Machine, Reader
-from ..patterns import BLANK, Hole, Pattern, Run, either
-from ..sinks import Collector
-from ..states import Expect
+from ..scan.edges import MATCH, Edge, Kind
+from ..scan.json_scan import CLOSED, TOO_DEEP, JsonScan
+from ..scan.machine import Machine, Reader
+from ..scan.patterns import BLANK, Hole, Pattern, Run, either
+from ..scan.roles import Mark
+from ..scan.sinks import Collector
+from ..scan.states import Expect, maybe
+from .call import BrokenCallError, Call, too_deep
 from .json_object import read_arguments, scan_arguments
 
-_KEY: Pattern = (BLANK, '"', Hole("key", (Run(r'[^"\\]'),)), '"', BLANK, ":", BLANK)
-_FIRST_KEY = Expect(Edge("key", (BLANK, "{", *_KEY)))
-_NEXT_KEY = Expect(Edge("key", (BLANK, ",", *_KEY)), Edge("close", (BLANK, "}")))
-_VALUE = Expect(Edge("opener", (Run(r'[\[{"]', 1, 1),)), Edge("word", (Run(r"[\w.+-]", 1),)))
-_ARGUMENTS = Expect(
-    Edge("object", ("{",)), Edge("empty", (either(("null",), ('""',), ("[]",), ('"{}"',)),))
-)
+
+class _Next(Kind, Enum):
+    BRACE = auto()
+    NO_ARGUMENTS = auto()
+    WORD = auto()
+
+
+_KEY: Pattern = (BLANK, '"', Hole("member", (Run(r'[^"\\]'),)), '"', BLANK, ":", BLANK)
+_FIRST_KEY = maybe(BLANK, "{", *_KEY)
+_NEXT_KEY = Expect(Edge(MATCH, (BLANK, ",", *_KEY)), Edge(_Next.BRACE, (BLANK, "}")))
+_VALUE = Expect(Edge(MATCH, (Run(r'[\[{"]', 1, 1),)), Edge(_Next.WORD, (Run(r"[\w.+-]", 1),)))
+_EMPTY = either(("null",), ('""',), ("[]",), ('"{}"',))
+_ARGUMENTS = Expect(Edge(MATCH, ("{",)), Edge(_Next.NO_ARGUMENTS, (_EMPTY,)))
 _SYNONYMS = ("arguments", "parameters")
 _HARMLESS_KEYS = ("type", "id")
+
+Members = dict[str | None, object]
 
 
 class EnvelopeBody:
     def __init__(self, body: Envelope) -> None:
         keys = body.keys
         self._name_key, self._id_key = keys.get("name"), keys.get("id")
+        self._head_keys = {self._name_key, self._id_key} - {None}
+        """What a call's first event needs."""
         self._argument_keys = (keys.get("json"), *_SYNONYMS)
         self._known_keys = {*keys.values(), *_HARMLESS_KEYS}
         self.start: Pattern = ("{", BLANK, '"')
 
     def read(self, machine: Machine, call: Call) -> Reader[bool]:
-        found = yield _FIRST_KEY
-        if found.kind != "key":
+        if (yield _FIRST_KEY) is not MATCH:
             return False
-        if self._name_key is None:
-            yield from _read_keyed(machine, call)
-            return True
-        members: dict[str | None, object] = {}
-        early = Collector()  # arguments that come before the name
+        yield from (self._read_members if self._name_key else _read_keyed)(machine, call)
+        call.complete = True
+        return True
+
+    def _read_members(self, machine: Machine, call: Call) -> Reader[None]:
+        members: Members = {}
+        early = Collector("json")  # arguments that come before the name or the id
         arguments_key = None
-        while found.kind == "key":
-            key = machine.hole("key") or ""
+        found: Kind = MATCH
+        while found is MATCH:
+            key = machine.hole("member") or ""
             if key in self._argument_keys and arguments_key is None:
                 arguments_key = key
-                if self._name_key in members:
+                if self._head_keys <= members.keys():
                     self._open(call, members)
                 yield from _read_arguments(machine, call, early)
             elif key in members or key in (arguments_key, self._argument_keys[0]):
@@ -51,27 +70,29 @@ class EnvelopeBody:
             elif call.is_in_doubt and not call.name and key not in self._known_keys:
                 raise BrokenCallError("the object is not a call")
             else:
-                members[key] = yield from _read_value(machine)
+                role: Mark = "name" if key == self._name_key else "framing"
+                members[key] = yield from _read_value(machine, role)
             found = yield _NEXT_KEY
-        if found.kind != "close":
+        if found is not _Next.BRACE:
             raise BrokenCallError("the call is not valid JSON")
+        self._finish(call, members, None if arguments_key is None else early.take())
+
+    def _finish(self, call: Call, members: Members, arguments: str | None) -> None:
         extras = members.keys() - self._known_keys
-        if extras and arguments_key is None:
+        if extras and arguments is None:
             raise BrokenCallError(f"the call has no {self._argument_keys[0]!r}")
         if not call.name:
             name = members.get(self._name_key)
-            if call.is_in_doubt and arguments_key is None and not call.is_declared(name):
+            if call.is_in_doubt and arguments is None and not call.is_declared(name):
                 raise BrokenCallError("the object is not a call")
             self._open(call, members)
-            call.write_object(early.take())
+            call.write_object(arguments or "")
         if misplaced := extras & {*_SYNONYMS, *call.shape.properties}:
             raise BrokenCallError(f"{min(map(str, misplaced))!r} stands beside the arguments")
         if extras:
             call.report("ignored_text", f"the call's member {min(map(str, extras))!r} is ignored")
-        call.complete = True
-        return True
 
-    def _open(self, call: Call, members: dict[str | None, object]) -> None:
+    def _open(self, call: Call, members: Members) -> None:
         name, id = members.get(self._name_key), members.get(self._id_key)
         if call.is_in_doubt and call.is_suspect and not call.is_declared(name):
             raise BrokenCallError("the object is not a call")
@@ -79,32 +100,31 @@ class EnvelopeBody:
 
 
 def _read_keyed(machine: Machine, call: Call) -> Reader[None]:
-    """The rest of an object whose only key, just read, is the tool's name."""
-    call.open(machine.hole("key") or "")
-    yield from _read_arguments(machine, call, Collector())
-    if (yield _NEXT_KEY).kind != "close":
+    """The rest of `{"find": {"q": "tea"}}`, whose only key has just been read."""
+    machine.mark("name", *machine.hole_span("member"))
+    call.open(machine.hole("member") or "")
+    yield from _read_arguments(machine, call, Collector("json"))
+    if (yield _NEXT_KEY) is not _Next.BRACE:
         raise BrokenCallError("the call is not an object with one member")
-    call.complete = True
 
 
 def _read_arguments(machine: Machine, call: Call, early: Collector) -> Reader[None]:
     found = yield _ARGUMENTS
-    if found.kind == "empty":
-        return
-    if found.kind != "object":
-        raise BrokenCallError("the arguments are not a JSON object")
-    if call.name:
+    if found is not MATCH:
+        if found is not _Next.NO_ARGUMENTS:
+            raise BrokenCallError("the arguments are not a JSON object")
+    elif call.name:
         yield from read_arguments(machine, call)
     else:
         machine.sink = early
         yield from scan_arguments(machine, call)
 
 
-def _read_value(machine: Machine) -> Reader[object]:
+def _read_value(machine: Machine, role: Mark) -> Reader[object]:
     found = yield _VALUE
-    text = machine.matched() if found.kind in ("opener", "word") else ""
-    if found.kind == "opener":
-        machine.sink = inside = Collector()
+    text = machine.matched() if found is MATCH or found is _Next.WORD else ""
+    if found is MATCH:
+        machine.sink = inside = Collector(role)
         found = yield JsonScan(text)
         if found is TOO_DEEP:
             raise too_deep()

@@ -1,32 +1,37 @@
 """Arguments as one JSON object, passed on as written."""
 
 from ..._core.description import Json
-from ..._core.template import around
-from ..call import WRAPPER_KEYS, BrokenCallError, Call, too_deep
-from ..json_scan import CLOSED, TOO_DEEP, JsonScan
-from ..machine import END, Edge, Machine, Reader
-from ..patterns import BLANK, Pattern
-from ..states import Expect
+from ..._core.markers import value_sides
+from ..scan.edges import END, MATCH, Edge, Kind
+from ..scan.json_scan import CLOSED, TOO_DEEP, JsonScan
+from ..scan.machine import Machine, Reader
+from ..scan.patterns import BLANK, Pattern
+from ..scan.states import Expect, maybe
+from .call import WRAPPER_KEYS, BrokenCallError, Call, too_deep
 from .surroundings import Surroundings
 
-_FIRST_KEY = Expect(*[Edge("wrapper", ahead=(BLANK, f'"{k}"'), target=k) for k in WRAPPER_KEYS])
+
+class _Wrapper(Kind):
+    def __init__(self, key: str) -> None:
+        self.key = key
+
+
+_FIRST_KEY = Expect(*[Edge(_Wrapper(key), ahead=(BLANK, f'"{key}"')) for key in WRAPPER_KEYS])
 
 
 class JsonBody:
     def __init__(self, body: Json, surroundings: Surroundings) -> None:
-        opener, closer = map(surroundings.markup.marker, around(body.template, "json"))
+        opener, closer = map(surroundings.markup.marker, value_sides(body))
         self.start: Pattern = opener.pattern or ("{",)
-        self._open = Expect(Edge("open", (BLANK, *opener.pattern, BLANK, "{")))
-        self._close = None
-        if closer.pattern:
-            self._close = Expect(Edge("close", (BLANK, *closer.pattern)))
+        self._open = maybe(BLANK, *opener.pattern, BLANK, "{")
+        self._close = maybe(BLANK, *closer.pattern) if closer.pattern else None
 
     def read(self, machine: Machine, call: Call) -> Reader[bool]:
-        if (yield self._open).kind != "open":
+        if (yield self._open) is not MATCH:
             return False
         yield from read_arguments(machine, call)
         call.complete = True
-        if self._close is not None and (found := (yield self._close)).kind != "close":
+        if self._close is not None and (found := (yield self._close)) is not MATCH:
             if found is END:
                 raise BrokenCallError("the JSON element is not closed")
             call.report("missing_closer", "the JSON element is not closed")
@@ -35,8 +40,10 @@ class JsonBody:
 
 def read_arguments(machine: Machine, call: Call) -> Reader[None]:
     """Stream the arguments object, whose `{` has been read."""
-    if call.shape and (found := (yield _FIRST_KEY)).target and call.may_wrap(found.target):
-        call.hold_for_unwrapping(found.target)
+    if call.shape:
+        found = yield _FIRST_KEY
+        if isinstance(found, _Wrapper) and call.may_wrap(found.key):
+            call.hold_for_unwrapping(found.key)
     call.unchecked = True
     machine.sink = call
     yield from scan_arguments(machine, call)

@@ -1,17 +1,43 @@
-"""Arguments as literals in Python's syntax, or in one with bare keys and raw strings."""
+"""Arguments as literals in Python's syntax, or in one with bare keys and raw strings.
+
+(q='tea', n=2)        {q:<|"|>tea<|"|>,n:2}
+"""
 
 import re
+from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cache
 
 from ..._core import exact_json
 from ..._core.description import Keywords, Struct
 from ..._core.limits import MAX_DEPTH, MAX_HEADER
-from ..call import BrokenCallError, Call, too_deep
-from ..json_scan import MUST_ESCAPE
-from ..machine import END, Edge, Machine, Reader, Sink
-from ..patterns import BLANK, Hole, Pattern, Run, either, none_of, optional
-from ..sinks import Collector, InString
-from ..states import Expect, Until
+from ..scan.edges import END, MATCH, Edge, Kind
+from ..scan.json_scan import MUST_ESCAPE
+from ..scan.machine import Machine, Reader, Sink
+from ..scan.patterns import BLANK, Hole, Pattern, Run, either, none_of, optional
+from ..scan.roles import Mark
+from ..scan.sinks import Collector, InString
+from ..scan.states import Expect, Until, maybe
+from .call import BrokenCallError, Call, too_deep
+
+
+@dataclass(slots=True)
+class _Quote(Kind):
+    inside: Until
+
+
+@dataclass(slots=True)
+class _Bracket(Kind):
+    opener: str
+
+
+class _Token(Kind, Enum):
+    COMMA = auto()
+    WORD = auto()
+    ESCAPE = auto()
+    TEXT = auto()
+    """A quote or a backslash that is part of its string."""
+
 
 WORDS = {"None": "null", "True": "true", "False": "false"}
 
@@ -30,26 +56,28 @@ _ESCAPE: Pattern = (
 )
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _AFTER_ITEM = {
-    opener: Expect(Edge("close", (BLANK, optional(",", BLANK), closer)), Edge("more", (BLANK, ",")))
+    opener: Expect(
+        Edge(MATCH, (BLANK, optional(",", BLANK), closer)), Edge(_Token.COMMA, (BLANK, ","))
+    )
     for opener, closer in _CLOSERS.items()
 }
-_EMPTY = {opener: Expect(Edge("close", (BLANK, closer))) for opener, closer in _CLOSERS.items()}
-_WORD = Hole("word", (Run(r"[\w.+-]", 1),))
-_MORE_OF_A_WORD = Expect(Edge("word", (_WORD,), (BLANK,)))
-_COLON = Expect(Edge("colon", (BLANK, Run("[:=]", 1, 1))))
+_EMPTY = {opener: maybe(BLANK, closer) for opener, closer in _CLOSERS.items()}
+_WORD = Hole("value", (Run(r"[\w.+-]", 1),))
+_MORE_OF_A_WORD = maybe(_WORD, ahead=(BLANK,))
+_COLON = maybe(BLANK, Run("[:=]", 1, 1))
 
 
 def _escaped_string(quote: str) -> Until:
     # Some templates leave an apostrophe unescaped.
-    apostrophes = [Edge("text", (quote,), (Run(r"\w", 1, 1),))] if quote == "'" else []
+    apostrophes = [Edge(_Token.TEXT, (quote,), (Run(r"\w", 1, 1),))] if quote == "'" else []
     return Until(
-        Edge("escape", _ESCAPE), *apostrophes, Edge("close", (quote,)), special=MUST_ESCAPE
+        Edge(_Token.ESCAPE, _ESCAPE), *apostrophes, Edge(MATCH, (quote,)), special=MUST_ESCAPE
     )
 
 
 def _raw_string(quote: str) -> Until:
-    kept = Edge("text", ("\\", Run(r"[\s\S]", 1, 1)))
-    return Until(kept, Edge("close", (quote,)), special=MUST_ESCAPE)
+    kept = Edge(_Token.TEXT, ("\\", Run(r"[\s\S]", 1, 1)))
+    return Until(kept, Edge(MATCH, (quote,)), special=MUST_ESCAPE)
 
 
 class LiteralBody:
@@ -58,34 +86,35 @@ class LiteralBody:
         strings |= {f"r{quote}": _raw_string(quote) for quote in strings}
         self._takes_bare_words = isinstance(body, Struct)
         self.start: Pattern = ("(", BLANK, either((")",), (Run(r"[\w.$@-]", 1), BLANK, "=")))
-        self._open = Expect(Edge("open", (BLANK, "("), target="("))
+        self._open = Expect(Edge(_Bracket("("), (BLANK, "(")))
         if isinstance(body, Struct):
-            raw = Until(Edge("close", (body.quote,)), special=MUST_ESCAPE)
+            raw = Until(Edge(MATCH, (body.quote,)), special=MUST_ESCAPE)
             strings = {body.quote: raw, **strings}
             self.start = (Run("[{(]", 1, 1),)
-            self._open = Expect(*[Edge("open", (BLANK, char), target=char) for char in "{("])
+            self._open = Expect(*[Edge(_Bracket(char), (BLANK, char)) for char in "{("])
 
         def quotes() -> list[Edge]:
-            return [Edge("string", (BLANK, q), target=state) for q, state in strings.items()]
+            return [Edge(_Quote(state), (BLANK, q)) for q, state in strings.items()]
 
         def key(stops: str) -> Expect:
             bare = Hole("key", (Run(none_of(f"{stops}{{}}<\n"), 1),))
-            return Expect(*quotes(), Edge("bare", (BLANK, bare)))
+            return Expect(*quotes(), Edge(_Token.WORD, (BLANK, bare)))
 
         self._adjacent = Expect(*quotes()) if isinstance(body, Keywords) else None
         self._keys = {"{": key(":,"), "(": key(":,=()")}
         self._value = Expect(
             *quotes(),
-            *[Edge("open", (BLANK, opener), target=opener) for opener in _CLOSERS],
-            Edge("word", (BLANK, _WORD), (BLANK,)),
+            *[Edge(_Bracket(opener), (BLANK, opener)) for opener in _CLOSERS],
+            Edge(_Token.WORD, (BLANK, _WORD), (BLANK,)),
         )
 
     def read(self, machine: Machine, call: Call) -> Reader[bool]:
-        opener = (yield self._open).target
-        if opener is None:
+        bracket = yield self._open
+        if not isinstance(bracket, _Bracket):
             return False
+        opener = bracket.opener
         found = yield _EMPTY[opener]
-        while found.kind != "close":
+        while found is not MATCH:
             key = yield from self._read_key(machine, opener)
             call.write_key(key)
             yield from self.read_value(machine, call, 1)
@@ -95,24 +124,24 @@ class LiteralBody:
 
     def read_value(self, machine: Machine, sink: Sink, depth: int) -> Reader[None]:
         """Write the literal that stands here to `sink`, as JSON."""
-        found = yield self._value
-        if found.kind == "string":
-            sink.write('"')
-            yield from _read_string(machine, sink, found.target)
-            while self._adjacent and (found := (yield self._adjacent)).kind == "string":
-                yield from _read_string(machine, sink, found.target)
-            sink.write('"')
-        elif found.kind == "word":
-            start, parts = machine.match_offset, [machine.hole("word") or ""]
-            while len(parts[-1]) == MAX_HEADER and (yield _MORE_OF_A_WORD).kind == "word":
-                parts.append(machine.matched())
-            sink.write(self._word("".join(parts), sink, start))
-        elif found.target == "(":
-            yield from self._read_parenthesised(machine, sink, depth)
-        elif found.kind == "open":
-            yield from self._read_container(machine, sink, found.target, depth)
-        else:
-            raise BrokenCallError("an argument is not a literal")
+        match (yield self._value):
+            case _Quote(inside):
+                sink.write('"')
+                yield from _read_string(machine, sink, inside)
+                while self._adjacent and isinstance(found := (yield self._adjacent), _Quote):
+                    yield from _read_string(machine, sink, found.inside)
+                sink.write('"')
+            case _Bracket("("):
+                yield from self._read_parenthesised(machine, sink, depth)
+            case _Bracket(opener):
+                yield from self._read_container(machine, sink, opener, depth)
+            case _Token.WORD:
+                start, parts = machine.match_offset, [machine.hole("value") or ""]
+                while len(parts[-1]) == MAX_HEADER and (yield _MORE_OF_A_WORD) is MATCH:
+                    parts.append(machine.matched())
+                sink.write(self._word("".join(parts), sink, start))
+            case _:
+                raise BrokenCallError("an argument is not a literal")
 
     def _read_container(
         self, machine: Machine, sink: Sink, opener: str, depth: int
@@ -124,7 +153,7 @@ class LiteralBody:
         sink.write("{" if is_object else "[")
         keys: set[str] = set()
         found, count = (yield _EMPTY[opener]), 0
-        while found.kind != "close":
+        while found is not MATCH:
             if count:
                 sink.write(", ")
             if is_object:
@@ -140,20 +169,22 @@ class LiteralBody:
 
     def _read_parenthesised(self, machine: Machine, sink: Sink, depth: int) -> Reader[None]:
         """A tuple, or one value in brackets. Only its end tells which, so it is not streamed."""
-        inside = Collector()
+        inside = Collector("value")
         is_tuple = yield from self._read_container(machine, inside, "(", depth)
         sink.write(inside.take() if is_tuple else inside.take()[1:-1])
         if isinstance(sink, Call):
             sink.unchecked = True
 
     def _read_key(self, machine: Machine, opener: str) -> Reader[str]:
-        found = yield self._keys[opener]
-        key = (machine.hole("key") or "").rstrip() if found.kind == "bare" else ""
-        if found.kind == "string":
-            inside = Collector()
-            yield from _read_string(machine, inside, found.target)
-            key = exact_json.load(f'"{inside.take()}"')
-        if found.kind not in ("bare", "string") or (yield _COLON).kind != "colon":
+        key: str | None = None
+        match (yield self._keys[opener]):
+            case _Token.WORD:
+                key = (machine.hole("key") or "").rstrip()
+            case _Quote(inside):
+                text = Collector("key")
+                yield from _read_string(machine, text, inside, "key")
+                key = exact_json.load(f'"{text.take()}"')
+        if key is None or (yield _COLON) is not MATCH:
             raise BrokenCallError("an argument has no name")
         return key
 
@@ -172,20 +203,21 @@ class LiteralBody:
         return exact_json.quote(word)
 
 
-def _after_item(opener: str) -> Reader[Edge]:
+def _after_item(opener: str) -> Reader[Kind]:
     found = yield _AFTER_ITEM[opener]
-    if found.kind not in ("close", "more"):
+    if found is not MATCH and found is not _Token.COMMA:
         raise BrokenCallError(f"{opener!r} is not closed")
     return found
 
 
-def _read_string(machine: Machine, sink: Sink, state: Until) -> Reader[None]:
-    machine.sink = inside = InString(sink)
-    while (found := (yield state)).kind != "close":
+def _read_string(machine: Machine, sink: Sink, state: Until, role: Mark = "value") -> Reader[None]:
+    machine.sink = inside = InString(sink, role)
+    while (found := (yield state)) is not MATCH:
         if found is END:
             raise BrokenCallError("a string is not closed")
         text = machine.matched()
-        if found.kind == "text":
+        machine.mark(role, machine.match_offset, machine.offset)
+        if found is _Token.TEXT:
             inside.write(text)
         elif text[1] == "u" and len(text) > 2:
             sink.write(text)  # as it is, so that two halves of a character stay a pair
@@ -211,8 +243,8 @@ def _python() -> LiteralBody:
 
 def from_python(text: str) -> str | None:
     """The JSON for text that is one Python literal, else None."""
-    machine, json = Machine(), Collector()
-    machine.sink = json
+    json = Collector("value")
+    machine = Machine(json)
     machine.start(_python().read_value(machine, json, 1))
     try:
         machine.finish(text, cut=False)

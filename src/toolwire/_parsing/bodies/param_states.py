@@ -1,45 +1,69 @@
 """Where a raw value between two tags may end."""
 
 import re
+from enum import Enum, auto
 from itertools import takewhile
 
 from ..._core.description import Params
-from ..._core.template import around
-from ..json_scan import MUST_ESCAPE
-from ..machine import Edge
-from ..patterns import BLANK, Hole, Pattern, Run, either, none_of
-from ..states import Expect, Until
+from ..._core.markers import guard_sides, value_sides
+from ..scan.edges import MATCH, Edge, Kind
+from ..scan.json_scan import MUST_ESCAPE
+from ..scan.patterns import BLANK, Hole, Pattern, Run, either, none_of
+from ..scan.states import Expect, Until, maybe
 from .surroundings import Surroundings
+
+
+class InValue(Kind, Enum):
+    """With `<k>` for an argument's head and `</>` for its closer."""
+
+    WHOLE = auto()
+    """`<k>tea</>`, all in hand."""
+    HEAD = auto()
+    CLOSER = auto()
+    """`</>`, before what may follow an argument."""
+    NEXT = auto()
+    """`</><k>`"""
+    CLOSER_IN_LINE = auto()
+    NEXT_IN_LINE = auto()
+    """As `CLOSER` and `NEXT`, without the line break that the template writes before them."""
+    LONE_CLOSER = auto()
+    """`</>`, before text."""
+    ENDING = auto()
+    """The end of the call or of its section."""
+    EXAMPLE = auto()
+    """The head of another call."""
+    DAMAGE = auto()
+    """`</>`, before a head that cannot be read."""
 
 
 class ParamStates:
     def __init__(self, body: Params, surroundings: Surroundings) -> None:
         self._surroundings = surroundings
-        head, closer = map(surroundings.markup.marker, around(body.template, "value"))
+        head, closer = map(surroundings.markup.marker, value_sides(body))
         self.head, self._closer = head, closer
         self._gap = closer.trail or body.separator
         self._follows = self._what_follows()
 
         self.inline = Until(
-            Edge("next param", (*closer.pattern, BLANK, *head.pattern), lead=closer.lead),
-            Edge("close", closer.pattern, self._follows, closer.lead),
+            Edge(InValue.NEXT, (*closer.pattern, BLANK, *head.pattern), lead=closer.lead),
+            Edge(InValue.CLOSER, closer.pattern, self._follows, closer.lead),
             *self._other_markup(closer.pattern),
             special=MUST_ESCAPE,
         )
-        self.next = Expect(self._whole_param(body), Edge("param", (BLANK, *head.pattern)))
+        self.next = Expect(self._whole_param(body), Edge(InValue.HEAD, (BLANK, *head.pattern)))
         self.example = Until(
-            *[Edge("close", closer) for closer in surroundings.call_closers], special=MUST_ESCAPE
+            *[Edge(MATCH, closer) for closer in surroundings.call_closers], special=MUST_ESCAPE
         )
         self.lines: tuple[Expect, Until] | None = None
         """For a value that opens on a line of its own: how it begins, and how it ends."""
         if head.trail and closer.lead:
-            self.lines = Expect(Edge("line", (head.trail,))), self._in_lines()
+            self.lines = maybe(head.trail), self._in_lines()
         self.guard: tuple[Expect, Until] | None = None
         """The same for a guarded value."""
         if body.guard:
-            opener, guard_closer = around(body.guard, "value")
-            inside = Until(Edge("close", (guard_closer,), closer.pattern), special=MUST_ESCAPE)
-            self.guard = Expect(Edge("guard", (opener,))), inside
+            opener, guard_closer = guard_sides(body)
+            inside = Until(Edge(MATCH, (guard_closer,), closer.pattern), special=MUST_ESCAPE)
+            self.guard = maybe(opener), inside
 
     def _what_follows(self) -> Pattern:
         """What shows that a closer is one. It takes more where the layout is not the template's."""
@@ -57,12 +81,12 @@ class ParamStates:
         call_ends = either(*[ending for ending, _ in surroundings.endings])
         after_call = either(*surroundings.after, surroundings.markup.end)
         return Until(
-            Edge("next param", (*closes, BLANK, *head.pattern)),
-            Edge("close", closes, self._follows),
-            Edge("close", closer, (BLANK, call_ends, BLANK, after_call)),
-            Edge("closer and param", (*closer, line_break, BLANK, *head.pattern)),
-            Edge("closer and param", (*closer, BLANK, *head.pattern), (head.trail,)),
-            Edge("closer in line", closer, self._follows),
+            Edge(InValue.NEXT, (*closes, BLANK, *head.pattern)),
+            Edge(InValue.CLOSER, closes, self._follows),
+            Edge(InValue.CLOSER, closer, (BLANK, call_ends, BLANK, after_call)),
+            Edge(InValue.NEXT_IN_LINE, (*closer, line_break, BLANK, *head.pattern)),
+            Edge(InValue.NEXT_IN_LINE, (*closer, BLANK, *head.pattern), (head.trail,)),
+            Edge(InValue.CLOSER_IN_LINE, closer, self._follows),
             *self._other_markup(closes),
             special=MUST_ESCAPE,
         )
@@ -73,11 +97,14 @@ class ParamStates:
         tag = tuple(takewhile(lambda atom: atom == BLANK or type(atom) is str, head.opening))
         stem = (*tag[:-1], re.sub(r"(?<=\w)\W+$", "", str(tag[-1])))
         return [
-            Edge("param", head.pattern, lead=lead),
-            *[Edge("ending", *ending, lead=lead, peek=True) for ending in surroundings.endings],
-            *[Edge("example", call, (BLANK, *head.opening)) for call in surroundings.heads],
-            Edge("damage", closes, (BLANK, *stem)),
-            Edge("passed", closes),
+            Edge(InValue.HEAD, head.pattern, lead=lead),
+            *[
+                Edge(InValue.ENDING, *ending, lead=lead, peek=True)
+                for ending in surroundings.endings
+            ],
+            *[Edge(InValue.EXAMPLE, call, (BLANK, *head.opening)) for call in surroundings.heads],
+            Edge(InValue.DAMAGE, closes, (BLANK, *stem)),
+            Edge(InValue.LONE_CLOSER, closes),
         ]
 
     def _whole_param(self, body: Params) -> Edge:
@@ -88,4 +115,4 @@ class ParamStates:
         frame = (head.trail, closer.lead) if head.trail and closer.lead else ("", "")
         pattern = (BLANK, *head.pattern, frame[0], value, frame[1], *closer.pattern)
         ahead = (either((BLANK, *head.pattern), self._follows),)  # as the value's own edges have it
-        return Edge("whole param", pattern, ahead, never_waits=True)
+        return Edge(InValue.WHOLE, pattern, ahead, never_waits=True)

@@ -1,26 +1,30 @@
-"""One tag per argument, with a raw value."""
+"""One tag per argument, with a raw value: `<parameter=q>tea</parameter>`."""
 
 import re
 
 from ..._core.description import Params
 from ..._core.escapes import unescaped
 from ..._core.exact_json import quote
+from ..._core.markers import value_sides
 from ..._core.schema import UNKNOWN, Shape, Types
-from ..._core.template import around, holes
-from ..call import BrokenCallError, Call
-from ..json_scan import CLOSED, JsonScan
-from ..machine import END, Edge, Machine, Reader
-from ..patterns import BLANK, Run
-from ..sinks import Collector, InString
-from ..states import Expect, Until
-from ..values import ANY_JSON, NOT_STRING, STRING, RawValue, admits_string, literal, typed
+from ..._core.template import holes
+from ..scan.edges import END, MATCH, Kind, Outcome
+from ..scan.json_scan import CLOSED, JsonScan
+from ..scan.machine import Machine, Reader
+from ..scan.patterns import BLANK, Run
+from ..scan.sinks import Collector, InString
+from ..scan.states import Until, maybe
+from .call import BrokenCallError, Call
 from .literals import WORDS, from_python
-from .param_states import ParamStates
+from .param_states import InValue, ParamStates
 from .surroundings import Surroundings
+from .values import ANY_JSON, NOT_STRING, STRING, RawValue, admits_string, literal, typed
 
-_JSON_OPENER = Expect(Edge("opener", (BLANK, Run(r'[\[{"]', 1, 1))))
-_HEADS = frozenset({"param", "whole param", "next param", "closer and param"})
-_CLOSED = ("close", "next param")
+_JSON_OPENER = maybe(BLANK, Run(r'[\[{"]', 1, 1))
+_WHOLE = InValue.WHOLE
+_HEADS = (_WHOLE, InValue.NEXT, InValue.HEAD, InValue.NEXT_IN_LINE)
+_CLOSED = (InValue.CLOSER, InValue.NEXT)
+_CLOSERS = (InValue.CLOSER, InValue.CLOSER_IN_LINE)
 _CONTAINERS = frozenset({"array", "object"})
 _GUESSED: Types = NOT_STRING | STRING
 _MARKS = dict.fromkeys(("string", "str", "true"), STRING) | dict.fromkeys(
@@ -34,44 +38,40 @@ class ParamsBody:
         self.start = self._states.head.opening
         self._mark = next((h for h in holes(body.template) if h in ("type", "is_string")), None)
         self._as_python = body.as_python
-        self._closer_text = around(body.template, "value")[1]
+        self._closer_text = value_sides(body)[1]
 
     def read(self, machine: Machine, call: Call) -> Reader[bool]:
         found = yield self._states.next
-        if found.kind not in _HEADS:
+        if found not in _HEADS:
             return False
-        while found.kind in _HEADS:
-            key = machine.hole("key") or ""
-            if call.style.escapes:
-                key = unescaped(call.style, key)
-            if "</" in key and key not in call.shape.properties:
-                raise BrokenCallError("an argument's tag is not closed")
+        while found in _HEADS:
+            key = _key(machine, call)
             mark = machine.hole(self._mark) if self._mark else None
             if mark in _MARKS and _MARKS[mark] is STRING:
                 shape, types = UNKNOWN, STRING
             else:
                 shape = call.member(key)
                 types = self._types(machine, call, shape, mark)
-            if found.kind == "whole param":
+            if found is _WHOLE:
                 text, start = machine.hole("value") or "", machine.hole_span("value")[0]
                 call.write_key(key, self._typed(call, text, shape, types, start))
                 found = yield self._states.next
                 continue
             found = yield from self._read_value(machine, call, key, shape, types)
-            if found.kind in ("close", "closer in line"):
+            if found in _CLOSERS:
                 found = yield self._states.next
         return True
 
     def _read_value(
         self, machine: Machine, call: Call, key: str, shape: Shape, types: Types
-    ) -> Reader[Edge]:
+    ) -> Reader[Kind]:
         """Read the value of the head just matched, and return the edge that ended it."""
         states = self._states
         state = states.inline
-        if states.lines and (yield states.lines[0]).kind == "line":
+        if states.lines and (yield states.lines[0]) is MATCH:
             state = states.lines[1]
         start = machine.offset
-        is_guarded = states.guard is not None and (yield states.guard[0]).kind == "guard"
+        is_guarded = states.guard is not None and (yield states.guard[0]) is MATCH
         is_string = types <= STRING or (is_guarded and admits_string(types))
         call.write_key(key, '"' if is_string else "")
         value = InString(call) if is_string else RawValue(call, types)
@@ -82,7 +82,7 @@ class ParamsBody:
             value.write((yield from _read_json(machine)))
         machine.sink = value
         found = yield state
-        if found.kind not in _CLOSED:
+        if found not in _CLOSED:
             found = yield from self._read_past_markup(machine, call, key, state, found, start)
         if type(value) is not RawValue or value.streaming:
             call.write('"')
@@ -91,26 +91,28 @@ class ParamsBody:
         return found
 
     def _read_past_markup(
-        self, machine: Machine, call: Call, key: str, state: Until, found: Edge, start: int
-    ) -> Reader[Edge]:
+        self, machine: Machine, call: Call, key: str, state: Until, found: Kind, start: int
+    ) -> Reader[Kind]:
         """Go on with a value in which some other marker came before the closer."""
         has_passed_closer = False
-        while found.kind not in _CLOSED:
-            if found is END or found.kind == "damage":
-                raise BrokenCallError(f"the value of {key!r} is not closed")
-            if found.kind.startswith("closer") and machine.match_offset == start:
-                break  # an empty value, whose one line break serves both tags
-            if found.kind in ("passed", "example"):
-                has_passed_closer = call.is_suspect = True
-            elif found.kind == "ending" or (
-                found.kind in _HEADS and self._begins_param(machine, call, found, state)
-            ):
-                break
-            machine.sink.write(machine.matched())
-            if found.kind == "example" and (yield self._states.example) is not END:
-                machine.sink.write(machine.matched())  # a whole call inside a value is data
+        while found not in _CLOSED:
+            match found:
+                case Outcome.END | InValue.DAMAGE:
+                    raise BrokenCallError(f"the value of {key!r} is not closed")
+                case InValue.CLOSER_IN_LINE | InValue.NEXT_IN_LINE if machine.match_offset == start:
+                    break  # an empty value, whose one line break serves both tags
+                case InValue.HEAD | InValue.NEXT_IN_LINE:
+                    if self._begins_param(machine, call, found, state):
+                        break
+                case InValue.ENDING:
+                    break
+                case InValue.LONE_CLOSER | InValue.EXAMPLE:
+                    has_passed_closer = call.is_suspect = True
+            machine.keep_match()
+            if found is InValue.EXAMPLE and (yield self._states.example) is not END:
+                machine.keep_match()  # a whole call inside a value is data
             found = yield state
-        if found.kind in ("param", "ending"):
+        if found in (InValue.HEAD, InValue.ENDING):
             if has_passed_closer or self._ends_in_misspelt_closer(machine, call, key):
                 raise BrokenCallError(f"the value of {key!r} has no clear end")
             call.report("missing_closer", f"the value of {key!r} is not closed", start)
@@ -151,10 +153,10 @@ class ParamsBody:
             call.report("ignored_text", f"{mark[:40]!r} is no type", *span)
         return _MARKS.get(mark.lower(), ANY_JSON)
 
-    def _begins_param(self, machine: Machine, call: Call, found: Edge, state: Until) -> bool:
+    def _begins_param(self, machine: Machine, call: Call, found: Kind, state: Until) -> bool:
         """Whether a head inside an open value starts the next argument, or is only text."""
         key = unescaped(call.style, machine.hole("key") or "")
-        apart = found.kind == "closer and param" or machine.matched()[0].isspace()
+        apart = found is InValue.NEXT_IN_LINE or machine.matched()[0].isspace()
         if key in call.keys:
             return False
         if key in call.shape.properties:
@@ -166,17 +168,27 @@ class ParamsBody:
         return apart
 
 
+def _key(machine: Machine, call: Call) -> str:
+    key = machine.hole("key") or ""
+    if call.style.escapes:
+        key = unescaped(call.style, key)
+    if "</" in key and key not in call.shape.properties:
+        raise BrokenCallError("an argument's tag is not closed")
+    return key
+
+
 def _read_json(machine: Machine) -> Reader[str]:
     """Read the JSON value that begins here, so that markers in its strings are data.
 
     If it turns out not to be JSON, consume nothing.
     """
-    if (yield _JSON_OPENER).kind != "opener":
+    if (yield _JSON_OPENER) is not MATCH:
         return ""
-    opener = machine.matched()
-    machine.sink = inside = Collector()
+    opener, start = machine.matched(), machine.match_offset
+    machine.sink = inside = Collector("json")
     found = yield JsonScan(opener[-1])
     if found is CLOSED:
+        machine.mark("json", start, machine.offset)
         return opener + inside.take() + machine.text[machine.pos - 1]
     machine.unread(opener + inside.take())
     return ""

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ..markup import Markup
-from ..patterns import Pattern
+from ..scan.markup import Markup
+from ..scan.patterns import Pattern
 
 
 class Surroundings(NamedTuple):

@@ -4,8 +4,8 @@ from array import array
 from collections.abc import Iterable
 from typing import Any
 
-from .._core.description import Format
-from .._core.errors import TokenizerError
+from ..._core.description import Format
+from ..._core.errors import TokenizerError
 from .vocabulary import vocabulary_for
 
 _INCOMPLETE = "\ufffd"
@@ -23,7 +23,7 @@ def as_ids(ids: Iterable[int]) -> "array[int]":
 
 
 class Decoder:
-    """Decodes one id at a time, so that it cannot matter how the ids are grouped.
+    """Decodes each id by itself, so that it cannot matter how the ids are grouped.
 
     A control spelled in ordinary tokens has its last character masked, which keeps it from
     matching and leaves every offset as it is. `unmask` restores it.
@@ -37,19 +37,29 @@ class Decoder:
         self._anchor: list[int] = []
         self._anchor_length = 0
         self._is_anchored = False
+        self._known: dict[int, str] = {}
+        """The vocabulary's texts, whenever they hold for the next id."""
         self._pending: list[int] = []
         self._sent = self._pending_length = 0
 
-    def pieces(self, ids: Iterable[int]) -> list[str]:
-        """The text that each id completes."""
-        vocabulary, pieces = self._vocabulary, []
+    def text(self, ids: Iterable[int]) -> str:
+        """The text that these ids complete."""
+        if type(ids) is list and len(ids) == 1 and type(ids[0]) is int:  # nearly every delta
+            text = self._known.get(ids[0])
+            return self._other(as_ids(ids)[0]) if text is None else self._mask(text)
+        pieces: list[str] = []
+        run: list[str] = []
+        known = self._known.get
         for id in as_ids(ids):
-            if id in vocabulary.controls:
-                pieces.append(self._control(id))
+            if (text := known(id)) is not None:
+                run.append(text)
                 continue
-            text = vocabulary.texts.get(id) if self._is_anchored and not self._pending else None
-            pieces.append(self._mask(self._piece(id) if text is None else text))
-        return pieces
+            if run:
+                pieces.append(self._mask("".join(run)))
+                run = []
+            pieces.append(self._other(id))
+            known = self._known.get
+        return "".join(pieces) + self._mask("".join(run))
 
     def flush(self) -> str:
         """Bytes that never became a character, as replacement characters."""
@@ -64,9 +74,16 @@ class Decoder:
             text = text.replace(mask, char)
         return text
 
-    def _control(self, id: int) -> str:
-        text, self._recent = self.flush() + self._vocabulary.controls[id], ""
-        self._set_anchor([id])
+    def _other(self, id: int) -> str:
+        """The text of a control, or of a token that is new or is part of a character."""
+        vocabulary = self._vocabulary
+        if id in vocabulary.controls:
+            text = self.flush() if self._pending else ""
+            text, self._recent = text + vocabulary.controls[id], ""
+            self._set_anchor([id])
+        else:
+            text = self._mask(self._piece(id))
+        self._known = vocabulary.texts if self._is_anchored and not self._pending else {}
         return text
 
     def _piece(self, id: int) -> str:
@@ -101,11 +118,11 @@ class Decoder:
 
     def _mask(self, text: str) -> str:
         vocabulary, window = self._vocabulary, self._recent + text
-        if not vocabulary.ends_no_control(text):
-            for spelled in vocabulary.spelled.finditer(window):
-                last = spelled.end() - 1
-                window = window[:last] + vocabulary.masks[window[last]] + window[last + 1 :]
-                self.masked = True
-            text = window[len(self._recent) :]
         self._recent = window[-vocabulary.reach :]
-        return text
+        if len(text) < 64 and vocabulary.ends_no_control(text):
+            return text
+        start = len(window) - len(text)
+        if not vocabulary.spelled.search(window, start):
+            return text
+        self.masked = True
+        return vocabulary.spelled.sub(lambda last: vocabulary.masks[last[0]], window)[start:]

@@ -5,21 +5,28 @@ Only strings and nesting are followed here. The standard library checks the rest
 
 import re
 from collections.abc import Callable
+from enum import Enum, auto
 
-from .._core.exact_json import quote
-from .._core.limits import MAX_DEPTH
-from .machine import NEVER, OTHER, Edge, Machine
+from ..._core.exact_json import quote
+from ..._core.limits import MAX_DEPTH
+from .edges import OTHER, Kind
+from .machine import NEVER, Machine
 
 MUST_ESCAPE = "".join(['"\\', *map(chr, range(32))])
-
-CLOSED = Edge("closed")
-TOO_DEEP = Edge("too deep")
 
 # Repeats are bounded because each costs the regex engine memory.
 _IN_STRING = re.compile(r'[^"\\\0-\x1f]*(?:\\[^\0-\x1f][^"\\\0-\x1f]*){0,200}')
 _BETWEEN = r"[ \t\r\n,:0-9.+\-Eaeflnrstu]*"
 _OUTSIDE = re.compile(rf'{_BETWEEN}(?:"[^"\\\0-\x1f]{{0,200}}+"{_BETWEEN}){{0,200}}')
 _IS_PLAIN = frozenset(MUST_ESCAPE).isdisjoint
+
+
+class JsonEnd(Kind, Enum):
+    CLOSED = auto()
+    TOO_DEEP = auto()
+
+
+CLOSED, TOO_DEEP = JsonEnd.CLOSED, JsonEnd.TOO_DEEP
 
 
 class JsonScan:
@@ -48,43 +55,43 @@ class JsonScan:
         rest = text[skipped.end() :]
         return skipped.end() if not rest or (rest == "\\" and self._in_string) else None
 
-    def scan(self, machine: Machine) -> Edge | None:
+    def scan(self, machine: Machine) -> Kind | None:
         text, end = machine.text, machine.end
         start = pos = machine.pos
-        edge = None
-        while edge is None:
+        found: Kind | None = None
+        while found is None:
             skipped = (_IN_STRING if self._in_string else _OUTSIDE).match(text, pos, end)
             assert skipped is not None
             pos = skipped.end()
             if pos == end:
                 break
             char = text[pos]
-            if char == '"':
-                self._in_string = not self._in_string
-            elif not self._in_string:
-                if char not in "{[]}":
-                    edge = OTHER
-                    break
-                self._depth += 1 if char in "{[" else -1
-                if self._depth > self._max_depth:
-                    edge = TOO_DEEP
-                    break
+            if char == '"' or not self._in_string:
+                found = self._follow(char)
+                pos += found is None
+            elif char != "\\" and self._repairs:
+                machine.sink.write(text[start:pos] + quote(char)[1:-1])
+                self.repaired, start, pos = True, pos + 1, pos + 1
             elif char == "\\" and pos + 1 == end:
                 break
-            elif char == "\\" and text[pos + 1] >= " ":
-                continue
-            elif char == "\\" or not self._repairs:
-                edge = OTHER
-                break
-            else:
-                machine.sink.write(text[start:pos] + quote(char)[1:-1])
-                self.repaired, start = True, pos + 1
-            if self._depth or self._in_string:
-                pos += 1
-            else:
-                edge = CLOSED
+            elif char != "\\" or text[pos + 1] < " ":
+                found = OTHER
         if pos > start:
             machine.sink.write(text[start:pos])
-        machine.pos = pos + (edge is CLOSED)
+        if machine.roles is not None:
+            machine.mark(machine.sink.role, machine.offset, machine.base + pos)
+        machine.pos = pos + (found is CLOSED)
         self.is_plain = _IS_PLAIN if self._in_string else NEVER
-        return edge
+        return found
+
+    def _follow(self, char: str) -> Kind | None:
+        """Take a quote, or what stands outside strings and is no part of a number or a word."""
+        if char == '"':
+            self._in_string = not self._in_string
+        elif char in "{[]}":
+            self._depth += 1 if char in "{[" else -1
+        else:
+            return OTHER
+        if self._depth > self._max_depth:
+            return TOO_DEEP
+        return None if self._depth or self._in_string else CLOSED

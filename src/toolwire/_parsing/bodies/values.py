@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable
 
-from .._core import exact_json
-from .._core.events import Event
-from .._core.limits import MAX_DEPTH
-from .._core.schema import Shape, Types
+from ..._core import exact_json
+from ..._core.events import Event
+from ..._core.limits import MAX_DEPTH
+from ..._core.schema import Shape, Types
+from ..scan.roles import Mark
+from ..scan.rope import Rope
 from .call import Call, too_deep
-from .rope import Rope
 
 STRING: Types = frozenset({"string"})
 NOT_STRING: Types = frozenset({"null", "boolean", "integer", "number", "array", "object"})
@@ -81,6 +82,7 @@ class RawValue:
     __slots__ = ("_call", "_types", "event", "held", "is_ready", "streaming")
 
     escapes = True
+    role: Mark = "value"
 
     def __init__(self, call: Call, types: Types) -> None:
         self._call, self._types = call, types

@@ -9,7 +9,7 @@ change, which is why chunking cannot matter.
 import re
 from typing import NamedTuple, TypeAlias
 
-from .._core.limits import MAX_HEADER
+from ..._core.limits import MAX_HEADER
 
 SENTINEL = "\0"
 _OUT_OF_TEXT = r"\0?\Z"

@@ -2,26 +2,32 @@
 
 from collections.abc import Callable
 
-from .._core.events import Event, Kind, Order
-from .._core.exact_json import quote
+from ..._core.events import Event
+from ..._core.exact_json import quote
 from .deltas import content_delta
 from .machine import Sink
+from .roles import Mark
 from .rope import Rope
 
 
 class Collector(Rope):
     """Keeps text for a reader, and sends no event."""
 
-    __slots__ = ()
+    __slots__ = ("role",)
 
     is_ready, escapes = True, False
     event: Callable[[str], Event] | None = None
     write = keep = Rope.add
 
+    def __init__(self, role: Mark) -> None:
+        super().__init__()
+        self.role = role
+
 
 class _Nowhere:
     is_ready, escapes = True, False
     event: Callable[[str], Event] | None = None
+    role: Mark = "framing"
 
     def write(self, text: str) -> None:
         """Discard the text."""
@@ -35,12 +41,12 @@ NOWHERE = _Nowhere()
 class InString:
     """Passes text on as the inside of a JSON string."""
 
-    __slots__ = ("_sink", "event")
+    __slots__ = ("_sink", "event", "role")
 
     is_ready = escapes = True
 
-    def __init__(self, sink: Sink) -> None:
-        self._sink, self.event = sink, sink.event
+    def __init__(self, sink: Sink, role: Mark = "value") -> None:
+        self._sink, self.event, self.role = sink, sink.event, role
 
     def write(self, text: str) -> None:
         self._sink.write(quote(text)[1:-1])
@@ -52,28 +58,21 @@ class InString:
 class Prose:
     """Reasoning or content."""
 
-    __slots__ = ("_events", "_make", "_order", "event", "is_ready", "rope")
+    __slots__ = ("_events", "_make", "event", "is_ready", "role", "rope")
 
     escapes = False
-    kind: Kind = "reasoning"
 
-    def __init__(
-        self, events: list[Event], make: Callable[[str], Event], order: Order | None = None
-    ) -> None:
-        self._events, self._make, self.is_ready = events, make, True
-        self._order = [] if order is None else order
+    def __init__(self, events: list[Event], make: Callable[[str], Event], role: Mark) -> None:
+        self._events, self._make, self.role, self.is_ready = events, make, role, True
         self.event: Callable[[str], Event] | None = make
         self.rope = Rope()
 
     def write(self, text: str) -> None:
-        self.keep(text)
+        self.rope.add(text)
         self._events.append(self._make(text))
 
     def keep(self, text: str) -> None:
         self.rope.add(text)
-        order, kind = self._order, self.kind
-        earlier = order.pop()[1] if order and order[-1][0] == kind else 0
-        order.append((kind, earlier + len(text)))
 
     def last_char(self) -> str:
         return self.rope.tail[-1:]
@@ -82,31 +81,29 @@ class Prose:
 class Content(Prose):
     """Prose in which a stretch of nothing but whitespace waits: beside a call it is framing."""
 
-    __slots__ = ("_blank",)
+    __slots__ = ("blank",)
 
-    kind = "content"
-
-    def __init__(self, events: list[Event], order: Order | None = None) -> None:
-        super().__init__(events, content_delta, order)
-        self._blank = Rope()
+    def __init__(self, events: list[Event]) -> None:
+        super().__init__(events, content_delta, "content")
+        self.blank = Rope()
         self.event, self.is_ready = None, False
 
     def write(self, text: str) -> None:
         if self.event is None:
             if text.isspace():
-                self._blank.add(text)
+                self.blank.add(text)
                 return
-            text, self.event, self.is_ready = self._blank.take() + text, content_delta, True
+            text, self.event, self.is_ready = self.blank.take() + text, content_delta, True
         super().write(text)
 
     def last_char(self) -> str:
         return super().last_char() if self.event else ""
 
-    def drop_blank(self) -> None:
-        """A call stands here. Begin a new stretch."""
-        self._blank.take()
+    def drop_blank(self) -> int:
+        """A call stands here. Begin a new stretch, and return how much waited."""
         self.event, self.is_ready = None, False
+        return len(self.blank.take())
 
     def release_blank(self) -> None:
-        if blank := self._blank.take():
+        if blank := self.blank.take():
             super().write(blank)

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable
 
-from .machine import NEVER, OTHER, Edge, Machine
-from .patterns import SENTINEL, Hole, Pattern, to_regex
+from .edges import MATCH, OTHER, Edge, Kind
+from .machine import NEVER, Machine
+from .patterns import SENTINEL, Atom, Hole, Pattern, to_regex
 
 _MAX_KNOWN, _LONGEST_KNOWN = 1024, 200
 
@@ -58,7 +59,7 @@ class Expect(_Edges):
         match = (self._regexes[True] or self._compile(True)).match(text + SENTINEL)
         return match and self._remember(text, 0 if match.end() > len(text) else None)
 
-    def scan(self, machine: Machine) -> Edge | None:
+    def scan(self, machine: Machine) -> Kind | None:
         regex = self._regexes[machine.unended] or self._compile(machine.unended)
         match = regex.match(machine.text, machine.pos)
         if match is None:
@@ -69,7 +70,14 @@ class Expect(_Edges):
         edge = machine.edge = self._by_group[group]
         machine.match, machine.matched_from = match, machine.pos
         machine.pos = match.end(group)
-        return edge
+        if machine.roles is not None:
+            machine.mark_holes()
+        return edge.kind
+
+
+def maybe(*pattern: Atom, ahead: Pattern = ()) -> Expect:
+    """A state that gives `MATCH` if this stands right here."""
+    return Expect(Edge(MATCH, pattern, ahead))
 
 
 class Until(_Edges):
@@ -108,7 +116,7 @@ class Until(_Edges):
             stop, held = stop - 1, held - 1
         return stop or self._remember(text, 0)
 
-    def scan(self, machine: Machine) -> Edge | None:
+    def scan(self, machine: Machine) -> Kind | None:
         text, pos = machine.text, machine.pos
         regex = self._regexes[machine.unended] or self._compile(machine.unended)
         match = regex.search(text, pos)
@@ -123,9 +131,13 @@ class Until(_Edges):
             stop, length = stop - 1, length - 1
         if stop > pos:
             machine.sink.write(text[pos:stop])
+            if machine.roles is not None:
+                machine.mark(machine.sink.role, machine.base + pos, machine.base + stop)
         if match is None or edge is None:
             machine.pos = stop
             return None
         machine.edge, machine.match, machine.matched_from = edge, match, stop
         machine.pos = match.start() if edge.peek else match.end(match.lastindex or 0)
-        return edge
+        if machine.roles is not None and not edge.peek:
+            machine.mark_holes()
+        return edge.kind

@@ -1,53 +1,30 @@
 """The one incremental machine.
 
-A reader is a generator. It yields a state, which says what markers are live, and is sent the edge
-that matched. Waiting for text, holding back what may be a marker and passing on the rest all happen
-here, so readers are written as if the whole output were at hand.
+A reader is a generator. It yields a state, which says what markers are live, and is sent the kind
+of the edge that matched. Waiting for text, holding back what may be a marker and passing on the
+rest all happen here, so readers are written as if the whole output were at hand.
 """
 
 import re
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Protocol, TypeAlias, TypeVar
 
-from .._core.events import Event
-from .._core.exact_json import quote
-from .patterns import SENTINEL, Hole, Pattern
+from ..._core.events import Event
+from ..._core.exact_json import quote
+from .edges import END, Edge, Kind
+from .patterns import SENTINEL
+from .roles import HOLE_ROLES, Mark, Roles
 from .rope import Rope
 
 T = TypeVar("T")
-Reader: TypeAlias = Generator["State", "Edge", T]
+Reader: TypeAlias = Generator["State", Kind, T]
 
 NEVER: Callable[[str], bool] = ().__contains__
 
 MAX_PASSED = 255
 """Pieces that may go round the machine before they are joined, since each is an object."""
 
-_NO_MATCH = next(re.finditer("", ""))
-
-
-@dataclass(slots=True, eq=False)
-class Edge:
-    """A way out of a state: `pattern` is consumed, provided that `ahead` follows it."""
-
-    kind: str
-    pattern: Pattern = ()
-    ahead: Pattern = ()
-    lead: str = ""
-    """Framing that is removed from the text before it."""
-    peek: bool = False
-    """Leave the pattern for the next state to read."""
-    target: Any = None
-    never_waits: bool = False
-    """It matches only text that is all in hand, so later edges must reach the same result."""
-    holes: dict[str, tuple[int, Hole]] = field(default_factory=dict)
-
-
-END = Edge("end")
-"""The output ended, or was cut, before any edge matched."""
-
-OTHER = Edge("other")
-"""What comes next is none of the things expected."""
+_NO_EDGE, _NO_MATCH = Edge(END), next(re.finditer("", ""))
 
 
 class Sink(Protocol):
@@ -60,6 +37,7 @@ class Sink(Protocol):
     """Whether such an event holds the text as the inside of a JSON string."""
 
     event: Callable[[str], Event] | None
+    role: Mark
 
     def write(self, text: str) -> None: ...
 
@@ -76,8 +54,8 @@ class State(Protocol):
     def passable(self, text: str) -> int | None:
         """How much is surely no markup, if the rest has to wait. None if `scan` must read it."""
 
-    def scan(self, machine: "Machine") -> Edge | None:
-        """Read on, and return the edge that matched, or None to wait for more text."""
+    def scan(self, machine: "Machine") -> Kind | None:
+        """Read on, and return the kind of the edge that matched, or None to wait for more text."""
 
 
 class _Finished:
@@ -105,13 +83,13 @@ class Machine:
 
     __slots__ = (
         "_mark", "_reader", "_state", "_tape", "_taped", "base", "cut", "edge", "end", "event",
-        "is_plain", "match", "matched_from", "passed", "pos", "sink", "text", "unended",
+        "is_plain", "match", "matched_from", "passed", "pos", "roles", "sink", "text", "unended",
     )  # fmt: skip
 
-    sink: Sink
     event: Callable[[str], Event]
 
-    def __init__(self) -> None:
+    def __init__(self, sink: Sink, roles: Roles | None = None) -> None:
+        self.sink, self.roles = sink, roles
         self.text = ""
         """Text in hand; between pushes, only what is held back."""
         self.base = 0
@@ -124,7 +102,7 @@ class Machine:
         self.is_plain = NEVER
         self.passed: list[str] = []
         """Text that went round the reader and the sink, and is not yet accounted for."""
-        self.edge, self.match, self.matched_from = END, _NO_MATCH, 0
+        self.edge, self.match, self.matched_from = _NO_EDGE, _NO_MATCH, 0
         """The last edge that matched, and where it began with its lead."""
         self._tape: Rope | None = None
         self._mark = self._taped = 0
@@ -162,8 +140,8 @@ class Machine:
         self.text = text = f"{self.text}{delta}{SENTINEL}"
         self.end = len(text) - 1
         state, send = self._state, self._reader.send
-        while self.pos < self.end and (edge := state.scan(self)) is not None:
-            state = send(edge)
+        while self.pos < self.end and (found := state.scan(self)) is not None:
+            state = send(found)
         self._state, pos = state, self.pos
         self._tape_up_to(pos)
         self.base += pos
@@ -184,10 +162,10 @@ class Machine:
         send = self._reader.send
         try:
             while True:
-                edge = None if self.cut else state.scan(self)
-                if edge is None:
-                    self.cut, edge = cut, END
-                state = send(edge)
+                found = None if self.cut else state.scan(self)
+                if found is None:
+                    self.cut, found = cut, END
+                state = send(found)
         except StopIteration:
             self._tape = None
 
@@ -196,6 +174,7 @@ class Machine:
         text = "".join(self.passed)
         self.passed.clear()
         self.sink.keep(text)
+        self.mark(self.sink.role, self.base, self.base + len(text))
         self.base += len(text)
         if self._tape is not None and self.base > self._taped:  # text read again is taped already
             self._tape.add(text[max(self._taped + len(text) - self.base, 0) :])
@@ -207,6 +186,10 @@ class Machine:
         return self.base + self.pos
 
     @property
+    def is_at_end(self) -> bool:
+        return not self.unended and self.pos == self.end
+
+    @property
     def match_offset(self) -> int:
         """Where the last match began, with its lead."""
         return self.base + self.matched_from
@@ -214,6 +197,23 @@ class Machine:
     def matched(self) -> str:
         """What the last edge consumed."""
         return self.text[self.matched_from : self.pos]
+
+    def keep_match(self) -> None:
+        """What the last edge consumed is no markup after all, so it goes to the sink."""
+        self.sink.write(self.matched())
+        self.mark(self.sink.role, self.match_offset, self.offset)
+
+    def mark(self, mark: Mark, start: int, end: int) -> None:
+        if self.roles is not None:
+            self.roles.mark(mark, start, end)
+
+    def mark_holes(self) -> None:
+        for name in self.edge.holes.keys() & HOLE_ROLES:
+            text = self.hole(name) or ""
+            text = text.strip() if HOLE_ROLES[name] == "name" else text
+            if text and not (name == "id" and "name" in self.edge.holes):
+                start = self.base + self.text.index(text, self.hole_span(name)[0] - self.base)
+                self.mark(HOLE_ROLES[name], start, start + len(text))
 
     def hole(self, name: str) -> str | None:
         """What stood in a hole of the last edge, without its quotes."""
@@ -237,6 +237,8 @@ class Machine:
 
     def unread(self, text: str) -> None:
         """Go back over `text`, which is what was read last."""
+        if self.roles is not None:
+            self.roles.forget(self.offset - len(text))
         if len(text) <= self.pos:
             self.pos -= len(text)
             return

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from types import MethodType
 
-from .._core.events import ArgumentsDelta, ContentDelta, Event, ReasoningDelta
+from ..._core.events import ArgumentsDelta, ContentDelta, Event, ReasoningDelta
 
 _new = object.__new__
 

@@ -4,10 +4,11 @@
 class Rope:
     """Appends in constant time without keeping an object, 60 bytes, for every token."""
 
-    __slots__ = ("_parts", "tail")
+    __slots__ = ("_length", "_parts", "tail")
 
     def __init__(self, text: str = "") -> None:
         self._parts: list[str] | None = None
+        self._length = 0
         self.tail = text
         """The newest text; empty only if the rope is."""
 
@@ -17,12 +18,16 @@ class Rope:
         elif text:
             self._parts = self._parts or []
             self._parts.append(self.tail)
+            self._length += len(self.tail)
             self.tail = text
+
+    def length(self) -> int:
+        return self._length + len(self.tail)
 
     def text(self) -> str:
         if self._parts:
             self.tail = "".join([*self._parts, self.tail])
-            self._parts = None
+            self._parts, self._length = None, 0
         return self.tail
 
     def last(self, length: int) -> str:

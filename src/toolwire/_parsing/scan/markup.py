@@ -4,9 +4,10 @@ import re
 from itertools import takewhile
 from typing import NamedTuple
 
-from .._core.description import Format
-from .._core.limits import MAX_HEADER
-from .._core.template import HOLE, Templates, around, each
+from ..._core.description import Format
+from ..._core.limits import MAX_HEADER
+from ..._core.markers import Sides
+from ..._core.template import HOLE, each
 from .patterns import BLANK, Atom, Hole, Pattern, Run, UpTo, either, none_of, optional
 
 _PIECE = re.compile(rf' (\w+)="\$([a-z_]+)"|{HOLE.pattern}|\s+')
@@ -35,7 +36,7 @@ class Markup:
     """Compiles the templates of one format."""
 
     def __init__(self, format: Format) -> None:
-        self._controls = format.controls
+        self._controls, self.has_messages = format.controls, format.messages is not None
         self._marker_starts = "".join(sorted({control[0] for control in format.controls}))
         separators = each(format.messages.separator) if format.messages else ()
         self._message_ends = (*format.stops, *separators)
@@ -50,9 +51,9 @@ class Markup:
         lead = text[: len(text) - len(text.lstrip())]
         return Marker(lead, self._pattern(core), text[len(lead) + len(core) :])
 
-    def region(self, templates: Templates) -> tuple[list[Marker], list[Marker]]:
+    def region(self, alternatives: tuple[Sides, ...]) -> tuple[list[Marker], list[Marker]]:
         """The openers and the closers of a region of text."""
-        pairs = [[self.marker(side) for side in around(t, "text")] for t in each(templates)]
+        pairs = [[self.marker(side) for side in sides] for sides in alternatives]
         openers, closers = ([pair[n] for pair in pairs if pair[n].pattern] for n in (0, 1))
         return openers, closers
 

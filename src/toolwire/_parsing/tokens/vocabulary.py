@@ -4,8 +4,8 @@ import re
 from functools import partial
 from typing import Any
 
-from .._core.description import Format
-from .._core.errors import TokenizerError
+from ..._core.description import Format
+from ..._core.errors import TokenizerError
 
 _FIRST_MASK = 0xD800  # a lone surrogate, which no decoded text can hold
 _MAX_VOCABULARIES = 8
@@ -28,7 +28,9 @@ class Vocabulary:
         self.controls = self._find_controls(format, tokenizer)
         self._stop_added_spaces(tokenizer)
         spellings = list(self.controls.values())
-        self.spelled = re.compile("|".join(map(re.escape, spellings)) or "(?!)")
+        last_chars = [f"{re.escape(text[-1])}(?<={re.escape(text)})" for text in spellings]
+        self.spelled = re.compile("|".join(last_chars) or "(?!)")
+        """Finds the last character of each control in text."""
         self.reach = max(map(len, spellings), default=1)
         self.masks = {text[-1]: chr(_FIRST_MASK + n) for n, text in enumerate(spellings)}
         self.ends_no_control = frozenset(self.masks).isdisjoint

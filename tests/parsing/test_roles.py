@@ -8,16 +8,21 @@ from samples import SAMPLES, TOOLS, m3
 
 import toolwire
 from toolwire._core.tools import read_tools
-from toolwire._parsing.output import Output
-from toolwire._parsing.prompt import start_of
-from toolwire._parsing.trace import ROLES, trace
+from toolwire._parsing import ROLES, TurnParser, start_of
 
 
 def roles(text, name, *, tools=TOOLS, in_reasoning=True, cut=False):
     """The texts of each role, having checked that they agree with the turn."""
     format = toolwire.get_format(name)
     start = start_of(format, None, in_reasoning, None)
-    spans = trace(text, format, start, Output(read_tools(tools)), cut=cut)
+    parser = TurnParser(format, start, read_tools(tools), keeps_roles=True)
+    parser.finish("length" if cut else "stop", text)
+    spans = parser.spans(text)
+    streamed = TurnParser(format, start, read_tools(tools), keeps_roles=True)
+    for char in text:
+        streamed.feed(char)
+    streamed.finish("length" if cut else "stop")
+    assert streamed.spans(text) == spans, text
     assert "".join(text[span.start : span.end] for span in spans) == text
     found = {role: [text[s.start : s.end] for s in spans if s.role == role] for role in ROLES}
     options = {"in_reasoning": in_reasoning, "finish_reason": "length" if cut else "stop"}

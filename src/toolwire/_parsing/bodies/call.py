@@ -3,16 +3,17 @@
 import os
 from collections.abc import Callable
 
-from .._core import exact_json
-from .._core.description import Calls
-from .._core.events import ArgumentsDelta, CallAborted, CallEnd, CallStart, Code, Event, ToolCall
-from .._core.limits import MAX_DEPTH, MAX_HEADER
-from .._core.schema import UNKNOWN, Shape
-from .._validation import violation
-from .deltas import arguments_deltas
-from .machine import Machine
-from .output import Output
-from .rope import Rope
+from ..._core import exact_json
+from ..._core.description import Calls
+from ..._core.events import ArgumentsDelta, CallAborted, CallEnd, CallStart, Code, Event, ToolCall
+from ..._core.limits import MAX_DEPTH, MAX_HEADER
+from ..._core.schema import UNKNOWN, Shape
+from ..._validation import violation
+from ..output import Output
+from ..scan.deltas import arguments_deltas
+from ..scan.machine import Machine
+from ..scan.roles import Mark
+from ..scan.rope import Rope
 
 WRAPPER_KEYS = ("arguments", "input")
 """Undeclared keys under which models put all of a call's arguments."""
@@ -47,6 +48,7 @@ class Call:
     )  # fmt: skip
 
     is_ready, escapes = True, False
+    role: Mark = "json"
 
     def __init__(
         self, machine: Machine, output: Output, style: Calls, is_held: bool, is_in_doubt: bool
@@ -93,7 +95,7 @@ class Call:
             raise BrokenCallError(f"a name is over {MAX_HEADER} characters", "limit_exceeded")
         self.name, self._id = name, id or _new_id(self.style.id_length)
         self.shape = self._output.shape(name)
-        if self._output.stream_arguments and not (self._is_held or self._is_dropped()):
+        if self._output.policy.stream_arguments and not (self._is_held or self._is_dropped()):
             # The brace goes at once: some clients would run a call whose arguments are empty.
             self.event = arguments_deltas(self._announce("{"))
 
@@ -156,10 +158,9 @@ class Call:
             self.report("unknown_tool", f"{self.name!r} is not a declared tool; {fate}")
             if self._is_dropped():
                 return
-        elif output.validate and (reason := violation(arguments, (output.tools or {})[self.name])):
-            self.report("invalid_arguments", f"arguments of {self.name!r}: {reason}")
-        output.calls.append(ToolCall(self._id, self.name, arguments))
-        output.order.append(("call", 1))
+        elif output.policy.validate:
+            self._validate()
+        output.add_call(ToolCall(self._id, self.name, arguments))
         if self._index is None:
             output.events.append(CallEnd(self._announce(arguments)))
         else:
@@ -170,9 +171,13 @@ class Call:
         if self._index is not None:
             self._output.events.append(CallAborted(self._index))
 
+    def _validate(self) -> None:
+        if reason := violation(self._json, (self._output.tools or {})[self.name]):
+            self.report("invalid_arguments", f"arguments of {self.name!r}: {reason}")
+
     def _is_dropped(self) -> bool:
         output = self._output
-        return output.drop_unknown_tools and not output.declares(self.name)
+        return output.policy.drop_unknown_tools and not output.declares(self.name)
 
     def _announce(self, arguments: str) -> int:
         output = self._output

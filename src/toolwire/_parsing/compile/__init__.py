@@ -1,0 +1,1 @@
+"""A description compiled to states, once, whatever the tools."""

@@ -1,0 +1,210 @@
+"""A format's ways of writing calls, compiled to states.
+
+<tool_call>  <function=find>  <parameter=q>tea</parameter>  </function>  </tool_call>
+opener       head             body                          closer       the section's closer
+"""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+
+from ..._core.description import Calls, Elements, Params
+from ..._core.markers import Sides, call_markers
+from ..._core.template import HOLE, each, holes, is_marker
+from ..bodies import BodyReader, compile_body
+from ..bodies.surroundings import Surroundings
+from ..scan.edges import MATCH, Edge, Kind
+from ..scan.markup import Marker, Markup
+from ..scan.patterns import BLANK, Pattern, Run, begins_with_literal, either, optional
+from ..scan.states import Expect, Until, maybe
+
+
+class AfterBody(Kind, Enum):
+    """What stands where a call's closer should, if not that."""
+
+    STOP = auto()
+    OUTER_CLOSER = auto()
+    NEXT_CALL = auto()
+    MORE_MEMBERS = auto()
+    SURPLUS_BRACE = auto()
+
+
+class InSection(Kind, Enum):
+    """What stands between calls, if not the head of one: that gives its `CallPlan`."""
+
+    CLOSER = auto()
+    HALF_CLOSER = auto()
+    """A list's bracket or comma, and then the end."""
+    BAD_HEAD = auto()
+    REPEATED_CLOSER = auto()
+
+
+class CallPlan(Kind):
+    """One call template."""
+
+    bodies: list[BodyReader]
+    close: Expect
+
+    def __init__(self, calls: Calls, template: str, sides: Sides, markup: Markup) -> None:
+        self.calls = calls
+        self.head, self.closer = map(markup.marker, sides)
+        self.is_named_in_head = not {"name", "id"}.isdisjoint(holes(sides.opener))
+        self.is_open_ended = sides.opener.rstrip().endswith("$name")
+        """Whether only what follows can show that the name is whole."""
+        self.may_be_empty = any(isinstance(body, Params | Elements) for body in calls.bodies)
+        self.trigger = self.head.opening
+        """The least that shows that a call was meant."""
+        if calls.section == "$calls" and self.trigger and markup.is_whole_control(self.trigger[0]):
+            self.trigger = self.trigger[:1]
+        self._has_body, self._end = sides.opener != template, (BLANK, *markup.end)
+        self._ids = [_id_regex(template) for template in each(calls.id)]
+
+    def compile_bodies(
+        self, surroundings: Surroundings, outer: list[Pattern], starts: list[Pattern]
+    ) -> None:
+        """Straight after the body, an `outer` closer or the start of a call implies a closer."""
+        bodies = self.calls.bodies if self._has_body else ()
+        self.bodies = [compile_body(body, surroundings) for body in bodies]
+        self.close = Expect(
+            *([Edge(MATCH, (BLANK, *self.closer.pattern))] if self.closer.pattern else []),
+            Edge(AfterBody.STOP, ahead=self._end),
+            Edge(AfterBody.OUTER_CLOSER, ahead=(BLANK, either(*outer))),
+            Edge(AfterBody.NEXT_CALL, ahead=(BLANK, either(*starts))),
+            Edge(AfterBody.MORE_MEMBERS, ahead=(BLANK, ",", BLANK, '"')),
+            Edge(AfterBody.SURPLUS_BRACE, (BLANK, "}")),
+        )
+
+    @property
+    def body_follows(self) -> Pattern:
+        return (BLANK, either(*[body.start for body in self.bodies])) if self.bodies else ()
+
+    @property
+    def goes_on(self) -> Pattern:
+        """What follows the head of a real call."""
+        if not self.closer.pattern:
+            return self.body_follows
+        return (either(self.body_follows, (BLANK, *self.closer.pattern)),)
+
+    @property
+    def after_head(self) -> Pattern:
+        """What must follow before the head counts as read."""
+        if self.is_open_ended and begins_with_literal(self.head.pattern):
+            return (either(self.goes_on, self._end),)
+        return self.goes_on if self.is_open_ended or not self.is_named_in_head else ()
+
+    def names_in(self, id: str) -> Iterator[str]:
+        """The tool names that an id can be read as, likeliest first."""
+        return (found[1] for regex in self._ids if (found := regex.fullmatch(id)))
+
+
+def _id_regex(template: str) -> re.Pattern[str]:
+    literals = HOLE.sub("\0", template).split("\0")
+    holes = ["(.+)" if "name" in hole else "[0-9]+" for hole in HOLE.findall(template)]
+    return re.compile(
+        "".join(re.escape(a) + b for a, b in zip(literals, [*holes, ""], strict=True))
+    )
+
+
+class SectionPlan:
+    """One kind of section, and the calls that it may hold."""
+
+    def __init__(self, styles: list[Calls], markup: Markup, turn_ends: list[Pattern]) -> None:
+        """`turn_ends` is the markup that ends the turn, or the message that holds the calls."""
+        self.gap, self.is_marked = styles[0].gap, styles[0].is_marked
+        self.calls = [
+            CallPlan(style, template, sides, markup)
+            for style in styles
+            for template, sides in zip(each(style.call), call_markers(style).calls, strict=True)
+        ]
+        self.headed = [call for call in self.calls if begins_with_literal(call.head.pattern)]
+        self.call_closers = [m.pattern for m in _distinct([call.closer for call in self.calls])]
+        self._heads = [call.head.pattern for call in self.headed]
+        self._head_starts = list(dict.fromkeys(call.trigger for call in self.headed))
+        self._read_wrappers(styles[0], markup)
+
+        openers, closers = ([m.pattern for m in group] for group in (self.openers, self.closers))
+        surroundings = self._surroundings(markup, openers, closers, turn_ends)
+        for call in self.calls:
+            call.compile_bodies(surroundings, [*closers, *turn_ends], [*self._heads, *openers])
+        self._resumes = [*closers, *self._heads, *openers, *turn_ends]
+        self.repeated_opener = maybe(BLANK, either(*openers), *self.bracket)
+        self._compile_inside(styles[0].separator.strip(), markup, closers)
+
+    def _read_wrappers(self, style: Calls, markup: Markup) -> None:
+        """Part the section's markers from the brackets of a list, which any text may hold."""
+        sections, calls = call_markers(style)
+        opener, closer = sections[0]
+        self.is_list = opener.rstrip().endswith("[") and closer.lstrip().startswith("]")
+        self.is_tagged = bool(re.search(r"[<>\]]", opener + calls[0].opener))
+        """Whether what opens it is plainly markup. If not, a block with no call is just text."""
+        self.bracket: Pattern = ()
+        if self.is_list:
+            sections = tuple(Sides(a.rstrip()[:-1], b.lstrip()[1:]) for a, b in sections)
+            self.bracket = (optional(BLANK, "["),) if self.is_tagged else (BLANK, "[")
+        self.openers = _distinct([markup.marker(opener) for opener, _ in sections])
+        self.closers = _distinct([markup.marker(c) for _, c in sections if is_marker(c)])
+
+    def _surroundings(
+        self, markup: Markup, openers: list[Pattern], closers: list[Pattern], ends: list[Pattern]
+    ) -> Surroundings:
+        heads, starts = self._heads, self._head_starts
+        after_section = (BLANK, either(markup.end, *openers, *ends))
+        after_call = (BLANK, either((either(*closers), *after_section), *heads, after_section))
+        endings: list[tuple[Pattern, Pattern]] = [
+            *[(closer, after_call) for closer in self.call_closers],
+            *[(closer, after_section) for closer in closers],
+        ] or [(end, ()) for end in ends]
+        after = confirmed = (*[ending for ending, _ in endings], *starts)
+        if closers:  # inside a section, no sentence goes on straight after a call
+            markers = either(*closers, *starts, *openers, *ends, markup.end)
+            on = either((Run("[ \t\r]"), "\n"), (BLANK, markers))
+            confirmed = (*[(*closer, on) for closer in self.call_closers], *closers, *starts)
+        return Surroundings(
+            markup, after, confirmed, tuple(endings), tuple(self.call_closers), tuple(heads)
+        )
+
+    def _compile_inside(self, comma: str, markup: Markup, closers: list[Pattern]) -> None:
+        before: Pattern = (BLANK, optional(either((comma,), (",",)), BLANK)) if comma else (BLANK,)
+        bracket: Pattern = ("]", BLANK) if self.is_list else ()
+        closings = [(*bracket, *closer) for closer in closers] + closers
+        if self.is_list and not closers:
+            closings = [("]",)]
+        half = [Edge(InSection.HALF_CLOSER, (*before, *bracket), markup.end)]
+        self.is_a_message = markup.has_messages and not closings
+        """Then its closer is a stop token, which engines cut off."""
+        self.close = maybe(BLANK, either(*closings))
+        self.inside = Expect(
+            *[Edge(call, (*before, *call.head.pattern), call.after_head) for call in self.calls],
+            Edge(InSection.CLOSER, (*before, either(*closings))),
+            *(half if bracket or comma else []),
+            *[Edge(InSection.BAD_HEAD, (*before, *start)) for start in self._head_starts],
+            Edge(InSection.REPEATED_CLOSER, (BLANK, either(*self.call_closers))),
+        )
+
+    @property
+    def first_call(self) -> Pattern:
+        """How the first call begins."""
+        return (BLANK, either(*[(*call.head.pattern, *call.after_head) for call in self.calls]))
+
+    @property
+    def triggers(self) -> list[Pattern]:
+        """What shows that calls begin."""
+        bracket = () if self.is_tagged else self.bracket
+        return [(*m.pattern, *bracket) for m in self.openers] or self._head_starts
+
+    @property
+    def outer_closers(self) -> list[Pattern]:
+        closers = [m.pattern for m in self.closers] if self.openers else self.call_closers
+        return list(filter(begins_with_literal, closers))
+
+    def skip_broken_call(self, reasoning_closers: list[Marker]) -> Until:
+        """In `<call>{"name": oops</call>Hi`, reads through `</call>`, or up to outer markup."""
+        resumes = [*self._resumes, *[m.pattern for m in reasoning_closers]]
+        return Until(
+            *[Edge(MATCH, closer) for closer in self.call_closers],
+            *[Edge(MATCH, pattern, peek=True) for pattern in filter(begins_with_literal, resumes)],
+        )
+
+
+def _distinct(markers: list[Marker]) -> list[Marker]:
+    return [marker for marker in dict.fromkeys(markers) if marker.pattern]

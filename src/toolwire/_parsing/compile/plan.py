@@ -1,0 +1,50 @@
+"""What both layouts of a turn need, outside its calls."""
+
+import re
+
+from ..._core.description import Calls, Format
+from ..._core.markers import markers_of
+from ..._core.template import each
+from ..scan.edges import MATCH, Edge, Kind
+from ..scan.markup import Marker, Markup, framing
+from ..scan.patterns import BLANK, Pattern, Run, either, to_regex
+from ..scan.states import Expect, maybe
+from .calls import SectionPlan
+
+
+class Plan:
+    def __init__(self, format: Format, markup: Markup, turn_ends: list[Pattern]) -> None:
+        self.format, self._markup = format, markup
+        openers, self._reasoning_closers = markup.region(markers_of(format).reasoning)
+        styles: dict[object, list[Calls]] = {}
+        for style in each(format.calls):
+            styles.setdefault((style.section, style.is_marked), []).append(style)
+        self.sections = [SectionPlan(group, markup, turn_ends) for group in styles.values()]
+        self.skip_broken_call = {
+            (section, in_reasoning): section.skip_broken_call(closers)
+            for section in self.sections
+            for in_reasoning, closers in ((False, []), (True, self._reasoning_closers))
+        }
+        self.repeated_opener = Expect(*opening(MATCH, openers))
+        """Of the reasoning that the prompt has opened."""
+        self.at_end = maybe(ahead=(BLANK, *markup.end))
+
+    def from_reasoning_closer(self, text: str) -> str:
+        """The text from the reasoning's closer on, if an open value has taken that for data."""
+        closers = either(*[closer.pattern for closer in self._reasoning_closers])
+        found = re.search(to_regex((closers,), unended=False), text)
+        return text[found.start() :] if found else ""
+
+    def without_stop(self, text: str) -> str:
+        for stop in self.format.stops:
+            text = text.removesuffix(stop)
+        return text
+
+    def opens_section(self, text: str) -> bool:
+        """Whether text held back in the reasoning begins with a marker that ends it."""
+        return False
+
+
+def opening(kind: Kind, markers: list[Marker], *before: Run) -> list[Edge]:
+    """An edge for each opener, with the framing after it."""
+    return [Edge(kind, (*before, *m.pattern, *framing(m.trail))) for m in markers]

@@ -1,0 +1,198 @@
+"""The states of a turn that is reasoning, then content with calls in it.
+
+Plan.</think>Ok.<tool_call>{"name": "find", "arguments": {}}</tool_call>
+"""
+
+import re
+from collections.abc import Iterator
+from enum import IntEnum, auto
+
+from ..._core.description import Format
+from ..._core.markers import markers_of
+from ..scan.edges import MATCH, Edge
+from ..scan.markup import Marker, Markup, framing
+from ..scan.patterns import BLANK, Hole, Pattern, Run, either, none_of, optional, to_regex
+from ..scan.states import Expect, Until, maybe
+from .calls import CallPlan, SectionPlan
+from .kinds import (
+    BareCall,
+    InProse,
+    ReasoningCloser,
+    ReasoningOpener,
+    SectionStart,
+    ShortCall,
+    Stray,
+)
+from .plan import Plan, opening
+
+_PROSE: Pattern = (
+    either((Run(r"\s", 1), Run(r"[\w(]", 1, 1)), (BLANK, Run(r"""[`'",.;:?!)*…，。、）]""", 1, 1))),
+)
+"""What follows a marker that a sentence only mentions."""
+
+_MAX_NOISE = 40
+"""Characters that may stand between a section's opener and its first call."""
+
+
+class _Rank(IntEnum):
+    """The readings of an opener, surest first. Sections may share one, so all are ranked as one."""
+
+    CALL_FOLLOWS = auto()
+    WORD_FOLLOWS = auto()
+    SHORT_CALL = auto()
+    MENTION = auto()
+    OPENER_ALONE = auto()
+    NO_OPENER = auto()
+
+
+class RegionPlan(Plan):
+    def __init__(self, format: Format) -> None:
+        markup = Markup(format)
+        self._end = markup.marker(format.end)
+        self._turn_ends = [self._end.pattern] if format.end else []
+        super().__init__(format, markup, self._turn_ends)
+        self._answer_openers, self._answer_closers = markup.region(markers_of(format).content)
+        self._marked = [section for section in self.sections if section.is_marked]
+        triggers = [trigger for section in self._marked for trigger in section.triggers]
+        self._section_opener: Pattern = (BLANK, either(*triggers * format.calls_end_reasoning))
+        self._after_answer = (BLANK, either(markup.end, *triggers, *self._turn_ends))
+
+        self.reasoning = self._reasoning(self._reasoning_closers)
+        self.first = Expect(*self._reasoning_openers(), *self._closers_here())
+        self.late_closer = Expect(*self._closers_here())
+        """Of reasoning that calls have ended already."""
+        self.answer = self._answer_opener()
+        self.unmarked = self._unmarked_calls()
+        self.content = self._content()
+
+    def opens_section(self, text: str) -> bool:
+        return bool(text and re.match(to_regex(self._section_opener, unended=False), text))
+
+    def _reasoning_openers(self) -> list[Edge]:
+        """Reasoning that the model opens ends only at a closer that goes with its opener."""
+        closers: dict[Marker, list[Marker]] = {}
+        for sides in markers_of(self.format).reasoning:
+            opener, closer = map(self._markup.marker, sides)
+            closers.setdefault(opener, []).append(closer)
+        edges = []
+        for opener, own in closers.items():
+            inside = self.reasoning if len(closers) == 1 else self._reasoning(own)
+            edges += opening(ReasoningOpener(inside), [opener], BLANK)
+        return edges
+
+    def _closers_here(self) -> list[Edge]:
+        return [Edge(_closer(m), (BLANK, *m.pattern)) for m in self._reasoning_closers]
+
+    def _reasoning(self, closers: list[Marker]) -> Until:
+        return Until(
+            *[Edge(_closer(m), m.pattern, lead=m.lead) for m in closers],
+            # An opener that any sentence could hold counts only as the template lays it out.
+            *[
+                Edge(InProse.ANSWER, m.pattern, (m.trail,), m.lead, peek=True)
+                for m in self._answer_openers
+                if m.trail or self._markup.holds_control(m.pattern)
+            ],
+            *[
+                Edge(InProse.ANSWER, m.pattern, self._after_answer, m.lead, peek=True)
+                for m in self._answer_closers
+            ],
+            *(self._call_edges() if self.format.calls_end_reasoning else []),
+            *self._end_edges(),
+        )
+
+    def _answer_opener(self) -> Expect | None:
+        if self._answer_openers:
+            longest_first = sorted(self._answer_openers, key=lambda m: -len(m.pattern))
+            return Expect(*opening(MATCH, longest_first, BLANK))
+        blank = markers_of(self.format).content[0].opener
+        return maybe(*framing(blank)) if blank else None
+
+    def _unmarked_calls(self) -> Expect | None:
+        """Calls that need no marker, and those that begin with their body and lack their opener."""
+        edges = [
+            Edge(SectionStart(section), (BLANK, *section.bracket), section.first_call)
+            for section in self.sections
+            if not section.is_marked
+        ]
+        edges += [
+            Edge(BareCall(section, call), (BLANK,), call.body_follows)
+            for section in self._marked
+            if section.closers and not section.is_list
+            for call in section.calls
+            if not call.head.pattern
+        ]
+        return Expect(*edges) if edges else None
+
+    def _content(self) -> Until:
+        outer = [
+            *[m.pattern for m in (*self._answer_openers, *self._answer_closers)],
+            *[closer for s in self._marked if s.is_tagged for closer in s.outer_closers],
+            *self._turn_ends,
+        ]
+        inner = [closer for section in self._marked for closer in section.call_closers]
+        return Until(
+            *[
+                Edge(InProse.FRAMING, (*m.pattern, BLANK), self._after_answer, m.lead)
+                for m in self._answer_closers
+            ],
+            *self._call_edges(),
+            *self._end_edges(),
+            *[Edge(Stray.OUTER, pattern) for pattern in outer],
+            *[Edge(Stray.CONTROL, p) for p in inner if self._markup.holds_control(p)],
+            *[Edge(Stray.TAG, p) for p in inner if str(p[0]).startswith("</")],
+        )
+
+    def _end_edges(self) -> list[Edge]:
+        markup, end = self._markup, self._end
+        edges = [Edge(InProse.FRAMING, (stop, BLANK), markup.last) for stop in self.format.stops]
+        if end.pattern:
+            edges.append(Edge(InProse.FRAMING, (*end.pattern, BLANK), markup.end, end.lead))
+        return edges
+
+    def _call_edges(self) -> list[Edge]:
+        ranked = [pair for section in self._marked for pair in self._section_edges(section)]
+        return [edge for _, edge in sorted(ranked, key=lambda pair: pair[0])]
+
+    def _section_edges(self, section: SectionPlan) -> Iterator[tuple[_Rank, Edge]]:
+        mention = (optional(BLANK, either(*section.outer_closers)), *_PROSE)
+        start = SectionStart(section)
+        for lead, opener, _ in section.openers:
+            lead, opener = section.gap + lead, (*opener, *section.bracket)
+            sure = (*opener, *self._noise(section))
+            yield _Rank.CALL_FOLLOWS, Edge(start, sure, section.first_call, lead)
+            if section.is_tagged:
+                yield _Rank.MENTION, Edge(InProse.MENTION, opener, mention, lead)
+                yield _Rank.OPENER_ALONE, Edge(start, opener, lead=lead)
+        for call in section.headed:
+            if section.openers:
+                lead = section.gap + section.openers[0].lead
+                bare = Edge(BareCall(section, call), call.head.pattern, call.goes_on, lead)
+                yield _Rank.NO_OPENER, bare
+            else:
+                yield from _head_edges(section, call, mention)
+
+    def _noise(self, section: SectionPlan) -> Pattern:
+        if not all(self._markup.is_control(call.head.pattern) for call in section.calls):
+            return ()
+        firsts = "".join(str(call.head.pattern[0])[0] for call in section.calls)
+        return (Hole("noise", (Run(none_of(f"{firsts}\n"), 0, _MAX_NOISE),)),)
+
+
+def _closer(marker: Marker) -> ReasoningCloser:
+    return ReasoningCloser(maybe(*framing(marker.trail)) if marker.trail else None)
+
+
+def _head_edges(
+    section: SectionPlan, call: CallPlan, mention: Pattern
+) -> Iterator[tuple[_Rank, Edge]]:
+    """For a call that no section surrounds."""
+    head, lead, start = call.head.pattern, section.gap + call.head.lead, SectionStart(section)
+    sure = head, call.goes_on
+    if call.is_open_ended:  # any word after the marker could pass for a name
+        body = call.body_follows
+        sure = (head, body) if call.closer.pattern else (head[:-1], body[1:])
+    yield _Rank.CALL_FOLLOWS, Edge(start, *sure, lead, peek=True)
+    yield _Rank.WORD_FOLLOWS, Edge(InProse.MENTION, call.trigger, (" ", Run(r"\w", 1, 1)), lead)
+    yield _Rank.SHORT_CALL, Edge(ShortCall(section, call), head, call.goes_on, lead)
+    yield _Rank.MENTION, Edge(InProse.MENTION, call.trigger, mention, lead)
+    yield _Rank.OPENER_ALONE, Edge(start, call.trigger, lead=lead, peek=True)

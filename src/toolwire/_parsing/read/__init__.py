@@ -1,0 +1,1 @@
+"""The readers of a turn: generators that yield a state, and are sent what it found."""

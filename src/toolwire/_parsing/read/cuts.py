@@ -1,0 +1,55 @@
+"""Telling from the text whether an output was cut. No engine tells its parsers."""
+
+from functools import lru_cache
+
+from ..._core.description import Format, Json, Params
+from ..._core.markers import markers_of, value_sides
+from ..._core.template import HOLE, each
+from ..scan.machine import Machine
+from ..scan.sinks import Prose
+
+
+def seems_cut(format: Format, machine: Machine) -> bool:
+    """Whether held-back text breaks off in markup. No model stops there by itself."""
+    text = machine.text.strip()
+    if not text:
+        return False
+    closers, markers = _markers(format)
+    if text.endswith(closers):
+        return False
+    is_in_markup = not isinstance(machine.sink, Prose) and machine.base > 0
+    if is_in_markup or any(control in text for control in format.controls):
+        return True
+    if text == "<" and "\n" not in machine.text:
+        return False
+    tokens = (*format.controls, *format.stops)
+    if any(token.startswith(text) for token in tokens):  # a token is never cut
+        return any(m.startswith(text) and not m.startswith(tokens) for m in markers)
+    signs = {marker[0] for marker in markers if marker and not marker[0].isalnum()}
+    return not signs.union("<[{=").isdisjoint(text)
+
+
+@lru_cache(maxsize=256)
+def last_markers(format: Format) -> tuple[str, ...]:
+    """What a turn with calls ends in."""
+    closers = [format.end, *format.stops]
+    for sections, calls in markers_of(format).styles:
+        for section in sections:
+            closers += [section.closer] if section.closer else [call.closer for call in calls]
+    return _stripped(closers)
+
+
+@lru_cache(maxsize=256)
+def _markers(format: Format) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The closers, and all markers."""
+    markers = markers_of(format)
+    sides = [*markers.reasoning, *markers.content, *markers.preamble]
+    sides += [pair for style in markers.styles for pair in (*style.sections, *style.calls)]
+    bodies = [body for style in each(format.calls) for body in style.bodies]
+    sides += [value_sides(body) for body in bodies if isinstance(body, Json | Params)]
+    closers = _stripped([format.end, *format.stops, *[HOLE.split(s.closer)[-1] for s in sides]])
+    return closers, (*closers, *[marker for pair in sides for marker in pair.stripped()])
+
+
+def _stripped(markers: list[str]) -> tuple[str, ...]:
+    return tuple(marker.strip() for marker in markers if len(marker.strip()) > 1)
