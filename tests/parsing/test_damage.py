@@ -1,12 +1,16 @@
 """Damaged markup gives the call that was meant, or no call and a diagnostic. Never a wrong one."""
 
+import pytest
 from samples import dsml, k3, m3
-from support import tool
+from support import tool, tool_with
 from tables import Case, each_case, kept_as_text
 
 NOTE = tool("note", path="string", body="string")
 NOTE["function"]["parameters"]["required"] = ["path", "body"]
-TOOLS = [NOTE, tool("tide", port="string", days="integer"), tool("ls")]
+TEXTS = {key: {"type": "string"} for key in ("path", "url", "body")}
+BRANCHES = [{"required": ["path", "body"]}, {"required": ["url", "body"]}]
+SEND = tool_with("send", {"properties": TEXTS, "anyOf": BRANCHES})
+TOOLS = [NOTE, SEND, tool("tide", port="string", days="integer"), tool("ls")]
 TIDE, LS = ("tide", {"port": "B"}), ("ls", {})
 WHOLE_NOTE = ("note", {"path": "p", "body": "b"})
 
@@ -32,6 +36,11 @@ def m2(inside):
     return f"<minimax:tool_call>\n{inside}\n</minimax:tool_call>"
 
 
+def k2_ls(noise):
+    call = "<|tool_call_begin|>functions.ls:0<|tool_call_argument_begin|>{}<|tool_call_end|>"
+    return f"<|tool_calls_section_begin|>{noise}{call}<|tool_calls_section_end|>"
+
+
 def v4(inside):
     return dsml(f'<Đtool_calls>\n<Đinvoke name="tide">\n{inside}\n</Đinvoke>\n</Đtool_calls>')
 
@@ -40,6 +49,7 @@ TIDE_JSON = '{"name": "tide", "arguments": {"port": "B"}}'
 EXAMPLE = f"a {glm('tide', days=2, port='B')} b"
 MUSING = "Maybe <tool_call>\n<function=tide>\n<parameter=port> is needed.\n"
 RESTART = "<tool_call>note<arg_key>path</arg_key><arg_value>p</arg_value>"
+OWN_TAG = "a\n<parameter=body>\nb"
 
 DAMAGE = {
     "hermes: JSON closed early": kept_as_text(
@@ -127,6 +137,43 @@ DAMAGE = {
     "qwen3_coder: closers again": Case(
         qwen("ls", "") + "\n</function>\n</tool_call>", LS, codes="stray_marker stray_marker"
     ),
+    "qwen3_coder: a value spells its own key's tag": Case(
+        qwen("note", param("path", "p") + param("body", OWN_TAG)),
+        ("note", {"path": "p", "body": OWN_TAG}),
+    ),
+    "qwen3_coder: a value spells an earlier key's tag": Case(
+        qwen("note", param("body", "b") + param("path", OWN_TAG)),
+        ("note", {"body": "b", "path": OWN_TAG}),
+    ),
+    "hermes: a guess with what one branch requires": Case(
+        '{"name": "send", "arguments": {"url": "u", "body": "b"}}\n</tool_call>',
+        ("send", {"url": "u", "body": "b"}),
+        codes="missing_opener",
+    ),
+    "hermes: a guess without what every branch requires": kept_as_text(
+        '{"name": "send", "arguments": {"url": "u"}}\n</tool_call>'
+    ),
+    "hermes: a wrapper around declared keys": Case(
+        hermes('{"name": "tide", "arguments": {"input": {"port": "B", "sea": 1}}}'),
+        ("tide", {"port": "B", "sea": 1}),
+        codes="unwrapped_arguments",
+    ),
+    "hermes: a wrapper around undeclared keys only": Case(
+        hermes('{"name": "tide", "arguments": {"input": {"sea": 1}}}'),
+        ("tide", {"input": {"sea": 1}}),
+    ),
+    "hermes: a wrapper around nothing": Case(
+        hermes('{"name": "tide", "arguments": {"input": {}}}'),
+        ("tide", {}),
+        codes="unwrapped_arguments",
+    ),
+    "kimi_k2: 40 characters before the first call": Case(k2_ls("~" * 40), LS, codes="ignored_text"),
+    "kimi_k2: 41 characters before the first call": Case(
+        k2_ls("~" * 41),
+        LS,
+        content="<|tool_calls_section_begin|>" + "~" * 41,
+        codes="malformed_call",
+    ),
     "llama3_json: a comma between calls": Case(f"{TIDE_JSON}, {TIDE_JSON}", TIDE, TIDE),
 }
 
@@ -168,6 +215,15 @@ def test_damage(case, request):
 @each_case(NO_ARGUMENTS)
 def test_a_call_with_no_arguments(case, request):
     check(case, request)
+
+
+@pytest.mark.parametrize("before", " (`'\"“‘")
+def test_a_closer_after_a_space_a_bracket_or_a_quote_is_a_mention(before):
+    kept_as_text(f"It ends{before}</tool_call>) so.", "").check("hermes", tools=TOOLS)
+
+
+def test_a_closer_after_a_word_is_removed():
+    Case("It ends</tool_call>) so.", content="It ends) so.", codes="stray_marker").check("hermes")
 
 
 @each_case(MENTIONS)

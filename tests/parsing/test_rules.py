@@ -342,3 +342,17 @@ def test_the_length_of_a_name(wire, length):
     else:
         assert (turn.tool_calls, turn.content) == ([], text)
         assert codes(turn) in (["limit_exceeded"], ["malformed_call"])
+
+
+@pytest.mark.parametrize("length", [1024, 1025])
+@pytest.mark.parametrize("part", ["name", "id"])
+def test_the_length_of_a_name_or_an_id_in_json(part, length):
+    envelope = toolwire.Envelope('{"id": $id, "name": $name, "arguments": $json}')
+    format = toolwire.Format(name="own", calls=toolwire.Calls(call="<c>$body</c>", body=envelope))
+    head = {"id": "1", "name": "find"} | {part: "x" * length}
+    text = f"<c>{json.dumps(head | {'arguments': {}})}</c>"
+    turn = parse(text, format)
+    if length == 1024:
+        assert [{"id": call.id, "name": call.name} for call in turn.tool_calls] == [head]
+    else:
+        assert (turn.tool_calls, turn.content, codes(turn)) == ([], text, ["limit_exceeded"])

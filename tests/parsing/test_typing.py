@@ -27,6 +27,9 @@ FITS = [
     (INTEGER, "-0", "-0"),
     (INTEGER, " 2 ", "2"),
     (INTEGER, "2.0", "2.0"),
+    (INTEGER, "1e2", "1e2"),
+    (of("number"), "1e-2", "1e-2"),
+    (of("string", "integer"), "1e-2", '"1e-2"'),
     (INTEGER, "1" + "0" * 30, "1" + "0" * 30),
     (of("number"), "0.10", "0.10"),
     (of("number"), "1E+2", "1E+2"),
@@ -81,6 +84,7 @@ FITS = [
 
 MISFITS = [
     *[(INTEGER, text) for text in ("007", "1.5", "+1", "1_000", "0x10", "٣", "two", "true", "")],
+    (INTEGER, "1e-2"),
     *[(of("number"), text) for text in ("NaN", "Infinity", "-Infinity", ".5", "1,5")],
     (of("boolean"), "yes"),
     (of("array"), "[NaN]"),
