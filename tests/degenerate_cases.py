@@ -17,6 +17,8 @@ INTEGER = {"type": "integer"}
 PROPERTIES = {"text": {"type": "string"}, "count": INTEGER, "rows": {"type": "array"}}
 TOOLS = [tool_with("find", {"properties": PROPERTIES, "additionalProperties": INTEGER})]
 FILLERS = {"spaces": " ", "newlines": "\n", "<": "<", "lone surrogates": "\ud83c"}
+WORDS = "The tide at Brest is high twice a day, and low twice a day too."
+CODE = 'if a < b and c[0]:\n    print("é", {d: e})  # <b>so</b> it is\n'
 
 
 def written(format, *arguments, **prose):
@@ -107,6 +109,18 @@ def outputs(format):
     for place, text in places.items():
         for name, filler in FILLERS.items():
             cases[f"{name} {place}"] = lambda n, t=text, f=filler: t.replace("HOLE", f * n)
+    return cases
+
+
+def long_values(format):
+    """As `outputs`, for well-formed turns in which one part is long."""
+    cases = {
+        "a long file": lambda n: written(format, {"text": run(CODE, n)}),
+        "a long list": lambda n: written(format, {"rows": [WORDS] * (n // 80)}),
+        "a long answer": lambda n: written(format, content=run(CODE, n)),
+    }
+    if toolwire.get_format(format).reasoning:
+        cases["long reasoning"] = lambda n: written(format, reasoning=run(CODE, n), content="Ok.")
     return cases
 
 

@@ -1,0 +1,45 @@
+"""Four times the output takes about four times the work, and never the 16 of a quadratic."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from degenerate_cases import long_values, outputs
+from extent import some
+from kinds import TYPICAL
+
+COUNT_WORK = Path(__file__).parents[1] / "count_work.py"
+SIZE = 4000
+"""Well past the 1,024 characters that may be held back and read again."""
+MAX_GROWTH = 2
+"""Of the work for each character. It is 1 if linear, and 4 if quadratic."""
+NEGLIGIBLE = {"lines": 0.05, "scanned": 0.5, "allocated": 8}
+"""For each character. Below this, one more pass or copy would look like growth."""
+
+
+def labels_for(name):
+    """In a full run, every case in every way."""
+    is_tried_further = name in some(TYPICAL.values(), 2)
+    always = ["a long file", *["many calls"] * is_tried_further]
+    others = [case for case in outputs(name) | long_values(name) if case not in always]
+    cases = always + some(others, 1, seed=name)
+    labels = [f"{way}: {case}" for case in cases for way in ("whole", "streamed")]
+    return labels + [f"ids: {case}" for case in some(long_values(name), 2) if is_tried_further]
+
+
+@pytest.mark.parametrize("name", TYPICAL.values(), ids=TYPICAL)
+def test_the_work_for_each_character_does_not_grow(name):
+    labels = labels_for(name)
+    command = [sys.executable, COUNT_WORK, name, str(SIZE), *labels]
+    counts = json.loads(subprocess.check_output(command))
+    assert list(counts) == labels
+    grown = []
+    for measure, floor in NEGLIGIBLE.items():
+        assert any(large[measure] for _, large in counts.values()), f"{measure} is not counted"
+        for label, sizes in counts.items():
+            small, large = (work[measure] / work["length"] for work in sizes)
+            if large > MAX_GROWTH * max(small, floor):
+                grown.append(f"{label}: {measure} per character, {small:.1f} to {large:.1f}")
+    assert not grown, "\n".join(grown)
