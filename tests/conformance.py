@@ -5,6 +5,7 @@ import random
 from canitoolcall.checks import case_status, run_checks
 from canitoolcall.fixtures import load_families, load_fixtures
 from canitoolcall.results import Observation, ParsedToolCall, ParseResult, StreamAccumulator
+from extent import some
 from support import split
 
 import toolwire
@@ -38,7 +39,7 @@ def replay(fixture, *, stream_arguments=False):
     whole = ParseResult(content=turn.content, reasoning_content=turn.reasoning, tool_calls=calls)
     # The suite does not count labels that begin with "char", so these all have others.
     splits = {"one": [text], "each character": list(text)}
-    for seed in range(3):
+    for seed in some(range(3), 1):
         cuts = random.Random(seed).sample(range(len(text)), len(text) // 4)
         splits[f"random {seed}"] = split(text, cuts)
     observation = Observation(whole, {name: streamed(deltas) for name, deltas in splits.items()})

@@ -1,6 +1,16 @@
+import gc
 import os
 
 import pytest
+
+
+def pytest_configure():
+    """Collecting tests makes many objects that stay, so a search for garbage is slow."""
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,5 +1,7 @@
 """The formats, grouped by the parts of the parser that read them."""
 
+from extent import by_extent
+
 import toolwire
 from toolwire import Elements, Envelope, Json, Keywords, Params, Struct
 from toolwire._core.template import each
@@ -18,6 +20,15 @@ TYPICAL = {
     "messages": "gpt_oss",
 }
 """One format of each kind."""
+
+TRIED = by_extent(
+    # Kimi K3 wraps its answer, and Mistral closes no call.
+    quick=[*TYPICAL.values(), "kimi_k3", "mistral"],
+    full=[format.name for format in toolwire.list_formats()],
+)
+"""The formats on which the properties of every format are tried."""
+
+TRIED_WITH_CALLS = [name for name in TRIED if toolwire.get_format(name).calls]
 
 
 def kind_of(format):

@@ -4,6 +4,8 @@ import json
 from dataclasses import astuple
 from itertools import pairwise
 
+from extent import some
+
 import toolwire
 from toolwire import (
     ArgumentsDelta,
@@ -115,7 +117,7 @@ def parse(text, format, **options):
     assert all(0 <= d.start <= d.end <= len(text) for d in turn.diagnostics)
     splits = [[text], list(text), split(text, range(3, len(text), 7))]
     if len(text) < 3000:
-        splits += [split(text, [cut]) for cut in range(1, len(text))]
+        splits += [split(text, [cut]) for cut in some(range(1, len(text)), 6, seed=len(text))]
     for deltas in splits:
         assert essence(stream(deltas, format, **options)[0]) == essence(turn), deltas
     held_back, _ = stream(list(text), format, stream_arguments=False, **options)

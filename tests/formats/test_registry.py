@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from conformance import FAMILIES, FIXTURES
+from extent import some
 from samples import HERMES
 from support import calls
 
@@ -74,7 +75,7 @@ def test_every_model_of_the_conformance_suite_has_its_fixtures_format():
     ],
 )
 def test_the_usual_forms_of_every_id(form):
-    for format in _registry.every_format():
+    for format in some(_registry.every_format(), 8, seed=form):
         for id in format.models:
             owner, name = id.split("/")
             written = form.format(id=id, owner=owner, name=name)

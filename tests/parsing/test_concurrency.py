@@ -15,7 +15,8 @@ from itertools import zip_longest
 from multiprocessing import get_context
 
 import pytest
-from kinds import TYPICAL
+from extent import some
+from kinds import TRIED, TYPICAL
 from samples import SAMPLES, TOOLS
 from support import calls, check_events, essence, split, stream, tool
 
@@ -48,7 +49,7 @@ def hasty_switching():
     sys.setswitchinterval(interval)
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", TRIED)
 def test_parsers_that_take_turns_do_not_mix(name):
     parsers = [toolwire.Parser(name, **OPTIONS) for _ in range(4)]
     events = [[] for _ in parsers]
@@ -127,7 +128,7 @@ def test_a_schema_changed_in_place_counts_from_the_next_parser_on():
     assert calls(parse())[0] == ("find", {"q": "tea", "n": "2"})
 
 
-@pytest.mark.parametrize("kind", SOME_KINDS)
+@pytest.mark.parametrize("kind", some(SOME_KINDS, 1))
 def test_new_names_keys_and_schemas_do_not_pile_up(kind):
     def blocks_held_after(numbers):
         for word in map("w{}".format, numbers):
@@ -152,7 +153,7 @@ def test_formats_that_are_no_longer_used_are_let_go():
     assert sum(reference() is not None for reference in references) <= 256
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", TRIED)
 def test_formats_turns_and_events_pickle(name):
     format = toolwire.get_format(name)
     turn, events = stream(deltas_of(output(name, 7)), format, "length", **OPTIONS)

@@ -3,18 +3,21 @@
 import re
 
 import pytest
+from extent import by_extent
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from kinds import TRIED, TRIED_WITH_CALLS
 from samples import CALLS, SAMPLES, TOOLS, turn_of
 from support import calls, codes, essence, parse, split, stream, text_of
 
 import toolwire
 from toolwire import ArgumentsDelta, CallEnd
 
-NAMES = [format.name for format in toolwire.list_formats()]
-every_format = pytest.mark.parametrize("name", NAMES)
-with_calls = pytest.mark.parametrize("name", [n for n in NAMES if toolwire.get_format(n).calls])
-seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
+every_format = pytest.mark.parametrize("name", TRIED)
+with_calls = pytest.mark.parametrize("name", TRIED_WITH_CALLS)
+seeded = settings(
+    derandomize=True, deadline=None, max_examples=by_extent(quick=15, full=40), database=None
+)
 OPTIONS = {"tools": TOOLS, "in_reasoning": True}
 JUNK = [*'{}[]"\\<>|/:,= \n\t\0', "null", "NaN", "1e999", "é", "🌊", "\ud83c", "\n\n", "arguments"]
 
@@ -44,7 +47,7 @@ def damaged(draw, name):
     return text[: draw(st.none() | st.integers(0, len(text)))]
 
 
-@every_format
+@pytest.mark.parametrize("name", [format.name for format in toolwire.list_formats()])
 def test_sample(name):
     turn = parse(SAMPLES[name], name, **OPTIONS)
     assert (turn.reasoning, turn.content, calls(turn)) == turn_of(name)

@@ -19,7 +19,8 @@ from degenerate_cases import (
     with_string,
     written,
 )
-from kinds import TYPICAL, kind_of
+from extent import by_extent
+from kinds import TRIED_WITH_CALLS, TYPICAL, kind_of
 from support import calls, codes, essence, split, stream, tool, tool_with
 
 import toolwire
@@ -27,9 +28,10 @@ from toolwire import Envelope, Json, Keywords
 from toolwire._core.template import each
 
 NAMES = [format.name for format in toolwire.list_formats() if format.calls]
-every_format = pytest.mark.parametrize("name", NAMES)
+every_format = pytest.mark.parametrize("name", TRIED_WITH_CALLS)
 every_kind = pytest.mark.parametrize("name", TYPICAL.values(), ids=TYPICAL)
 TYPED_BY_SCHEMA = TYPICAL["elements"]
+MANY = by_extent(quick=300, full=2000)
 
 
 def parse(text, name, tools=TOOLS, **options):
@@ -86,17 +88,17 @@ def test_unclosed_calls_come_back_verbatim(name):
 
 
 @every_kind
-def test_thousands_of_calls(name):
-    arguments = [{"count": n} for n in range(2000)]
+def test_many_calls(name):
+    arguments = [{"count": n} for n in range(MANY)]
     turn = parse(written(name, *arguments), name)
     assert (calls(turn), turn.diagnostics) == ([("find", members) for members in arguments], [])
-    assert len({call.id for call in turn.tool_calls}) == 2000
+    assert len({call.id for call in turn.tool_calls}) == MANY
 
 
 @every_kind
-def test_thousands_of_keys(name):
-    turn = parse(with_keys(name, 2000), name)
-    assert (calls(turn), turn.diagnostics) == ([("find", {f"k{n}": n for n in range(2000)})], [])
+def test_many_keys(name):
+    turn = parse(with_keys(name, MANY), name)
+    assert (calls(turn), turn.diagnostics) == ([("find", {f"k{n}": n for n in range(MANY)})], [])
 
 
 @every_kind
@@ -141,7 +143,8 @@ def test_an_endless_name_is_text(name):
 
 @pytest.mark.parametrize("case", schemas(1))
 def test_an_awkward_schema_still_gives_the_types(case):
-    schema, arguments = schemas(1_000 if case == "many branches" else 10_000)[case]
+    size = 1_000 if case == "many branches" else by_extent(quick=1_000, full=10_000)
+    schema, arguments = schemas(size)[case]
     turn = parse(written(TYPED_BY_SCHEMA, *arguments), TYPED_BY_SCHEMA, [tool_with("find", schema)])
     assert (calls(turn), turn.diagnostics) == ([("find", members) for members in arguments], [])
 

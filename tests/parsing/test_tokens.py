@@ -3,8 +3,10 @@
 from array import array
 
 import pytest
+from extent import by_extent
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from kinds import TRIED
 from samples import SAMPLES, TOOLS, dsml, k3, m3
 from support import calls, codes, essence, split, stream
 from vocabularies import Vocabulary, byte_fallback, byte_level, vocabulary
@@ -12,7 +14,9 @@ from vocabularies import Vocabulary, byte_fallback, byte_level, vocabulary
 import toolwire
 
 each_kind = pytest.mark.parametrize("build", [byte_level, byte_fallback])
-seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)
+seeded = settings(
+    derandomize=True, deadline=None, max_examples=by_extent(quick=60, full=200), database=None
+)
 OPTIONS = {"tools": TOOLS, "in_reasoning": True}
 
 
@@ -26,7 +30,7 @@ def parse_ids(ids, name, build=byte_level, **options):
 
 
 @each_kind
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", TRIED)
 def test_ids_give_the_turn_that_their_text_gives(name, build):
     text = SAMPLES[name].replace("tea", "thé 潮汐 🌊 b").replace("Ok.", "Ok 🌍 a.")
     turn = parse_ids(vocabulary(name, build).ids(text), name, build, **OPTIONS)

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from engine_support import NAMES, Reply, damaged, one_pass, sample
+from kinds import TRIED
 from samples import CALLS, SAMPLES, TOOLS, k3
 from support import split
 
@@ -50,7 +51,7 @@ def test_the_pair_reads_every_sample(name):
     check_pair(text, name, in_reasoning)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", TRIED)
 def test_the_pair_reads_damaged_turns_as_one_pass_does(name):
     format, in_reasoning = toolwire.get_format(name), sample(name)[1]
     options = {"tools": TOOLS, "in_reasoning": in_reasoning}
@@ -71,7 +72,7 @@ def test_the_pair_reads_damaged_turns_as_one_pass_does(name):
             assert reply.content == content, text
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", TRIED)
 def test_a_cut_turn_gives_only_whole_calls(name):
     text, in_reasoning = sample(name)
     for end in range(0, len(text), 3):
@@ -193,7 +194,7 @@ def test_engines_are_told_a_closer_if_the_format_reasons(name):
     assert closer in SAMPLES[name] or "Plan." not in SAMPLES[name]
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", TRIED)
 def test_a_turn_cut_at_any_token_shows_no_markup(name):
     format, (text, in_reasoning) = toolwire.get_format(name), sample(name)
     whole = pair([text], name, in_reasoning)

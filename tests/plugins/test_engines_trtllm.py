@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from engine_support import NAMES, Reply, documented_command, one_pass, prompt_for, sample
+from engine_support import Reply, documented_command, one_pass, prompt_for, sample
+from kinds import TRIED
 from samples import SAMPLES, TOOLS, k3
 
 import toolwire
@@ -54,7 +55,7 @@ def serve(classes, text, prompt, *, tools=TOOLS, options=None, stream):
 
 
 @pytest.mark.parametrize("stream", [False, True])
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", TRIED)
 def test_sample(parsers, name, stream):
     text, is_open = sample(name)
     reply = serve(parsers(f"toolwire_{name}"), text, prompt_for(name, is_open), stream=stream)

@@ -2,8 +2,10 @@ import json
 
 import pytest
 from conformance import FIXTURES, prompt_of
+from extent import by_extent
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from kinds import TRIED
 from openai.types.chat import ChatCompletionMessage
 from samples import SAMPLES, TOOLS
 from support import calls, same_json, tool
@@ -47,8 +49,8 @@ def test_a_sample_is_written_byte_for_byte(name):
     assert render(turn, name, in_reasoning=True) == SAMPLES[name]
 
 
-@every_format
-@settings(derandomize=True, deadline=None, max_examples=20, database=None)
+@pytest.mark.parametrize("name", TRIED)
+@settings(derandomize=True, deadline=None, max_examples=by_extent(quick=10, full=20), database=None)
 @given(data=st.data())
 def test_what_is_rendered_parses_back(name, data):
     turn, tools = data.draw(turns(name))
@@ -86,6 +88,7 @@ def test_an_official_render_is_reproduced(fixture):
         ("gemma4", message(("f", {"a:b": 1})), "the call to 'f'"),
         ("pythonic", message(("f", {"a b,c": 1})), "the call to 'f'"),
         ("glm47", message(("a<b", {})), "the call to 'a<b'"),
+        ("qwen3_coder", message(("f ", {})), "the name 'f ': 'f ' would be read as 'f'"),
         ("glm47", message(("f", {"a": SECOND_CALL})), "another call"),
         ("dots", message(("f", {"a": 'x\n</parameter>\n<parameter name="b">\ny'})), "'a' of 'f'"),
         ("qwen3", message(content="Ok.", reasoning="a</think>b"), "this reasoning"),
