@@ -19,7 +19,7 @@ import uvicorn
 from checkpoints import Scripted, scripts_in
 from fastapi import FastAPI, Request
 from fastapi.responses import StreamingResponse
-from transformers import AutoTokenizer, PreTrainedConfig
+from transformers import PreTrainedConfig, PreTrainedTokenizerFast
 
 FAKED = ("sentencepiece", "soundfile", "torchvision", "sgl_kernel")
 KINDS = {"json_schema": "json", "regex": "regex", "ebnf": "ebnf"}
@@ -51,7 +51,8 @@ class ScriptedModel:
 
         self.model_path = flags.model_path
         self.config_value = (vars(flags) | {"grammar_backend": "xgrammar"}).get
-        self.tokenizer = tokenizer = AutoTokenizer.from_pretrained(flags.model_path)
+        # `AutoTokenizer` would ask the architecture's own class to accept the made-up sizes.
+        self.tokenizer = tokenizer = PreTrainedTokenizerFast.from_pretrained(flags.model_path)
         config = json.loads(Path(flags.model_path, "config.json").read_bytes())
         self.model_config = SimpleNamespace(
             hf_config=PreTrainedConfig(architectures=config["architectures"]),

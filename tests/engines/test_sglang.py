@@ -6,6 +6,7 @@ from functools import cache
 from types import SimpleNamespace
 
 import pytest
+import sglang
 from drivers import MESSAGES, Sglang, accepts, plugged, tokenizer_for
 from engine_support import NAMES, prompt_for
 from samples import CALLS, SAMPLES, TOOLS, k3
@@ -26,6 +27,7 @@ from toolwire._engines import plugins
 K2_PROMPT = prompt_for("kimi_k2", True)
 K2_ANSWER = SAMPLES["kimi_k2"].removeprefix("Plan.</think>")
 K2_FIND = K2_ANSWER[: K2_ANSWER.rindex("<|tool_call_begin|>")] + "<|tool_calls_section_end|>"
+ONE, BOTH = K2_FIND.removeprefix("Ok."), K2_ANSWER.removeprefix("Ok.")
 
 
 def calls_parser(name, *, strict=False):
@@ -73,16 +75,16 @@ def test_a_cut_call_is_marked_incomplete():
 @pytest.mark.parametrize(
     ("strict", "options", "allowed"),
     [
-        (True, {"tool_choice": "auto"}, ["Ok.", K2_FIND, K2_ANSWER]),
-        (False, {"tool_choice": "required"}, [K2_FIND, K2_ANSWER]),
-        (False, {"tool_choice": ToolChoice(function={"name": "find"})}, [K2_FIND]),
-        (False, {"tool_choice": "required", "parallel_tool_calls": False}, [K2_FIND]),
+        (True, {"tool_choice": "auto"}, ["Ok.", K2_FIND, K2_ANSWER, ONE, BOTH]),
+        (False, {"tool_choice": "required"}, [ONE, BOTH]),
+        (False, {"tool_choice": ToolChoice(function={"name": "find"})}, [ONE]),
+        (False, {"tool_choice": "required", "parallel_tool_calls": False}, [ONE]),
     ],
     ids=["strict", "required", "named", "single"],
 )
 def test_the_grammar_follows_the_request(strict, options, allowed):
     kind, tag = calls_parser("kimi_k2", strict=strict).get_structure_constraint(**options)
-    texts = ["Ok.", K2_FIND, K2_ANSWER, K2_FIND.replace(": 2", ': "two"')]
+    texts = ["Ok.", K2_FIND, K2_ANSWER, ONE, BOTH, ONE.replace(": 2", ': "two"')]
     assert kind == "structural_tag"
     assert [text for text in texts if accepts(tag.model_dump_json(), text)] == allowed
 
@@ -94,7 +96,7 @@ def test_plain_auto_has_no_grammar():
 def test_a_grammar_with_reasoning_takes_either_start():
     _, tag = calls_parser("kimi_k2").get_structure_constraint("required", thinking_mode=True)
     for before in "Plan.</think>", "<think>Plan.</think>", "":
-        assert accepts(tag.model_dump_json(), before + K2_FIND)
+        assert accepts(tag.model_dump_json(), before + ONE)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -195,15 +197,47 @@ def test_a_continued_message_tells_the_start(said, expected):
     assert parser.parse_non_stream("Ok.") == expected
 
 
-def test_a_version_that_does_not_fit_says_so_when_chosen(monkeypatch):
-    monkeypatch.delattr(BaseFormatDetector, "finish")
-    for module in "sglang_tools", "sglang_reasoning":
-        monkeypatch.delitem(sys.modules, f"toolwire._engines.{module}")
-    monkeypatch.setattr(plugins, "_load", cache(plugins._load.__wrapped__))
+@pytest.fixture
+def register(monkeypatch):
+    """Loads the plug-in again, as a new process would."""
+    load = plugins._load.__wrapped__
     monkeypatch.setattr(FunctionCallParser, "ToolCallParserEnum", {})
     monkeypatch.setattr(ReasoningParser, "DetectorMap", {})
     monkeypatch.setattr(HookRegistry, "register", lambda *hook: None)
-    plugins.register_sglang()
+
+    def register():
+        monkeypatch.setattr(plugins, "_load", cache(load))
+        plugins.register_sglang()
+
+    return register
+
+
+def assert_refused(detail):
     for choose in lambda: calls_parser("dots"), lambda: ReasoningParser("toolwire_dots"):
-        with pytest.raises(ValueError, match=r"written for SGLang 1\.0 and do not fit"):
+        with pytest.raises(ValueError, match=rf"for SGLang 0\.5\.18 .* do not fit .*{detail}"):
             choose()
+
+
+@pytest.mark.parametrize("version", ["0.5.17", "0.5.24", "0.6.0", "1.1.0"])
+def test_an_unknown_version_is_refused_unless_overridden(monkeypatch, register, version):
+    monkeypatch.setattr(sglang, "__version__", version)
+    register()
+    assert_refused(f"{version}.* TOOLWIRE_ANY_ENGINE_VERSION=1")
+    monkeypatch.setenv("TOOLWIRE_ANY_ENGINE_VERSION", "1")
+    register()
+    assert calls_parser("dots").has_tool_call(SAMPLES["dots"])
+
+
+@pytest.mark.parametrize("version", ["0.5.18", "0.5.23.post1", "1.0.7"])
+def test_a_known_version_is_taken(monkeypatch, register, version):
+    monkeypatch.setattr(sglang, "__version__", version)
+    register()
+    assert calls_parser("dots").has_tool_call(SAMPLES["dots"])
+
+
+def test_a_version_that_does_not_fit_says_so_when_chosen(monkeypatch, register):
+    monkeypatch.delattr(BaseFormatDetector, "finish")
+    for module in "sglang_tools", "sglang_reasoning":
+        monkeypatch.delitem(sys.modules, f"toolwire._engines.{module}")
+    register()
+    assert_refused("not told when a stream ends")

@@ -1,6 +1,7 @@
 """SGLang's handlers under each model's real architecture, so that its branches for them run."""
 
 import json
+import re
 
 import pytest
 from checkpoints import make_checkpoint, plain_template, script
@@ -62,6 +63,8 @@ class TestEachModel:
 
     def test_required(self, sglang, model, stream):
         tries = model.says("No."), model.says(None, BAD), model.says(None, GOOD)
+        # In gpt-oss the answer's header has begun with a channel, so the recipient must follow it.
+        tries = [re.sub(r"( to=[\w.]+)(<\|channel\|>\w+)", r"\2\1", text) for text in tries]
         reply = Chat(sglang.url, stream, script(*tries), TOOLS).ask(choice="required")
         assert (reply.reasoning, reply.content, reply.calls) == ("Plan.", "", [GOOD])
 
@@ -78,7 +81,7 @@ class TestEachModel:
 def test_a_forced_call_with_only_one_of_toolwires_parsers(sglang, tmp_path, parsers, route):
     sglang.serve(make_checkpoint(tmp_path, "qwen3", plain_template("qwen3", "true")), *parsers)
     model = Model("qwen3", "open" if parsers[1] else "closed", bool(parsers[1]))
-    reply = route(sglang.url, False, script(model.says("No."), model.says(None, GOOD)), TOOLS).ask(
-        choice="required"
-    )
-    assert reply.calls == [GOOD]
+    tries = [model.says("No."), model.says(None, GOOD)]
+    tries.append(tries[-1].replace("\n\n", ""))  # SGLang's own grammar allows no blank line
+    reply = route(sglang.url, False, script(*tries), TOOLS).ask(choice="required")
+    assert (reply.reasoning.strip(), reply.content, reply.calls) == (model.reasoning, "", [GOOD])

@@ -5,6 +5,7 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+import vllm
 from drivers import Vllm, accepts, plugged, token_deltas, tokenizer_for
 from engine_support import NAMES, damaged, one_pass, prompt_for, sample
 from samples import CALLS, SAMPLES, TOOLS, k3
@@ -14,7 +15,6 @@ from vllm.parser import ParserManager
 from vllm.reasoning import ReasoningParserManager
 from vllm.tool_parsers import ToolParserManager
 from vllm.v1.structured_output import StructuredOutputManager
-from xgrammar import StructuralTag
 
 import toolwire
 from toolwire._engines import plugins, vllm_tools
@@ -22,7 +22,10 @@ from toolwire._engines import plugins, vllm_tools
 K2_PROMPT = prompt_for("kimi_k2", True)
 K2_ANSWER = SAMPLES["kimi_k2"].removeprefix("Plan.</think>")
 K2_FIND = K2_ANSWER[: K2_ANSWER.rindex("<|tool_call_begin|>")] + "<|tool_calls_section_end|>"
+ONE, BOTH = K2_FIND.removeprefix("Ok."), K2_ANSWER.removeprefix("Ok.")
 STRICT = [{**each, "function": each["function"] | {"strict": True}} for each in TOOLS]
+REFUSAL = r"written for vLLM 0\.34 to 0\.36 and do not fit the installed version"
+OVERRIDE = "TOOLWIRE_ANY_ENGINE_VERSION"
 
 
 def reasoner(name, tokenizer=None, **options):
@@ -71,29 +74,29 @@ def test_plain_auto_and_none_have_no_grammar():
 @pytest.mark.parametrize(
     ("fields", "allowed"),
     [
-        ({"tools": STRICT}, ["Ok.", K2_FIND, K2_ANSWER]),
-        ({"tool_choice": "required"}, [K2_FIND, K2_ANSWER]),
-        ({"tool_choice": {"type": "function", "function": {"name": "find"}}}, [K2_FIND]),
-        ({"parallel_tool_calls": False}, ["Ok.", K2_FIND]),
+        ({"tools": STRICT}, ["Ok.", K2_FIND, K2_ANSWER, ONE, BOTH]),
+        ({"tool_choice": "required"}, [ONE, BOTH]),
+        ({"tool_choice": {"type": "function", "function": {"name": "find"}}}, [ONE]),
+        ({"parallel_tool_calls": False}, ["Ok.", K2_FIND, ONE]),
     ],
     ids=["strict", "required", "named", "single"],
 )
 def test_the_grammar_follows_the_request(fields, allowed):
     tag = grammar("kimi_k2", **{"tools": TOOLS} | fields)
-    texts = ["Ok.", K2_FIND, K2_ANSWER, K2_FIND.replace(": 2", ': "two"')]
+    texts = ["Ok.", K2_FIND, K2_ANSWER, ONE, BOTH, ONE.replace(": 2", ': "two"')]
     assert [text for text in texts if accepts(tag, text)] == allowed
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_single_call_keeps_all_its_arguments(name):
     """vLLM edits the tag to allow one call, which would cut an argument list of the wrong kind."""
-    format = toolwire.get_format(name)
-    tag = grammar(name, tools=TOOLS, tool_choice="required", parallel_tool_calls=False)
-    if not format.calls:
-        assert tag is None
-        return
-    own = toolwire.build_grammar(format, TOOLS, tool_choice="required", parallel_tool_calls=False)
-    assert json.loads(tag) == StructuralTag.model_validate(own.structural_tag()).model_dump()
+    request = adjusted(name, tools=TOOLS, tool_choice="required", parallel_tool_calls=False)
+    parser = ToolParserManager.get_tool_parser(f"toolwire_{name}")(tokenizer_for(name))
+    unedited = parser.get_structural_tag(request)
+    if toolwire.get_format(name).calls:
+        assert json.loads(request.structured_outputs.structural_tag) == unedited.model_dump()
+    else:
+        assert unedited is request.structured_outputs.structural_tag is None
 
 
 @pytest.mark.parametrize("choice", ["required", {"type": "function", "function": {"name": "find"}}])
@@ -246,6 +249,39 @@ def test_the_grammar_starts_where_reasoning_ends(name, reasoning, rest, step):
     assert given_to_the_grammar(name, reasoning + rest, step) == rest
 
 
+@pytest.fixture
+def choose(monkeypatch):
+    """Loads the plug-in again, and chooses one of its parsers."""
+    monkeypatch.setattr(plugins, "_load", plugins._load.__wrapped__)
+    monkeypatch.setattr(ToolParserManager, "tool_parsers", {})
+    monkeypatch.setattr(ReasoningParserManager, "reasoning_parsers", {})
+
+    def choose(*names):
+        plugins.register_vllm()
+        return ParserManager.get_parser(*names, True, tokenizer=tokenizer_for("dots"))
+
+    return choose
+
+
+@pytest.mark.parametrize("names", [("toolwire_dots", None), (None, "toolwire_dots")])
+@pytest.mark.parametrize("version", ["0.32.0", "0.37.0rc1", "1.35.0", "dev"])
+def test_an_unknown_version_is_refused_unless_overridden(monkeypatch, choose, version, names):
+    monkeypatch.setattr(vllm, "__version__", version)
+    with pytest.raises(TypeError, match=rf"{REFUSAL} \({version}\).* {OVERRIDE}=1"):
+        choose(*names)
+    assert choose("pythonic", None)
+    monkeypatch.setenv(OVERRIDE, "1")
+    ToolParserManager.tool_parsers.clear()
+    ReasoningParserManager.reasoning_parsers.clear()
+    assert choose(*names)
+
+
+@pytest.mark.parametrize("version", ["0.34.0", "0.35.1rc2+cu128", "0.36.12"])
+def test_a_known_version_is_taken(monkeypatch, choose, version):
+    monkeypatch.setattr(vllm, "__version__", version)
+    assert choose("toolwire_dots", "toolwire_dots")
+
+
 @pytest.mark.parametrize(
     ("module", "found"),
     [
@@ -254,14 +290,11 @@ def test_the_grammar_starts_where_reasoning_ends(name, reasoning, rest, step):
     ],
     ids=["no module", "no attribute"],
 )
-def test_a_version_that_does_not_fit_says_so_when_chosen(monkeypatch, module, found):
+def test_a_version_that_does_not_fit_says_so_when_chosen(monkeypatch, choose, module, found):
     monkeypatch.setitem(sys.modules, module, found)
     monkeypatch.delitem(sys.modules, vllm_tools.__name__)
-    monkeypatch.setattr(plugins, "_load", plugins._load.__wrapped__)
-    monkeypatch.setattr(ToolParserManager, "tool_parsers", {})
-    plugins.register_vllm()
-    with pytest.raises(TypeError, match=r"written for vLLM 0\.35 and do not fit the installed"):
-        ParserManager.get_parser("toolwire_dots", None, True, tokenizer=tokenizer_for("dots"))
+    with pytest.raises(TypeError, match=REFUSAL):
+        choose("toolwire_dots", None)
 
 
 def test_registration_never_breaks_start_up(monkeypatch, caplog):
