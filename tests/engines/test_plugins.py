@@ -86,7 +86,7 @@ def test_a_tool_parser_alone_leaves_the_reasoning_in_the_content(engine):
     [
         SAMPLES["kimi_k2"].replace("tea", "</think>"),
         SAMPLES["kimi_k2"].replace("</think>Ok.", "").replace("tea", "</think>") + "</think>Done.",
-        "Plan.</think>Held back: <|tool",
+        "Plan.</think>Held back: <",
         "Held back: </thi",
     ],
     ids=["closer in an argument", "closer after the calls", "flush content", "flush reasoning"],

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 import sglang
-from drivers import MESSAGES, Sglang, accepts, plugged, tokenizer_for
+from drivers import MESSAGES, Sglang, accepts, plugged, segments, tokenizer_for
 from engine_support import NAMES, prompt_for
 from samples import CALLS, SAMPLES, TOOLS, k3
 from sglang.srt.entrypoints.openai.protocol import (
@@ -52,8 +52,8 @@ def test_has_tool_call(name, text, expected):
 
 
 def test_text_and_calls_keep_their_order():
-    segments = calls_parser("kimi_k2").parse_stream_segments(f"{K2_ANSWER}Done.", finished=True)
-    assert [(text, [call.name for call in calls]) for text, calls in segments] == [
+    parts = calls_parser("kimi_k2").parse_stream_segments(f"{K2_ANSWER}Done.", finished=True)
+    assert [(text, [call.name for call in calls]) for text, calls in parts] == [
         ("Ok.", ["find", "save"]),
         ("Done.", []),
     ]
@@ -61,14 +61,14 @@ def test_text_and_calls_keep_their_order():
 
 def test_increments_and_the_flush():
     parser = calls_parser("kimi_k2")
-    step = parser.detector.parse_streaming_increment(f"{K2_FIND} <|tool", parser.tools)
-    assert (step.normal_text, [call.name for call in step.calls]) == ("Ok.", ["find"])
-    assert parser.parse_stream_end() == (" <|tool", [])
+    step = parser.detector.parse_streaming_increment(f"{K2_FIND}So a<", parser.tools)
+    assert (step.normal_text, [call.name for call in step.calls]) == ("Ok.So a", ["find"])
+    assert parser.parse_stream_end() == ("<", [])
 
 
 def test_a_cut_call_is_marked_incomplete():
     parser = calls_parser("kimi_k2")
-    parser.parse_stream_segments(K2_ANSWER.partition('{"b"')[0], finished=True)
+    segments(parser, K2_ANSWER.partition('{"b"')[0], is_last=True)
     assert parser.detector.incomplete_tool_call_indices == {1}
 
 

@@ -157,6 +157,19 @@ def test_deltas_name_a_call_once_and_stream_its_arguments():
     assert all(call["function"].keys() == {"arguments"} for call in rest)
 
 
+@pytest.mark.parametrize("step", [1, 10_000])
+@pytest.mark.parametrize(
+    ("last", "fields", "is_marked"),
+    [("<|im_end|>", {}, True), ("a", {"stop_token_ids": [97]}, True), ("a", {}, False)],
+    ids=["stop", "the request's stop", "length"],
+)
+def test_a_call_that_breaks_off_says_so_unless_it_was_cut(last, fields, is_marked, step):
+    driver = plugged(Vllm, "kimi_k2", tools=TOOLS, **fields)
+    *deltas, (text, ids) = token_deltas(driver.tokenizer, SAMPLES["kimi_k2"].split("tea")[0], step)
+    reply = driver.stream([*deltas, (text, ids + driver.encode(last))], K2_PROMPT)
+    assert reply.pieces == {0: ["find", '{"q": "' + "\n<the call broke off>" * is_marked]}
+
+
 @pytest.mark.parametrize(("thinking", "expected"), [(True, ("Ok.", "")), (False, ("", "Ok."))])
 def test_kimi_k2_follows_its_thinking_option(thinking, expected):
     driver = plugged(Vllm, "kimi_k2", chat_template_kwargs={"thinking": thinking})

@@ -210,3 +210,9 @@ def test_a_turn_cut_at_any_token_shows_no_markup(name):
 @pytest.mark.parametrize("ending", ["\n\n<", "\n</"])
 def test_the_start_of_a_tag_on_a_new_line_counts_as_cut(ending):
     assert pair(["Ok.", ending], "deepseek_v4", False).content.strip() == "Ok."
+
+
+@pytest.mark.parametrize("after", ["", " Done.", '[TOOL_CALLS]find{"q": "t'])
+def test_a_whole_call_that_is_still_held_back_is_not_cut(after):
+    reply = pair(['[TOOL_CALLS]find{"q": "tea"}', after], "mistral", False)
+    assert (reply.calls, "[" in reply.content) == ([("find", {"q": "tea"})], False)

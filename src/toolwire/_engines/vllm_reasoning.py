@@ -95,6 +95,7 @@ class ReasoningParser(reasoning.ReasoningParser):
         text = self._rest + self._half.held()
         ids = Handover(self.model_tokenizer.encode(text, add_special_tokens=False))
         ids.start, ids.text, ids.sent = self._start, "".join(self._half.deltas), self._sent
+        ids.delta_ids = input_ids
         return ids
 
     def finish_streaming(self) -> Any:

@@ -45,6 +45,8 @@ class Handover(list[int]):
 
     start: Start
     text: str
+    delta_ids: Sequence[int]
+    """As generated. For a slow client vLLM joins deltas, so these may hold the stop token."""
     sent: int
     """Characters of reasoning in earlier deltas. Of this one's, vLLM keeps the tool parser's."""
 
@@ -83,7 +85,7 @@ class ToolParser(tool_parsers.ToolParser):
         super().__init__(tokenizer, tools)
         self._format = variant_for(self.format, tokenizer)
         self._half: CallHalf | None = None
-        self._hides_calls = self._has_stop_strings = False
+        self._hides_calls = self._has_own_stops = False
         self._last_ids: Sequence[int] = ()
 
     def adjust_request(self, request: Any) -> Any:
@@ -155,11 +157,12 @@ class ToolParser(tool_parsers.ToolParser):
 
     def _first_message(self, request: Any, delta_text: str, delta_token_ids: Sequence[int]) -> Any:
         self._hides_calls = getattr(request, "tool_choice", None) == "none"
-        self._has_stop_strings = bool(getattr(request, "stop", None))
+        self._has_own_stops = any(getattr(request, key, None) for key in ("stop", "stop_token_ids"))
         if not isinstance(delta_token_ids, Handover):
             self._half = CallHalf(*self._reading(request), log)
             return self._message(self._half.read(delta_text))
         self._half = CallHalf(*self._reading(request), log, delta_token_ids.start)
+        self._last_ids = delta_token_ids.delta_ids
         segment = joined(self._half.read(delta_token_ids.text))
         segment.reasoning = segment.reasoning[delta_token_ids.sent :]
         return self._message([segment])
@@ -169,7 +172,7 @@ class ToolParser(tool_parsers.ToolParser):
             return None
         last, tokenizer = list(self._last_ids[-1:]), self.model_tokenizer
         is_stop = last == [tokenizer.eos_token_id] or tokenizer.decode(last) in self._format.stops
-        return self._message(self._half.end(has_stopped=is_stop or self._has_stop_strings))
+        return self._message(self._half.end(has_stopped=is_stop or self._has_own_stops))
 
     def _reading(self, request: Any) -> tuple[Format, Any]:
         tools = tools_of(request) or self.tools

@@ -17,6 +17,8 @@ def seems_cut(format: Format, machine: Machine) -> bool:
     closers, markers = _markers(format)
     if text.endswith(closers):
         return False
+    if "}" in text:  # no marker, but a body that waited while it could still be part of a name
+        return False
     is_in_markup = not isinstance(machine.sink, Prose) and machine.base > 0
     if is_in_markup or any(control in text for control in format.controls):
         return True
