@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from .._core.events import Event, Turn
+from .._core.events import as_result
 from .._parser import Parser
 from .inputs import name_of, read_deltas, read_text
 from .reading import choose, input_options, read, read_options, read_rows, wrong_format_hint
@@ -39,21 +40,13 @@ def parse(
     else:
         _, options, turn, choice = read(read_text(file), options)
         _say(choice and choice.words)
-        print_json(_result(turn, reasoning_field), indent=2)
+        print_json(as_result(turn, reasoning_field), indent=2)
         _say(wrong_format_hint(turn, options["format"]))
 
 
 def _say(note: str | None, where: str = "") -> None:
     if note:
         complain(where + note)
-
-
-def _result(turn: Turn, reasoning_field: str) -> dict[str, Any]:
-    return {
-        "message": turn.to_openai(reasoning_field=reasoning_field),
-        "finish_reason": turn.finish_reason,
-        "diagnostics": [asdict(diagnostic) for diagnostic in turn.diagnostics],
-    }
 
 
 def _parse_stream(file: io.BufferedReader, options: dict[str, Any], reasoning_field: str) -> None:
@@ -74,7 +67,7 @@ def _parse_stream(file: io.BufferedReader, options: dict[str, Any], reasoning_fi
     for delta in deltas:
         show(parser.feed(delta))
     show(parser.finish(finish_reason))
-    print_json({"event": "Turn", **_result(parser.turn, reasoning_field)})
+    print_json({"event": "Turn", **as_result(parser.turn, reasoning_field)})
     _say(wrong_format_hint(parser.turn, options["format"]))
 
 
@@ -87,7 +80,7 @@ def _parse_rows(file: io.BufferedReader, options: dict[str, Any], reasoning_fiel
                 copied |= {"format": choice.name, "in_reasoning": reading.options["in_reasoning"]}
                 detected[choice.name or "no markup"] += 1
                 _say(None if choice.is_sure else choice.words, where)
-            print_json({"line": number, **copied, **_result(reading.turn, reasoning_field)})
+            print_json({"line": number, **copied, **as_result(reading.turn, reasoning_field)})
             _say(wrong_format_hint(reading.turn, reading.options["format"]), where)
     finally:
         counts = ", ".join(f"{name} {count}" for name, count in detected.most_common())

@@ -1,6 +1,6 @@
 """What a parser gives: events as the text arrives, and the turn that they add up to."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, Literal, TypeAlias
@@ -194,3 +194,12 @@ class Turn(_Ordered):
             else:
                 parts += calls[span]
         return parts
+
+
+def as_result(turn: Turn, reasoning_field: str) -> dict[str, Any]:
+    """What `toolwire parse` prints, and the gateway's parse route answers."""
+    return {
+        "message": turn.to_openai(reasoning_field=reasoning_field),
+        "finish_reason": turn.finish_reason,
+        "diagnostics": [asdict(diagnostic) for diagnostic in turn.diagnostics],
+    }

@@ -86,12 +86,14 @@ class Shape:
     def member(self, key: str) -> "Shape":
         """The shape of an object's member."""
         schema = self._schema
+        if key in self._children:
+            return self._children[key]
         if schema and _COMBINERS.isdisjoint(schema):  # most arguments are plain scalars
             member = _member(schema, key)
             kind = member.get("type") if member and _REFINERS.isdisjoint(member) else None
             if type(kind) is str and kind in _SCALARS:
-                return _SCALARS[kind]
-        elif schema and key not in self._children and len(owners := self._owners_of(key)) < 2:
+                return self._children.setdefault(key, _SCALARS[kind])
+        elif schema and len(owners := self._owners_of(key)) < 2:
             self._children[key] = Shape(_member(owners[0], key) if owners else None, self._root)
         return self._child(key, lambda schema: _member(schema, key))
 

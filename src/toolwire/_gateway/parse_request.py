@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 
 from .._core.description import Format
 from .._core.errors import ToolError, UnknownFormatError
+from .._core.events import as_result
 from .._parser import parse
 from .bodies import MAX_TOOLS, Fields, read_body
 from .errors import invalid
@@ -35,8 +36,4 @@ def answer_parse(body: bytes, format: Format, reasoning_field: str) -> JsonObjec
         raise invalid("format", str(error)[:500]) from None
     except ToolError as error:
         raise invalid("tools", str(error)) from None
-    return {
-        "message": turn.to_openai(reasoning_field=reasoning_field),
-        "finish_reason": turn.finish_reason,
-        "diagnostics": [*map(asdict, turn.diagnostics)],
-    }
+    return as_result(turn, reasoning_field)

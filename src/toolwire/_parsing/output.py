@@ -52,12 +52,13 @@ class Output:
         return self._shapes[name]
 
     def add_call(self, call: ToolCall) -> None:
-        self.order_text()
+        if self.content.is_ready or not self.calls:
+            self.order_text()
         self.order.append(("call", 1))
         self.calls.append(call)
 
     def order_text(self) -> None:
-        """Put the newest text in `order`. Reasoning that follows content needs this first."""
+        """Put the newest text in `order`. A message of reasoning needs this on each side."""
         lengths = self.reasoning.rope.length(), self.content.rope.length()
         if lengths != self._ordered:
             (reasoning, content), self._ordered = self._ordered, lengths

@@ -56,7 +56,7 @@ class Call:
         """A held call sends no event until it is delivered. One in doubt may be ordinary text."""
         self._machine, self._output, self.style = machine, output, style
         self._is_held, self.is_in_doubt = is_held, is_in_doubt
-        self._start = machine.match_offset
+        self._start = machine.base + machine.matched_from
         self._members = Rope("{")
         self._index: int | None = None
         self._wrapper: str | None = None
@@ -187,8 +187,7 @@ class Call:
         return index
 
     def _arguments(self) -> str:
-        self._members.add("}")
-        written = arguments = self._members.take()
+        written = arguments = self._members.take() + "}"
         if self.unchecked:
             try:
                 arguments = exact_json.clean(written)

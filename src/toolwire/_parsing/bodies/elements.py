@@ -59,18 +59,20 @@ class ElementsBody:
             path = [argument]
             while path:
                 machine.sink = path[-1].sink
-                self._follow((yield self._inside), path, machine, call)
+                found = yield self._inside
+                if found is _CLOSER and machine.hole("key") == path[-1].name:
+                    path.pop()
+                else:
+                    self._follow(found, path, machine, call)
             arguments.close(argument)
             found = yield self._next
         arguments.finish()
         return True
 
     def _follow(self, found: Kind, path: list[Element], machine: Machine, call: Call) -> None:
-        """Act on a marker inside the elements that `path` holds open."""
+        """Act on any other marker inside the elements that `path` holds open."""
         element = path[-1]
-        if found is _CLOSER and machine.hole("key") == element.name:
-            path.pop()
-        elif found is END:
+        if found is END:
             raise BrokenCallError(f"the element {element.name!r} is not closed")
         elif found is _OPENER and self._is_next_argument(machine, path, call):
             machine.unread(machine.matched())

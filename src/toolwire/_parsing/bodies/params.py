@@ -53,8 +53,12 @@ class ParamsBody:
                 shape = call.member(key)
                 types = self._types(machine, call, shape, mark)
             if found is _WHOLE:
-                text, start = machine.hole("value") or "", machine.hole_span("value")[0]
-                call.write_key(key, self._typed(call, text, shape, types, start))
+                text = machine.hole("value") or ""
+                if types <= STRING:
+                    call.write_key(key, quote(text))
+                else:
+                    start = machine.hole_span("value")[0]
+                    call.write_key(key, self._typed(call, text, shape, types, start))
                 found = yield self._states.next
                 continue
             found = yield from self._read_value(machine, call, key, shape, types)
@@ -125,8 +129,6 @@ class ParamsBody:
         return bool(tag and (tag[1] == key or (len(tag[1]) > 3 and tag[1] in self._closer_text)))
 
     def _typed(self, call: Call, text: str, shape: Shape, types: Types, start: int) -> str:
-        if types <= STRING:
-            return quote(text)
         json = self._python(text, shape, types) if self._as_python else None
         return json or typed(call, text, shape, types, start)
 

@@ -19,7 +19,7 @@ class BlockReader(TurnReader):
     def _read_block(self, block: Block) -> Reader[None]:
         """Read the calls whose start has just matched, as far as the next prose."""
         machine, content = self.machine, self._output.content
-        start = machine.match_offset
+        start, section = machine.match_offset, block.section
         machine.record(start)
         machine.sink = NOWHERE
         if self.in_reasoning:
@@ -28,13 +28,14 @@ class BlockReader(TurnReader):
             self.calls_start = start
             self.content_before_calls = content.rope.length(), content.blank.text()
         match block:
-            case SectionStart(section) if section.is_marked or not section.is_list:
-                yield from self._read_section(section, start)
-            case SectionStart(section):
+            case SectionStart() if section.is_marked or not section.is_list:
+                if (head := (yield from self._open_section(section, start))) is not _CLOSER:
+                    yield from self._read_calls(section, head, start)
+            case SectionStart():
                 yield from self._read_bare_list(section)
-            case ShortCall(section, call):
+            case ShortCall(call=call):
                 yield from self._read_calls(section, call, start)
-            case BareCall(section, call):
+            case BareCall(call=call):
                 head = call or (yield section.inside)
                 is_bare = self._unclosed is None
                 if is_bare and isinstance(head, CallPlan) and head.head.pattern:
@@ -45,12 +46,14 @@ class BlockReader(TurnReader):
         if self.in_reasoning:
             self.answer_start = None
 
-    def _read_section(self, section: SectionPlan, start: int) -> Reader[None]:
+    def _open_section(self, section: SectionPlan, start: int) -> Reader[Kind]:
+        """Read as far as the first head, and return what stands there."""
         machine, output = self.machine, self._output
-        self._report_open_section(start)
+        if self._unclosed is not None:
+            self._report_open_section(self._unclosed, start)
         needs_closer = section.closers or (section.is_list and "[" in machine.matched()[1:])
         self._unclosed = start if needs_closer else None
-        if (noise := machine.hole("noise")) and not noise.isspace():
+        if "noise" in machine.edge.holes and (noise := machine.hole("noise") or "").strip():
             span = machine.offset - len(noise), machine.offset
             output.report("ignored_text", "text before the first call is ignored", *span)
         found = yield section.inside
@@ -61,8 +64,7 @@ class BlockReader(TurnReader):
             self._unclosed, self._met_calls = None, True
             message = "the section holds no call; it is removed"
             output.report("stray_marker", message, start, machine.offset)
-        else:
-            yield from self._read_calls(section, found, start)
+        return found
 
     def _read_calls(
         self, section: SectionPlan, found: Kind, start: int, is_bare: bool = False
@@ -90,7 +92,7 @@ class BlockReader(TurnReader):
             while (found := (yield section.inside)) is _REPEATED_CLOSER:
                 self._report_repeat()
                 machine.record(machine.offset)
-            if not isinstance(found, CallPlan) and found is not InSection.BAD_HEAD:
+            if found is _CLOSER or not (isinstance(found, CallPlan) or found is InSection.BAD_HEAD):
                 if found is _CLOSER or not delivered:
                     self._unclosed = None
                 return

@@ -69,6 +69,7 @@ class MessageReader(BlockReader):
             self.reasoning_start = machine.offset
         found = yield self._plan.reasoning
         self.in_reasoning = found is END
+        self._output.order_text()
         if is_first:
             self.reasoning_end = machine.offset if found is END else machine.match_offset
             self.answer_start = None if found is END else machine.offset

@@ -59,9 +59,8 @@ class TurnReader:
             self.machine.mark(self._prose.role, start, start + len(text))
 
     def _drop_blank_content(self) -> None:
-        count, roles = self._output.content.drop_blank(), self.machine.roles
-        if roles is not None:
-            roles.unmark_last("content", count)
+        if (count := self._output.content.drop_blank()) and self.machine.roles is not None:
+            self.machine.roles.unmark_last("content", count)
 
     def _end_reasoning_early(self, offset: int) -> None:
         self.in_reasoning, self.answer_start = False, offset
@@ -70,9 +69,8 @@ class TurnReader:
     def _report_open_reasoning(self, offset: int) -> None:
         self._output.report("unclosed_reasoning", "the reasoning was not closed", offset, offset)
 
-    def _report_open_section(self, end: int) -> None:
-        if self._unclosed is not None:
-            self._output.report("missing_closer", "the section is not closed", self._unclosed, end)
+    def _report_open_section(self, start: int, end: int) -> None:
+        self._output.report("missing_closer", "the section is not closed", start, end)
 
     def _finish_turn(self) -> None:
         machine, output = self.machine, self._output
@@ -83,7 +81,8 @@ class TurnReader:
             message = "the length limit cut a marker"
             output.report("truncated_marker", message, start, machine.offset)
         if not machine.cut:
-            self._report_open_section(machine.offset)
+            if self._unclosed is not None:
+                self._report_open_section(self._unclosed, machine.offset)
             if self.in_reasoning and output.reasoning.rope.tail:
                 self._end_reasoning_early(machine.offset)
         if self._met_calls:

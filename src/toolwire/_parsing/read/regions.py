@@ -54,8 +54,8 @@ class RegionReader(BlockReader):
             found = yield state
             self.reasoning_end = machine.offset if found is END else machine.match_offset
             match found:
-                case ReasoningCloser(trail):
-                    yield from self._close_reasoning(trail)
+                case ReasoningCloser():
+                    yield from self._close_reasoning(found.trail)
                 case SectionStart() | ShortCall() | BareCall() if self._begins_calls(found):
                     yield from self._read_block_in_reasoning(found)
                 case InProse.ANSWER:
@@ -102,9 +102,11 @@ class RegionReader(BlockReader):
         while True:
             machine.sink = self._output.content
             match found := (yield plan.content):
+                case SectionStart():
+                    yield from self._read_block(found)
                 case _ if found is END:
                     return
-                case SectionStart() | ShortCall() | BareCall() if self._begins_calls(found):
+                case ShortCall() | BareCall() if self._begins_calls(found):
                     yield from self._read_block(found)
                 case Stray():
                     self._judge_stray(found)

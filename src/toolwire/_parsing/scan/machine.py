@@ -6,6 +6,7 @@ rest all happen here, so readers are written as if the whole output were at hand
 """
 
 import re
+import sys
 from collections.abc import Callable, Generator
 from typing import Protocol, TypeAlias, TypeVar
 
@@ -24,6 +25,7 @@ NEVER: Callable[[str], bool] = ().__contains__
 MAX_PASSED = 255
 """Pieces that may go round the machine before they are joined, since each is an object."""
 
+_NOT_RECORDING = sys.maxsize
 _NO_EDGE, _NO_MATCH = Edge(END), next(re.finditer("", ""))
 
 
@@ -105,7 +107,7 @@ class Machine:
         self.edge, self.match, self.matched_from = _NO_EDGE, _NO_MATCH, 0
         """The last edge that matched, and where it began with its lead."""
         self._tape: Rope | None = None
-        self._mark = self._taped = 0
+        self._mark = self._taped = _NOT_RECORDING
 
     def start(self, reader: Reader[None]) -> None:
         self._reader = reader
@@ -143,7 +145,8 @@ class Machine:
         while self.pos < self.end and (found := state.scan(self)) is not None:
             state = send(found)
         self._state, pos = state, self.pos
-        self._tape_up_to(pos)
+        if self.base + pos > self._taped:
+            self._add_to_tape(self.text[self._taped - self.base : pos])
         self.base += pos
         self.text, self.pos, self.match = self.text[pos:-1], 0, _NO_MATCH
         event = self.sink.event if self.sink.is_ready else None
@@ -167,18 +170,18 @@ class Machine:
                     self.cut, found = cut, END
                 state = send(found)
         except StopIteration:
-            self._tape = None
+            self.record(None)
 
     def settle(self) -> None:
         """Account for the text that went round the machine."""
         text = "".join(self.passed)
         self.passed.clear()
         self.sink.keep(text)
-        self.mark(self.sink.role, self.base, self.base + len(text))
+        if self.roles is not None:
+            self.roles.mark(self.sink.role, self.base, self.base + len(text))
         self.base += len(text)
-        if self._tape is not None and self.base > self._taped:  # text read again is taped already
-            self._tape.add(text[max(self._taped + len(text) - self.base, 0) :])
-            self._taped = self.base
+        if self.base > self._taped:  # text that is read again is taped already
+            self._add_to_tape(text[self._taped - self.base :])
 
     @property
     def offset(self) -> int:
@@ -242,23 +245,28 @@ class Machine:
         if len(text) <= self.pos:
             self.pos -= len(text)
             return
-        self._tape_up_to(self.pos)
+        self._tape_what_is_read()
         shift = len(text) - self.pos
         self.text = text + self.text[self.pos :]
         self.base, self.end, self.pos = self.base - shift, self.end + shift, 0
 
     def record(self, offset: int | None) -> None:
         """Keep the raw text from `offset`, which is in hand, on. None stops it."""
-        self._tape = None if offset is None else Rope()
-        self._mark = self._taped = offset or 0
+        self._tape = None
+        self._mark = self._taped = _NOT_RECORDING if offset is None else offset
 
     def recorded(self) -> tuple[int, str]:
         """Where the recording began, and the raw text read since."""
-        assert self._tape is not None
-        self._tape_up_to(self.pos)
-        return self._mark, self._tape.text()[: self.offset - self._mark]
+        self._tape_what_is_read()
+        return self._mark, self._tape.text()[: self.offset - self._mark] if self._tape else ""
 
-    def _tape_up_to(self, pos: int) -> None:
-        if self._tape is not None and self.base + pos > self._taped:
-            self._tape.add(self.text[self._taped - self.base : pos])
-            self._taped = self.base + pos
+    def _tape_what_is_read(self) -> None:
+        if self.offset > self._taped:
+            self._add_to_tape(self.text[self._taped - self.base : self.pos])
+
+    def _add_to_tape(self, text: str) -> None:
+        self._taped += len(text)
+        if self._tape is None:
+            self._tape = Rope(text)
+        else:
+            self._tape.add(text)

@@ -36,6 +36,6 @@ class Rope:
         return (before + self.tail[-length:])[-length:]
 
     def take(self) -> str:
-        text = self.text()
+        text = self.text() if self._parts else self.tail
         self.tail = ""
         return text

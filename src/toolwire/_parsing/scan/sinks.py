@@ -102,7 +102,7 @@ class Content(Prose):
     def drop_blank(self) -> int:
         """A call stands here. Begin a new stretch, and return how much waited."""
         self.event, self.is_ready = None, False
-        return len(self.blank.take())
+        return len(self.blank.take()) if self.blank.tail else 0
 
     def release_blank(self) -> None:
         if blank := self.blank.take():

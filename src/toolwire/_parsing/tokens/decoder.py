@@ -46,7 +46,12 @@ class Decoder:
         """The text that these ids complete."""
         if type(ids) is list and len(ids) == 1 and type(ids[0]) is int:  # nearly every delta
             text = self._known.get(ids[0])
-            return self._other(as_ids(ids)[0]) if text is None else self._mask(text)
+            if text is None:
+                return self._other(as_ids(ids)[0])
+            if not self._vocabulary.ends_no_control(text):
+                return self._mask(text)
+            self._recent = self._recent[-self._vocabulary.reach :] + text
+            return text
         pieces: list[str] = []
         run: list[str] = []
         known = self._known.get
@@ -119,8 +124,6 @@ class Decoder:
     def _mask(self, text: str) -> str:
         vocabulary, window = self._vocabulary, self._recent + text
         self._recent = window[-vocabulary.reach :]
-        if len(text) < 64 and vocabulary.ends_no_control(text):
-            return text
         start = len(window) - len(text)
         if not vocabulary.spelled.search(window, start):
             return text
