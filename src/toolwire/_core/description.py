@@ -7,13 +7,14 @@ alternative that is only read may have the hole `$any`, for words in a header th
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
+from functools import lru_cache
 from typing import Literal
 
 from .bodies import Body, Elements, Envelope, Json, Keywords, Params, Struct
 from .errors import DescriptionError
 from .limits import MAX_HEADER
-from .soundness import check_calls, check_layout
+from .soundness import CallParts, check_calls, check_layout
 from .template import Templates, are_texts, around, check, check_type, each, is_marker
 
 __all__ = [
@@ -79,7 +80,12 @@ class Calls:
             raise DescriptionError(
                 f'escapes must be pairs of strings, such as (("&", "&amp;"),), not {self.escapes!r}'
             )
-        check_calls(self)
+        check_calls(self._parts())
+
+    def _parts(self) -> CallParts:
+        return CallParts(
+            self.section, self.call, self.separator, self.id, self.bodies, self.is_marked
+        )
 
     @property
     def bodies(self) -> tuple[Body, ...]:
@@ -94,8 +100,8 @@ class Calls:
     @property
     def is_marked(self) -> bool:
         """Whether a marker opens these calls. If none does, they count only before any content."""
-        opener = around(each(self.section)[0], "calls", "call")[0]
-        return is_marker(opener + around(each(self.call)[0], "body")[0])
+        opener = around((*each(self.section), "")[0], "calls", "call")[0]
+        return is_marker(opener + around((*each(self.call), "")[0], "body")[0])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -207,7 +213,10 @@ class Format:
             check_type("messages", self.messages, Messages)
         if self.end and not is_marker(self.end):
             raise DescriptionError(f"end {self.end!r} must be a marker, or be left out")
-        check_layout(self)
+        regions = {"reasoning": self.reasoning, "content": self.content}
+        if self.messages is not None:
+            regions |= {"preamble": self.messages.preamble, "ignored": self.messages.ignored}
+        check_layout(regions, [calls._parts() for calls in each(self.calls)], bool(self.messages))
         if not self.reasoning and (self.starts_in_reasoning or self.opened_by):
             raise DescriptionError("a prompt can open reasoning only if reasoning= describes it")
 
@@ -216,3 +225,9 @@ class Format:
 
     def __repr__(self) -> str:
         return f"<Format {self.name}>"
+
+
+@lru_cache(maxsize=256)
+def without_tools(format: Format) -> Format:
+    """With no tools nothing is a call, so its markup is text, unless it is a message of its own."""
+    return format if format.messages else replace(format, calls=())

@@ -1,16 +1,24 @@
 """What the parts of a description must satisfy together, so that no derivation fails later."""
 
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from .bodies import Elements, Envelope, Keywords, Params
+from .bodies import Body, Elements, Envelope, Keywords, Params
 from .errors import DescriptionError
-from .template import HOLE, around, each, holes, is_marker
-
-if TYPE_CHECKING:
-    from .description import Calls, Format
+from .template import HOLE, Templates, around, each, holes, is_marker
 
 
-def check_calls(calls: "Calls") -> None:
+class CallParts(NamedTuple):
+    """The parts of a `Calls` that depend on each other."""
+
+    section: Templates
+    call: Templates
+    separator: str
+    id: Templates
+    bodies: tuple[Body, ...]
+    is_marked: bool
+
+
+def check_calls(calls: CallParts) -> None:
     """The rules that hold whatever the layout of the turn."""
     for section in each(calls.section) or ("",):
         _check_section(
@@ -53,7 +61,7 @@ def _check_section(section: str, *, is_bare: bool) -> None:
         )
 
 
-def _check_call(calls: "Calls", call: str) -> None:
+def _check_call(calls: CallParts, call: str) -> None:
     head, closer = around(call, "body")
     if set(holes(closer)) - {"name"} or closer.rstrip().endswith(("$name", "${name}")):
         raise DescriptionError(
@@ -76,26 +84,22 @@ def _check_call(calls: "Calls", call: str) -> None:
             )
 
 
-def check_layout(format: "Format") -> None:
+def check_layout(regions: dict[str, Templates], styles: list[CallParts], messages: bool) -> None:
     """Each part of a turn must be known by how it begins, and have an end."""
-    messages = format.messages
-    regions = {"reasoning": format.reasoning, "content": format.content}
-    if messages is not None:
-        regions |= {"preamble": messages.preamble, "ignored": messages.ignored}
     openers: dict[str, str] = {}
     for field, templates in regions.items():
         for template in each(templates):
-            _check_region(field, template, is_message=messages is not None)
+            _check_region(field, template, is_message=messages)
             opener = around(template, "text")[0].strip()
             if field != "preamble" or openers.get(opener) != "content":
                 _claim(openers, opener, field)
-    for calls in each(format.calls):
+    for calls in styles:
         for section in each(calls.section):
             opener, closer = around(section, "calls", "call")
             for call in each(calls.call):
                 start = opener.strip() or around(call, "body")[0].strip()
                 _claim(openers, start if messages else HOLE.split(start)[0].strip(), "calls")
-                if messages is None:
+                if not messages:
                     _check_in_prose(calls, section, call, "call" in holes(section) and bool(closer))
 
 
@@ -119,7 +123,7 @@ def _claim(openers: dict[str, str], opener: str, field: str) -> None:
         )
 
 
-def _check_in_prose(calls: "Calls", section: str, call: str, is_enclosed: bool) -> None:
+def _check_in_prose(calls: CallParts, section: str, call: str, is_enclosed: bool) -> None:
     """Outside messages, calls stand among text, so only their own markers can delimit them."""
     opener = around(section, "calls", "call")[0].strip()
     head, closer = (side.strip() for side in around(call, "body"))

@@ -1,7 +1,6 @@
 """What an engine's model and request say about the format and the state that a turn starts in."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -28,12 +27,6 @@ def _variant(format: Format, model: str) -> Format:
     except UnknownFormatError:
         return format
     return found if found.name == format.name else format
-
-
-@lru_cache(maxsize=256)
-def without_tools(format: Format) -> Format:
-    """With no tools nothing is a call, so its markup is text, unless it is a message of its own."""
-    return format if format.messages else replace(format, calls=())
 
 
 def tail_of(format: Format, ids: Sequence[int], tokenizer: Any) -> str:

@@ -6,11 +6,11 @@ from typing import Any
 
 from sglang.srt.parser.reasoning_parser import BaseReasoningFormatDetector, StreamingParseResult
 
-from .._core.description import Format
+from .._core.description import Format, without_tools
 from .._core.markers import markers_of
 from .._parsing import Start
 from .halves import ReasoningHalf, WithoutCalls, ignore
-from .models import start_from, variant_for, without_tools
+from .models import start_from, variant_for
 from .sglang_server import prompted, wrap_handlers
 from .sglang_tools import log
 

@@ -9,13 +9,13 @@ from vllm.entrypoints.generate.base.protocol import DeltaMessage
 from vllm.parser.abstract_parser import _xgrammar_supports, structured_outputs_to_format
 from vllm.parser.engine.parser_engine import ReasoningEnd
 
-from .._core.description import Format
+from .._core.description import Format, without_tools
 from .._core.markers import markers_of
 from .._parsing import Start
 from .gate import Gate
 from .grammars import answer_tag
 from .halves import ReasoningHalf
-from .models import start_from, tail_of, variant_for, without_tools
+from .models import start_from, tail_of, variant_for
 from .vllm_tools import GRAMMAR_START, Handover, constrain, keep_markers, log, tools_of
 
 

@@ -20,7 +20,7 @@ from vllm.tool_parsers.tool_strict_level import ToolStrictLevel
 from vllm.tool_parsers.utils import get_function_tools
 from xgrammar import StructuralTag
 
-from .._core.description import Format
+from .._core.description import Format, without_tools
 from .._core.errors import GrammarError
 from .._core.events import ArgumentsDelta, ContentDelta
 from .._core.request import read_choice
@@ -28,7 +28,7 @@ from .._core.tools import read_tools
 from .._parsing import Start
 from .grammars import Tag, calls_tag
 from .halves import CallHalf, CallPiece, Segment, joined, read_calls
-from .models import variant_for, without_tools
+from .models import variant_for
 
 log = init_logger("vllm.toolwire").warning
 

@@ -112,11 +112,6 @@ class Generator:
         self._grammars = Grammars(self.format, backend.dialect, self.helpers)
         self._always_constrain, self._whole_calls = always_constrain, whole_calls
         self._logged_fields: set[str] = set()
-        # A client that offers no tools expects no calls. Their markup is then text, unless each
-        # is a message of its own, which is dropped.
-        self._without_calls = (
-            self.format if self.format.messages else replace(self.format, calls=())
-        )
 
     async def start(self, task: Task) -> Generation:
         """Returns once the backend has accepted the request."""
@@ -129,7 +124,7 @@ class Generator:
         grammar = await self._grammar(constraint, prompt, notes)
         offered = [] if constraint.choice.mode == "none" else task.tools
         parser = Parser(
-            self.format if task.tools else self._without_calls,
+            self.format if task.tools else without_tools(self.format),
             tools=offered,
             prompt=prompt.tail,
             stream_arguments=task.stream and not self._whole_calls,

@@ -1,6 +1,5 @@
 """`POST /v1/parse`: the parser, for callers in other languages."""
 
-from dataclasses import asdict
 from typing import Any, Literal
 
 from pydantic import ConfigDict, Field

@@ -74,7 +74,7 @@ class ElementsBody:
         element = path[-1]
         if found is END:
             raise BrokenCallError(f"the element {element.name!r} is not closed")
-        elif found is _OPENER and self._is_next_argument(machine, path, call):
+        if found is _OPENER and self._is_next_argument(machine, path, call):
             machine.unread(machine.matched())
             _close(path, None, call)
         elif self._is_data(found, path):
