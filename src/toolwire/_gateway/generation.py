@@ -9,6 +9,7 @@ from typing import TypeAlias
 from msgspec import Raw
 
 from .._chat_template import ChatTemplate
+from .._core.description import without_tools
 from .._core.events import Event
 from .._parser import Parser
 from .._protocols.encoder import Outcome
