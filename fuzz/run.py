@@ -8,7 +8,6 @@ import argparse
 import random
 import re
 import sys
-from dataclasses import fields, is_dataclass
 from functools import cache, partial
 from pathlib import Path
 
@@ -26,7 +25,7 @@ for module in [name for name in sys.modules if name.partition(".")[0] == "toolwi
     del sys.modules[module]
 
 from degenerate_cases import written  # noqa: E402
-from kinds import TYPICAL, formats_of  # noqa: E402
+from kinds import TYPICAL, formats_of, literals  # noqa: E402
 from oracle import TOOL_SETS, check  # noqa: E402
 from samples import SAMPLES  # noqa: E402
 
@@ -64,17 +63,6 @@ def case_of(data: bytes, formats: list[str]) -> tuple[str, str, dict[str, object
         "step": step % 16 + 1,
     }
     return text, formats[which % len(formats)], options
-
-
-def literals(description: object) -> list[str]:
-    """Every piece of every template in a description, the ones that are only read too."""
-    if isinstance(description, str):
-        return re.split(r"\$\{?\w+\}?", description)
-    if is_dataclass(description):
-        names = {field.name for field in fields(description)} - {"name", "aliases", "models"}
-        description = tuple(getattr(description, name) for name in names)
-    parts = description if isinstance(description, tuple) else ()
-    return [literal for part in parts for literal in literals(part)]
 
 
 @cache

@@ -1,5 +1,8 @@
 """The formats, grouped by the parts of the parser that read them."""
 
+import re
+from dataclasses import fields, is_dataclass
+
 from extent import by_extent
 
 import toolwire
@@ -50,3 +53,14 @@ def kind_of(format):
 
 def formats_of(kind):
     return [format.name for format in toolwire.list_formats() if kind_of(format) == kind]
+
+
+def literals(description):
+    """Every piece of every template in a description, the ones that are only read too."""
+    if isinstance(description, str):
+        return re.split(r"\$\{?\w+\}?", description)
+    if is_dataclass(description):
+        names = {field.name for field in fields(description)} - {"name", "aliases", "models"}
+        description = tuple(getattr(description, name) for name in names)
+    parts = description if isinstance(description, tuple) else ()
+    return [literal for part in parts for literal in literals(part)]

@@ -3,6 +3,7 @@
 import json
 import re
 
+from refusals import in_plain_words, loses_a_type, reason_to_refuse
 from samples import TOOLS
 from support import codes, essence, split, stream, tool, tool_with
 
@@ -65,27 +66,44 @@ def check(text, format, *, cut=0, step=1, stream_arguments=True, **options):
         streamed, _ = stream(deltas, format, stream_arguments=stream_arguments, **options)
         assert essence(streamed) == essence(turn), "the split changes the turn"
 
+    check_cut(text, cut, turn, format, options)
+    check_round_trip(turn, format, options.get("tools"), options.get("in_reasoning"))
+    return turn
+
+
+def check_cut(text, cut, turn, format, options):
+    """The text up to `cut` gives no call that the whole text does not give."""
     early = toolwire.parse(text[:cut], format, **options | {"finish_reason": "length"})
     early_calls = exact_calls(early)
     # A call that needs no closer is whole at its last bracket, though later text may disown it.
     call_end = len(text[:cut].rstrip().removesuffix(",").rstrip())
     goes_on = re.match(r'\s*(\}\s*)*,\s*("|$)', text[call_end:])
-    is_disowned = text.endswith(("}", ")"), 0, call_end) and (
-        goes_on or "malformed_call" in codes(turn)
+    is_refused = any(
+        d.code == "malformed_call" and d.start < call_end <= d.end and cut < len(text)
+        for d in turn.diagnostics
     )
+    is_disowned = text.endswith(("}", ")"), 0, call_end) and (goes_on or is_refused)
     kept = early_calls[:-1] if is_disowned else early_calls
     assert kept == exact_calls(turn)[: len(kept)], "a cut call was completed"
-    check_round_trip(turn, format, options)
-    return turn
 
 
-def check_round_trip(turn, format, options):
-    options = {name: options.get(name) for name in ("tools", "in_reasoning")}
-    try:
-        text = toolwire.render(turn, format, **options)
-    except toolwire.RenderError:
-        return  # a broken block that came back as content, say
-    again = toolwire.parse(text, format, **options)
+def check_round_trip(turn, format, tools, in_reasoning):
+    """The turn is read back as it was, or has a reason not to render. In plain words it must."""
+    format = toolwire.get_format(format)
+    # With no tools `render` assumes a schema that fits, which the text is not read back with here.
+    if tools is not None or not loses_a_type(turn, format, tools):
+        try:
+            _read_back(turn, format, tools=tools, in_reasoning=in_reasoning)
+            return
+        except toolwire.RenderError as error:
+            if reason_to_refuse(turn, format, tools) is None:
+                raise AssertionError(f"refused for no reason: {error}") from None
+    plain, tools = in_plain_words(turn, format)
+    _read_back(plain, format, tools=tools, in_reasoning=in_reasoning)
+
+
+def _read_back(turn, format, **options):
+    again = toolwire.parse(toolwire.render(turn, format, **options), format, **options)
     content = None if turn.tool_calls and (turn.content or "").isspace() else turn.content
     assert (again.reasoning, again.content) == (turn.reasoning, content), "render changes text"
     assert exact_calls(again) == exact_calls(turn), "render changes calls"

@@ -28,6 +28,18 @@ def tool_with(name, parameters):
     return {"type": "function", "function": {"name": name, "parameters": parameters}}
 
 
+def schema_of(value):
+    """The schema that asks for just this shape, with its keys in this order."""
+    if isinstance(value, dict):
+        properties = {key: schema_of(member) for key, member in value.items()}
+        return {"type": "object", "properties": properties, "required": list(value)}
+    if isinstance(value, list):
+        items = {"prefixItems": [schema_of(item) for item in value]} if value else {}
+        return {"type": "array", **items}
+    kinds = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
+    return {"type": kinds[type(value)]}
+
+
 def strict_loads(text):
     def refuse(constant):
         raise ValueError(constant)

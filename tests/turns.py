@@ -3,7 +3,7 @@
 import json
 
 from hypothesis import strategies as st
-from support import tool_with
+from support import schema_of, tool_with
 
 import toolwire
 
@@ -29,18 +29,6 @@ def values(nullable):
         lambda inner: st.lists(inner, max_size=3) | st.dictionaries(keys, inner, max_size=3),
         max_leaves=6,
     )
-
-
-def schema_of(value):
-    """The schema that asks for just this shape, with its keys in this order."""
-    if isinstance(value, dict):
-        properties = {key: schema_of(member) for key, member in value.items()}
-        return {"type": "object", "properties": properties, "required": list(value)}
-    if isinstance(value, list):
-        items = {"prefixItems": [schema_of(item) for item in value]} if value else {}
-        return {"type": "array", **items}
-    kinds = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
-    return {"type": kinds[type(value)]}
 
 
 @st.composite
