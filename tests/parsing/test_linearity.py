@@ -7,22 +7,22 @@ from pathlib import Path
 
 import pytest
 from degenerate_cases import long_values, outputs
-from extent import some
+from extent import by_extent, some
 from kinds import TYPICAL
 
 COUNT_WORK = Path(__file__).parents[1] / "count_work.py"
 SIZE = 4000
 """Well past the 1,024 characters that may be held back and read again."""
-MAX_GROWTH = 2
-"""Of the work for each character. It is 1 if linear, and 4 if quadratic."""
+MAX_GROWTH = {"whole": 1.4, "streamed": 2, "ids": 2}
+"""Of the work for each character: 1 if linear, 4 if quadratic. A stream's held start is cheaper."""
 NEGLIGIBLE = {"lines": 0.05, "scanned": 0.5, "allocated": 8}
 """For each character. Below this, one more pass or copy would look like growth."""
 
 
 def labels_for(name):
     """In a full run, every case in every way."""
-    is_tried_further = name in some(TYPICAL.values(), 2)
-    always = ["a long file", *["many calls"] * is_tried_further]
+    is_tried_further = name in by_extent(quick=("hermes", "qwen3_coder"), full=TYPICAL.values())
+    always = ["a long file", *["many calls", "many keys"] * is_tried_further]
     others = [case for case in outputs(name) | long_values(name) if case not in always]
     cases = always + some(others, 1, seed=name)
     labels = [f"{way}: {case}" for case in cases for way in ("whole", "streamed")]
@@ -40,6 +40,6 @@ def test_the_work_for_each_character_does_not_grow(name):
         assert any(large[measure] for _, large in counts.values()), f"{measure} is not counted"
         for label, sizes in counts.items():
             small, large = (work[measure] / work["length"] for work in sizes)
-            if large > MAX_GROWTH * max(small, floor):
+            if large > MAX_GROWTH[label.partition(":")[0]] * max(small, floor):
                 grown.append(f"{label}: {measure} per character, {small:.1f} to {large:.1f}")
     assert not grown, "\n".join(grown)
