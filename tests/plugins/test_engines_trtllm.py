@@ -76,6 +76,12 @@ def test_a_new_call_comes_as_one_item(parsers):
     assert (item.name, item.parameters) == ("find", '{"q": "')
 
 
+def test_a_call_that_breaks_off_says_so(parsers):
+    parser = parsers("toolwire_kimi_k2")[1]()
+    parser.parse_streaming_increment(SAMPLES["kimi_k2"].partition("tea")[0], TOOLS)
+    assert [call.parameters for call in parser.finish(TOOLS).calls] == ["\n<the call broke off>"]
+
+
 def test_diagnostics_reach_the_engine_log(parsers, caplog):
     parsers("toolwire_kimi_k2")[1]().detect_and_parse(SAMPLES["kimi_k2"], TOOLS[:1])
     assert [(r.name, "unknown_tool" in r.message) for r in caplog.records] == [("TRT-LLM", True)]

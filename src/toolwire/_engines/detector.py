@@ -19,6 +19,8 @@ class Detector:
     call_type: Callable[..., Any]
     info_type: Callable[..., Any]
     log: Log
+    reports_broken_call = False
+    """Whether the engine itself fails a stream in which the model stops inside a call."""
 
     _half: CallHalf | None = None
     _has_calls = False
@@ -74,7 +76,7 @@ class Detector:
         return self._half
 
     def _end(self) -> list[Segment]:
-        return self._half.end() if self._half else []
+        return self._half.end(has_stopped=not self.reports_broken_call) if self._half else []
 
     def _result(self, segment: Segment) -> Any:
         calls = [

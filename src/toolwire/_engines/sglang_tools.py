@@ -24,6 +24,7 @@ log = logging.getLogger("sglang.toolwire").warning
 class ToolParser(Detector, BaseFormatDetector):
     result_type, call_type, info_type = StreamingParseResult, ToolCallItem, StructureInfo
     log = staticmethod(log)
+    reports_broken_call = hasattr(core_types, "ToolCallParseError")  # from 1.0 on
 
     grammar_error: ToolwireError | None = None
     _must_call = False
