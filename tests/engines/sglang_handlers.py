@@ -65,7 +65,7 @@ class ScriptedModel:
         self.grammars = XGrammarGrammarBackend(tokenizer, len(tokenizer), [tokenizer.eos_token_id])
         if flags.reasoning_parser:
             parser = ReasoningParser(flags.reasoning_parser, tokenizer=tokenizer)
-            if parser.detector.get_think_end_token_ids(tokenizer):
+            if parser.detector.think_end_token:
                 self.grammars = ReasonerGrammarBackend(self.grammars, parser, tokenizer)
 
     def _tokens(self, request):
@@ -86,6 +86,8 @@ class ScriptedModel:
     def _configure(self, grammar, params):
         from sglang.srt.constrained.grammar_manager import GrammarManager
 
+        if not hasattr(GrammarManager, "_apply_request_reasoning_config"):  # 0.5.18
+            return
         manager = GrammarManager.__new__(GrammarManager)
         manager.scheduler = self
         options = SimpleNamespace(custom_params=params.get("custom_params"))

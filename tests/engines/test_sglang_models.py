@@ -82,6 +82,6 @@ def test_a_forced_call_with_only_one_of_toolwires_parsers(sglang, tmp_path, pars
     sglang.serve(make_checkpoint(tmp_path, "qwen3", plain_template("qwen3", "true")), *parsers)
     model = Model("qwen3", "open" if parsers[1] else "closed", bool(parsers[1]))
     tries = [model.says("No."), model.says(None, GOOD)]
-    tries.append(tries[-1].replace("\n\n", ""))  # SGLang's own grammar allows no blank line
+    tries.append(re.sub(r"\n\n|(?<=:) ", "", tries[-1]))  # as SGLang's own grammar wants it
     reply = route(sglang.url, False, script(*tries), TOOLS).ask(choice="required")
     assert (reply.reasoning.strip(), reply.content, reply.calls) == (model.reasoning, "", [GOOD])

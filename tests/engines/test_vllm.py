@@ -71,6 +71,20 @@ def test_plain_auto_and_none_have_no_grammar():
     assert grammar("kimi_k2", tools=STRICT, tool_choice="none") is None
 
 
+def test_a_server_that_enforces_nothing_refuses_a_constraint(monkeypatch):
+    monkeypatch.setenv("VLLM_ENFORCE_STRICT_TOOL_CALLING", "0")
+    assert grammar("kimi_k2", tools=TOOLS) is None
+    for fields in {"tools": STRICT}, {"tools": TOOLS, "tool_choice": "required"}:
+        with pytest.raises(toolwire.GrammarError, match="this server cannot force a call"):
+            grammar("kimi_k2", **fields)
+
+
+def test_gpt_oss_takes_only_vllms_own_parsers():
+    tokenizer, name = tokenizer_for("gpt_oss"), "toolwire_gpt_oss"
+    with pytest.raises(TypeError, match="Harmony requires GptOss"):
+        ParserManager.get_parser(name, name, True, is_harmony=True, tokenizer=tokenizer)
+
+
 @pytest.mark.parametrize(
     ("fields", "allowed"),
     [
@@ -236,6 +250,7 @@ def given_to_the_grammar(name, text, step):
     state = SimpleNamespace(reasoning_ended=None, reasoner=reasoner(name))
     state.grammar = SimpleNamespace(accept_tokens=lambda _, tokens: given.extend(tokens))
     request = SimpleNamespace(prompt_token_ids=prompt, _all_token_ids=list(prompt), request_id="")
+    request.all_token_ids = request._all_token_ids  # which 0.34 reads
     request.structured_output_request, request.use_structured_output = state, True
     draft = tokenizer.encode(state.reasoner.reasoning_end_str)
     for n in range(0, len(ids), step):
