@@ -38,8 +38,9 @@ PROTOCOLS = {
 OPENER, CLOSER = '<tool_call>\n{"name": "save", "arguments": {"text": "', '"}}\n</tool_call>'
 
 
-def run_backend(listener: socket.socket, tokens: int, rate: float) -> None:
+def run_backend(listener: socket.socket, streams: int, tokens: int, rate: float) -> None:
     """As vLLM would answer. A prompt is one id, the number of its stream."""
+    everyone = asyncio.Barrier(streams)  # so that all are open at once, however slow the machine
 
     def event(text: str, finish_reason: str | None = None) -> bytes:
         choice = {"index": 0, "text": text, "finish_reason": finish_reason}
@@ -58,6 +59,7 @@ def run_backend(listener: socket.socket, tokens: int, rate: float) -> None:
         await response.prepare(request)
         for number in range(tokens):
             if number == tokens // 2:
+                await everyone.wait()
                 await response.write(event(OPENER))
             await response.write(event(f"{stream}/{number}@{time.monotonic():.6f};"))
             await asyncio.sleep(1 / rate)
@@ -115,7 +117,7 @@ async def read_stream(
 
 
 async def run_round(url: str, options: argparse.Namespace, tally: Tally, is_direct: bool) -> None:
-    """Streams start over the first third of one stream's time, so all are open for the rest."""
+    """Streams start over the first third of one stream's time."""
     pause, streams = options.tokens / options.rate / 3 / options.streams, []
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as client:
         start = time.monotonic()
@@ -169,7 +171,7 @@ def main() -> int:
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     listener = socket.create_server(("127.0.0.1", 0), backlog=2048)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    arguments = listener, options.tokens, options.rate
+    arguments = listener, options.streams, options.tokens, options.rate
     multiprocessing.Process(target=run_backend, args=arguments, daemon=True).start()
     backend = f"http://127.0.0.1:{listener.getsockname()[1]}"
     flags = ["--format", "hermes", "--backend", "vllm", "--upstream", backend, "--port", "0"]

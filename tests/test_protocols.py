@@ -11,6 +11,7 @@ import openai
 import pydantic
 import pytest
 from anthropic.lib.streaming._messages import accumulate_event
+from kinds import TRIED
 from openai.lib.streaming.responses import ResponseStreamState
 from samples import CALLS, SAMPLES, TOOLS
 from support import split
@@ -87,7 +88,7 @@ def test_a_number_that_python_cannot_write_keeps_its_digits(digits):
     assert message["content"][0]["input"] == {"q": digits}
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", TRIED)
 def test_streams_add_up_to_the_turn(name):
     pieces = split(SAMPLES[name], range(25, len(SAMPLES[name]), 25))
     events, turn = stream(MessagesStream, pieces, name)
@@ -158,7 +159,7 @@ def test_without_streamed_arguments_a_broken_call_is_no_error():
     ]
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", TRIED)
 def test_whatever_the_damage_only_the_turns_calls_are_closed(name):
     chance, text = random.Random(name), SAMPLES[name]
     for _ in range(8):

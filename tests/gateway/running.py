@@ -17,6 +17,7 @@ import anthropic
 import httpx2
 import openai
 import uvloop
+from extent import by_extent
 from gateway.scripted import PATIENCE
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -28,12 +29,17 @@ from toolwire._gateway.server import build_app
 from toolwire._gateway.upstream import Upstream
 from toolwire._gateway.workers import listen, serve
 
-FULL = bool(os.environ.get("TOOLWIRE_FULL_TESTS"))
+FULL = by_extent(quick=False, full=True)
 HELLO = [{"role": "user", "content": "Hi"}]
 ROUTES = {"chat": "/v1/chat/completions", "messages": "/v1/messages", "responses": "/v1/responses"}
 MANUAL = (Path(__file__).parents[2] / "docs/gateway.md").read_text("utf-8")
 TOOLWIRE = [sys.executable, "-m", "toolwire"]
 _NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # loading them is slow
+
+
+def full_only(test):
+    """For a test that is slow, mostly because it starts processes."""
+    return test if FULL else None
 
 
 class Client:

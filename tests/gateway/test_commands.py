@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from click.testing import CliRunner
-from gateway.running import FULL, MANUAL, TOOLWIRE, as_command, documented
+from gateway.running import MANUAL, TOOLWIRE, as_command, documented, full_only
 from gateway.scripted import PATIENCE, Scripted, encode, scripted
 
 from toolwire import list_formats, render
@@ -193,14 +193,14 @@ BENCHMARKS = {
 }
 
 
+@full_only
 @pytest.mark.parametrize("command", BENCHMARKS)
 def test_the_benchmarks_run(command):
     script, *flags = command.split()
-    flags, words = (flags, BENCHMARKS[command]) if FULL else (["--help"], "--streams")
     arguments = [sys.executable, ROOT / "benchmarks" / script, *flags]
     result = subprocess.run(arguments, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    assert words in result.stdout
+    assert BENCHMARKS[command] in result.stdout
 
 
 def test_the_manuals_parse_request(start):

@@ -1,20 +1,26 @@
 """Backends that fail, and clients that leave or dawdle."""
 
 import json
+import signal
 import socket
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from urllib.parse import urlsplit
 
+import anyio
 import openai
 import pytest
+import uvloop
 from gateway.processes import is_running, work
-from gateway.running import ROUTES, ending_of, events_of, in_thread, request_for, until
+from gateway.running import ROUTES, ending_of, events_of, full_only, in_thread, request_for, until
 from gateway.scripted import PATIENCE, Scripted, die, hang
 from samples import TOOLS
 from support import tool
+
+from toolwire._gateway.offload import Helpers
 
 COMPLETIONS = "/v1/completions"
 
@@ -254,6 +260,7 @@ def strict(**properties):
     return declared
 
 
+@full_only
 def test_a_costly_pattern_holds_up_no_other_request(start, monkeypatch):
     monkeypatch.setattr("toolwire._gateway.generation._CHECK_SECONDS", 1)
     backend, client = start()
@@ -273,6 +280,7 @@ def test_a_costly_pattern_holds_up_no_other_request(start, monkeypatch):
     assert (error["code"], "too long to check" in error["message"]) == ("constraint_violated", True)
 
 
+@full_only
 def test_parsing_stops_when_its_client_leaves(start, monkeypatch, tmp_path):
     _, client = start()
     monkeypatch.setattr("toolwire._gateway.server.answer_parse", partial(work, tmp_path / "pid"))
@@ -282,6 +290,23 @@ def test_parsing_stops_when_its_client_leaves(start, monkeypatch, tmp_path):
         connection.sendall((head + body).encode())
         until((tmp_path / "pid").exists)
     until(lambda: not is_running(int((tmp_path / "pid").read_text())))
+
+
+@full_only
+def test_a_helper_that_cannot_start_is_not_the_requests_fault(monkeypatch, tmp_path):
+    (main := tmp_path / "main.py").write_text("raise OSError")
+    monkeypatch.setattr(sys.modules["__main__"], "__file__", str(main), raising=False)
+    with pytest.raises(anyio.BrokenWorkerProcess):
+        uvloop.run(Helpers(1).run(False, int))
+
+
+@full_only
+def test_a_signal_to_every_process_lets_a_helper_finish():
+    async def signalled():
+        helpers, numbers = Helpers(PATIENCE), (signal.SIGINT, signal.SIGTERM)
+        return [await helpers.run(False, signal.raise_signal, number) for number in numbers]
+
+    assert uvloop.run(signalled()) == [None, None]
 
 
 def test_concurrent_streams_stay_apart(start):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx2
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -55,6 +56,21 @@ def test_formats(home):
 
 def test_help_loads_every_command_without_the_extras(home):
     assert "parse" in run("venv/bin/toolwire", "--help", cwd=home)
+
+
+def test_the_gateway_extra_is_enough_to_serve(tmp_path):
+    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
+    package = f"{wheel(tmp_path)}[gateway]"
+    run("venv/bin/pip", "install", "-q", "--no-compile", package, cwd=tmp_path)
+    command = "venv/bin/toolwire serve -f hermes --backend vllm --upstream 127.0.0.1:1 --port 0"
+    options = {"cwd": tmp_path, "env": ENVIRONMENT, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command.split(), "--workers", "2"], **options) as server:
+        try:
+            url, text = server.stdout.readline().split()[-1], "a" * 100_000  # for a helper process
+            answer = httpx2.post(f"{url}/parse", json={"text": text}, trust_env=False, timeout=120)
+        finally:
+            server.terminate()
+    assert (answer.json()["message"]["content"], server.returncode) == (text, 0)
 
 
 def test_the_package_is_typed_and_brings_no_torch(home):

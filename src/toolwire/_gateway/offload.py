@@ -40,10 +40,15 @@ class Helpers:
         try:
             return await to_process.run_sync(work, cancellable=True, limiter=self._limiter)
         except BrokenWorkerProcess as error:
+            if error.args:  # it has a message only if the process could not start
+                raise
             raise TooCostlyError(self._seconds) from error
 
 
 def _within(seconds: int, work: Callable[[], T]) -> T:
+    # Ctrl-C and systemd signal every process, and the gateway then finishes what is under way.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
     if not hasattr(signal, "setitimer"):  # on Windows only the client's leaving ends it
         return work()
     signal.setitimer(signal.ITIMER_PROF, seconds)  # nothing handles its signal, so that kills

@@ -1,6 +1,7 @@
 """The processes that serve an application, and how they stop."""
 
 import asyncio
+import gc
 import logging
 import multiprocessing
 import os
@@ -28,13 +29,16 @@ _ACCEPTS = 16
 _BACKLOG = 2048
 _IDLE_SECONDS = 75  # longer than SDKs and load balancers keep a connection, so they close it
 _OPEN_FILES = 65_536
+_PASSES_TO_READ = 4
 _RESTART_SECONDS = 0.5
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    return socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    listener.setblocking(False)  # or `dup` makes it block, in every worker, since they share it
+    return listener
 
 
 async def serve(app: web.Application, listener: socket.socket, stop: asyncio.Event) -> None:
@@ -51,6 +55,11 @@ async def serve(app: web.Application, listener: socket.socket, stop: asyncio.Eve
     for each in [listener, *(listener.dup() for _ in range(_ACCEPTS - 1))]:
         await web.SockSite(runner, each, backlog=_BACKLOG).start()
     await stop.wait()
+    for site in runner.sites:
+        await site.stop()
+    # aiohttp would wait for ever on a connection that it has accepted and not begun to read.
+    for _ in range(_PASSES_TO_READ):
+        await asyncio.sleep(0)
     await runner.cleanup()
 
 
@@ -75,6 +84,7 @@ def run(app: web.Application, listener: socket.socket, supervisor: int | None = 
         await serve(app, listener, stop)
 
     _allow_many_connections()
+    gc.freeze()  # or every full collection walks all that was imported, while streams wait
     with asyncio.Runner(loop_factory=new_event_loop) as runner:
         runner.run(main())
 
