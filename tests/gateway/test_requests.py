@@ -7,13 +7,13 @@ from urllib.parse import urlsplit
 
 import openai
 import pytest
-from gateway.running import HELLO, Client, as_command
+from gateway.running import HELLO, Client, as_command, full_only
 from gateway.scripted import Scripted, scripted
 from samples import TOOLS
 from support import tool
 
 import toolwire
-from toolwire._gateway.bodies import MAX_BODY_BYTES, MAX_TOOLS
+from toolwire._gateway.bodies import MAX_BODY_BYTES, MAX_MESSAGES, MAX_TOOLS, MAX_VALUES
 from toolwire._gateway.markers import turn_markers
 
 CHAT = "/v1/chat/completions"
@@ -102,6 +102,26 @@ def test_a_large_request_is_read_and_refused_as_a_small_one_is(start, protocol):
     assert response.json()["error"]["message"].startswith("top_p: ")
 
 
+@full_only
+def test_too_many_messages_are_a_full_context(start, protocol):
+    backend, client = start("llamacpp")
+    field = "input" if protocol == "responses" else "messages"
+    assert client.outcome(protocol, **{field: HELLO * MAX_MESSAGES}) == "ok"
+    backend.requests.clear()
+    error = client.send(protocol, **{field: HELLO * (MAX_MESSAGES + 1)}).json()["error"]
+    assert (error["code"], backend.requests) == ("context_length_exceeded", [])
+    assert error["message"].startswith("prompt is too long") == (protocol == "messages")
+
+
+def test_too_many_values_besides_the_history_are_refused(start, protocol):
+    backend, client = start()
+    many = [0] * MAX_VALUES
+    for fields in ({"tools": [tool("f", q={"enum": many})]}, {"unknown": many}):
+        error = client.send(protocol, **fields).json()["error"]
+        assert f"over {MAX_VALUES} JSON values" in error["message"]
+    assert backend.requests == []
+
+
 def test_a_format_without_calls_takes_no_tools(start):
     _, client = start(format="kimi")
     assert client.post(tools=TOOLS).json()["error"]["param"] == "tools"
@@ -120,6 +140,22 @@ def test_a_body_that_grows_too_large_is_refused(start, path):
     _, client = start()
     response = client.http.post(path, content=iter([b" " * MAX_BODY_BYTES, b"{}"]))
     assert (response.status_code, response.json()["error"]["code"]) == (413, "body_too_large")
+
+
+def test_a_route_may_end_in_a_slash(start):
+    _, client = start()
+    assert client.http.post(f"{CHAT}/", json={"messages": HELLO}).status_code == 200
+    assert client.http.head("/v1/models/").status_code == 200
+
+
+def test_unknown_fields_of_options_and_tools_are_logged_once(start, caplog):
+    _, client = start()
+    tools = [{"name": "f", "input_schema": {}, "input_examples": [{}]}]
+    for _ in range(2):
+        client.message(tools=tools)
+        client.response(text={"verbosity": "low"})
+    logged = [record.args[0] for record in caplog.records]
+    assert logged == ["tools.input_examples", "text.verbosity"]
 
 
 def test_other_routes_fail_in_openais_shape(start):
@@ -144,6 +180,7 @@ def test_each_protocol_takes_its_own_key(start):
         assert status(path, **{"x-api-key": "s3cret"}) == (200 if path in anthropics else 401)
 
 
+@full_only
 def test_keys():
     keys = {"TOOLWIRE_API_KEY": "front-s3cret\n", "TOOLWIRE_UPSTREAM_API_KEY": "back-s3cret"}
     with (

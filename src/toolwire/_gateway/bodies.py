@@ -12,6 +12,9 @@ from .errors import invalid
 
 MAX_BODY_BYTES = 16 * 2**20
 MAX_TOOLS = 512
+# What a request leaves for the event loop to walk, while other streams wait.
+MAX_MESSAGES = 20_000
+MAX_VALUES = 100_000
 
 # An escaped backslash and a whole pair are matched only so that they are passed over.
 _LONE_SURROGATE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.I)
@@ -45,6 +48,12 @@ def only(*values: object) -> Any:
         return value
 
     return AfterValidator(check)
+
+
+def count_values(value: object) -> int:
+    """The JSON values in it, at every depth."""
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + sum(map(count_values, inner))
 
 
 def read_json(data: bytes) -> tuple[Any, bool]:

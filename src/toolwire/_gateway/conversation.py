@@ -12,8 +12,8 @@ from pydantic import Field
 from .._core.errors import GrammarError
 from .._core.request import read_choice, read_response_format
 from .._protocols.encoder import Alias
-from .bodies import MAX_TOOLS, Fields, read_json
-from .errors import invalid
+from .bodies import MAX_MESSAGES, MAX_TOOLS, MAX_VALUES, Fields, count_values, read_json
+from .errors import ContextError, invalid
 from .task import JsonObject, Task
 
 _MAX_WARNINGS = 20
@@ -161,6 +161,7 @@ class Conversation:
         if not self.messages:
             raise invalid("body", "the conversation is empty")
         tools = [{"type": "function", "function": function} for function in self._tools.values()]
+        self._check_size([tools, tool_choice, fields])
         try:
             choice = read_choice(tool_choice, self._tools)
         except GrammarError as error:
@@ -179,6 +180,14 @@ class Conversation:
             size=self._size,
             **fields,
         )
+
+    def _check_size(self, besides_messages: list[Any]) -> None:
+        count = sum(1 + len(message.get("tool_calls", ())) for message in self.messages)
+        if count > MAX_MESSAGES:  # as a full context, on which an agent shortens its history
+            message = f"the history has {count} messages and calls, over {MAX_MESSAGES}"
+            raise ContextError(message, None, None)
+        if self._size > MAX_VALUES and count_values(besides_messages) > MAX_VALUES:
+            raise invalid("body", f"besides its history, it has over {MAX_VALUES} JSON values")
 
 
 def full_name(name: str, namespace: str | None) -> str:

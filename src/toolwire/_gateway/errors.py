@@ -35,6 +35,9 @@ class ContextError(GatewayError):
         super().__init__(400, "context_length_exceeded", message)
         self.prompt, self.context = prompt, context
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ContextError, (str(self), self.prompt, self.context)
+
 
 def invalid(param: str, reason: str, code: str = "invalid_request") -> GatewayError:
     return GatewayError(400, code, f"{param}: {reason}", param=param)

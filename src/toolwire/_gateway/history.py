@@ -1,6 +1,6 @@
 """Call ids in a conversation, spelled as the model would have spelled them."""
 
-import re
+from collections import deque
 from itertools import count
 
 from .._core.description import Calls, Format
@@ -15,7 +15,7 @@ def with_native_ids(format: Format, messages: list[JsonObject]) -> list[JsonObje
         return messages
     taken = {call["id"] for message in messages for call in message.get("tool_calls", ())}
     unused = count()
-    awaited: dict[str | None, list[str]] = {}
+    awaited: dict[str | None, deque[str]] = {}
     renamed = [*map(dict, messages)]
     for message in renamed:
         if "tool_calls" in message:
@@ -27,10 +27,10 @@ def with_native_ids(format: Format, messages: list[JsonObject]) -> list[JsonObje
                 while native in taken:
                     native = _spell(calls, name, next(unused))
                 call["id"] = native
-            awaited.setdefault(id, []).append(call["id"])
+            awaited.setdefault(id, deque()).append(call["id"])
         # Calls that share an id are answered in order.
         if ids := awaited.get(message.get("tool_call_id")):
-            message["tool_call_id"] = ids.pop(0) if len(ids) > 1 else ids[0]
+            message["tool_call_id"] = ids.popleft() if len(ids) > 1 else ids[0]
     return renamed
 
 
@@ -44,5 +44,6 @@ def _spell(calls: Calls, name: str, index: int) -> str:
 def _is_native(calls: Calls, name: str, id: str) -> bool:
     if calls.id:
         before, after = (fill(part, name=name) for part in around(each(calls.id)[0], "index"))
-        return bool(re.fullmatch(f"{re.escape(before)}[0-9]+{re.escape(after)}", id))
+        index = id.removeprefix(before).removesuffix(after)
+        return id == before + index + after and index.isascii() and index.isdigit()
     return len(id) == calls.id_length and id.isascii() and id.isalnum()

@@ -1,16 +1,17 @@
 """`POST /v1/parse`: the parser, for callers in other languages."""
 
-from typing import Any, Literal
+from collections import Counter
+from typing import Any, Literal, NamedTuple
 
 from pydantic import ConfigDict, Field
 
 from .._core.description import Format
 from .._core.errors import ToolError, UnknownFormatError
-from .._core.events import as_result
+from .._core.events import Code, as_result
 from .._parser import parse
 from .bodies import MAX_TOOLS, Fields, read_body
 from .errors import invalid
-from .task import JsonObject
+from .json_bytes import dump
 
 
 class _ParseRequest(Fields):
@@ -24,8 +25,14 @@ class _ParseRequest(Fields):
     finish_reason: Literal["stop", "length", "tool_calls"] = "stop"
 
 
-def answer_parse(body: bytes, format: Format, reasoning_field: str) -> JsonObject:
+class Parsed(NamedTuple):
+    json: bytes
     """The same object that `toolwire parse` prints."""
+    calls: int
+    diagnostics: Counter[Code]
+
+
+def answer_parse(body: bytes, format: Format, reasoning_field: str) -> Parsed:
     request, was_mended = read_body(_ParseRequest, body)
     if was_mended:  # the text would not be the caller's any more
         raise invalid("body", "not valid JSON in UTF-8: it holds half of a surrogate pair")
@@ -35,4 +42,5 @@ def answer_parse(body: bytes, format: Format, reasoning_field: str) -> JsonObjec
         raise invalid("format", str(error)[:500]) from None
     except ToolError as error:
         raise invalid("tools", str(error)) from None
-    return as_result(turn, reasoning_field)
+    codes = Counter(diagnostic.code for diagnostic in turn.diagnostics)
+    return Parsed(dump(as_result(turn, reasoning_field)), len(turn.tool_calls), codes)

@@ -4,6 +4,7 @@ The template may be the backend's, of which nothing is known but what it renders
 ask it what it takes, each only once a request has that shape.
 """
 
+import asyncio
 import re
 import time
 from collections.abc import Hashable
@@ -23,6 +24,7 @@ from .task import Task
 _EFFORTS = ("max", "xhigh", "high", "medium", "low", "minimal")
 _REFUSALS = ("invalid_request", "backend_rejected", "backend_error")  # llama-server's is a 500
 _SMALL_BYTES = 2**14
+_FEW_MESSAGES = 500
 _REMEMBERED_SECONDS = 600  # the backend may be restarted with another template
 _REMEMBERED_MODELS = 64
 
@@ -113,6 +115,8 @@ class Prompter:
         return self._with_switches(task)
 
     async def _rewritten(self, task: Task, known: _Knowledge, key: int, rewrite: Rewrite) -> Task:
+        if len(task.messages) > _FEW_MESSAGES:
+            await asyncio.sleep(0)  # other streams go on between rewrites
         changed = rewrite.apply(task)
         if changed == task or await self._takes(
             known, key, replace(rewrite.probe, model=task.model)

@@ -53,10 +53,10 @@ class _Routes:
         answer = await generator.helpers.run(
             len(body) < _SMALL_PARSE_BYTES, answer_parse, *arguments
         )
-        generator.metrics.calls.inc(len(answer["message"].get("tool_calls", ())))
-        for diagnostic in answer["diagnostics"]:
-            generator.metrics.diagnostics.labels(diagnostic["code"]).inc()
-        await exchange.reply(json_response(dump(answer)))
+        generator.metrics.calls.inc(answer.calls)
+        for code, count in answer.diagnostics.items():
+            generator.metrics.diagnostics.labels(code).inc(count)
+        await exchange.reply(json_response(answer.json))
 
     async def models(self, exchange: Exchange) -> None:
         listed = member(await self._generator.backend.upstream.ask("/v1/models"), "data", list)
@@ -103,10 +103,12 @@ def build_app(
         await upstream.close()
 
     app = web.Application(client_max_size=MAX_BODY_BYTES)
-    app.add_routes([web.get("/health", routes.health), web.get("/metrics", routes.metrics)])
+    served = [web.get("/health", routes.health), web.get("/metrics", routes.metrics)]
     for method, path, protocol, handle in guarded:
-        app.add_routes([web.route(method, path, gate.guard(path, protocol, handle))])
-    methods = {"/health": "GET", "/metrics": "GET"} | {path: method for method, path, *_ in guarded}
+        served.append(web.route(method, path, gate.guard(path, protocol, handle)))
+    served += [web.route(route.method, f"{route.path}/", route.handler) for route in served]
+    app.add_routes(served)
+    methods = {route.path: route.method for route in served}
     app.router.add_route("*", "/{path:.*}", partial(_no_route, methods))
     app.on_shutdown.append(stopping)
     app.on_cleanup.append(stopped)

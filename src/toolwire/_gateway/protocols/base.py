@@ -1,6 +1,6 @@
 """What every protocol provides, and the fields that they share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Annotated, ClassVar
 
@@ -34,11 +34,13 @@ class Sampling(Fields):
     logit_bias: dict[str, float] = Field(default={})
 
 
-class Request(Sampling):
+class OpenFields(Fields):
     """Clients add fields with each release, so those that are not known are kept as extras."""
 
     model_config = ConfigDict(extra="allow")
 
+
+class Request(Sampling, OpenFields):
     model: str = ""
     stream: bool = False
     chat_template_kwargs: JsonObject = Field(default={})
@@ -53,8 +55,14 @@ class Request(Sampling):
             "stream": self.stream,
             "template_variables": self.chat_template_kwargs,
             "sampling": sampling | ({"stop": stop} if stop else {}),
-            "extras": self.model_extra,
+            "extras": dict.fromkeys(self._unknown_inner_fields()) | (self.model_extra or {}),
         }
+
+    def _unknown_inner_fields(self) -> Iterator[str]:
+        for name, value in self:
+            for inner in value if isinstance(value, list) else [value]:
+                if isinstance(inner, OpenFields):
+                    yield from (f"{name}.{field}" for field in inner.model_extra or ())
 
 
 class Protocol:

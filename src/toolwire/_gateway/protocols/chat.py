@@ -13,7 +13,7 @@ from ..conversation import Conversation, CustomTool, Function, answer_schema
 from ..errors import GatewayError, invalid
 from ..json_bytes import dump
 from ..task import JsonObject
-from .base import Protocol, Request, StopSequences, reasons
+from .base import OpenFields, Protocol, Request, StopSequences, reasons
 
 _OWN_GRAMMARS = (
     "grammar", "json_schema", "regex", "ebnf", "structured_outputs", "structural_tag",
@@ -37,7 +37,7 @@ class _Call(Fields):
     custom: _Called | None = None
 
 
-class _Message(Fields):
+class _Message(OpenFields):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: Any = None
     name: str = ""
@@ -50,13 +50,13 @@ class _Message(Fields):
     audio: Any = None
 
 
-class _Tool(Fields):
+class _Tool(OpenFields):
     type: str = "function"
     function: Function | None = None
     custom: CustomTool | None = None
 
 
-class _StreamOptions(Fields):
+class _StreamOptions(OpenFields):
     include_usage: bool = False
 
 

@@ -7,12 +7,12 @@ from pydantic import Field
 
 from ..._protocols.encoder import Outcome
 from ..._protocols.messages import MessagesEncoder, error_event
-from ..bodies import MAX_TOOLS, Fields, read_body, read_fields
+from ..bodies import MAX_TOOLS, read_body, read_fields
 from ..conversation import Conversation, Function, answer_schema
 from ..errors import ContextError, GatewayError, invalid
 from ..json_bytes import dump
 from ..task import JsonObject
-from .base import Protocol, Request, StopSequences, reasons
+from .base import OpenFields, Protocol, Request, StopSequences, reasons
 
 # Claude Code's first system block. It differs between conversations, which defeats prefix caches.
 _ATTRIBUTION = "x-anthropic-billing-header"
@@ -27,12 +27,12 @@ _ERROR_TYPES = {
 }
 
 
-class _Message(Fields):
+class _Message(OpenFields):
     role: Literal["user", "assistant", "system"]
     content: Any
 
 
-class _Tool(Fields):
+class _Tool(OpenFields):
     type: str = "custom"
     name: str = ""
     description: str | None = None
@@ -40,7 +40,7 @@ class _Tool(Fields):
     strict: bool | None = None
 
 
-class _OutputConfig(Fields):
+class _OutputConfig(OpenFields):
     effort: str | None = None
     format: JsonObject | None = None
 

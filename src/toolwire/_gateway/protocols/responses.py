@@ -2,14 +2,16 @@
 
 from typing import Annotated, Any, ClassVar, Literal
 
+from msgspec import Raw
 from pydantic import BeforeValidator, Field
 
 from ..._protocols.responses import ResponsesEncoder
 from ..bodies import MAX_TOOLS, Fields, only, read_body, read_fields
 from ..conversation import Conversation, CustomTool, Function, answer_schema, full_name
 from ..errors import GatewayError, invalid
+from ..json_bytes import dump
 from ..task import JsonObject
-from .base import Protocol, Request
+from .base import OpenFields, Protocol, Request
 
 _NO_STATE = "the gateway keeps no state; send the whole conversation as input, with store: false"
 _ECHOED = {
@@ -51,11 +53,11 @@ class _Namespace(_Tools):
     description: str = ""
 
 
-class _ReasoningOptions(Fields):
+class _ReasoningOptions(OpenFields):
     effort: str | None = None
 
 
-class _TextOptions(Fields):
+class _TextOptions(OpenFields):
     format: JsonObject | None = None
 
 
@@ -107,8 +109,11 @@ class Responses(Protocol):
             reasoning_effort=request.reasoning.effort,
             **request.common(),
         )
-        echo = {name: value for name, value in request if name in _ECHOED} | {"store": False}
-        self.encoder = ResponsesEncoder(request.model, None, echo, self.task.aliases)
+        # Printed once, since every keep-alive repeats them.
+        echo = {name: Raw(dump(value)) for name, value in request if name in _ECHOED}
+        self.encoder = ResponsesEncoder(
+            request.model, None, {**echo, "store": False}, self.task.aliases
+        )
 
     def keep_alive(self) -> bytes:
         return self.frame(self.encoder.keep_alive())
