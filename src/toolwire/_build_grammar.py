@@ -60,7 +60,7 @@ class Grammar:
 
     def structural_tag(self) -> dict[str, Any]:
         """xgrammar's structural tag, as plain dicts: for vLLM, SGLang and TensorRT-LLM."""
-        return self._tag.fresh()
+        return self._tag.formats()
 
     @cached_property
     def _tag(self) -> StructuralTag:

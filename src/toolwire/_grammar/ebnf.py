@@ -10,8 +10,8 @@ No rule has `max_chars`: one such rule turns off those short cuts for the whole 
 from .gbnf import Gbnf
 from .naming import class_text, quoted
 from .nodes import (
+    EMPTY,
     Chars,
-    Choice,
     Literal,
     Node,
     Repeat,
@@ -35,20 +35,22 @@ _BLANK = Rule("blank", choice(" ", "\t"), DIGIT | one_of(" \t\"'[]{}-tfnTFN"))
 _INDENT = named("indent", repeat(_BLANK, 0, MAX_INDENT))
 
 
-class _Macro(Rule):
-    def __init__(self, hint: str, call: str, follows: Chars | None = None) -> None:
-        self.hint, self.call, self.follows = hint, call, follows
+class _Verbatim(Rule):
+    """A rule whose body is already printed."""
+
+    def __init__(self, hint: str, text: str, follows: Chars | None) -> None:
+        self.hint, self.text, self.follows = hint, text, follows
 
 
 class Ebnf(Gbnf):
     def __init__(self, root: Node) -> None:
-        self._made: dict[object, Node] = {}
+        self._verbatims: dict[tuple[str, Chars | None], Rule] = {}
         super().__init__(root)
 
     def _definition(self, rule: Rule) -> str:
         if type(rule) is QuotedString:
             return self._options(choice(*[self._string(rule, quote) for quote in rule.plain]))
-        body = rule.call if type(rule) is _Macro else self._options(rule.body)
+        body = rule.text if type(rule) is _Verbatim else self._options(rule.body)
         return body if rule.follows is None else f"{body} (= {class_text(rule.follows)})"
 
     def _literal(self, text: str) -> str:
@@ -58,33 +60,31 @@ class Ebnf(Gbnf):
         return run
 
     def _sequence(self, items: tuple[Node, ...]) -> str:
-        done: list[str] = []
-        pending = list(reversed(items))
-        while pending:
-            item = pending.pop()
-            if item is SPACE and pending:
-                item, *rest = self._spaced(self._plain(pending.pop()))
-                pending += rest
-            done.append(self._items(item))
-        return " ".join(done)
+        rest = iter(items)
+        return " ".join(
+            [self._spaced(next(rest, EMPTY)) if i is SPACE else self._items(i) for i in rest]
+        )
 
-    def _spaced(self, node: Node) -> tuple[Node, ...]:
+    def _spaced(self, node: Node) -> str:
         """An optional space and the node, as a rule that does not end with the space.
 
         That would leave open every token that begins with one. Keys that begin alike share it.
         """
+        node, rest = self._plain(node), ""
         if type(node) is Literal and len(node.text) > 2:
-            return *self._spaced(Literal(node.text[:2])), Literal(node.text[2:])
-        if (spaced := self._made.get(node)) is None:
-            item = node if isinstance(node, Literal | Rule) else named("value", node)
-            ways = Choice((item, sequence(" ", item), sequence("\n", _INDENT, item)))
-            spaced = self._made[node] = named("spaced", ways)
-        return (spaced,)
+            node, rest = Literal(node.text[:2]), f" {quoted(node.text[2:])}"
+        item = self._items(node if isinstance(node, Literal | Rule) else named("value", node))
+        ways = f'{item} | " " {item} | "\\n" {self._items(_INDENT)} {item}'
+        return self._items(self._verbatim("spaced", ways)) + rest
+
+    def _verbatim(self, hint: str, text: str, follows: Chars | None = None) -> Rule:
+        if (rule := self._verbatims.get((text, follows))) is None:
+            rule = self._verbatims[text, follows] = _Verbatim(hint, text, follows)
+        return rule
 
     def _regex(self, hint: str, pattern: str, follows: Chars | None) -> Node:
         """One automaton, which xgrammar steps through faster than rules that call each other."""
-        macro = _Macro(hint, f"Regex({quoted(pattern)})", follows)
-        return self._made.setdefault((pattern, follows), macro)
+        return self._verbatim(hint, f"Regex({quoted(pattern)})", follows)
 
     def _string(self, string: QuotedString, quote: str) -> Node:
         least, most, plain = string.least, string.most, string.plain[quote]
@@ -107,7 +107,7 @@ class Ebnf(Gbnf):
         if markers := only_excluded(text):
             excludes = ", ".join(map(quoted, markers))
             call = f"TagDispatch(loop_after_dispatch=false, excludes=({excludes}))"
-            return self._made.setdefault(call, _Macro("text", call))
+            return self._verbatim("text", call)
         return rules_of(text, shares_moves=True)
 
 

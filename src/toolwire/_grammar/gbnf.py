@@ -24,6 +24,8 @@ from .nodes import (
 )
 from .state_rules import rules_of
 
+_ATOMS = (Rule, Chars)
+
 _BLOCK = 500
 """llama.cpp refuses to repeat anything about 2,000 times, so longer runs are made of blocks."""
 
@@ -42,10 +44,39 @@ class Gbnf:
     def _definition(self, rule: Rule) -> str:
         return self._options(rule.body)
 
+    def _options(self, node: Node) -> str:
+        """The node, which needs no brackets where it stands."""
+        if type(node) is Sequence:
+            return self._sequence(node.items)
+        node = self._plain(node)
+        if type(node) is Choice:
+            return " | ".join(map(self._options, node.items))
+        return self._items(node)
+
+    def _items(self, node: Node) -> str:
+        """The node as a part of a sequence."""
+        if type(node) is Literal:
+            return self._literal(node.text)
+        if isinstance(node, Rule):
+            return self._names.of(node, node.hint)
+        if type(node) is Sequence:
+            return self._sequence(node.items)
+        if type(node) is Repeat and node.most == 1:
+            return f"{self._atom(node.item)}?"
+        node = self._plain(node)
+        if type(node) is Repeat:
+            return self._atom(node.item) + quantifier(node)
+        if type(node) is Choice:
+            return f"({self._options(node)})"
+        return class_text(node) if type(node) is Chars else self._items(node)
+
+    def _atom(self, node: Node) -> str:
+        return self._items(node) if isinstance(node, _ATOMS) else f"({self._options(node)})"
+
     def _plain(self, node: Node) -> Node:
         """The node in terms that GBNF has."""
-        if type(node) is Lexeme:
-            return self._plain(node.item)
+        while type(node) is Lexeme:
+            node = node.item
         if type(node) is CallList:
             return self._plain(spelled_out(node))
         if type(node) is not Text and (type(node) is not Repeat or node.most == 1):
@@ -54,28 +85,6 @@ class Gbnf:
             plain = self._plain(self._text(node)) if isinstance(node, Text) else self._run(node)
             self._expanded[node] = plain
         return plain
-
-    def _options(self, node: Node) -> str:
-        node = self._plain(node)
-        if type(node) is Choice:
-            return " | ".join(map(self._options, node.items))
-        return self._items(node)
-
-    def _items(self, node: Node) -> str:
-        if type(node) is Literal:
-            return self._literal(node.text)
-        if isinstance(node, Rule):
-            return self._names.of(node, node.hint)
-        node = self._plain(node)
-        if type(node) is Sequence:
-            return self._sequence(node.items)
-        if type(node) is Repeat:
-            item = self._plain(node.item)
-            is_atom = isinstance(item, Chars | Rule)
-            return (self._items(item) if is_atom else f"({self._options(item)})") + quantifier(node)
-        if type(node) is Choice:
-            return f"({self._options(node)})"
-        return class_text(node) if type(node) is Chars else self._items(node)
 
     def _literal(self, text: str) -> str:
         if text.startswith("\n") and not text.isspace():

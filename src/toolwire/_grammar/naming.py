@@ -2,7 +2,6 @@
 
 import re
 import string
-from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from functools import lru_cache
 from typing import Generic, TypeVar
@@ -11,6 +10,7 @@ from .nodes import LAST_CHAR, Chars, Repeat
 
 T = TypeVar("T", bound=Hashable)
 
+_WORD = re.compile("[a-z][a-z0-9]*")
 _SHORT_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
 _QUANTIFIERS = {(0, None): "*", (1, None): "+", (0, 1): "?"}
 
@@ -23,15 +23,15 @@ class Names(Generic[T]):
 
     def __init__(self, joiner: str) -> None:
         self._joiner = joiner
-        self._uses = Counter[str]()
+        self._uses: dict[str, int] = {}
         self._names: dict[T, str] = {}
         self._order: list[T] = []
 
     def of(self, thing: T, hint: str) -> str:
         if (name := self._names.get(thing)) is None:
-            stem = self._joiner.join(_words(hint[:48])) or "rule"
-            self._uses[stem] += 1
-            name = self._names[thing] = f"{stem}{self._joiner}{self._uses[stem]}"
+            stem = _stem(hint[:48], self._joiner)
+            count = self._uses[stem] = self._uses.get(stem, 0) + 1
+            name = self._names[thing] = f"{stem}{count}"
             self._order.append(thing)
         return name
 
@@ -40,9 +40,10 @@ class Names(Generic[T]):
 
 
 @lru_cache(maxsize=1024)
-def _words(hint: str) -> tuple[str, ...]:
-    """None is digits alone, so a counter cannot make two names collide."""
-    return tuple(re.findall("[a-z][a-z0-9]*", re.sub("[^\0-\x7f]", "", hint).lower()))
+def _stem(hint: str, joiner: str) -> str:
+    return joiner.join(
+        [*(_WORD.findall(hint.encode("ascii", "ignore").decode().lower()) or ["rule"]), ""]
+    )
 
 
 def _escaped(chars: Iterable[str], special: str = "") -> Iterator[str]:

@@ -1,4 +1,7 @@
-"""The intermediate form: a context-free grammar in which free text is a node of its own."""
+"""The intermediate form: a context-free grammar in which free text is a node of its own.
+
+No node is ever changed. They are not frozen only because that would make them slow to create.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -22,12 +25,12 @@ class Unenforced(NamedTuple):
         return f"{owner}: {self.keyword} at {self.path}"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Literal:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Chars:
     """One character from these sorted ranges of code points."""
 
@@ -54,24 +57,24 @@ class Chars:
         return sum(high - low + 1 for low, high in self.ranges)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Sequence:
     items: "tuple[Node, ...]"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Choice:
     items: "tuple[Node, ...]"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Repeat:
     item: "Node"
     least: int
     most: int | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class CallList:
     """One or more calls. A node of its own, because engines look for it in a structural tag."""
 
@@ -79,7 +82,7 @@ class CallList:
     separator: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Lexeme:
     """A regular piece that a lexer must take whole. It is data, so it names no control token."""
 
@@ -88,7 +91,7 @@ class Lexeme:
     """Whether only the markup after it tells where it ends, as it does for `Text`."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Text:
     """Text that holds none of `excludes`, and matches all of `like` and none of `unlike`."""
 
@@ -161,22 +164,17 @@ def _node(item: Node | str) -> Node:
 
 def sequence(*items: Node | str) -> Node:
     flat: list[Node] = []
-    text = ""  # neighbouring literals are joined
     for item in items:
-        for part in item.items if type(item) is Sequence else (item,):
-            if type(part) is Literal:
-                text += part.text
-            elif isinstance(part, str):
-                text += part
-            elif part is NOTHING or (type(part) is Chars and not part.ranges):
-                return NOTHING
-            elif text:
-                flat += Literal(text), part
-                text = ""
-            else:
-                flat.append(part)
-    if text:
-        flat.append(Literal(text))
+        if type(item) is Rule or type(item) is Repeat:  # the usual items
+            flat.append(item)
+            continue
+        if (node := _node(item)) is NOTHING:
+            return NOTHING
+        parts = node.items if type(node) is Sequence else (node,)
+        if type(first := parts[0]) is Literal and flat and type(last := flat[-1]) is Literal:
+            flat[-1:] = Literal(last.text + first.text), *parts[1:]
+        elif type(first) is not Literal or first.text:
+            flat += parts
     return Sequence(tuple(flat)) if len(flat) > 1 else flat[0] if flat else EMPTY
 
 
@@ -216,12 +214,13 @@ def repeat(item: Node | str, least: int = 0, most: int | None = None) -> Node:
 
 
 def optional(*items: Node | str) -> Node:
-    return repeat(sequence(*items), 0, 1)
+    item = sequence(*items)
+    return Repeat(item, 0, 1) if type(item) in (Rule, Sequence) else repeat(item, 0, 1)
 
 
 def joined(item: Node, separator: Node | str, least: int = 1, most: int | None = None) -> Node:
     """From `least` to `most` items, with the separator between them."""
-    if sequence(separator) == EMPTY or most == 0:
+    if separator in ("", EMPTY) or most == 0:
         return repeat(item, least, most)
     more = repeat(sequence(separator, item), max(least - 1, 0), most and most - 1)
     return sequence(item, more) if least else optional(item, more)
@@ -234,25 +233,26 @@ def some_of(
     needed = [position for position, (_, is_needed) in enumerate(members) if is_needed]
     if at_least_one and not needed:
         return _at_least_one([node for node, _ in members], separator)
-    if sequence(separator) == EMPTY:
+    if separator in ("", EMPTY):
         return sequence(*[node if is_needed else optional(node) for node, is_needed in members])
     if not needed:
         return optional(_at_least_one([node for node, _ in members], separator))
     first = needed[0]
     before = [optional(node, separator) for node, _ in members[:first]]
-    after = [(sequence(separator, node), is_needed) for node, is_needed in members[first + 1 :]]
-    return sequence(*before, members[first][0], some_of(after, ""))
+    after: list[Node | str] = []
+    for node, is_needed in members[first + 1 :]:
+        after += (separator, node) if is_needed else (optional(separator, node),)
+    return sequence(*before, members[first][0], *after)
 
 
 def _at_least_one(nodes: list[Node], separator: Node | str) -> Node:
     """Halved, so that it takes n log n nodes and not n squared."""
     if len(nodes) < 2:
-        return choice(*nodes)
+        return any_of(nodes)
     left, right = nodes[: len(nodes) // 2], nodes[len(nodes) // 2 :]
-    return choice(
-        sequence(_at_least_one(left, separator), *[optional(separator, node) for node in right]),
-        _at_least_one(right, separator),
-    )
+    after = [optional(separator, node) for node in right]
+    first = sequence(_at_least_one(left, separator), *after)
+    return any_of([first, _at_least_one(right, separator)])
 
 
 def lexeme(*items: Node | str, is_open: bool = False) -> Node:

@@ -90,7 +90,7 @@ class ParamsBody:
 
     def _not_strings(self, place: Place) -> Iterator[tuple[str, Node]]:
         for variant in place.variants:
-            if variant.types == ["string"]:
+            if variant.types == ("string",):
                 continue
             as_json = self._json.by_kind(variant, but=("string", *self._body.as_python))
             yield from as_json.items()

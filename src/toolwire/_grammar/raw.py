@@ -10,7 +10,8 @@ from .nodes import ANY_TEXT, Node, Text, choice, lexeme, one_of, sequence
 from .notations import PYTHON_WORDS
 from .patterns import regex
 from .scalars import string_of
-from .schemas import Document, Place, type_of
+from .schemas import Document, Place
+from .subschemas import type_of
 from .values import constants_by_kind
 
 CONTAINERS = ("array", "object")

@@ -7,10 +7,11 @@ from itertools import chain
 from typing import Any
 
 from .automaton import accepts, automaton
-from .nodes import NOTHING, Node, Text, choice, lexeme, named
+from .nodes import NOTHING, Node, Text, any_of, lexeme, named
 from .numbers import INTEGER, NUMBER, bounded, scientific
 from .patterns import FORMATS, read_pattern
-from .schemas import Variant, type_of
+from .schemas import Variant
+from .subschemas import type_of
 
 STRING_KEYWORDS = ("minLength", "maxLength", "pattern", "format")
 _CONTAINER_KEYWORDS = {
@@ -26,7 +27,7 @@ def string_of(variant: Variant, text: Text, spell: Callable[[Text], Text] = lamb
 
     `spell` turns a value into what is written.
     """
-    if not variant.holders(*STRING_KEYWORDS):
+    if not variant.has(*STRING_KEYWORDS):
         return text
 
     def narrow(**changes: Any) -> bool:
@@ -66,14 +67,14 @@ def number_of(variant: Variant, *, is_integer: bool) -> Node:
         if states is not None:
             # Without an exponent to go on with, a model that means 1e-5 would be left with 1.
             others = NOTHING if is_integer else scientific(tuple(variant.bounds))
-            return named("bounded", lexeme(choice(text, others))) if states else NOTHING
+            return named("bounded", lexeme(any_of([text, others]))) if states else NOTHING
         variant.report(*_BOUND_KEYWORDS)
     return INTEGER if is_integer else NUMBER
 
 
 def constants_of(variant: Variant) -> list[Any]:
     """The listed values that the keywords beside the list allow too."""
-    if not variant.holders(*_BESIDE_A_LIST):
+    if not variant.has(*_BESIDE_A_LIST):
         return variant.constants or []
     strings = string_of(variant, Text()) if "string" in variant.types else NOTHING
 

@@ -1,10 +1,10 @@
 """A JSON Schema as a list of plain alternatives at each place, and what they leave unenforced."""
 
-import math
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import repeat
+from typing import Any
 
 from .._core import exact_json
 from .._core.errors import GrammarError
@@ -13,9 +13,18 @@ from .._core.schema import Schema, Shape, resolve
 from .budget import MAX_COUNT, MAX_PATH, MAX_VARIANTS, Budget
 from .nodes import Unenforced
 from .numbers import Bound
-
-TYPES = ("string", "number", "integer", "boolean", "null", "array", "object")
-_TYPES_NAMED = {name: Shape({"type": name}).types for name in TYPES}
+from .subschemas import (
+    TYPES,
+    Part,
+    identity,
+    if_plain,
+    implied_types,
+    is_simple,
+    path_step,
+    stated_types,
+    type_of,
+    types_in_all,
+)
 
 # Keywords that no context-free grammar follows, by the type that they speak of.
 _BEYOND_GRAMMARS = {
@@ -27,23 +36,7 @@ _BEYOND_GRAMMARS = {
 }
 
 _ANY_BEYOND_GRAMMARS = frozenset(" ".join(_BEYOND_GRAMMARS.values()).split())
-_PLAIN_KEYWORDS = frozenset({"type", "minimum", "maximum", "description", "title", "default"})
-_BOUND_TYPES = (int, float, type(None))
-
-
-class Part(NamedTuple):
-    schema: Any
-    path: str
-
-    def child(self, *steps: str | int) -> "Part":
-        schema, path = self
-        for step in steps:
-            schema = schema[step]
-            path += "/" + str(step).replace("~", "~0").replace("/", "~1")
-        return Part(schema, path)
-
-    def has(self, keyword: str, kind: Any) -> bool:
-        return isinstance(self.schema.get(keyword), kind)
+_NO_DEMANDS: tuple[object, ...] = (True, {})
 
 
 class Document:
@@ -61,9 +54,9 @@ class Document:
 
     def place(self, parts: list[Part]) -> "Place":
         """The place at which all these schemas apply. The same schemas give the same object."""
-        if len(parts) == 1 and not self._has_unions and (said := _if_plain(parts[0].schema)):
+        if len(parts) == 1 and not self._has_unions and (said := if_plain(parts[0].schema)):
             return self._twin(parts[0], said)
-        by_path = {part.path: part for part in parts if part.schema not in (True, {})}
+        by_path = {part.path: part for part in parts if part.schema not in _NO_DEMANDS}
         key = tuple(sorted(by_path))
         if key not in self._places:
             self._places[key] = Place(self, list(by_path.values()))
@@ -129,6 +122,9 @@ class Document:
         """The ways to satisfy all the parts, each a list of schemas that hold no choice."""
         if len(above) > MAX_DEPTH:
             raise self.error(f"nests $ref and unions more than {MAX_DEPTH} deep")
+        if len(parts) == 1 and not above and is_simple(parts[0]):
+            self.spend(1)
+            return [parts]
         ways: list[list[Part]] = [[]]
         for part in parts:
             for options in self._factors(part, above):
@@ -181,14 +177,16 @@ class Place:
     def __init__(self, document: Document, parts: list[Part]) -> None:
         self.document, self.parts = document, parts
         self.hint = parts[0].path.rpartition("/")[2] if parts else "any"
+        self._variants: list[Variant] | None = None
 
-    @cached_property
+    @property
     def variants(self) -> "list[Variant]":
-        variants = [Variant(self.document, way) for way in self.document.expand(self.parts)]
-        variants = [variant for variant in variants if variant.types]
-        for variant in variants:
-            variant.report_the_rest()
-        return variants
+        if self._variants is None:
+            ways = self.document.expand(self.parts)
+            self._variants = [v for way in ways if (v := Variant(self.document, way)).types]
+            for variant in self._variants:
+                variant.report_the_rest()
+        return self._variants
 
     @property
     def is_flat(self) -> bool:
@@ -200,26 +198,30 @@ class Variant:
 
     def __init__(self, document: Document, parts: list[Part]) -> None:
         self.document, self._parts = document, parts
-        self._keywords = {keyword for part in parts for keyword in part.schema}
-        stated = [_stated_types(part) for part in self.holders("type")]
-        stated = [types for types in stated if types]
-        if not stated and not self.holders("enum", "const"):
-            hints = ("properties", "additionalProperties", "items", "prefixItems")
-            implied = frozenset().union(*[Shape(_only(part, *hints)).types for part in parts])
-            stated = [implied] if implied else []
-        shared = set(TYPES).intersection(*stated)
-        self.types = [name for name in TYPES if name in shared]
-        self.takes_fractions = "number" in shared
-        self.constants = self._listed_values()
+        self._holders: dict[str, list[Part]] = {}
+        for part in parts:
+            for keyword in part.schema:
+                self._holders.setdefault(keyword, []).append(part)
+        self.types = self._stated_types()
+        self.takes_fractions = "number" in self.types
+        self.constants = self._listed_values() if self.has("enum", "const") else None
         """The values that `enum` and `const` leave, if either is given."""
         if self.constants is not None:
             listed = set(map(type_of, self.constants))
-            self.types = [name for name in self.types if name in listed]
+            self.types = tuple(name for name in self.types if name in listed)
 
-    def holders(self, *keywords: str) -> list[Part]:
-        if self._keywords.isdisjoint(keywords):
-            return []
-        return [part for part in self._parts if not part.schema.keys().isdisjoint(keywords)]
+    def _stated_types(self) -> tuple[str, ...]:
+        stated = [types for part in self.holders("type") if (types := stated_types(part))]
+        if not stated and not self.has("enum", "const"):
+            implied = frozenset().union(*map(implied_types, self._parts))
+            stated = [implied] if implied else []
+        return types_in_all(frozenset(stated))
+
+    def has(self, *keywords: str) -> bool:
+        return not self._holders.keys().isdisjoint(keywords)
+
+    def holders(self, keyword: str) -> list[Part]:
+        return self._holders.get(keyword, [])
 
     def sources(self, *keywords: str) -> list[Unenforced]:
         """What to report if these keywords are left out."""
@@ -227,7 +229,8 @@ class Variant:
         return [Unenforced(tool, part.path, k) for k in keywords for part in self.holders(k)]
 
     def report(self, *keywords: str) -> None:
-        self.document.unenforced |= dict.fromkeys(self.sources(*keywords))
+        if self.has(*keywords):
+            self.document.unenforced |= dict.fromkeys(self.sources(*keywords))
 
     def report_open(self) -> None:
         """Report that undeclared keys are not followed exactly."""
@@ -235,7 +238,7 @@ class Variant:
             self.document.report(part, "additionalProperties")
 
     def report_the_rest(self) -> None:
-        has_any = not self._keywords.isdisjoint(_ANY_BEYOND_GRAMMARS)
+        has_any = not _ANY_BEYOND_GRAMMARS.isdisjoint(self._holders)
         for kind, keywords in _BEYOND_GRAMMARS.items() if has_any else ():
             for keyword in keywords.split() if kind is None or kind in self.types else ():
                 for part in self.holders(keyword):
@@ -243,7 +246,7 @@ class Variant:
                     if not is_idle:
                         self.document.report(part, keyword)
         for part in self.holders("type"):
-            if not _stated_types(part):
+            if not stated_types(part):
                 self.document.report(part, "type")
 
     def valid(self, keyword: str, kind: Any) -> Iterator[tuple[Part, Any]]:
@@ -260,7 +263,7 @@ class Variant:
         if not lists:
             return None
         try:
-            keyed = [{_identity(value): value for value in values} for values in lists]
+            keyed = [{identity(value): value for value in values} for values in lists]
         except (TypeError, ValueError, RecursionError):
             raise self.document.error("lists a value that is not JSON") from None
         self.document.spend(sum(map(len, keyed)) // 10)
@@ -297,7 +300,7 @@ class Variant:
         """Each key that is declared or required, in order, and whether it is required."""
         declared = [key for _, properties in self.valid("properties", dict) for key in properties]
         required = [key for _, keys in self.valid("required", list | tuple) for key in keys]
-        if not all(isinstance(key, str) for key in declared + required):
+        if not all(map(isinstance, declared + required, repeat(str))):
             raise self.document.error("has a property whose name is not a string")
         return dict.fromkeys(declared, False) | dict.fromkeys(required, True)
 
@@ -306,11 +309,12 @@ class Variant:
         self.document.spend(len(self._parts))
         parts = []
         for part in self._parts:
-            declared = part.schema["properties"] if part.has("properties", dict) else {}
-            is_patterned = bool(part.schema.get("patternProperties"))
-            if key is not None and key in declared:
-                parts.append(part.child("properties", key))
-            elif part.has("additionalProperties", dict | bool) and not is_patterned:
+            declared = part.schema.get("properties")
+            if isinstance(declared, dict) and key is not None and key in declared:
+                parts.append(Part(declared[key], f"{part.path}/properties/{path_step(key)}"))
+            elif part.schema.get("patternProperties"):
+                continue
+            elif part.has("additionalProperties", dict | bool):
                 parts.append(part.child("additionalProperties"))
         return self.document.place(parts)
 
@@ -343,15 +347,6 @@ class Variant:
         ]
 
 
-def _if_plain(schema: Any) -> str:
-    """What a schema says, if that is only a scalar's type and perhaps its bounds."""
-    if type(schema) is not dict or not _PLAIN_KEYWORDS.issuperset(schema):
-        return ""
-    kind, low, high = schema.get("type"), schema.get("minimum"), schema.get("maximum")
-    is_plain = kind in TYPES[:5] and type(low) in _BOUND_TYPES and type(high) in _BOUND_TYPES
-    return f"{kind} {low} {high}" if is_plain else ""
-
-
 def _are_disjoint(variants: list[Variant]) -> bool:
     """Whether types, listed values or one required key plainly tell the variants apart."""
     for kind in TYPES:
@@ -368,29 +363,5 @@ def _are_disjoint(variants: list[Variant]) -> bool:
 
 
 def _list_other_values(variants: list[Variant]) -> bool:
-    values = [_identity(value) for variant in variants for value in variant.constants or ()]
+    values = [identity(value) for variant in variants for value in variant.constants or ()]
     return all(variant.constants for variant in variants) and len(set(values)) == len(values)
-
-
-def type_of(value: object) -> str:
-    if type(value) is str:
-        return "string"
-    is_whole = type(value) is int or (
-        type(value) is float and math.isfinite(value) and not value % 1
-    )
-    return "integer" if is_whole else exact_json.type_of(value)
-
-
-def _identity(value: Any) -> str:
-    return exact_json.dump(int(value) if type_of(value) == "integer" else value)
-
-
-def _stated_types(part: Part) -> frozenset[str]:
-    name = part.schema["type"]
-    if name in TYPES and "nullable" not in part.schema:
-        return _TYPES_NAMED[name]
-    return Shape(_only(part, "type", "nullable")).types
-
-
-def _only(part: Part, *keywords: str) -> Schema:
-    return {keyword: part.schema[keyword] for keyword in keywords if keyword in part.schema}

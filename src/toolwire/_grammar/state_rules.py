@@ -1,7 +1,7 @@
 """`Text` as a rule for each state of its automaton."""
 
 from collections import defaultdict
-from functools import cache, partial, reduce
+from functools import cache, lru_cache, reduce
 from operator import and_
 
 from .._core.errors import GrammarError
@@ -12,6 +12,7 @@ _MAX_LETTERS = 64
 """In how many characters the moves to one state may differ, and still share rules."""
 
 
+@lru_cache(maxsize=256)
 def rules_of(text: Text, *, shares_moves: bool = False) -> Rule:
     """The rule of the first state.
 
@@ -38,7 +39,9 @@ def rules_of(text: Text, *, shares_moves: bool = False) -> Rule:
         # Not an optional group, in which a rule's call of itself would no longer come last.
         return Choice((*moves, EMPTY)) if states[number].is_final else choice(*moves)
 
-    rules = [Rule(hint, partial(define, number), follows) for number in range(len(states))]
+    rules = [Rule(hint, EMPTY, follows) for _ in states]
+    for number, rule in enumerate(rules):
+        rule.body = define(number)
     return rules[0]
 
 

@@ -4,7 +4,7 @@ The layout of the turn becomes formats. All the calls become one `grammar` forma
 share their rules, and values mean what they mean in the other dialects.
 """
 
-from copy import deepcopy
+from functools import lru_cache
 from typing import Any
 
 from .ebnf import Ebnf, only_excluded
@@ -24,13 +24,17 @@ class StructuralTag:
     """One grammar's tag, and the keywords that it had to leave out."""
 
     def __init__(self, root: Node) -> None:
-        self._leaves: dict[Node, str] = {}
-        self.unenforced: list[Unenforced] = []
-        self._tag = {"type": "structural_tag", "format": self._format(root)}
+        self._root = root
+        self._leaves: dict[Node, Ebnf] = {}
 
-    def fresh(self) -> dict[str, Any]:
-        """A copy, which the caller may change."""
-        return deepcopy(self._tag)
+    def formats(self) -> dict[str, Any]:
+        """New dicts each time, which the caller may change."""
+        return {"type": "structural_tag", "format": self._format(self._root)}
+
+    @property
+    def unenforced(self) -> list[Unenforced]:
+        self.formats()
+        return [note for leaf in self._leaves.values() for note in leaf.unenforced]
 
     def _format(self, node: Node) -> dict[str, Any]:
         if isinstance(node, Literal):
@@ -51,8 +55,14 @@ class StructuralTag:
             return {"type": kind, "elements": [self._format(item) for item in node.items]}
         if isinstance(node, Repeat) and node.most == 1:
             return {"type": "optional", "content": self._format(node.item)}
+        if isinstance(node, Text):
+            return {"type": "grammar", "grammar": _prose(node)}
         if node not in self._leaves:
-            printed = Ebnf(node)
-            self._leaves[node] = printed.text
-            self.unenforced += printed.unenforced
-        return {"type": "grammar", "grammar": self._leaves[node]}
+            self._leaves[node] = Ebnf(node)
+        return {"type": "grammar", "grammar": self._leaves[node].text}
+
+
+@lru_cache(maxsize=256)
+def _prose(text: Text) -> str:
+    """It is the same whatever the tools are."""
+    return Ebnf(text).text

@@ -1,5 +1,6 @@
 """Questions about a whole grammar."""
 
+import itertools
 from collections.abc import Iterator
 
 from .nodes import (
@@ -34,14 +35,17 @@ def walk(node: Node) -> Iterator[Node]:
 
 
 def rules_under(node: Node) -> list[Rule]:
-    """Every rule that can be reached, nearest first."""
+    """Every rule that can be reached, nearest first, but for those within lexemes."""
     rules: dict[Rule, None] = {}
-    bodies = [node]
-    for body in bodies:
-        for part in walk(body):
-            if isinstance(part, Rule) and part not in rules:
-                rules[part] = None
-                bodies.append(part.body)
+    nodes = [node]
+    for node in nodes:
+        if type(node) is Sequence or type(node) is Choice:
+            nodes += node.items
+        elif type(node) is Repeat or type(node) is CallList:
+            nodes.append(node.item)
+        elif isinstance(node, Rule) and node not in rules:
+            rules[node] = None
+            nodes.append(node.body)
     return list(rules)
 
 
@@ -79,10 +83,10 @@ def without_dead_ends(node: Node) -> Node:
 
 
 def _can_end(node: Node, dead: set[Rule]) -> bool:
-    if isinstance(node, Sequence | Choice):
-        ask = all if isinstance(node, Sequence) else any
-        return ask(_can_end(item, dead) for item in node.items)
-    if isinstance(node, Repeat):
+    if type(node) is Sequence or type(node) is Choice:
+        ask = all if type(node) is Sequence else any
+        return ask(map(_can_end, node.items, itertools.repeat(dead)))
+    if type(node) is Repeat:
         return not node.least or _can_end(node.item, dead)
     return not isinstance(node, Rule) or node not in dead
 

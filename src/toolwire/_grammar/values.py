@@ -10,6 +10,7 @@ from .nodes import (
     NOTHING,
     Node,
     Rule,
+    any_of,
     choice,
     joined,
     lexeme,
@@ -22,7 +23,8 @@ from .nodes import (
 from .notations import Notation
 from .numbers import numerals
 from .scalars import constants_of, number_of
-from .schemas import Document, Place, Variant, type_of
+from .schemas import Document, Place, Variant
+from .subschemas import type_of
 
 Order: TypeAlias = Callable[[Iterable[str]], list[str]]
 
@@ -35,7 +37,7 @@ def kinds_of(variant: Variant) -> list[str]:
 
 
 def constants_by_kind(variant: Variant) -> dict[str, list[Any]]:
-    if variant.types == ["string"]:
+    if variant.types == ("string",):
         return {"string": constants_of(variant)}
     groups: dict[str, list[Any]] = {}
     for value in constants_of(variant):
@@ -87,7 +89,8 @@ class Values:
         place = place if place.parts else _ANYTHING
         if place not in self._rules:
             if place.is_flat:
-                self._rules[place] = self._options(place)
+                node = self._options(place)
+                self._rules[place] = node if isinstance(node, Rule) else named(place.hint, node)
             else:
                 self._rules[place] = Rule(place.hint, lambda: self._options(place))
         return self._rules[place]
@@ -101,7 +104,9 @@ class Values:
             return {k: self._of_kind(variant, k) for k in kinds_of(variant) if k not in but}
         groups = constants_by_kind(variant).items()
         constant = partial(self._constant, with_fraction=variant.takes_fractions)
-        return {kind: choice(*map(constant, values)) for kind, values in groups if kind not in but}
+        return {
+            kind: any_of([*map(constant, values)]) for kind, values in groups if kind not in but
+        }
 
     def object(self, place: Place) -> Node:
         """Only the objects among the values."""
@@ -123,7 +128,9 @@ class Values:
 
     def _member(self, key: str, place: Place) -> Node:
         if (member := self._members.get((key, place))) is None:
-            member = named(key, sequence(self._space, self._notation.key(key), self._spaced(place)))
+            member = named(
+                key, sequence(self._space, self._notation.key(key), self._space, self.value(place))
+            )
             self._members[key, place] = member
         return member
 
