@@ -32,7 +32,7 @@ from .nodes import (
 from .patterns import regex
 from .schemas import Document
 from .templates import filled, in_section, split_framing
-from .traversal import example, without_dead_ends
+from .traversal import example
 
 Reader: TypeAlias = Callable[[str, Format, str, Schema], list[tuple[str, Any]]]
 """Parses a turn that may call one tool, and gives each call's name and arguments."""
@@ -121,8 +121,7 @@ class CallWriter:
         for body, arguments in self._bodies:
             if bodies and body == _BARE_JSON:
                 continue  # bare JSON in place of tags is read, but offered only if tags cannot do
-            node = arguments(document)
-            node = node if document.is_flat else without_dead_ends(node)
+            node = document.without_dead_ends(arguments(document))
             if isinstance(body, Envelope):
                 members = {"name": exact_json.quote(name), "id": sequence('"', id, '"')}
                 node = filled(body.template, json=node, index=_INDEX, **members)

@@ -7,6 +7,8 @@ its rule is tried again for every mask, unless the rule's lookahead `(= ...)` ru
 No rule has `max_chars`: one such rule turns off those short cuts for the whole grammar.
 """
 
+from functools import cache
+
 from .gbnf import Gbnf
 from .naming import class_text, quoted
 from .nodes import (
@@ -45,6 +47,8 @@ class _Verbatim(Rule):
 class Ebnf(Gbnf):
     def __init__(self, root: Node) -> None:
         self._verbatims: dict[tuple[str, Chars | None], Rule] = {}
+        self._spaced_names: dict[str, str] = {}
+        self._quoted = cache(quoted)
         super().__init__(root)
 
     def _definition(self, rule: Rule) -> str:
@@ -54,28 +58,35 @@ class Ebnf(Gbnf):
         return body if rule.follows is None else f"{body} (= {class_text(rule.follows)})"
 
     def _literal(self, text: str) -> str:
-        return quoted(text)
+        return self._quoted(text)
 
     def _run(self, run: Repeat) -> Node:
         return run
 
     def _sequence(self, items: tuple[Node, ...]) -> str:
-        rest = iter(items)
-        return " ".join(
-            [self._spaced(next(rest, EMPTY)) if i is SPACE else self._items(i) for i in rest]
-        )
+        done, rest = [], iter(items)
+        for item in rest:
+            if type(item) is Literal:
+                done.append(self._quoted(item.text))
+            else:
+                done.append(self._spaced(next(rest, EMPTY)) if item is SPACE else self._items(item))
+        return " ".join(done)
 
     def _spaced(self, node: Node) -> str:
         """An optional space and the node, as a rule that does not end with the space.
 
         That would leave open every token that begins with one. Keys that begin alike share it.
         """
-        node, rest = self._plain(node), ""
-        if type(node) is Literal and len(node.text) > 2:
-            node, rest = Literal(node.text[:2]), f" {quoted(node.text[2:])}"
-        item = self._items(node if isinstance(node, Literal | Rule) else named("value", node))
-        ways = f'{item} | " " {item} | "\\n" {self._items(_INDENT)} {item}'
-        return self._items(self._verbatim("spaced", ways)) + rest
+        if not isinstance(node, Rule):
+            node = self._plain(node)
+        if type(node) is Literal:
+            item, rest = self._quoted(node.text[:2]), node.text[2:]
+        else:
+            item, rest = self._items(node if isinstance(node, Rule) else named("value", node)), ""
+        if (name := self._spaced_names.get(item)) is None:
+            ways = f'{item} | " " {item} | "\\n" {self._items(_INDENT)} {item}'
+            name = self._spaced_names[item] = self._items(_Verbatim("spaced", ways, None))
+        return f"{name} {quoted(rest)}" if rest else name
 
     def _verbatim(self, hint: str, text: str, follows: Chars | None = None) -> Rule:
         if (rule := self._verbatims.get((text, follows))) is None:

@@ -9,7 +9,7 @@ from .._core.markers import value_sides
 from .._core.schema import Shape
 from .automaton import accepts, automaton
 from .markers import after_arguments, exclusions, raw_text
-from .nodes import EMPTY, NOTHING, Node, Repeat, Rule, Text, choice, named, options_of, sequence
+from .nodes import EMPTY, NOTHING, Node, Repeat, Text, choice, named, options_of, sequence
 from .notations import ELEMENT_NAME, JSON, other_than
 from .raw import CONTAINERS, closed, strings_of
 from .schemas import Document, Place, Variant
@@ -65,8 +65,7 @@ class ElementsBody:
         members = [shape.member(key).types for key in sorted(shape.properties)]
         identity = place, shape.types, shape.item(0).types, *members
         if identity not in self._rules:
-            define = partial(self._define_children, place, shape)
-            self._rules[identity] = Rule(place.hint, define)
+            self._rules[identity] = place.deferred(partial(self._define_children, place, shape))
         return self._rules[identity]
 
     def _define_children(self, place: Place, shape: Shape) -> Node:

@@ -46,6 +46,10 @@ class Gbnf:
 
     def _options(self, node: Node) -> str:
         """The node, which needs no brackets where it stands."""
+        while type(node) is Lexeme:
+            node = node.item
+        if type(node) is Literal:
+            return self._literal(node.text)
         if type(node) is Sequence:
             return self._sequence(node.items)
         node = self._plain(node)

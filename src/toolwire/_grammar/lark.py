@@ -10,6 +10,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+from .automaton import language_of
 from .naming import Names, class_text, quantifier
 from .nodes import (
     ANY_CHAR,
@@ -28,12 +29,14 @@ from .nodes import (
     choice,
     one_of,
     optional,
+    options_of,
     parts_of,
     repeat,
     sequence,
     spelled_out,
 )
 from .pieces import prefix_free
+from .templates import split_framing
 from .traversal import rules_under, walk
 
 _ANY = "/(?s:.)/"
@@ -104,7 +107,7 @@ class Lark:
             elif isinstance(following := items.pop(), Literal):
                 done += self._ended(item, following.text)
             elif _is_framing(following):
-                framed = sequence(item, following)
+                framed = _framed(item, following)
                 if isinstance(item, _Yielding):  # it must not begin with the framing either
                     framed = optional(replace(item, least=1), following)
                 items.append(Lexeme(framed, is_open=True))
@@ -121,7 +124,8 @@ class Lark:
         ends = [text.index(marker) + len(marker) for marker in markers if marker in text]
         end = min(ends, default=len(text))
         end = text.find(">", end - 1) + 1 or end  # other tags may begin with the same marker
-        lexeme = sequence(open_lexeme, text[:end])
+        lead = split_framing(text)[0] if ends else ""
+        lexeme = sequence(_framed(open_lexeme, Literal(lead)), text[len(lead) : end])
         # Told to stop at the marker, llguidance need not prove that nothing more can match.
         return _Lazy(lexeme) if ends else Lexeme(lexeme), Literal(markup[end:])
 
@@ -220,6 +224,24 @@ def _may_end_open(node: Node) -> bool:
 
 def _is_framing(node: Node) -> bool:
     return isinstance(node, Repeat) and isinstance(node.item, Literal) and node.item.text.isspace()
+
+
+def _framed(node: Node, framing: Node) -> Node:
+    """The node and the whitespace after it, which free text takes as a part of itself.
+
+    llguidance works out a new mask whenever its lexer changes state. It would do so at each line
+    break, to remember that the framing may have begun. The parser does not need the framing.
+    """
+    options = options_of(node.item if isinstance(node, Lexeme) else node)
+    texts = [o for o in options if type(o) is Text and language_of(o) == Text(o.excludes)]
+    if framing == EMPTY or not texts:
+        return sequence(node, framing)
+    others = [option for option in options if option not in texts]
+    for text in texts:  # it cannot take whitespace that would complete a marker
+        markers = [marker.text for marker in text.excludes if isinstance(marker, Literal)]
+        if stems := [marker.rstrip() for marker in markers if marker[-1].isspace()]:
+            others.append(replace(text, like=(sequence(ANY_TEXT, choice(*stems)),)))
+    return choice(*texts, sequence(choice(*others), framing))
 
 
 def _ways(node: Node) -> tuple[Node, ...]:

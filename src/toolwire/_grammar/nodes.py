@@ -165,16 +165,24 @@ def _node(item: Node | str) -> Node:
 def sequence(*items: Node | str) -> Node:
     flat: list[Node] = []
     for item in items:
-        if type(item) is Rule or type(item) is Repeat:  # the usual items
-            flat.append(item)
-            continue
-        if (node := _node(item)) is NOTHING:
+        node = Literal(item) if isinstance(item, str) else item
+        if type(node) is Rule or type(node) is Repeat:  # the usual items
+            flat.append(node)
+        elif type(node) is Literal:
+            if flat and type(last := flat[-1]) is Literal:
+                flat[-1] = Literal(last.text + node.text)
+            elif node.text:
+                flat.append(node)
+        elif type(node) is Sequence:
+            first = node.items[0]
+            if flat and type(first) is Literal and type(last := flat[-1]) is Literal:
+                flat[-1:] = Literal(last.text + first.text), *node.items[1:]
+            else:
+                flat += node.items
+        elif node is NOTHING or (type(node) is Chars and not node.ranges):
             return NOTHING
-        parts = node.items if type(node) is Sequence else (node,)
-        if type(first := parts[0]) is Literal and flat and type(last := flat[-1]) is Literal:
-            flat[-1:] = Literal(last.text + first.text), *parts[1:]
-        elif type(first) is not Literal or first.text:
-            flat += parts
+        else:
+            flat.append(node)
     return Sequence(tuple(flat)) if len(flat) > 1 else flat[0] if flat else EMPTY
 
 
@@ -198,6 +206,13 @@ def any_of(nodes: list[Node]) -> Node:
     return Choice(tuple(flat)) if len(flat) > 1 else flat[0] if flat else NOTHING
 
 
+def any_text_of(texts: list[str]) -> Node:
+    """A choice between texts that differ."""
+    if len(texts) < 2 or "" in texts:
+        return choice(*texts)
+    return Choice(tuple(map(Literal, texts)))
+
+
 def _is_trivial(node: Node) -> bool:
     return node is NOTHING or (type(node) is Literal and not node.text)
 
@@ -214,7 +229,7 @@ def repeat(item: Node | str, least: int = 0, most: int | None = None) -> Node:
 
 
 def optional(*items: Node | str) -> Node:
-    item = sequence(*items)
+    item = _node(items[0]) if len(items) == 1 else sequence(*items)
     return Repeat(item, 0, 1) if type(item) in (Rule, Sequence) else repeat(item, 0, 1)
 
 
@@ -230,10 +245,11 @@ def some_of(
     members: list[tuple[Node, bool]], separator: Node | str, *, at_least_one: bool = False
 ) -> Node:
     """The members in order, with separators between. Those not marked as needed may be left out."""
+    separator = _node(separator)
     needed = [position for position, (_, is_needed) in enumerate(members) if is_needed]
     if at_least_one and not needed:
         return _at_least_one([node for node, _ in members], separator)
-    if separator in ("", EMPTY):
+    if separator == EMPTY:
         return sequence(*[node if is_needed else optional(node) for node, is_needed in members])
     if not needed:
         return optional(_at_least_one([node for node, _ in members], separator))
@@ -256,7 +272,7 @@ def _at_least_one(nodes: list[Node], separator: Node | str) -> Node:
 
 
 def lexeme(*items: Node | str, is_open: bool = False) -> Node:
-    item = sequence(*items)
+    item = _node(items[0]) if len(items) == 1 else sequence(*items)
     return item if _is_trivial(item) else Lexeme(item, is_open)
 
 

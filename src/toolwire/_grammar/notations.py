@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from typing import ClassVar, TypeAlias
 
 from .automaton import automaton
-from .markers import is_free_of, raw_text, telltales
+from .markers import has_surrogate, is_free_of, raw_text, telltales
 from .nodes import (
     ANY_TEXT,
     EMPTY,
@@ -23,6 +23,7 @@ from .nodes import (
     Sequence,
     Text,
     Unenforced,
+    any_text_of,
     between,
     choice,
     lexeme,
@@ -108,7 +109,9 @@ class Quoted:
 
     def constant(self, text: str) -> Node:
         if not self.excludes and _NEEDS_NO_ESCAPE.fullmatch(text):
-            return Lexeme(choice(*[Literal(q + text + q) for q in self.quotes]))
+            if len(quote := self.quotes) == 1:
+                return Lexeme(Literal(quote + text + quote))
+            return Lexeme(any_text_of([quote + text + quote for quote in self.quotes]))
         spellings = [q + "".join(_spelled(char, q) for char in text) + q for q in self.quotes]
         if "'" in self.quotes:
             spellings += [
@@ -217,7 +220,7 @@ class Fenced:
     space: ClassVar[Node] = EMPTY
 
     def constant(self, text: str) -> Node:
-        if not is_free_of((Literal(self.quote),), text):
+        if self.quote in text or has_surrogate(text):
             return NOTHING
         return sequence(self.quote, lexeme(text, is_open=True), self.quote)
 

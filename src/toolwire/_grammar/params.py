@@ -10,7 +10,7 @@ from .._core.markers import guard_sides, value_sides
 from .._core.schema import Shape
 from .._core.template import fill, holes
 from .markers import after_arguments, exclusions, raw_text
-from .nodes import NOTHING, Literal, Node, choice, named, sequence
+from .nodes import NOTHING, Literal, Node, any_of, choice, named, sequence
 from .notations import JSON, PYTHON, other_than
 from .raw import CONTAINERS, closed, strings_of
 from .schemas import Document, Place
@@ -61,7 +61,7 @@ class ParamsBody:
         """One tag. Its head may differ by type."""
         if (values := self._values.get((place, shape))) is None:
             values = self._values[place, shape] = self._values_by_head(place, shape)
-        return choice(*[sequence(filled(head, key=key), value) for head, value in values.items()])
+        return any_of([filled(f"{head}$value", key=key, value=v) for head, v in values.items()])
 
     def _values_by_head(self, place: Place, shape: Shape) -> dict[str, Node]:
         """Each with its closer. All scalars under one head are one lexeme."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from .._core.schema import Shape
 from .markers import BLANK, is_free_of
-from .nodes import ANY_TEXT, Node, Text, choice, lexeme, one_of, sequence
+from .nodes import ANY_TEXT, Node, Text, any_text_of, choice, lexeme, one_of, sequence
 from .notations import PYTHON_WORDS
 from .patterns import regex
 from .scalars import string_of
@@ -38,14 +38,14 @@ def strings_of(
     """
     if shape is not None and len(shape.types) > 1 and "string" in shape.types and not has_fallback:
         place.document.untyped.append((place, shape))
-    options: list[Node | str] = []
+    options: list[Node] = []
     for variant in place.variants:
         if variant.constants is not None:
             listed = constants_by_kind(variant).get("string", [])
             standing = _that_can_stand(listed, text, shape)
             if len(standing) < len(listed) and not has_fallback:
                 variant.report("enum", "const")
-            options += standing
+            options.append(any_text_of(standing))
         elif "string" in variant.types:
             unlike = () if shape is None else tuple(dict.fromkeys(_misread(place, shape)))
             options.append(string_of(variant, replace(text, unlike=unlike)))
@@ -54,6 +54,8 @@ def strings_of(
 
 def report_hidden_scalars(document: Document) -> None:
     """The parser sees all branches at once, so the "true" that one lists hides another's true."""
+    if not document.untyped:
+        return
     listed = [text for text in document.listed_strings() if _SCALAR.fullmatch(text)]
     for place, shape in document.untyped if listed else ():
         own = [value for variant in place.variants for value in variant.constants or ()]

@@ -1,6 +1,6 @@
 """A JSON Schema as a list of plain alternatives at each place, and what they leave unenforced."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import cached_property
 from itertools import repeat
@@ -11,7 +11,7 @@ from .._core.errors import GrammarError
 from .._core.limits import MAX_DEPTH
 from .._core.schema import Schema, Shape, resolve
 from .budget import MAX_COUNT, MAX_PATH, MAX_VARIANTS, Budget
-from .nodes import Unenforced
+from .nodes import NOTHING, Node, Rule, Unenforced
 from .numbers import Bound
 from .subschemas import (
     TYPES,
@@ -25,6 +25,7 @@ from .subschemas import (
     type_of,
     types_in_all,
 )
+from .traversal import without_dead_ends
 
 # Keywords that no context-free grammar follows, by the type that they speak of.
 _BEYOND_GRAMMARS = {
@@ -49,7 +50,8 @@ class Document:
         """Where only the schema tells the parser a string from another value."""
         self._places: dict[tuple[str, ...], Place] = {}
         self._twins: list[tuple[Part, Place]] = []
-        self._has_unions = False
+        self.deferred: list[Rule] = []
+        self._has_unions = self._has_refs = False
         self.root = self.place([Part(schema, "#")])
 
     def place(self, parts: list[Part]) -> "Place":
@@ -100,10 +102,10 @@ class Document:
                 if not _are_disjoint(variants):
                     self.report(part, "oneOf")
 
-    @property
-    def is_flat(self) -> bool:
-        """Whether all that was written of it below the root is scalars."""
-        return all(place is self.root or place.is_flat for place in list(self._places.values()))
+    def without_dead_ends(self, node: Node) -> Node:
+        """Defines the rules that were put off. Only an empty one or a `$ref` can lead nowhere."""
+        is_empty = [rule.body is NOTHING for rule in self.deferred]  # each may put off more
+        return without_dead_ends(node) if self._has_refs or any(is_empty) else node
 
     def listed_strings(self) -> set[str]:
         variants = [variant for place in self._places.values() for variant in place.variants]
@@ -164,6 +166,7 @@ class Document:
         reference = part.schema["$ref"]
         target = resolve(self.schema, reference)
         if target is not None:
+            self._has_refs = True
             return [Part(target, reference)]
         if str(reference).startswith("#/"):
             raise self.error(f"refers to {reference!r}, which is not in it")
@@ -192,6 +195,13 @@ class Place:
     def is_flat(self) -> bool:
         return not any("array" in v.types or "object" in v.types for v in self.variants)
 
+    def deferred(self, define: Callable[[], Node]) -> Rule:
+        """A rule that is defined later, since it may hold itself or be nested very deeply."""
+        rule = Rule(self.hint, define)
+        if self.parts:  # otherwise any value will do, and the place may be shared
+            self.document.deferred.append(rule)
+        return rule
+
 
 class Variant:
     """One alternative at a place: schemas that all apply, with no choice left in them."""
@@ -199,9 +209,12 @@ class Variant:
     def __init__(self, document: Document, parts: list[Part]) -> None:
         self.document, self._parts = document, parts
         self._holders: dict[str, list[Part]] = {}
-        for part in parts:
-            for keyword in part.schema:
-                self._holders.setdefault(keyword, []).append(part)
+        if len(parts) == 1:
+            self._holders = dict.fromkeys(parts[0].schema, parts)
+        else:
+            for part in parts:
+                for keyword in part.schema:
+                    self._holders.setdefault(keyword, []).append(part)
         self.types = self._stated_types()
         self.takes_fractions = "number" in self.types
         self.constants = self._listed_values() if self.has("enum", "const") else None
@@ -262,6 +275,9 @@ class Variant:
         lists += [[part.schema["const"]] for part in self.holders("const")]
         if not lists:
             return None
+        if len(lists) == 1 and set(map(type, lists[0])) == {str}:  # as most lists are
+            self.document.spend(len(lists[0]) // 10)
+            return list(dict.fromkeys(lists[0])) if "string" in self.types else []
         try:
             keyed = [{identity(value): value for value in values} for values in lists]
         except (TypeError, ValueError, RecursionError):

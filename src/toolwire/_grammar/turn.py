@@ -27,7 +27,6 @@ from .nodes import (
 from .notations import JSON
 from .schemas import Document
 from .templates import loosely, split_framing
-from .traversal import without_dead_ends
 from .values import Values
 
 
@@ -98,9 +97,10 @@ class _Layout:
     def json_answer(self) -> Node:
         assert self.request.answer is not None
         values = Values(replace(JSON, excludes=self.text.excludes, follows=None))
-        answer = without_dead_ends(named("answer", values.value(self.request.answer.root)))
+        document = self.request.answer
+        answer = document.without_dead_ends(named("answer", values.value(document.root)))
         if answer == NOTHING:
-            raise self.request.answer.error("admits no value")
+            raise document.error("admits no value")
         return answer
 
 
