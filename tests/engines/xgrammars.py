@@ -1,8 +1,26 @@
-"""xgrammar over a vocabulary of strings."""
+"""xgrammar over a vocabulary of strings, and its own tags for some formats."""
 
 from functools import cache
 
 import xgrammar
+
+BUILT_IN = {
+    "cohere_command4": "cohere", "deepseek_r1": "deepseek_r1", "deepseek_v31": "deepseek_v3_1",
+    "deepseek_v32": "deepseek_v3_2", "deepseek_v4": "deepseek_v4", "deepseek_v41": "deepseek_v4_1",
+    "gemma4": "gemma_4", "glm47": "glm_4_7", "gpt_oss": "harmony", "kimi_k2": "kimi",
+    "kimi_k3": "kimi_k3", "llama3_json": "llama", "mimo": "mimo", "minimax_m2": "minimax",
+    "minimax_m3": "minimax_m3", "qwen3": "qwen_3", "qwen35": "qwen_3_5",
+    "qwen3_coder": "qwen_3_coder",
+}  # fmt: skip
+"""xgrammar's name for each format that it has too."""
+THEIR_START = {"minimax_m2": "\n</think>\n\n\n\n"}
+"""What its tag wants before the output, even with no reasoning."""
+
+
+def built_in_tag(format, tools, tool_choice="auto"):
+    """xgrammar's own structural tag, as JSON text."""
+    tag = xgrammar.get_model_structural_tag(BUILT_IN[format], tools, tool_choice, reasoning=False)
+    return tag.model_dump_json()
 
 
 @cache
