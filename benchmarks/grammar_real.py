@@ -17,7 +17,7 @@ import toolwire
 
 sys.path += [str(Path(__file__).parent.parent / folder) for folder in ("tests", "tests/engines")]
 from real_schemas import Calls, acceptor, is_corner_case, tag_acceptor
-from xgrammars import BUILT_IN, THEIR_START, built_in_tag
+from xgrammars import BUILT_IN, THEIR_END, THEIR_START, built_in_tag
 
 COLUMNS = (
     "Tools", "No tag: ours", "No tag: theirs", "Valid", "Valid: ours", "Valid: theirs",
@@ -38,14 +38,15 @@ def count(row: dict[str, Any], format: str) -> dict[str, int]:
         theirs = None
     if grammar is None or theirs is None:
         return {"Tools": 1, "No tag: ours": grammar is None, "No tag: theirs": theirs is None}
-    ours, lead = acceptor(grammar, "structural_tag"), THEIR_START.get(format, "")
+    ours = acceptor(grammar, "structural_tag")
+    lead, end = THEIR_START.get(format, ""), THEIR_END.get(format, "")
     counts = {"Tools": 1}
     for kind, texts in ("Valid", [text for _, text in calls.valid]), ("Invalid", calls.invalid):
         counts[kind] = len(texts)
         counts[f"{kind}: ours"] = sum(map(ours, texts))
         # Whitespace before the first call is no reason to count a call as refused.
         counts[f"{kind}: theirs"] = sum(
-            any(theirs(lead + space + text.lstrip()) for space in ("", "\n", "\n\n"))
+            any(theirs(lead + space + text.lstrip() + end) for space in ("", "\n", "\n\n"))
             for text in texts
         )
     is_reported = bool(grammar.unenforced("structural_tag"))

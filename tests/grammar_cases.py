@@ -131,6 +131,7 @@ AWKWARD = [
     'a"b', "a\\b", "a\\", "a'b", "x\ny ::= z", "a\r\tb", "\0a", "\x01f", "\x7f", "\x85", "\xadA",
     "\u0600", "\u2028", "é中😀", "\U000e0001", "[a-z]*", "/.*/", "a|b", "# c", "// c", "$name",
     "<think>", "<[1]>", "%json", "root", "start", "true", "False", "{0,5}",
+    "TagDispatch",
 ]  # fmt: skip
 
 

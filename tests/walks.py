@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import os
 import random
 import re
 from functools import cache
@@ -10,7 +9,7 @@ from functools import cache
 import llguidance
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
-from kinds import TYPICAL, kind_of
+from kinds import TRIED_WITH_CALLS, kind_of
 from support import strict_loads, tool_with
 from turns import turns
 
@@ -18,10 +17,7 @@ import toolwire
 from toolwire._core.template import each
 
 WITH_CALLS = [format for format in toolwire.list_formats() if format.calls]
-TRIED = WITH_CALLS
-"""The formats on which the first tier tries a property: by default, one of each kind."""
-if not os.environ.get("TOOLWIRE_FULL_TESTS"):
-    TRIED = [toolwire.get_format(name) for name in TYPICAL.values()]
+TRIED = [*map(toolwire.get_format, TRIED_WITH_CALLS)]
 
 
 def record(required=(), **properties):

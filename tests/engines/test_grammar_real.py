@@ -1,11 +1,11 @@
 """Each dialect takes the valid calls to real tools, and no invalid one without a report."""
 
 import json
-import os
 from collections import defaultdict
 
 import pytest
 import shared_data
+from extent import by_extent
 from real_schemas import FAULTS, Calls
 
 ROWS = [json.loads(line) for line in shared_data.read("data/tools.jsonl").split("\n") if line]
@@ -13,7 +13,7 @@ FORMATS = [
     "hermes", "qwen3_coder", "glm47", "kimi_k3", "minimax_m3", "deepseek_v32", "gemma4", "gpt_oss",
     "dots", "minicpm5", "olmo3", "llama3_json",
 ]  # fmt: skip
-EVERY = 1 if os.environ.get("TOOLWIRE_FULL_TESTS") else 4
+EVERY = by_extent(quick=4, full=1)
 """By default each tool meets a quarter of the formats."""
 
 

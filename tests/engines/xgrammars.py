@@ -5,7 +5,7 @@ from functools import cache
 import xgrammar
 
 BUILT_IN = {
-    "cohere_command4": "cohere", "deepseek_r1": "deepseek_r1", "deepseek_v31": "deepseek_v3_1",
+    "deepseek_r1": "deepseek_r1", "deepseek_v31": "deepseek_v3_1",
     "deepseek_v32": "deepseek_v3_2", "deepseek_v4": "deepseek_v4", "deepseek_v41": "deepseek_v4_1",
     "gemma4": "gemma_4", "glm47": "glm_4_7", "gpt_oss": "harmony", "kimi_k2": "kimi",
     "kimi_k3": "kimi_k3", "llama3_json": "llama", "mimo": "mimo", "minimax_m2": "minimax",
@@ -15,6 +15,8 @@ BUILT_IN = {
 """xgrammar's name for each format that it has too."""
 THEIR_START = {"minimax_m2": "\n</think>\n\n\n\n"}
 """What its tag wants before the output, even with no reasoning."""
+THEIR_END = {"gpt_oss": "<|call|>"}
+"""A stop token that its tag wants after the output."""
 
 
 def built_in_tag(format, tools, tool_choice="auto"):

@@ -2,6 +2,7 @@
 
 import llguidance
 import pytest
+from extent import by_extent, some
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import SAMPLES
@@ -32,14 +33,14 @@ def test_llguidance_takes_both_dialects(format):
         matcher = Guidance(text)
         assert matcher.accepts(sample)
         assert not matcher.accepts(sample.replace("save", "sane"))
-    for request in REQUESTS:
+    for request in some(REQUESTS, 1, seed=format.name):
         grammar = build_grammar(format, SAMPLE_TOOLS, **request)
         for text in grammar.lark(), llguidance.grammar_from("gbnf", grammar.gbnf()):
             assert llguidance.LLMatcher.validate_grammar(text) == ""
 
 
 @every_format
-@settings(max_examples=5, deadline=None, derandomize=True, database=None)
+@settings(max_examples=by_extent(quick=3, full=5), deadline=None, derandomize=True, database=None)
 @given(data=st.data())
 def test_the_grammar_accepts_what_render_writes(format, data):
     text, grammar = data.draw(renders(format))
@@ -63,7 +64,7 @@ def test_walks_in_which_a_call_may_end_the_reasoning(format):
     check_walks(format, request, Guidance(lark, vocabulary(format)), seeds=range(3))
 
 
-@pytest.mark.parametrize("options", CUT_IN, ids=str)
+@pytest.mark.parametrize("options", some(CUT_IN, 3), ids=str)
 @pytest.mark.parametrize(
     ("format", "opener", "closer", "marker"),
     [

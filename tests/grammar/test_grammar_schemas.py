@@ -1,15 +1,19 @@
 """Arguments are held to their schema: each dialect against a validator, in each kind of body."""
 
 import pytest
+from extent import some
 from grammar_cases import CASES, NOTATIONS, agrees, call, tools_for
+from jsonschema import Draft4Validator
 from support import tool_with
 from walks import INTEGER, NULL, STRING, Guidance, list_of, record
 
 from toolwire import GrammarError, build_grammar, render
 
 
-@pytest.mark.parametrize("format", NOTATIONS)
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    ("case", "format"),
+    [(case, format) for case in CASES for format in some(NOTATIONS, 2, seed=case)],
+)
 def test_lark_agrees_with_a_validator(case, format):
     agrees(CASES[case], format, "lark", lambda grammar: Guidance(grammar.lark(added_tokens={})))
 
@@ -186,6 +190,37 @@ def test_draft_4_makes_a_bound_exclusive_with_a_boolean(flags, accepted):
         n for n in range(-1, 9) if matcher.accepts(render(call({"x": n}), "hermes"))
     ] == accepted
     assert grammar.unenforced("lark") == []
+
+
+@pytest.mark.parametrize("format", ["hermes", "dots", "minimax_m3"])
+def test_a_draft_4_schema_agrees_with_its_validator(format):
+    share = {"type": "number", "minimum": 0, "exclusiveMinimum": True, "maximum": 1}
+    pair = list_of([STRING, {"$ref": "#/definitions/share"}], additionalItems=False)
+    schema = {
+        "$schema": "http://json-schema.org/draft-04/schema#",
+        "definitions": {"share": share},
+        **record(["x"], x=pair),
+    }
+    tools = [tool_with("f", schema)]
+    grammar = build_grammar(format, tools)
+    matcher = Guidance(grammar.lark(added_tokens={}))
+    values = [["a"], ["a", 0.5], ["a", 1], ["a", 0], ["a", 2], ["a", "b"], ["a", 1, 1]]
+    verdicts = [Draft4Validator(schema).is_valid({"x": value}) for value in values]
+    texts = [render(call({"x": value}), format, in_reasoning=False) for value in values]
+    assert [*map(matcher.accepts, texts)] == verdicts == [True] * 3 + [False] * 4
+    assert grammar.unenforced("lark") == []
+
+
+@pytest.mark.parametrize("format", ["kimi_k2", "dots", "minimax_m3"])
+@pytest.mark.parametrize("stuck", [record(["b"], b=False), {"$ref": "#/$defs/endless"}])
+def test_an_argument_that_cannot_be_finished_is_not_offered(format, stuck):
+    def gbnf(**more):
+        definitions = {"endless": record(["b"], b={"$ref": "#/$defs/endless"})}
+        schema = {**record(["a"], a=INTEGER, **more), "$defs": definitions}
+        return build_grammar(format, [tool_with("f", schema)]).gbnf()
+
+    assert "deep" in gbnf(deep=record(["c"], c=record(["b"], b=INTEGER)))
+    assert "deep" not in gbnf(deep=record(["c"], c=stuck))
 
 
 @pytest.mark.parametrize("format", ["kimi_k2", "dots", "olmo3", "gemma4"])

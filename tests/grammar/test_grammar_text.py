@@ -2,6 +2,7 @@
 
 import llguidance
 import pytest
+from extent import by_extent
 from grammar_cases import AWKWARD, call, holds_literally
 from support import calls, tool, tool_with
 from walks import STRING, Guidance, record
@@ -17,8 +18,8 @@ def gbnf(grammar):
     return Guidance(llguidance.grammar_from("gbnf", grammar.gbnf()))
 
 
-@pytest.mark.parametrize("matcher_for", [lark, gbnf])
 @pytest.mark.parametrize("text", AWKWARD)
+@pytest.mark.parametrize("matcher_for", by_extent(quick=[lark], full=[lark, gbnf]))
 def test_names_keys_and_values_stay_literal(text, matcher_for):
     holds_literally(text, matcher_for)
 
@@ -77,6 +78,8 @@ def test_a_listed_value_that_would_be_misread_is_reported(values):
     [
         ("<parameters>a < b</parameters>\n", True),
         ("</parameter", True),
+        ("a <parameter", True),
+        ("\n\n", True),
         ("<think>", True),
         ("a\n</parameter>", False),
         ('<parameter name="n">', False),
@@ -86,6 +89,21 @@ def test_a_listed_value_that_would_be_misread_is_reported(values):
 def test_markup_in_a_raw_value(value, is_allowed):
     text = render(call({"q": "VALUE"}), "dots").replace("VALUE", value)
     assert lark(build_grammar("dots", [tool("f", q="string")])).accepts(text) == is_allowed
+
+
+@pytest.mark.parametrize("format", ["qwen3_coder", "dots"])
+@pytest.mark.parametrize(
+    ("schema", "is_free"),
+    [(STRING, True), ({"type": ["string", "null"]}, True), ({**STRING, "minLength": 3}, False)],
+)
+def test_in_lark_only_free_text_can_do_without_the_line_break_after_it(format, schema, is_free):
+    tools = [tool("f", q=schema)]
+    matcher = lark(build_grammar(format, tools))
+    text = render(call({"q": "a\nb"}), format, in_reasoning=False)
+    short = text.replace("b\n</parameter>", "b</parameter>")
+    assert (matcher.accepts(text), matcher.accepts(short)) == (True, is_free)
+    turn = parse(short, format, tools=tools, in_reasoning=False)
+    assert (calls(turn), turn.diagnostics) == ([("f", {"q": "a\nb"})], [])
 
 
 @pytest.mark.parametrize(

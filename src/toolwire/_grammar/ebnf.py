@@ -4,15 +4,17 @@ To compile, xgrammar tries its vocabulary in each state of each rule. That is qu
 takes few characters, loops on itself, or is a `TagDispatch`'s. A token that runs past the end of
 its rule is tried again for every mask, unless the rule's lookahead `(= ...)` rules it out.
 
-No rule has `max_chars`: one such rule turns off those short cuts for the whole grammar.
+No rule has `max_chars`: one such rule turns off those short cuts for the whole grammar. Nor is any
+a `Regex`, which is a little quicker for strings, but is not in the xgrammar of SGLang 0.5.18.
 """
 
-from functools import cache
+from functools import cache, lru_cache, partial
 
 from .gbnf import Gbnf
 from .naming import class_text, quoted
 from .nodes import (
     EMPTY,
+    NOTHING,
     Chars,
     Literal,
     Node,
@@ -93,25 +95,16 @@ class Ebnf(Gbnf):
             rule = self._verbatims[text, follows] = _Verbatim(hint, text, follows)
         return rule
 
-    def _regex(self, hint: str, pattern: str, follows: Chars | None) -> Node:
-        """One automaton, which xgrammar steps through faster than rules that call each other."""
-        return self._verbatim(hint, f"Regex({quoted(pattern)})", follows)
-
     def _string(self, string: QuotedString, quote: str) -> Node:
         least, most, plain = string.least, string.most, string.plain[quote]
-        char = rf"({class_text(plain)}|\\{string.escape})"
-        rest = self._regex("characters", f"{char}*{quote}", string.follows)
-        if not least and most is None:
-            return sequence(quote, rest)
+        rest = partial(_characters, plain, string.escaped, quote, string.follows)
         if max(least, most or 0) <= _MAX_UNROLLED:
-            run = f"{char}{{{least}}}{char}*" if most is None else f"{char}{{{least},{most}}}"
-            return sequence(quote, self._regex("characters", run + quote, string.follows))
+            return sequence(quote, rest(least, most))
         # xgrammar counts a long run quickly only if it is of one class, so an escape ends it.
         self.unenforced += [s for s in string.sources if s.keyword == "maxLength" or least > 1]
-        escape = sequence("\\", self._regex("escape", string.escape, None))
         return choice(
             sequence(quote, repeat(plain, least, most), quote),
-            sequence(quote, repeat(plain, 0, most and most - 1), escape, rest),
+            sequence(quote, repeat(plain, 0, most and most - 1), string.escaped, rest(0, None)),
         )
 
     def _rules_of(self, text: Text) -> Node:
@@ -120,6 +113,24 @@ class Ebnf(Gbnf):
             call = f"TagDispatch(loop_after_dispatch=false, excludes=({excludes}))"
             return self._verbatim("text", call)
         return rules_of(text, shares_moves=True)
+
+
+@lru_cache(maxsize=256)
+def _characters(
+    plain: Chars, escaped: Node, quote: str, follows: Chars | None, least: int, most: int | None
+) -> Node:
+    """The rest of a string. Its rule holds the closing quote, and calls another rule only last."""
+    if most == 0:
+        return Literal(quote)
+    rule = Rule("characters", EMPTY, follows)
+    if not least and most is None:
+        run = repeat(plain)
+        rule.body = choice(sequence(run, quote), sequence(run, escaped, rule))
+    else:
+        rest = _characters(plain, escaped, quote, follows, max(least - 1, 0), most and most - 1)
+        end = NOTHING if least else quote
+        rule.body = choice(end, sequence(plain, rest), sequence(escaped, rest))
+    return rule
 
 
 def only_excluded(text: Text) -> list[str]:

@@ -78,7 +78,7 @@ class QuotedString(Rule):
     ) -> None:
         signs = _CONTROLS | telltales(notation.excludes)  # these can still be written as escapes
         self.plain = {quote: ~(signs | one_of(f"{quote}\\")) for quote in notation.quotes}
-        self.escape, self.least, self.most = notation.escape, length.least, length.most
+        self.escaped, self.least, self.most = notation.escaped, length.least, length.most
         self.sources = sources
         ways = [
             sequence(quote, repeat(choice(plain, notation.escaped), self.least, self.most), quote)
