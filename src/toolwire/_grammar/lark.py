@@ -124,7 +124,7 @@ class Lark:
         ends = [text.index(marker) + len(marker) for marker in markers if marker in text]
         end = min(ends, default=len(text))
         end = text.find(">", end - 1) + 1 or end  # other tags may begin with the same marker
-        lead = split_framing(text)[0] if ends else ""
+        lead = split_framing(text[:end])[0] if ends else ""
         lexeme = sequence(_framed(open_lexeme, Literal(lead)), text[len(lead) : end])
         # Told to stop at the marker, llguidance need not prove that nothing more can match.
         return _Lazy(lexeme) if ends else Lexeme(lexeme), Literal(markup[end:])
