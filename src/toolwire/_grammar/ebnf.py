@@ -42,13 +42,14 @@ _INDENT = named("indent", repeat(_BLANK, 0, MAX_INDENT))
 class _Verbatim(Rule):
     """A rule whose body is already printed."""
 
-    def __init__(self, hint: str, text: str, follows: Chars | None) -> None:
-        self.hint, self.text, self.follows = hint, text, follows
+    def __init__(self, hint: str, text: str) -> None:
+        super().__init__(hint, EMPTY)
+        self.text = text
 
 
 class Ebnf(Gbnf):
     def __init__(self, root: Node) -> None:
-        self._verbatims: dict[tuple[str, Chars | None], Rule] = {}
+        self._texts: dict[str, Rule] = {}
         self._spaced_names: dict[str, str] = {}
         self._quoted = cache(quoted)
         super().__init__(root)
@@ -87,13 +88,8 @@ class Ebnf(Gbnf):
             item, rest = self._items(node if isinstance(node, Rule) else named("value", node)), ""
         if (name := self._spaced_names.get(item)) is None:
             ways = f'{item} | " " {item} | "\\n" {self._items(_INDENT)} {item}'
-            name = self._spaced_names[item] = self._items(_Verbatim("spaced", ways, None))
+            name = self._spaced_names[item] = self._items(_Verbatim("spaced", ways))
         return f"{name} {quoted(rest)}" if rest else name
-
-    def _verbatim(self, hint: str, text: str, follows: Chars | None = None) -> Rule:
-        if (rule := self._verbatims.get((text, follows))) is None:
-            rule = self._verbatims[text, follows] = _Verbatim(hint, text, follows)
-        return rule
 
     def _string(self, string: QuotedString, quote: str) -> Node:
         least, most, plain = string.least, string.most, string.plain[quote]
@@ -111,7 +107,7 @@ class Ebnf(Gbnf):
         if markers := only_excluded(text):
             excludes = ", ".join(map(quoted, markers))
             call = f"TagDispatch(loop_after_dispatch=false, excludes=({excludes}))"
-            return self._verbatim("text", call)
+            return self._texts.setdefault(call, _Verbatim("text", call))
         return rules_of(text, shares_moves=True)
 
 

@@ -65,7 +65,7 @@ class ElementsBody:
         members = [shape.member(key).types for key in sorted(shape.properties)]
         identity = place, shape.types, shape.item(0).types, *members
         if identity not in self._rules:
-            self._rules[identity] = place.deferred(partial(self._define_children, place, shape))
+            self._rules[identity] = place.defer(partial(self._define_children, place, shape))
         return self._rules[identity]
 
     def _define_children(self, place: Place, shape: Shape) -> Node:

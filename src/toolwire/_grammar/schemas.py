@@ -195,7 +195,7 @@ class Place:
     def is_flat(self) -> bool:
         return not any("array" in v.types or "object" in v.types for v in self.variants)
 
-    def deferred(self, define: Callable[[], Node]) -> Rule:
+    def defer(self, define: Callable[[], Node]) -> Rule:
         """A rule that is defined later, since it may hold itself or be nested very deeply."""
         rule = Rule(self.hint, define)
         if self.parts:  # otherwise any value will do, and the place may be shared
@@ -208,10 +208,10 @@ class Variant:
 
     def __init__(self, document: Document, parts: list[Part]) -> None:
         self.document, self._parts = document, parts
-        self._holders: dict[str, list[Part]] = {}
         if len(parts) == 1:
-            self._holders = dict.fromkeys(parts[0].schema, parts)
+            self._holders: dict[str, list[Part]] = dict.fromkeys(parts[0].schema, parts)
         else:
+            self._holders = {}
             for part in parts:
                 for keyword in part.schema:
                     self._holders.setdefault(keyword, []).append(part)

@@ -92,7 +92,7 @@ class Values:
                 node = self._options(place)
                 self._rules[place] = node if isinstance(node, Rule) else named(place.hint, node)
             else:
-                self._rules[place] = place.deferred(lambda: self._options(place))
+                self._rules[place] = place.defer(lambda: self._options(place))
         return self._rules[place]
 
     def _options(self, place: Place) -> Node:
