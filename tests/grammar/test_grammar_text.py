@@ -1,9 +1,12 @@
 """Users' text stays text in a grammar, and a model's text cannot become markup."""
 
+from itertools import product
+
 import llguidance
 import pytest
 from extent import by_extent
 from grammar_cases import AWKWARD, call, holds_literally
+from kinds import formats_of
 from support import calls, tool, tool_with
 from walks import STRING, Guidance, record
 
@@ -104,6 +107,28 @@ def test_in_lark_only_free_text_can_do_without_the_line_break_after_it(format, s
     assert (matcher.accepts(text), matcher.accepts(short)) == (True, is_free)
     turn = parse(short, format, tools=tools, in_reasoning=False)
     assert (calls(turn), turn.diagnostics) == ([("f", {"q": "a\nb"})], [])
+
+
+@pytest.mark.parametrize("format", formats_of("params-lines"))
+def test_a_value_without_its_line_break_is_offered_only_if_it_is_read(format):
+    tools = [tool("f", a="string", b="string")]
+    matcher = lark(build_grammar(format, tools))
+    whole = render(call({"a": "AAA", "b": "BBB"}), format, in_reasoning=False)
+    for old, value in product(["AAA", "BBB"], ["", "x", " ", 'x"', "`", "x\r", "</"]):
+        text = whole.replace(f"{old}\n", value)
+        turn = parse(text, format, tools=tools, in_reasoning=False)
+        expected = {key: value if key == old[0].lower() else key.upper() * 3 for key in "ab"}
+        is_read = (calls(turn), turn.diagnostics) == ([("f", expected)], [])
+        assert is_read or not matcher.accepts(text), text
+
+
+@pytest.mark.parametrize("more", [{"additionalProperties": True}, {"required": ["q", "z"]}])
+def test_a_value_keeps_its_line_break_where_an_undeclared_key_may_follow(more):
+    tools = [tool("closed", q="string"), tool_with("f", {**record(q=STRING), **more})]
+    matcher = lark(build_grammar("qwen3_coder", tools))
+    text = render(call({"q": "a", "z": "b"}), "qwen3_coder")
+    short = text.replace("a\n</parameter>", "a</parameter>")
+    assert (matcher.accepts(text), matcher.accepts(short)) == (True, False)
 
 
 @pytest.mark.parametrize(

@@ -16,10 +16,15 @@ _IDENTIFIER = regex(r"[A-Za-z_]\w*")
 
 
 def arguments_for(
-    format: Format, style: Calls, body: Body, can_be_key: Callable[[str], bool]
+    format: Format,
+    style: Calls,
+    body: Body,
+    can_be_key: Callable[[str], bool],
+    *,
+    reads_unframed: bool,
 ) -> Callable[[Document], Node]:
     if isinstance(body, Params):
-        return ParamsBody(format, style, body, can_be_key)
+        return ParamsBody(format, style, body, can_be_key, reads_unframed=reads_unframed)
     if isinstance(body, Elements):
         return ElementsBody(format, style, body, can_be_key)
     if isinstance(body, Keywords):

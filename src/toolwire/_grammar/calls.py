@@ -10,7 +10,7 @@ from .._core import exact_json
 from .._core.description import Body, Calls, Elements, Envelope, Format, Json, Params
 from .._core.errors import GrammarError
 from .._core.escapes import escaped
-from .._core.markers import call_markers
+from .._core.markers import call_markers, value_sides
 from .._core.schema import Schema
 from .._core.template import HOLE, around, each, holes, is_marker
 from .bodies import arguments_for
@@ -91,10 +91,13 @@ class CallWriter:
         self._heads, self._tail, self._separator = heads, tail, separator
         self._id = lexeme(regex(f"[0-9A-Za-z]{{{style.id_length or '1,64'}}}"))
         self._words = _words(format)
-        self._bodies = [
-            (body, arguments_for(format, style, body, partial(self._carries, body, as_key=True)))
-            for body in style.bodies
-        ]
+        self._bodies = [(body, self._arguments_for(body)) for body in style.bodies]
+
+    def _arguments_for(self, body: Body) -> Callable[[Document], Node]:
+        format, style, read = self._format, self._style, self._read
+        can_be_key = partial(self._carries, body, as_key=True)
+        reads_unframed = read is not None and _is_read_unframed(format, style, body, read)
+        return arguments_for(format, style, body, can_be_key, reads_unframed=reads_unframed)
 
     @property
     def likeness(self) -> Hashable:
@@ -182,6 +185,27 @@ def _is_read_back(
     if has_surrogate(name + key):
         return False
     schema = {"properties": {key: {"const": 1}}, "required": [key]}
+    text = _example_call(format, style, body, name, schema)
+    return read(text, format, name, schema) == [(name, {key: 1})]
+
+
+@lru_cache(maxsize=256)
+def _is_read_unframed(format: Format, style: Calls, body: Body, read: Reader) -> bool:
+    """Whether a raw value's closer begins with whitespace that the parser can do without."""
+    lead, closer, _ = split_framing(value_sides(body).closer if isinstance(body, Params) else "")
+    if not lead:
+        return False
+    arguments = {"a": "x.", "b": "y "}
+    properties = {key: {"const": value} for key, value in arguments.items()}
+    schema = {"properties": properties, "required": list(arguments)}
+    try:
+        text = _example_call(format, style, body, "tool", schema)
+    except UncallableError:  # the format cannot carry these values
+        return False
+    calls = read(text.replace(lead + closer, closer), format, "tool", schema)
+    return calls == [("tool", arguments)]
+
+
+def _example_call(format: Format, style: Calls, body: Body, name: str, schema: Schema) -> str:
     writer = CallWriter(format, replace(style, body=body), None)
-    run = writer.run(writer.call(Document(name, schema, Budget())), parallel=False)
-    return read(example(run), format, name, schema) == [(name, {key: 1})]
+    return example(writer.run(writer.call(Document(name, schema, Budget())), parallel=False))

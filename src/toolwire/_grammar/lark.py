@@ -227,13 +227,14 @@ def _is_framing(node: Node) -> bool:
 
 
 def _framed(node: Node, framing: Node) -> Node:
-    """The node and the whitespace after it, which free text takes as a part of itself.
+    """The node and the whitespace after it, which free text takes as a part of itself if it can.
 
     llguidance works out a new mask whenever its lexer changes state. It would do so at each line
-    break, to remember that the framing may have begun. The parser does not need the framing.
+    break, to remember that the framing may have begun.
     """
     options = options_of(node.item if isinstance(node, Lexeme) else node)
     texts = [o for o in options if type(o) is Text and language_of(o) == Text(o.excludes)]
+    texts = [text for text in texts if isinstance(framing, Repeat) or not text.needs_framing]
     if framing == EMPTY or not texts:
         return sequence(node, framing)
     others = [option for option in options if option not in texts]

@@ -106,6 +106,8 @@ class Text:
     """The characters that begin markup which may stand in its place, though it is no marker."""
     follows: Chars | None = None
     """The characters that can come after it, if they are known."""
+    needs_framing: bool = True
+    """Whether the parser needs the whitespace before its closer to see where it ends."""
 
 
 class Rule:

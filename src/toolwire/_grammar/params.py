@@ -20,24 +20,36 @@ from .values import Values, members_of, objects_of
 
 class ParamsBody:
     def __init__(
-        self, format: Format, style: Calls, body: Params, can_be_key: Callable[[str], bool]
+        self,
+        format: Format,
+        style: Calls,
+        body: Params,
+        can_be_key: Callable[[str], bool],
+        *,
+        reads_unframed: bool,
     ) -> None:
+        self._reads_unframed = reads_unframed
         self._style, self._body, self._can_be_key = style, body, can_be_key
         self._head, self._closer = value_sides(body)
         self._is_typed = not {"type", "is_string"}.isdisjoint(holes(body.template))
         excludes = exclusions(format, [self._head, self._closer, *after_arguments(format, style)])
         self._text = raw_text([*map(Literal, body.guarded), *excludes], self._closer)
-        self._params: dict[tuple[str, Place, Shape], Node] = {}
-        self._values: dict[tuple[Place, Shape], dict[str, Node]] = {}
+        self._unframed_text = replace(self._text, needs_framing=False)
+        self._params: dict[tuple[str, Place, Shape, bool], Node] = {}
+        self._values: dict[tuple[Place, Shape, bool], dict[str, Node]] = {}
         self._json = Values(JSON, style.in_order)
         # The parser knows JSON's strings while it looks for the closer, but not Python's.
         self._python = Values(replace(PYTHON, excludes=excludes, follows=None), style.in_order)
 
     def __call__(self, document: Document) -> Node:
-        shape = Shape(document.schema)
+        shape, variants = Shape(document.schema), objects_of(document.root)
+        # A closer without its line break counts before a declared key, but not before any other.
+        needs_framing = not self._reads_unframed or any(
+            variant.is_open or not shape.properties.issuperset(variant.keys) for variant in variants
+        )
 
         def member(key: str, place: Place) -> Node:
-            known = key, place, shape.member(key)
+            known = key, place, shape.member(key), needs_framing
             if known not in self._params:
                 self._params[known] = self._declared(*known)
             return self._params[known]
@@ -45,30 +57,32 @@ class ParamsBody:
         def others(keys: list[str], place: Place) -> Node:
             taken = list(dict.fromkeys([*keys, *sorted(shape.properties)]))
             undeclared = shape.member("".join(taken) + "?")
-            return named("other", self._param(other_than(taken), place, undeclared))
+            return named("other", self._param(other_than(taken), place, undeclared, True))
 
         separator, order = self._body.separator, self._style.in_order
-        variants = objects_of(document.root)
         members = [members_of(v, member, others, separator, order) for v in variants]
         return named(f"{document.tool} arguments", choice(*members))
 
-    def _declared(self, key: str, place: Place, shape: Shape) -> Node:
+    def _declared(self, key: str, place: Place, shape: Shape, needs_framing: bool) -> Node:
         if not self._can_be_key(key):
             return NOTHING
-        return named(key, self._param(Literal(escaped(self._style, key)), place, shape))
+        spelled = Literal(escaped(self._style, key))
+        return named(key, self._param(spelled, place, shape, needs_framing))
 
-    def _param(self, key: Node, place: Place, shape: Shape) -> Node:
+    def _param(self, key: Node, place: Place, shape: Shape, needs_framing: bool) -> Node:
         """One tag. Its head may differ by type."""
-        if (values := self._values.get((place, shape))) is None:
-            values = self._values[place, shape] = self._values_by_head(place, shape)
+        known = place, shape, needs_framing
+        if (values := self._values.get(known)) is None:
+            values = self._values[known] = self._values_by_head(*known)
         return any_of([filled(f"{head}$value", key=key, value=v) for head, v in values.items()])
 
-    def _values_by_head(self, place: Place, shape: Shape) -> dict[str, Node]:
+    def _values_by_head(self, place: Place, shape: Shape, needs_framing: bool) -> dict[str, Node]:
         """Each with its closer. All scalars under one head are one lexeme."""
         typed_by = None if self._is_typed else shape
         scalars: defaultdict[str, list[Node]] = defaultdict(list)
         delimited: defaultdict[str, list[Node]] = defaultdict(list)
-        strings = strings_of(place, self._text, typed_by, has_fallback=bool(self._body.guard))
+        text = self._text if needs_framing else self._unframed_text
+        strings = strings_of(place, text, typed_by, has_fallback=bool(self._body.guard))
         scalars[self._head_for("string")].append(strings)
         if self._body.guard:
             opener, closer = guard_sides(self._body)
