@@ -167,6 +167,11 @@ SHAPES = {
         [U, called(ONE, content="C", reasoning_content="P"), result(0)],
         "u:U|a:P\n\nC(1)|t:R|",
     ),
+    "calls or content": (
+        template("{% set m = dict(m, tool_calls=[]) if m.content else m %}"),
+        [U, called(ONE, content="C"), result(0)],
+        "u:U|a:C|a:(1)|t:R|",
+    ),
     "no user after a result": (
         refuses(f"m.role == 'user' and {AFTER} == 'tool'"),
         [U, called(ONE), result(0), U],

@@ -118,6 +118,15 @@ def _user_first(messages: Messages) -> Iterator[JsonObject]:
     return iter([*messages[:count], _said("user", "Begin."), *messages[count:]])
 
 
+def _content_before_calls(messages: Messages) -> Iterator[JsonObject]:
+    """DeepSeek R1's templates show a message's calls only if it has no content."""
+    for message in messages:
+        if message["content"] and "tool_calls" in message:
+            yield {name: value for name, value in message.items() if name != "tool_calls"}
+            message = _said("assistant", "", tool_calls=message["tool_calls"])
+        yield message
+
+
 def _neighbours_merged(messages: Messages) -> Iterator[JsonObject]:
     for role, run in groupby(messages, key=lambda message: message["role"]):
         neighbours = [*run]
@@ -230,6 +239,11 @@ REWRITES = (
     ),
     Rewrite(_each(_stray_results_as_user), _probe(_ASKED, _result(0, _A)), is_dropped=True),
     Rewrite(_each(_user_first), _probe(_calls("a"), _result(0, QUESTION))),
+    Rewrite(
+        _each(_content_before_calls),
+        _probe(_ASKED, _calls(_A, content="So."), _result(0)),
+        is_dropped=True,
+    ),
     Rewrite(
         _each(_neighbours_merged), _probe(_said("user", _A), _ASKED, _ANSWERED, _ANSWERED, _ASKED)
     ),
