@@ -86,8 +86,6 @@ class ScriptedModel:
     def _configure(self, grammar, params):
         from sglang.srt.constrained.grammar_manager import GrammarManager
 
-        if not hasattr(GrammarManager, "_apply_request_reasoning_config"):  # 0.5.18
-            return
         manager = GrammarManager.__new__(GrammarManager)
         manager.scheduler = self
         options = SimpleNamespace(custom_params=params.get("custom_params"))

@@ -214,11 +214,11 @@ def register(monkeypatch):
 
 def assert_refused(detail):
     for choose in lambda: calls_parser("dots"), lambda: ReasoningParser("toolwire_dots"):
-        with pytest.raises(ValueError, match=rf"for SGLang 0\.5\.18 .* do not fit .*{detail}"):
+        with pytest.raises(ValueError, match=rf"for SGLang 0\.5\.23 and 1\.0 and do not fit .*{detail}"):
             choose()
 
 
-@pytest.mark.parametrize("version", ["0.5.17", "0.5.24", "0.6.0", "1.1.0"])
+@pytest.mark.parametrize("version", ["0.5.18", "0.5.24", "0.6.0", "1.1.0"])
 def test_an_unknown_version_is_refused_unless_overridden(monkeypatch, register, version):
     monkeypatch.setattr(sglang, "__version__", version)
     register()
@@ -228,7 +228,7 @@ def test_an_unknown_version_is_refused_unless_overridden(monkeypatch, register, 
     assert calls_parser("dots").has_tool_call(SAMPLES["dots"])
 
 
-@pytest.mark.parametrize("version", ["0.5.18", "0.5.23.post1", "1.0.7"])
+@pytest.mark.parametrize("version", ["0.5.23", "0.5.23.post1", "1.0.7"])
 def test_a_known_version_is_taken(monkeypatch, register, version):
     monkeypatch.setattr(sglang, "__version__", version)
     register()
