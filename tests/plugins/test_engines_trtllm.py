@@ -99,22 +99,23 @@ def test_grammar_hooks(parsers):
     assert "find" in info.begin
 
 
-def test_a_named_tool_is_forced_and_markers_get_no_spaces(parsers, monkeypatch):
+@pytest.mark.parametrize(
+    ("choice", "left"),
+    [({"type": "function", "function": {"name": "find"}}, "auto"), ("required", "required")],
+)
+def test_a_call_is_forced_and_markers_get_no_spaces(parsers, monkeypatch, choice, left):
     from tensorrt_llm.serve.openai_protocol import ChatCompletionRequest as Request
 
     from toolwire._engines.trtllm_tools import adjust_requests
 
     monkeypatch.setattr(Request, "to_sampling_params", Request.to_sampling_params)
     adjust_requests(toolwire.get_format("kimi_k3"))
-    choice = {"type": "function", "function": {"name": "find"}}
-    named, plain = Request(TOOLS, choice, {"thinking": False}), Request(TOOLS, "auto")
-    forced, free = named.to_sampling_params(), plain.to_sampling_params()
-    options = {"tool_choice": choice, "parallel_tool_calls": False, "max_text_chars": 0}
+    asking, plain = Request(TOOLS, choice, {"thinking": False}), Request(TOOLS, "auto")
+    forced, free = asking.to_sampling_params(), plain.to_sampling_params()
+    options = {"tool_choice": choice, "parallel_tool_calls": choice == left, "max_text_chars": 0}
     expected = toolwire.build_grammar("kimi_k3", TOOLS, **options).structural_tag()
-    assert (json.loads(forced.guided_decoding.structural_tag), named.tool_choice) == (
-        expected,
-        "auto",
-    )
+    assert json.loads(forced.guided_decoding.structural_tag) == expected
+    assert asking.tool_choice == left
     assert (free.guided_decoding, free.spaces_between_special_tokens) == (None, False)
 
 

@@ -44,15 +44,15 @@ def adjust_requests(format: Format | None) -> None:
     def to_sampling_params(request: Any, *args: Any, **kwargs: Any) -> Any:
         params = make_params(request, *args, **kwargs)
         params.spaces_between_special_tokens = False
-        is_named = not isinstance(request.tool_choice, str | None)
-        if format and format.calls and is_named and params.guided_decoding is None:
+        tools, choice = request.tools or (), request.tool_choice
+        must_call = choice not in (None, "auto", "none")
+        if format and format.calls and must_call and params.guided_decoding is None:
             start = start_from(format, request.chat_template_kwargs)
-            tools, choice = request.tools or (), request.tool_choice
-            tag = calls_tag(format, tools, start, logger.warning, choice, False)
+            tag = calls_tag(format, tools, start, logger.warning, choice, choice == "required")
             text = json.dumps({"type": "structural_tag", "format": tag})
             params.guided_decoding = GuidedDecodingParams(structural_tag=text)
-            # Else the server forces nothing, and gives the first call the forced tool's name.
-            request.tool_choice = "auto"
+            if choice != "required":  # else the server gives the first call the forced name
+                request.tool_choice = "auto"
         return params
 
     ChatCompletionRequest.to_sampling_params = to_sampling_params
