@@ -36,9 +36,20 @@ WORDS = [
     *("null", "None", "true", "True", "NaN", "1e999", "-0.0", "007", "[]", "{}", '""', "'''"),
     *("\\u0000", "\\ud83c", '\\"', "\\x41", "\n\n", "é", "🌊", "\udc80", "\ufeff", "\U0010ffff"),
     *"{}[]()\"'\\<>/:,=; \n",
-    *("arguments", "parameters", "input", "name", "item", "find", "save", "&amp;", "```json\n"),
+    *(
+        "arguments",
+        "parameters",
+        "input",
+        "name",
+        "item",
+        "find",
+        "save",
+        "&amp;",
+        "```json\n",
+        "`",
+    ),
 ]
-READING = ("tools", "in_reasoning", "finish_reason", "drop_unknown_tools")
+READING = ("tools", "in_reasoning", "finish_reason", "drop_unknown_tools", "recovery")
 AWKWARD = {"q": 'a <b> "c"\n\\', "a": [[], {}, "", -1.5e-7, True], "arguments": {"n": 2}}
 
 
@@ -59,6 +70,7 @@ def case_of(data: bytes, formats: list[str]) -> tuple[str, str, dict[str, object
         "finish_reason": "length" if flags & 8 else "stop",
         "stream_arguments": not flags & 16,
         "drop_unknown_tools": bool(flags & 32),
+        "recovery": ("safe", "safe", "none", "eager")[flags >> 6],
         "cut": len(text) * cut // 255,
         "step": step % 16 + 1,
     }

@@ -11,6 +11,7 @@ from kinds import kind_of
 from support import tool_with
 
 import toolwire
+from toolwire._core.markers import markers_of
 from toolwire._core.template import around, each
 
 INTEGER = {"type": "integer"}
@@ -66,6 +67,16 @@ def half_closer_of(format):
     return closer[: closer.find(">", 2)] if ">" in closer else closer
 
 
+def _closer_of(format):
+    return markers_of(toolwire.get_format(format)).reasoning_closer
+
+
+def _without_a_marker(call):
+    tags = list(re.finditer(r"<[^<>]*>", call))
+    middle = tags[len(tags) // 2] if tags else re.search("[{(]", call)
+    return call[: middle.start()] + call[middle.end() :]
+
+
 def run(text, size):
     return text * (size // len(text))
 
@@ -93,6 +104,16 @@ def outputs(format):
         "a long name": lambda n: call.replace("find", "f" * n),
         "a long key": lambda n: call.replace("text", "t" * n),
         "many long names": partial(run, call.replace("find", "f" * 400)),
+        "broken calls": partial(run, call.replace("tea", half_closer_of(format) + '"') + "\n"),
+        "calls that lack a marker": partial(run, _without_a_marker(call)),
+        "calls that lack a closer": partial(run, opener + "tea" + call.rpartition("1")[2]),
+        "quotations": partial(run, f"Like `{call}` here. "),
+        "fenced quotations": partial(run, f"```\n{call}\n```\nAnd:\n"),
+        "unclosed fences": partial(run, f"```json\n{call}\nAnd:\n"),
+        "unclosed calls in a fence": lambda n: f"```\n{run(opener, n)}",
+        "calls in a string": lambda n: with_string(format, run(call.replace('"', "'"), n)),
+        "backticks": lambda n: run("` `` ```\n", n) + call,
+        "names of tools": partial(run, 'find( find {"name": "find", "arguments" [find '),
         "NaN in every call": partial(run, with_number(format, "NaN")),
     }
     places = {
@@ -106,6 +127,9 @@ def outputs(format):
     if toolwire.get_format(format).reasoning:
         thought = places["in reasoning"] = written(format, reasoning="HOLE", content="Ok.")
         cases["unclosed calls in reasoning"] = lambda n: thought.replace("HOLE", run(opener, n))
+        drafts = {"drafts": f"{call} Or: ", "quoted closers": f'{opener} "{_closer_of(format)}" '}
+        for name, draft in drafts.items():
+            cases[f"{name} in reasoning"] = lambda n, d=draft: thought.replace("HOLE", run(d, n))
     for place, text in places.items():
         for name, filler in FILLERS.items():
             cases[f"{name} {place}"] = lambda n, t=text, f=filler: t.replace("HOLE", f * n)

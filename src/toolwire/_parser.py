@@ -7,7 +7,16 @@ from ._core.description import Format
 from ._core.errors import TokenizerError, ToolwireError
 from ._core.events import Event, Turn
 from ._core.tools import read_tools
-from ._parsing import FINISHED, MAX_PASSED, Decoder, Policy, TurnParser, start_of
+from ._parsing import (
+    FINISHED,
+    MAX_PASSED,
+    Decoder,
+    Policy,
+    Recovery,
+    TurnParser,
+    recovery_level,
+    start_of,
+)
 from ._registry import get_format
 
 
@@ -23,6 +32,8 @@ class Parser:
         tokenizer: A `tokenizers` or transformers tokenizer, needed to read ids.
         drop_unknown_tools: Drop calls to tools that are not in `tools`.
         validate: Report arguments that do not satisfy their tool's schema.
+        recovery: Which damaged calls are repaired: `"none"`, those that have only one reading
+            (`"safe"`), or also loose ones that fit a declared tool (`"eager"`).
     """
 
     __slots__ = ("_decoder", "_machine", "_parser")
@@ -38,6 +49,7 @@ class Parser:
         tokenizer: Any = None,
         drop_unknown_tools: bool = False,
         validate: bool = False,
+        recovery: Recovery = "safe",
     ) -> None:
         format = get_format(format)
         if tools is None and (drop_unknown_tools or validate):
@@ -47,7 +59,7 @@ class Parser:
             format,
             start_of(format, prompt, in_reasoning, tokenizer),
             None if tools is None else read_tools(tools),
-            Policy(stream_arguments, drop_unknown_tools, validate),
+            Policy(stream_arguments, drop_unknown_tools, validate, recovery_level(recovery)),
             decoder=self._decoder,
         )
         self._machine = self._parser.machine
@@ -113,6 +125,7 @@ def parse(
     tokenizer: Any = None,
     drop_unknown_tools: bool = False,
     validate: bool = False,
+    recovery: Recovery = "safe",
 ) -> Turn:
     """Read a whole assistant turn, as text or as token ids. The options are those of `Parser`."""
     parser = Parser(
@@ -124,6 +137,7 @@ def parse(
         tokenizer=tokenizer,
         drop_unknown_tools=drop_unknown_tools,
         validate=validate,
+        recovery=recovery,
     )
     parser._finish(text, finish_reason)
     return parser.turn

@@ -112,7 +112,9 @@ MUSE = {
     "two calls in one message": Case(TO_FIND + block(invoke(), invoke()), FIND, FIND),
     "no wrapper": Case(TO_FIND + invoke(), FIND, codes="missing_opener"),
     "broken call": kept_as_text(TO_FIND + '{"q": "tea"}'),
-    "call in a message to the user": Case(USER + block(invoke()), content="B" + block(invoke())),
+    "call in a message to the user": Case(
+        USER + block(invoke()), content="B" + block(invoke()), codes="unmarked_call"
+    ),
     "message to the developer": Case(
         f" to=developer‹message›X‹eom›§{USER}", content="B", codes="ignored_text"
     ),

@@ -80,7 +80,11 @@ JSON_BODIES = {
         ("f", {"s": "</dots_function_call>"}),
     ),
     "both forms": Case(wrapper('{"name": "g"}') + wrapper(TEA), G, F_TEA),
-    "arguments as a string": kept_as_text(wrapper(r'{"name": "f", "arguments": "{\"n\": 1}"}')),
+    "arguments as a string": Case(
+        wrapper(r'{"name": "f", "arguments": "{\"n\": 1}"}'),
+        ("f", {"n": 1}),
+        codes="arguments_as_string",
+    ),
     "arguments as a list": kept_as_text(wrapper('{"name": "f", "arguments": [1]}')),
     "no name": kept_as_text(wrapper('{"arguments": {}}')),
     "invalid JSON": kept_as_text(wrapper('{"name": "f", "arguments": {"s": tea}}')),

@@ -129,7 +129,7 @@ CONTAINERS = {
     "blank object": value("object", " \n", "{}"),
     "empty string": value("string", "", '""'),
     "empty where a string is admitted": value({"type": ["array", "string"]}, "", '""'),
-    "text beside children": value("object", f" x {A1}y ", '{"a": "1", "$text": " x y "}'),
+    "text beside children": value("object", f" x {A1}y ", '{"a": 1, "$text": " x y "}'),
     "$text is taken": value(
         "object",
         element("$text", "a") + "x" + element("$$text", "b"),
@@ -157,7 +157,7 @@ REPEATS = {
         block(invoke(element("n", "1") + element("n", "2") + element("n", "3"))),
         ("f", {"n": [1, 2, 3]}),
     ),
-    "repeated member": value("object", A1 + element("b", "2") + A1, '{"a": ["1", "1"], "b": "2"}'),
+    "repeated member": value("object", A1 + element("b", "2") + A1, '{"a": [1, 1], "b": 2}'),
     "repeated lists nest": Case(
         block(invoke(element("v", items("1", "2")) + element("v", items("3")))),
         ("f", {"v": [[1, 2], [3]]}),

@@ -73,8 +73,7 @@ DAMAGE = {
     "mistral: begun again": Case(
         '[TOOL_CALLS]tide[ARGS][TOOL_CALLS]tide[ARGS]{"port": "B"}',
         TIDE,
-        content="[TOOL_CALLS]tide[ARGS]",
-        codes="malformed_call",
+        codes="stray_marker",
     ),
     "qwen3_coder: half a call in a thought": Case(
         f"{MUSING}</think>\n\nHi",
@@ -102,16 +101,18 @@ DAMAGE = {
             '<Đparameter string="false" name="days">2</Đparameter>'
         )
     ),
-    "glm47: a later opener is missing": kept_as_text(
-        glm("note", body="b", path="p").replace("<arg_key>path", "path")
+    "glm47: a later opener is missing": Case(
+        glm("note", body="b", path="p").replace("<arg_key>path", "path"),
+        ("note", {"body": "b", "path": "p"}),
+        codes="missing_marker",
     ),
     "qwen3_coder: a foreign tag follows": kept_as_text(
         qwen("tide", param("port", "B") + "<days>\n2\n</days>\n")
     ),
     "qwen3_coder: a key runs on": kept_as_text(qwen("tide", "<parameter=days\n2\n</parameter>\n")),
     "qwen3_coder: misspelt closer": kept_as_text(qwen("tide", "<parameter=port>\nB\n</port>\n")),
-    "deepseek_v4: misspelt closer": kept_as_text(
-        v4('<Đparameter name="port" string="true">B</parameter>')
+    "deepseek_v4: a closer without its control": Case(
+        v4('<Đparameter name="port" string="true">B</parameter>'), TIDE, codes="missing_marker"
     ),
     "minimax_m3: a number is not closed": Case(
         m3('§<tool_call>§<invoke name="tide">§<days>2§<port>B§</port>§</invoke>§</tool_call>'),
@@ -129,9 +130,9 @@ DAMAGE = {
         glm("note", body=EXAMPLE, path="p"), ("note", {"body": EXAMPLE, "path": "p"})
     ),
     "minimax_m2: a later call is damaged": Case(
-        m2('<invoke name="ls">\n</invoke>\ninvoke name="tide">\n</invoke>'),
+        m2('<invoke name="ls">\n</invoke>\nvoke name="tide">\n</invoke>'),
         LS,
-        content='\ninvoke name="tide">\n</invoke>\n',
+        content='\nvoke name="tide">\n</invoke>\n',
         codes="malformed_call",
     ),
     "qwen3_coder: closers again": Case(
@@ -192,7 +193,9 @@ NO_ARGUMENTS = {
 }
 
 MENTIONS = {
-    "qwen3_coder: in backticks": kept_as_text("Use `<function=ls></function>` to call.", ""),
+    "qwen3_coder: in backticks": kept_as_text(
+        "Use `<function=ls></function>` to call.", "quoted_call"
+    ),
     "qwen3_coder: a tag of any XML": kept_as_text("It ends in\n</function>\nhere.", ""),
     "minimax_m2: without its required arguments": kept_as_text(
         'Like <invoke name="note"></invoke> here.', "missing_opener malformed_call"

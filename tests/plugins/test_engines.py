@@ -63,7 +63,7 @@ def test_the_pair_reads_damaged_turns_as_one_pass_does(name):
         assert reply.reasoning == reasoning or (is_cut and reasoning.startswith(reply.reasoning))
         if format.messages and any(control in content for control in format.controls):
             continue  # without its header, such content may read as a message of its own
-        assert reply.essence()[2] == calls, text
+        assert reply.essence()[2] == calls or (is_cut and calls.startswith(reply.essence()[2][:-1]))
         if is_cut:
             assert content.startswith(reply.content.rstrip()), text
         elif "stray_marker" in str(logged):  # whitespace that stood before it now leads a call

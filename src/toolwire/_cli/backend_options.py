@@ -59,7 +59,7 @@ def build_generator(
     upstream: str,
     chat_template: io.BufferedReader | None,
     timeout: float,
-    **policies: bool,
+    **policies: Any,
 ) -> "Generator":
     try:
         from .._gateway import server, workers  # noqa: F401 - they need every package of the extra

@@ -5,9 +5,10 @@ import io
 import click
 
 from .._parser import parse
+from .._parsing import Recovery
 from .._registry import get_format
 from .._render import render
-from .inputs import FILE, check_distinct, read_text, read_tools_file
+from .inputs import FILE, check_distinct, read_text, read_tools_file, recovery_option
 from .render import print_raw
 from .terminal import complain
 
@@ -21,6 +22,7 @@ from .terminal import complain
     "--in-reasoning/--no-in-reasoning", default=None, help="Whether FILE starts inside reasoning."
 )
 @click.option("--drop-reasoning", is_flag=True, help="Leave the reasoning out.")
+@recovery_option
 def convert(
     file: io.BufferedReader,
     source: str,
@@ -28,12 +30,15 @@ def convert(
     tools: io.BufferedReader | None,
     in_reasoning: bool | None,
     drop_reasoning: bool,
+    recovery: Recovery,
 ) -> None:
     """Rewrite a model's raw output, from FILE or standard input, as another model's."""
     check_distinct(file, tools)
     formats = get_format(source), get_format(target)
     declared = read_tools_file(tools) if tools else None
-    turn = parse(read_text(file), formats[0], tools=declared, in_reasoning=in_reasoning)
+    turn = parse(
+        read_text(file), formats[0], tools=declared, in_reasoning=in_reasoning, recovery=recovery
+    )
     for diagnostic in turn.diagnostics:
         complain(f"{diagnostic.code} at {diagnostic.start}: {diagnostic.message}")
     if drop_reasoning:

@@ -9,7 +9,7 @@ import click
 from rich.console import Console
 
 from .._core.tools import read_tools
-from .._parsing import Start, TurnParser, start_of
+from .._parsing import Policy, Start, TurnParser, start_of
 from .._registry import get_format
 from .inputs import name_of, read_text
 from .listing import Listing, legend, styled
@@ -55,9 +55,11 @@ def _lines(source: str, reading: Reading, width: int, colour: bool) -> Iterator[
     if tools is None and (options["validate"] or options["drop_unknown_tools"]):
         tools = ()
     start = start_of(format, options["prompt"], options["in_reasoning"], None)
-    parser = TurnParser(
-        format, start, None if tools is None else read_tools(tools), keeps_roles=True
+    schemas, policy = (
+        None if tools is None else read_tools(tools),
+        Policy(recovery=options["recovery"]),
     )
+    parser = TurnParser(format, start, schemas, policy, keeps_roles=True)
     parser.finish("length" if turn.finish_reason == "length" else "stop", text)
     listing = Listing(text, parser.spans(text), width=width, colour=colour)
 

@@ -10,6 +10,7 @@ import click
 
 from .._core.errors import ToolError
 from .._core.tools import read_tools
+from .._parsing import LEVELS
 
 FILE = click.File("rb")
 
@@ -72,3 +73,12 @@ def read_tools_file(file: io.BufferedReader) -> list[Any]:
     except ToolError as error:
         raise click.ClickException(f"{name_of(file)}: {error}") from None
     return list(tools)
+
+
+recovery_option = click.option(
+    "--recovery",
+    type=click.Choice(LEVELS),
+    default="safe",
+    show_default=True,
+    help="Which damaged calls are repaired.",
+)

@@ -12,7 +12,7 @@ from .._detection import detect, other_call_markup
 from .._formats.common import THINK
 from .._parser import parse
 from .._registry import get_format
-from .inputs import FILE, check_distinct, name_of, read_text, read_tools_file
+from .inputs import FILE, check_distinct, name_of, read_text, read_tools_file, recovery_option
 from .recordings import numbered_lines, read_row
 from .terminal import complain
 
@@ -45,6 +45,7 @@ _OPTIONS = (
     ),
     click.option("--validate", is_flag=True, help="Check arguments against their tool's schema."),
     click.option("--drop-unknown-tools", is_flag=True, help="Drop calls to undeclared tools."),
+    recovery_option,
     click.option("--jsonl", is_flag=True, help='FILE holds one {"text": ...} to a line.'),
 )
 

@@ -10,9 +10,9 @@ import click
 from .._build_grammar import Coverage
 from .._core.description import Format
 from .._parser import parse
-from .._parsing import TurnParser, start_of
+from .._parsing import Recovery, TurnParser, start_of
 from .._registry import get_format
-from .inputs import FILE, name_of, read_json
+from .inputs import FILE, name_of, read_json, recovery_option
 from .terminal import complain, print_json
 
 
@@ -22,7 +22,10 @@ from .terminal import complain, print_json
 @click.option(
     "--in-reasoning/--no-in-reasoning", default=None, help="Whether the prompt opened reasoning."
 )
-def replay(file: io.BufferedReader, format: str | None, in_reasoning: bool | None) -> None:
+@recovery_option
+def replay(
+    file: io.BufferedReader, format: str | None, in_reasoning: bool | None, recovery: Recovery
+) -> None:
     """Check each completion in a fixture against its grammar, then parse it. Needs xgrammar.
 
     Prints one line of JSON for each case, and fails if any case does.
@@ -38,7 +41,7 @@ def replay(file: io.BufferedReader, format: str | None, in_reasoning: bool | Non
     failed = False
     for name, case in cases.items():
         try:
-            result = _replay(case, described, in_reasoning, compiler)
+            result = _replay(case, described, in_reasoning, recovery, compiler)
         except ValueError as error:
             complain(f"{name_of(file)}, case {name!r}: {error}")
             failed = True
@@ -59,7 +62,9 @@ def _compiler() -> Any:
     return xgrammar.GrammarCompiler(xgrammar.TokenizerInfo(["stop"], stop_token_ids=[0]))
 
 
-def _replay(case: Any, format: Format, in_reasoning: bool | None, compiler: Any) -> dict[str, Any]:
+def _replay(
+    case: Any, format: Format, in_reasoning: bool | None, recovery: Recovery, compiler: Any
+) -> dict[str, Any]:
     match case:
         case {"completion": str() as text, "grammar": {"format": dict() as tag} as grammar}:
             coverage = grammar.get("coverage")
@@ -69,7 +74,7 @@ def _replay(case: Any, format: Format, in_reasoning: bool | None, compiler: Any)
         raise ValueError(f'"coverage" must be {" or ".join(get_args(Coverage))}, not {coverage!r}')
     start = 0 if coverage == "from_token_zero" else _end_of_reasoning(text, format, in_reasoning)
     rejected_at = _rejected_at(compiler, tag, text, start)
-    turn = parse(text, format, in_reasoning=in_reasoning)
+    turn = parse(text, format, in_reasoning=in_reasoning, recovery=recovery)
     return {
         "passed": rejected_at is None and not turn.diagnostics,
         "coverage": coverage,

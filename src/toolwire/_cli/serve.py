@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from .backend_options import backend_options, build_generator, secret
+from .inputs import recovery_option
 from .terminal import complain
 
 
@@ -38,6 +39,7 @@ from .terminal import complain
     show_default=True,
     help="The message's field for reasoning.",
 )
+@recovery_option
 @click.option("--always-constrain", is_flag=True, help="Hold every call to its tool's schema.")
 @click.option("--whole-calls", is_flag=True, help="Stream a call only once it is whole.")
 @click.option("--refuse-markers", is_flag=True, help="Refuse text that spells a turn marker.")

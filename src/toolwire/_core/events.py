@@ -25,6 +25,14 @@ Code: TypeAlias = Literal[
     "unwrapped_arguments",
     "unescaped_control",
     "invalid_arguments",
+    "quoted_call",
+    "unmarked_call",
+    "missing_marker",
+    "arguments_as_string",
+    "foreign_call",
+    "loose_json",
+    "empty_value",
+    "inexact_name",
 ]
 
 # Events are not frozen: one is made per token, and frozen ones cost half as much again.

@@ -1,5 +1,6 @@
 """What a JSON Schema says about the type of a value, at any depth."""
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -39,7 +40,8 @@ def resolve(root: Schema, reference: object) -> object:
     target: object = root
     for step in reference.split("/")[1:]:
         if isinstance(target, list):
-            target = {str(index): item for index, item in enumerate(target)}
+            index = int(step) if re.fullmatch("0|[1-9][0-9]{0,8}", step) else len(target)
+            target = {step: target[index]} if index < len(target) else None
         if not isinstance(target, dict):
             return None
         target = target.get(step.replace("~1", "/").replace("~0", "~"))

@@ -5,6 +5,7 @@ then, from the first call on, the raw text. That suits a client, the call half, 
 tool parser alike.
 """
 
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -22,11 +23,13 @@ from .._core.events import (
 )
 from .._core.schema import Schema
 from .._core.tools import read_tools
-from .._parsing import Policy, Start, TurnParser
+from .._parsing import Policy, Start, TurnParser, recovery_level
 
 Log: TypeAlias = Callable[[str], object]
 Tools: TypeAlias = Iterable[object] | None
 
+
+RECOVERY = "TOOLWIRE_RECOVERY"
 
 BROKEN_OFF = "\n<the call broke off>"
 """Ends a broken call's arguments. No JSON goes on so, and some clients complete what is cut."""
@@ -34,6 +37,11 @@ BROKEN_OFF = "\n<the call broke off>"
 
 def ignore(message: str) -> None:
     """The log for text that is read only to ask a question."""
+
+
+def policy(*, any_tool: bool = False) -> Policy:
+    level = recovery_level(os.environ.get(RECOVERY, "").strip().lower() or "safe", RECOVERY)
+    return Policy(stream_arguments=True, recovery=level, any_tool=any_tool)
 
 
 class Reporter:
@@ -53,8 +61,13 @@ class Rest(str):
     """What a reasoning half passes on of a whole turn. A call half need not read that again."""
 
     read_with: tuple[Format, dict[str, Schema] | None]
+    is_in_doubt: bool
     turn: Turn
     """With only the diagnostics that are left to report."""
+
+
+class InDoubt(str):
+    """What a reasoning half passes on after reasoning whose end may have been a quotation."""
 
 
 class ReasoningHalf:
@@ -62,8 +75,7 @@ class ReasoningHalf:
 
     def __init__(self, format: Format, start: Start, log: Log, tools: Tools = None) -> None:
         self._format, self._tools = format, None if tools is None else read_tools(tools)
-        # Arguments are streamed so that the start of a call shows.
-        self.parser = TurnParser(format, start, self._tools, Policy(True, any_tool=True))
+        self.parser = TurnParser(format, start, self._tools, policy(any_tool=True))
         self._reporter = Reporter(format, log)
         self.deltas: list[str] = []
         self._content_sent = 0
@@ -80,7 +92,7 @@ class ReasoningHalf:
             event = events[0]
             if type(event) is ReasoningDelta:
                 return event.text, ""
-            if type(event) is ContentDelta and not self.parser.is_undecided:
+            if type(event) is ContentDelta and self._content_sent:
                 self._content_sent += len(event.text)
                 return "", event.text
         return self._split(events, delta)
@@ -98,6 +110,7 @@ class ReasoningHalf:
         assert turn is not None
         turn.diagnostics = [found for found in turn.diagnostics if not self._is_mine(found)]
         rest.read_with, rest.turn = (self._format, self._tools), turn
+        rest.is_in_doubt = self.parser.doubts_calls
         return reasoning, rest
 
     @property
@@ -125,10 +138,13 @@ class ReasoningHalf:
         if self.parser.calls_start is None:
             content = "" if self.parser.is_undecided else content
             self._content_sent += len(content)
-            return reasoning, content
+            return reasoning, self._passed(content)
         self.has_calls, self._is_done = True, self._format.messages is None
         content, calls = self.parser.before_and_from_calls("".join(self.deltas))
-        return reasoning, content[self._content_sent :] + calls
+        return reasoning, self._passed(content[self._content_sent :] + calls)
+
+    def _passed(self, text: str) -> str:
+        return InDoubt(text) if self.parser.doubts_calls else text
 
     def _is_mine(self, diagnostic: Diagnostic) -> bool:
         """The later ones are the call half's."""
@@ -161,7 +177,9 @@ def read_calls(format: Format, tools: Tools, log: Log, text: str) -> Turn:
     if isinstance(text, Rest) and text.read_with == (format, schemas):
         turn: Turn | None = text.turn
     else:
-        parser = TurnParser(format, Start.CLOSED, schemas)
+        parser = TurnParser(format, Start.CLOSED, schemas, policy())
+        if isinstance(text, Rest) and text.is_in_doubt:
+            parser.doubt_calls()
         parser.finish("unknown", text)
         turn = parser.turn
     assert turn is not None
@@ -175,7 +193,7 @@ class CallHalf:
     """The same for a stream. `feed` gives events, and `gather` puts them as engines want them."""
 
     def __init__(self, format: Format, tools: Tools, log: Log, start: Start = Start.CLOSED) -> None:
-        self.parser = TurnParser(format, start, read_tools(tools or ()), Policy(True))
+        self.parser = TurnParser(format, start, read_tools(tools or ()), policy())
         self.feed = self.parser.feed
         self._reporter = Reporter(format, log)
         self.aborted: set[int] = set()
@@ -184,6 +202,8 @@ class CallHalf:
 
     def read(self, delta: str) -> list[Segment]:
         """What the next text decides, in order."""
+        if type(delta) is InDoubt:
+            self.parser.doubt_calls()
         return self.gather(self.feed(delta))
 
     def end(self, *, has_stopped: bool = False) -> list[Segment]:

@@ -13,6 +13,7 @@ from typing import Any
 
 from .._core.errors import ToolwireError
 from .._registry import get_format, list_formats, variants_of
+from .halves import policy
 from .versions import ENGINES
 
 PREFIX = "toolwire_"
@@ -90,6 +91,10 @@ def misfit(engine: str, kind: str) -> str | None:
 def _load(engine: str, kind: str) -> type[Any] | str:
     if fault := ENGINES[engine].version_fault():
         return fault
+    try:
+        policy()
+    except ToolwireError as error:
+        return str(error)
     try:
         adapter: type[Any] = getattr(
             import_module(f".{engine}_{_MODULES[kind]}", __package__), kind

@@ -53,6 +53,8 @@ BEAM = replace(
     models=("reflection/Beam-1.0-501B-A23B",),
     messages=Messages(separator=("<|end|><|start|>assistant", "<|start|>assistant")),
     reasoning="<|channel|>analysis<|message|>$text",
+    # With no preamble, the answer may come before calls, and a stop token would end the turn there.
+    content=("<|channel|>final<|message|>$text", *GPT_OSS.content[1:]),
     calls=Calls(
         call=(
             " to=$name<|channel|>analysis <|constrain|>xml<|message|>$body",

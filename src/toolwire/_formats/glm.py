@@ -113,6 +113,7 @@ SPARK25 = Format(
 IQUEST_Q1 = Format(
     name="iquest_q1",
     turn="<|iquest_assistant|>",
+    stops=("<|iquest_end|>",),
     reasoning=THINK,
     starts_in_reasoning=True,
     closed_by=OFF,

@@ -12,7 +12,7 @@ Ok.
 
 from dataclasses import replace
 
-from .._core.description import Calls, Envelope, Format
+from .._core.description import Calls, Envelope, Format, Params
 from .common import CALL_TOKENS, OFF, THINK_IN_LINES, THINK_TOKENS, variant
 
 CALLS = Calls(gap="\n", section="<tool_call>\n$call\n</tool_call>", separator="\n", body=Envelope())
@@ -78,17 +78,31 @@ TRINITY = replace(
     starts_in_reasoning=True,
 )
 
-RIPPLE = Format(name="ripple", reasoning="<think>\n$text\n</think>\n", calls=CALLS)
+# Not checked against its tokenizer: these stops are those of the family whose markers it has.
+RIPPLE = Format(
+    name="ripple", stops=HERMES.stops, reasoning="<think>\n$text\n</think>\n", calls=CALLS
+)
 
 HOLO2 = replace(
     QWEN3, name="holo2", aliases=(), models=("Hcompany/Holo2-4B",), starts_in_reasoning=True
 )
 
+LONGCAT_CALLS = replace(CALLS, section="<longcat_tool_call>\n$call\n</longcat_tool_call>")
 LONGCAT = Format(
     name="longcat",
     models=("meituan-longcat/LongCat-Flash-Chat",),
     stops=("</longcat_s>",),
-    calls=replace(CALLS, section="<longcat_tool_call>\n$call\n</longcat_tool_call>"),
+    calls=(
+        LONGCAT_CALLS,
+        replace(
+            LONGCAT_CALLS,
+            call="$name\n$body",
+            body=Params(
+                "<longcat_arg_key>$key</longcat_arg_key>\n"
+                "<longcat_arg_value>$value</longcat_arg_value>\n"
+            ),
+        ),
+    ),
 )
 
 ERNIE45 = Format(

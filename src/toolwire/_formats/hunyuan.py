@@ -28,6 +28,7 @@ HUNYUAN_A13B = Format(
 SUFFIXES = ("", ":opensource")
 """Some checkpoints end every marker in a suffix."""
 
+STOPS = tuple(f"<｜hy_eos{s}｜>" for s in SUFFIXES)
 PAIRED = ("think", "tool_calls", "tool_call", "arg_key", "arg_value")
 THINK = tuple(f"<think{s}>$text</think{s}>" for s in SUFFIXES)
 
@@ -45,6 +46,7 @@ HY3 = Format(
     name="hy_v3",
     aliases=("hunyuan",),
     models=("tencent/Hy3-preview",),
+    stops=STOPS,
     reasoning=THINK,
     opened_by={"reasoning_effort": ("low", "high")},
     closed_by={"reasoning_effort": "no_think"},
@@ -66,6 +68,7 @@ HY3_SUFFIXED = variant(
 HY4 = Format(
     name="hy_v4",
     models=("tencent/Hy4-preview",),
+    stops=STOPS,
     reasoning=THINK,
     starts_in_reasoning=True,
     closed_by={"reasoning_effort": "no_think"},

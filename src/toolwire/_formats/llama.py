@@ -8,6 +8,7 @@
 from dataclasses import replace
 
 from .._core.description import Calls, Envelope, Format, Keywords
+from .._core.template import each
 
 BARE_JSON = Calls(separator="; ", body=Envelope('{"name": $name, "parameters": $json}'))
 
@@ -44,6 +45,7 @@ LLAMA4_PYTHONIC = replace(
     controls=("<|python_start|>", "<|python_end|>"),
     turn="<|header_start|>assistant<|header_end|>\n\n",
     stops=("<|eot|>", "<|eom|>", "<|end_of_text|>"),
+    calls=(*each(PYTHONIC.calls), BARE_JSON),
 )
 
 LLAMA4_JSON = replace(

@@ -12,6 +12,7 @@ from .._chat_template import ChatTemplate
 from .._core.description import without_tools
 from .._core.events import Event
 from .._parser import Parser
+from .._parsing import Recovery
 from .._protocols.encoder import Outcome
 from .backends import FALLBACK_MAX_TOKENS, Backend, Piece, Prompt
 from .checks import Checker
@@ -104,8 +105,9 @@ class Generator:
         always_constrain: bool = False,
         refuse_markers: bool = False,
         whole_calls: bool = False,
+        recovery: Recovery = "safe",
     ) -> None:
-        self.backend, self.format = backend, backend.format
+        self.backend, self.format, self.recovery = backend, backend.format, recovery
         self.metrics = Metrics()
         self.helpers = Helpers(_REQUEST_SECONDS)
         self._checks = Helpers(_CHECK_SECONDS)  # apart, so no stream waits behind new requests
@@ -130,6 +132,7 @@ class Generator:
             prompt=prompt.tail,
             stream_arguments=task.stream and not self._whole_calls,
             drop_unknown_tools=not offered,
+            recovery=self.recovery,
         )
         checker = Checker(constraint, self._checks, self.metrics)
         stream = await self._open(task, prompt, grammar, notes["warnings"])

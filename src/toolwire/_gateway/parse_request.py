@@ -9,6 +9,7 @@ from .._core.description import Format
 from .._core.errors import ToolError, UnknownFormatError
 from .._core.events import Code, as_result
 from .._parser import parse
+from .._parsing import Recovery
 from .bodies import MAX_TOOLS, Fields, read_body
 from .errors import invalid
 from .json_bytes import dump
@@ -23,6 +24,7 @@ class _ParseRequest(Fields):
     prompt: str | None = None
     in_reasoning: bool | None = None
     finish_reason: Literal["stop", "length", "tool_calls"] = "stop"
+    recovery: Recovery | None = None
 
 
 class Parsed(NamedTuple):
@@ -32,12 +34,14 @@ class Parsed(NamedTuple):
     diagnostics: Counter[Code]
 
 
-def answer_parse(body: bytes, format: Format, reasoning_field: str) -> Parsed:
+def answer_parse(body: bytes, format: Format, recovery: Recovery, reasoning_field: str) -> Parsed:
     request, was_mended = read_body(_ParseRequest, body)
     if was_mended:  # the text would not be the caller's any more
         raise invalid("body", "not valid JSON in UTF-8: it holds half of a surrogate pair")
     try:
-        turn = parse(**{"format": format, **request.model_dump(exclude_none=True)})
+        turn = parse(
+            **{"format": format, "recovery": recovery, **request.model_dump(exclude_none=True)}
+        )
     except UnknownFormatError as error:
         raise invalid("format", str(error)[:500]) from None
     except ToolError as error:

@@ -49,7 +49,7 @@ class _Routes:
 
     async def parse(self, exchange: Exchange) -> None:
         generator, body = self._generator, await exchange.read()
-        arguments = body, generator.format, self._reasoning_field
+        arguments = body, generator.format, generator.recovery, self._reasoning_field
         answer = await generator.helpers.run(
             len(body) < _SMALL_PARSE_BYTES, answer_parse, *arguments
         )

@@ -3,6 +3,7 @@
 from .output import Policy
 from .prompt import has_turns, last_turn, start_of, start_of_options, start_shown
 from .read.reader import Start
+from .repairs import LEVELS, Recovery, Repair, recovery_level
 from .scan.machine import MAX_PASSED
 from .scan.roles import ROLES, Span
 from .tokens.decoder import Decoder
@@ -10,6 +11,7 @@ from .tokens.offsets import TokenOffsets
 from .turn import FINISHED, TurnParser
 
 __all__ = [
-    "FINISHED", "MAX_PASSED", "ROLES", "Decoder", "Policy", "Span", "Start", "TokenOffsets",
-    "TurnParser", "has_turns", "last_turn", "start_of", "start_of_options", "start_shown",
+    "FINISHED", "LEVELS", "MAX_PASSED", "ROLES", "Decoder", "Policy", "Recovery", "Repair", "Span",
+    "Start", "TokenOffsets", "TurnParser", "has_turns", "last_turn", "recovery_level", "start_of",
+    "start_of_options", "start_shown",
 ]  # fmt: skip

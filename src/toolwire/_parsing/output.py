@@ -4,16 +4,18 @@ from typing import NamedTuple
 
 from .._core.events import Code, Diagnostic, Event, Order, ToolCall
 from .._core.schema import UNKNOWN, Schema, Shape
+from .repairs import Recovery, Repair
 from .scan.deltas import reasoning_delta
 from .scan.sinks import Content, Prose
 
 
 class Policy(NamedTuple):
-    """The caller's choices. The first three are `Parser`'s."""
+    """The caller's choices. The first four are `Parser`'s."""
 
     stream_arguments: bool = False
     drop_unknown_tools: bool = False
     validate: bool = False
+    recovery: Recovery = "safe"
     any_tool: bool = False
     """Any name may be a tool's: whoever reads the calls again will check it."""
 
@@ -22,8 +24,8 @@ class Output:
     """Everything that one parser has found."""
 
     __slots__ = (
-        "_ordered", "_shapes", "calls", "content", "diagnostics", "events", "next_index", "order",
-        "policy", "reasoning", "tools",
+        "_ordered", "_shapes", "calls", "content", "diagnostics", "events", "is_repaired",
+        "next_index", "order", "policy", "reasoning", "tools",
     )  # fmt: skip
 
     def __init__(self, tools: dict[str, Schema] | None, policy: Policy) -> None:
@@ -34,9 +36,22 @@ class Output:
         self.calls: list[ToolCall] = []
         self.diagnostics: list[Diagnostic] = []
         self.next_index = 0
+        self.is_repaired = False
+        """Whether the call that is being read has needed a repair."""
         self.order: Order = []
         self._ordered = 0, 0
         self._shapes: dict[str, Shape] = {}
+
+    def for_trial(self) -> "Output":
+        """An output for a reading that may be thrown away. A quotation may need repairs too."""
+        level: Recovery = "eager" if self.policy.recovery == "eager" else "safe"
+        policy = Policy(recovery=level, any_tool=self.policy.any_tool)
+        trial = Output(self.tools, policy)
+        trial._shapes = self._shapes
+        return trial
+
+    def allows(self, repair: Repair) -> bool:
+        return self.policy.recovery in ("eager", repair.level)
 
     def declares(self, name: str) -> bool:
         if self.tools is None:
@@ -68,6 +83,11 @@ class Output:
         diagnostic = Diagnostic(code, message, start, end)
         self.diagnostics.append(diagnostic)
         self.events.append(diagnostic)
+
+    def repair(self, repair: Repair, found: str, start: int, end: int) -> None:
+        self.is_repaired = True
+        fate = "it is repaired" if self.allows(repair) else "recovery is off"
+        self.report(repair.code, f"found {found}; {fate}", start, end)
 
     def take_events(self) -> list[Event]:
         events = self.events.copy()

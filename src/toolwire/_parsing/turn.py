@@ -8,13 +8,12 @@ from .._core.description import Format
 from .._core.errors import ToolwireError
 from .._core.events import CallStart, Event, Turn
 from .._core.schema import Schema
-from .._core.template import each
 from .compile.messages import MessagePlan
 from .compile.regions import RegionPlan
 from .output import Output, Policy
 from .read.cuts import seems_cut
 from .read.messages import MessageReader
-from .read.reader import Start
+from .read.reader import Doubt, Start
 from .read.regions import RegionReader
 from .scan.machine import MAX_PASSED, Machine
 from .scan.roles import Roles, Span
@@ -120,6 +119,14 @@ class TurnParser:
         assert self.machine.roles is not None
         return self.machine.roles.spans(text)
 
+    def doubt_calls(self) -> None:
+        """Take calls for real only if the turn ends with them."""
+        self._reader.doubt = max(self._reader.doubt, Doubt.MAY_BE_QUOTED)
+
+    @property
+    def doubts_calls(self) -> bool:
+        return bool(self._reader.doubt)
+
     @property
     def held(self) -> str:
         """Text that may yet be a marker."""
@@ -137,6 +144,7 @@ class TurnParser:
     def end_of_reasoning(self) -> int | None:
         """Where reasoning was over, counting an opener that still waits for its first call."""
         start = self._reader.answer_start
+        start = self._reader.call_in_reasoning if start is None else start
         return (
             self.machine.offset if start is None and self._plan.opens_section(self.held) else start
         )
@@ -145,15 +153,13 @@ class TurnParser:
     def reasoning_span(self) -> tuple[int, int]:
         """Where the text of the reasoning lies, so far. Of several messages, the first."""
         reader = self._reader
-        goes_on = reader.in_reasoning and reader.answer_start is None
+        goes_on = reader.in_reasoning and reader.answer_start is None and not self.is_undecided
         return reader.reasoning_start, self.machine.offset if goes_on else reader.reasoning_end
 
     @property
     def is_past_reasoning(self) -> bool:
         """Whether anything but reasoning has begun, if only a call that may yet prove broken."""
         reader = self._reader
-        if reader.answer_start is None and reader.calls_start is None:
-            return False
         if reader.calls_start is not None or reader.call_in_reasoning is not None:
             return True
         is_answering = reader.answer_start is not None and not reader.in_reasoning
@@ -167,7 +173,7 @@ class TurnParser:
     @property
     def is_undecided(self) -> bool:
         """Whether a block is being read that began in the reasoning."""
-        return self._reader.block_in_reasoning is not None
+        return self._reader.call_in_reasoning is not None
 
     @property
     def calls_start(self) -> int | None:
@@ -176,12 +182,12 @@ class TurnParser:
 
     def before_and_from_calls(self, text: str) -> tuple[str, str]:
         """The content before `calls_start`, and the raw text that would follow that content."""
-        reader, messages = self._reader, self._plan.format.messages
+        reader = self._reader
         (length, blank), (closer, after) = reader.content_before_calls, reader.late_closer
         content = (self.turn.content or "") if self.turn else self._output.content.rope.text()
         raw = (text[:closer] + text[after:])[reader.calls_start :]
-        separator = min(each(messages.separator), key=len) if messages else ""
-        return content[:length] + blank, separator + raw
+        boundary = self._plan.boundary if isinstance(self._plan, MessagePlan) else ""
+        return content[:length] + blank, boundary + raw
 
 
 def _unmasked(events: list[Event], decoder: Decoder) -> list[Event]:

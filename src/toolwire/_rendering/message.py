@@ -1,6 +1,8 @@
 """An assistant message, in any of the shapes that callers hold it in."""
 
 import json
+import re
+import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -10,6 +12,8 @@ from .._core.events import Turn
 from .._core.limits import MAX_DEPTH
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
+_KNOWN_FIELDS = ("role", "name", "id", "content", "tool_calls", *_REASONING_FIELDS)
+_MODEL_OUTPUT = re.compile("think|thought|reason(?!$)|analysis|refusal|function_call|audio")
 
 
 class Invocation(NamedTuple):
@@ -36,9 +40,7 @@ def read_message(message: object) -> Message:
         raise RenderError(f"only an assistant's message is rendered, not a {message['role']!r} one")
     if message.keys().isdisjoint(("role", "content", "tool_calls", *_REASONING_FIELDS)):
         raise RenderError('expected an assistant message, with "content" or "tool_calls"')
-    for field in ("refusal", "function_call", "audio"):
-        if message.get(field):
-            raise RenderError(f"a message's {field!r} cannot be rendered")
+    _check_fields(message)
     calls = message.get("tool_calls") or []
     if not isinstance(calls, list | tuple):
         raise RenderError(f"tool_calls must be a list, not {type(calls).__name__}")
@@ -48,6 +50,21 @@ def read_message(message: object) -> Message:
         "" if calls and content.isspace() else content,  # beside calls, that is framing
         [_invocation(f"tool_calls[{n}]", call) for n, call in enumerate(calls)],
     )
+
+
+def _check_fields(message: Mapping[Any, Any]) -> None:
+    """Nothing that a message holds is left out in silence."""
+    given = [field for field in _REASONING_FIELDS if message.get(field)]
+    if any(message[field] != message[given[0]] for field in given):
+        raise RenderError(f"the message's {' and '.join(map(repr, given))} differ; keep one")
+    for field, value in message.items():
+        if field in _KNOWN_FIELDS or not value:
+            continue
+        # Some servers send the reasoning twice, once in blocks.
+        is_repeat = given and re.search("think|reason", str(field))
+        if _MODEL_OUTPUT.search(str(field)) and not is_repeat:
+            raise RenderError(f"a message's {field!r} cannot be rendered")
+        warnings.warn(f"the message's {field!r} is not rendered", stacklevel=4)
 
 
 def _text(field: str, value: object) -> str:

@@ -27,7 +27,7 @@ def compile_body(body: Body, around: Surroundings) -> BodyReader:
         case Json():
             return JsonBody(body, around)
         case Envelope():
-            return EnvelopeBody(body)
+            return EnvelopeBody(body, around)
         case Params():
             return ParamsBody(body, around)
         case Keywords() | Struct():

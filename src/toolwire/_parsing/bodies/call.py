@@ -1,6 +1,7 @@
 """One call, from its head to its confirmation. Its JSON is written forward only."""
 
 import os
+import re
 from collections.abc import Callable
 
 from ..._core import exact_json
@@ -10,6 +11,7 @@ from ..._core.limits import MAX_DEPTH, MAX_HEADER
 from ..._core.schema import UNKNOWN, Shape
 from ..._validation import violation
 from ..output import Output
+from ..repairs import Repair
 from ..scan.deltas import arguments_deltas
 from ..scan.machine import Machine
 from ..scan.roles import Mark
@@ -18,16 +20,20 @@ from ..scan.rope import Rope
 WRAPPER_KEYS = ("arguments", "input")
 """Undeclared keys under which models put all of a call's arguments."""
 
+_NAMESPACE_END = re.compile(r"[.:/]|__")
+_AFTER_A_NAME = re.compile(r"(?:json|:\d+|\(\)|[\s<].*)\Z", re.DOTALL)
 _ALPHANUMERIC = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 
 class BrokenCallError(Exception):
-    """What is being read cannot be a whole call."""
+    """What is being read cannot be a whole call. By default, what was `found` is the next text."""
 
-    def __init__(self, reason: str, code: Code = "malformed_call") -> None:
-        super().__init__(reason)
-        self.code = code
-        self.is_read_to_end = False
+    def __init__(self, expected: str, code: Code = "malformed_call", *, found: str = "") -> None:
+        super().__init__(expected)
+        self.expected, self.code, self.found = expected, code, found
+        self.call: Call | None = None
+        self.offset = 0
+        self.is_read_to_end = self.is_cut = False
 
 
 class NoCallError(BrokenCallError):
@@ -35,16 +41,18 @@ class NoCallError(BrokenCallError):
 
 
 def too_deep() -> BrokenCallError:
-    return BrokenCallError(f"a value is nested more than {MAX_DEPTH} deep", "limit_exceeded")
+    expected = f"values nested at most {MAX_DEPTH} deep"
+    return BrokenCallError(expected, "limit_exceeded", found="a deeper one")
 
 
 class Call:
     """Gathers a call's arguments, and is the sink for text that is already JSON."""
 
     __slots__ = (
-        "_id", "_index", "_is_held", "_json", "_machine", "_members", "_output", "_start",
-        "_wrapper", "complete", "event", "is_in_doubt", "is_suspect", "keys", "name", "shape",
-        "style", "unchecked",
+        "_id", "_index", "_is_guessed", "_is_held", "_machine", "_members", "_output", "_sent",
+        "_start", "_wrapper", "bare_words", "body_start", "complete", "event", "is_in_doubt",
+        "is_suspect", "json", "keys", "last_heads", "loose_ends", "name", "shape", "style",
+        "unchecked",
     )  # fmt: skip
 
     is_ready, escapes = True, False
@@ -57,10 +65,11 @@ class Call:
         self._machine, self._output, self.style = machine, output, style
         self._is_held, self.is_in_doubt = is_held, is_in_doubt
         self._start = machine.base + machine.matched_from
+        self.body_start = machine.base + machine.pos
         self._members = Rope("{")
         self._index: int | None = None
         self._wrapper: str | None = None
-        self._id = self._json = self.name = ""
+        self._id = self.json = self.name = ""
         self.shape = UNKNOWN
         self.keys: dict[str, None] = {}
         self.event: Callable[[str], Event] | None = None
@@ -68,6 +77,13 @@ class Call:
         """Whether the body itself shows that no argument can be missing."""
         self.is_suspect = False
         """Whether it was read by a guess, which a missing required argument would prove wrong."""
+        self.last_heads: dict[str, int] | None = None
+        """Where each key is last given, if that had to be looked up."""
+        self.loose_ends: list[str] = []
+        """What values hold after a closer that they never opened."""
+        self.bare_words: list[tuple[str, int, int]] = []
+        """With their spans. They are reported at the end, since one may only lack its quote."""
+        self._sent, self._is_guessed = 1, False
         self.unchecked = False
         """Whether the arguments may be invalid JSON, or repeat a key."""
 
@@ -88,16 +104,46 @@ class Call:
         start = self._start if start is None else start
         self._output.report(code, message, start, self._machine.offset if end is None else end)
 
+    def repair(
+        self, repair: Repair, found: str, start: int | None = None, end: int | None = None
+    ) -> None:
+        self._is_guessed |= repair.level == "eager"
+        start = self._start if start is None else start
+        self._output.repair(repair, found, start, self._machine.offset if end is None else end)
+
     def open(self, name: str, id: str | None = None) -> None:
-        if not name:
-            raise BrokenCallError("the call names no tool")
         if len(name) > MAX_HEADER or (id and len(id) > MAX_HEADER):
-            raise BrokenCallError(f"a name is over {MAX_HEADER} characters", "limit_exceeded")
+            expected = f"a name of at most {MAX_HEADER} characters"
+            raise BrokenCallError(expected, "limit_exceeded", found="a longer one")
+        if name not in (self._output.tools or ()):
+            name = self._undeclared(name)
         self.name, self._id = name, id or _new_id(self.style.id_length)
         self.shape = self._output.shape(name)
         if self._output.policy.stream_arguments and not (self._is_held or self._is_dropped()):
             # The brace goes at once: some clients would run a call whose arguments are empty.
             self.event = arguments_deltas(self._announce("{"))
+
+    def _undeclared(self, name: str) -> str:
+        if not name or "{" in name:
+            raise BrokenCallError("a tool's name", found=repr(name[:60]))
+        if self._output.allows(Repair.INEXACT_NAME):
+            bare = _AFTER_A_NAME.sub("", name)
+            starts = [0, *[found.end() for found in _NAMESPACE_END.finditer(bare)]]
+            meant = {bare[start:] for start in starts} & (self._output.tools or {}).keys()
+            if len(meant) == 1:
+                self.repair(Repair.INEXACT_NAME, f"the name {name!r} for {min(meant)!r}")
+                return min(meant)
+        return name
+
+    def may_leave_out(self, key: str, shape: Shape) -> bool:
+        """Whether an empty value stands for an argument that is not given."""
+        if self._output.policy.recovery != "eager" or key in self.shape.required:
+            return False
+        return bool(shape.types) and "string" not in shape.types
+
+    def fits_schema(self) -> bool:
+        schema = (self._output.tools or {}).get(self.name)
+        return schema is not None and not violation(self.json, schema)
 
     def is_declared(self, name: object) -> bool:
         return isinstance(name, str) and self._output.declares(name)
@@ -146,25 +192,46 @@ class Call:
 
     def seal(self) -> None:
         """The call has been read to its end. Raises if its arguments will not do."""
-        self._json = self._arguments()
+        self.json = self._arguments()
         required = self.shape.required if self.is_suspect else None
-        if required and (missing := required - exact_json.load(self._json).keys()):
-            raise BrokenCallError(f"the markup is damaged, and {min(missing)!r} is missing")
+        if required and (missing := required - exact_json.load(self.json).keys()):
+            raise BrokenCallError(f"the argument {min(missing)!r}", found="damaged markup")
+        if self._is_guessed and not self.fits_schema():
+            raise BrokenCallError("arguments that fit the tool's schema", found="others")
+
+    def take_over(
+        self, broken: "Call | None", machine: Machine, output: Output, start: int
+    ) -> None:
+        """This second reading stands for a call that broke. Clients may have the start of that."""
+        self._machine, self._output, self._start = machine, output, start
+        if broken is None:
+            return
+        sent = broken._members.text() if broken.event else "{"
+        if broken.name == self.name and self.json.startswith(sent) and broken._index is not None:
+            self._index, self._id, self._sent = broken._index, broken._id, len(sent)
+        else:
+            broken.abort()
+
+    @property
+    def has_values(self) -> bool:
+        return self._members.length() > 1
 
     def deliver(self) -> None:
-        output, arguments = self._output, self._json
+        output, arguments = self._output, self.json
         if output.tools is not None and self.name not in output.tools:
-            fate = "the call is dropped" if self._is_dropped() else "the call is delivered"
-            self.report("unknown_tool", f"{self.name!r} is not a declared tool; {fate}")
+            fault = f"{self.name!r} is not a declared tool"
             if self._is_dropped():
+                names = ", ".join(list(output.tools)[:20]) or "no call"
+                self.report("unknown_tool", f"{fault}; the call is dropped: expected {names}")
                 return
+            self.report("unknown_tool", f"{fault}; the call is delivered")
         elif output.policy.validate:
             self._validate()
         output.add_call(ToolCall(self._id, self.name, arguments))
         if self._index is None:
             output.events.append(CallEnd(self._announce(arguments)))
         else:
-            rest = "}" if self.event else arguments[1:]
+            rest = "}" if self.event else arguments[self._sent :]
             output.events += ArgumentsDelta(self._index, rest), CallEnd(self._index)
 
     def abort(self) -> None:
@@ -172,7 +239,7 @@ class Call:
             self._output.events.append(CallAborted(self._index))
 
     def _validate(self) -> None:
-        if reason := violation(self._json, (self._output.tools or {})[self.name]):
+        if reason := violation(self.json, (self._output.tools or {})[self.name]):
             self.report("invalid_arguments", f"arguments of {self.name!r}: {reason}")
 
     def _is_dropped(self) -> bool:
@@ -187,13 +254,14 @@ class Call:
         return index
 
     def _arguments(self) -> str:
-        written = arguments = self._members.take() + "}"
+        written = arguments = self._members.text() + "}"
         if self.unchecked:
             try:
                 arguments = exact_json.clean(written)
             except ValueError as error:
-                reason = getattr(error, "msg", error)
-                raise BrokenCallError(f"the arguments are not valid JSON: {reason}") from None
+                at = max(getattr(error, "pos", 0) - 10, 0)
+                found = f"{written[at : at + 40]!r} ({getattr(error, 'msg', error)})"
+                raise BrokenCallError("arguments in valid JSON", found=found) from None
             if arguments is not written:
                 self.report("repeated_key", "a key is repeated; its last value stands")
         return arguments if self._wrapper is None else self._unwrapped(arguments, self._wrapper)
@@ -210,7 +278,7 @@ class Call:
             return arguments
         if inner and self.shape.properties.isdisjoint(inner):
             return arguments
-        self.report("unwrapped_arguments", f"the arguments were wrapped in an undeclared {key!r}")
+        self.repair(Repair.WRAPPED, f"all the arguments inside an undeclared {key!r}")
         return exact_json.dump(inner)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from ..._core.events import Event
 from ..._core.exact_json import quote
 from ..._core.schema import Shape
+from ..repairs import Repair
 from ..scan.machine import Sink
 from ..scan.roles import Mark
 from ..scan.sinks import Collector
@@ -14,14 +15,29 @@ from .values import STRING, admits_string, is_surely_text, typed
 _CHARS_BEFORE_STREAMING = 64
 """Text that an argument may hold before it is streamed; shorter ones can still become lists."""
 
+_OBJECT, _HAS_EMPTY = frozenset({"object"}), frozenset({"array", "object", "null"})
+_FREE = Shape({"type": ["string", "number", "boolean", "null", "array", "object"]})
+"""Inside an object that declares no properties, an exact literal takes its type."""
+
 
 class Element:
-    __slots__ = ("children", "holds_markup", "name", "shape", "sink", "start", "text")
+    __slots__ = (
+        "children",
+        "holds_call",
+        "holds_markup",
+        "may_nest",
+        "name",
+        "shape",
+        "sink",
+        "start",
+        "text",
+    )
 
     def __init__(self, name: str, shape: Shape, start: int) -> None:
         self.name, self.shape, self.start = name, shape, start
         self.children: list[Element] = []
-        self.holds_markup = False
+        self.holds_markup = self.holds_call = False
+        self.may_nest = True
         self.text = Collector("value")
         self.sink: Sink = self.text
 
@@ -35,7 +51,8 @@ class Element:
     def open_child(self, name: str, start: int, item: str) -> "Element":
         in_list = _is_list(self.shape, (self.children[0].name if self.children else name) == item)
         shape = self.shape.item(len(self.children)) if in_list else self.shape.member(name)
-        self.children.append(Element(name, shape, start))
+        is_free = self.shape is _FREE or (self.shape.types == _OBJECT and not self.shape.properties)
+        self.children.append(Element(name, _FREE if is_free and not shape else shape, start))
         self.sink = self.text
         return self.children[-1]
 
@@ -116,14 +133,21 @@ class Arguments:
             self._write(name)
 
     def _write(self, name: str) -> None:
-        self._call.write_key(name, self._group(self._groups[name], 1))
+        call, (first, *others) = self._call, self._groups[name]
+        if call.may_leave_out(name, first.shape) and not (
+            others or first.children or first.has_text() or first.shape.types & _HAS_EMPTY
+        ):
+            call.repair(Repair.EMPTY_VALUE, f"no value for the optional {name!r}", first.start)
+        else:
+            call.write_key(name, self._group(self._groups[name], 1))
 
     def _group(self, group: list[Element], depth: int) -> str:
         """Elements of one name: one value, or a list of them."""
         if len(group) == 1:
             return self._value(group[0], depth)
         for index, element in enumerate(group):
-            if not element.children and "array" in element.shape.types and element.has_text():
+            is_list = "array" in element.shape.types and element.shape is not _FREE
+            if is_list and not element.children and element.has_text():
                 element.shape = element.shape.item(index)
         return f"[{', '.join([self._value(element, depth) for element in group])}]"
 

@@ -7,7 +7,8 @@ from enum import Enum, auto
 
 from ..._core.description import Elements
 from ..._core.limits import MAX_DEPTH
-from ..._core.markers import value_sides
+from ..._core.markers import BEFORE_A_MENTION, value_sides
+from ..repairs import Repair
 from ..scan.edges import END, OTHER, Edge, Kind
 from ..scan.json_scan import MUST_ESCAPE
 from ..scan.machine import Machine, Reader
@@ -15,18 +16,26 @@ from ..scan.patterns import BLANK, either
 from ..scan.states import Expect, Until
 from .call import BrokenCallError, Call, too_deep
 from .element_tree import Arguments, Element
+from .nesting import Nested, read_to_own_closer
 from .surroundings import Surroundings
+from .values import admits_string
 
 
 class _Tag(Kind, Enum):
     OPENER = auto()
     CLOSER = auto()
     CLOSER_THEN_TEXT = auto()
+    DOUBLED_CLOSER = auto()
     UNREADABLE = auto()
+    DAMAGE = auto()
+    """A closer, and an opener that lacks its control."""
+    EXAMPLE = auto()
+    """The start of another call."""
     ENDING = auto()
     """The end of the call or of its section."""
 
 
+_CONTAINERS = ("array", "object")
 _OPENER, _CLOSER = _Tag.OPENER, _Tag.CLOSER
 
 
@@ -35,14 +44,24 @@ class ElementsBody:
         markup = surroundings.markup
         opener, closer = map(markup.marker, value_sides(body))
         self.start = opener.opening
-        self._item = body.item
+        self._item, self._controls = body.item, markup.controls
         self._next = Expect(
             Edge(OTHER, ahead=(BLANK, either(closer.opening, *surroundings.heads))),
             Edge(_OPENER, (BLANK, *opener.pattern)),
         )
+        goes_on = (BLANK, either(opener.opening, markup.end))
+        self._tags = Until(
+            Edge(Nested.CLOSER, closer.pattern, goes_on),
+            Edge(Nested.CLOSER_THEN_TEXT, closer.pattern),
+            Edge(Nested.OPENER, opener.pattern),
+        )
+        first = closer.pattern[:1] if closer.pattern[0] in markup.controls else ()
         self._inside = Until(
-            *[Edge(_Tag.ENDING, *ending, peek=True) for ending in surroundings.endings],
-            Edge(_CLOSER, closer.pattern, (BLANK, either(opener.opening, markup.end))),
+            *[Edge(_Tag.ENDING, *ending) for ending in surroundings.endings],
+            *[Edge(_Tag.EXAMPLE, start) for start in (*surroundings.heads, *surroundings.openers)],
+            Edge(_CLOSER, closer.pattern, goes_on),
+            *[Edge(_Tag.DOUBLED_CLOSER, first, (BLANK, *closer.pattern))] * bool(first),
+            *[Edge(_Tag.DAMAGE, closer.pattern, (*opener.pattern[1:],))] * bool(first),
             Edge(_Tag.CLOSER_THEN_TEXT, closer.pattern),
             Edge(_OPENER, opener.pattern),
             Edge(_Tag.UNREADABLE, opener.opening),
@@ -62,6 +81,10 @@ class ElementsBody:
                 found = yield self._inside
                 if found is _CLOSER and machine.hole("key") == path[-1].name:
                     path.pop()
+                elif _may_be_text(found, element := path[-1]):
+                    head = range(element.start - 1, element.start)
+                    reader = read_to_own_closer(machine, self._tags, head, element.name)
+                    element.may_nest = yield from reader
                 else:
                     self._follow(found, path, machine, call)
             arguments.close(argument)
@@ -73,51 +96,95 @@ class ElementsBody:
         """Act on any other marker inside the elements that `path` holds open."""
         element = path[-1]
         if found is END:
-            raise BrokenCallError(f"the element {element.name!r} is not closed")
-        if found is _OPENER and self._is_next_argument(machine, path, call):
+            raise BrokenCallError(f"the closer of {element.name!r}")
+        if self._is_damaged(found, element, machine):
+            raise BrokenCallError(f"whole tags in {element.name!r}", found=repr(machine.matched()))
+        if found is _Tag.DOUBLED_CLOSER:
+            call.repair(Repair.DOUBLED_MARKER, "a repeated marker", machine.match_offset)
+        elif found is _Tag.ENDING and element.holds_call:
+            machine.keep_match()
+        elif found is _Tag.ENDING or (found is _OPENER and _is_next_argument(machine, path, call)):
             machine.unread(machine.matched())
             _close(path, None, call)
-        elif self._is_data(found, path):
+        elif _is_data(found, path):
             machine.keep_match()
             element.holds_markup = True
+            element.holds_call |= found is _Tag.EXAMPLE
         elif found is _OPENER:
             if len(path) == MAX_DEPTH:
                 raise too_deep()
             path.append(element.open_child(_name(machine), machine.offset, self._item))
-        elif found is _Tag.UNREADABLE:
-            raise BrokenCallError("an element's name is blank or too long")
+        elif found in (_Tag.UNREADABLE, _Tag.EXAMPLE):
+            raise BrokenCallError("an element", found=repr(machine.matched()))
         else:
-            _close(path, None if found is _Tag.ENDING else machine.hole("key"), call)
+            _close(path, machine.hole("key"), call)
 
-    @staticmethod
-    def _is_next_argument(machine: Machine, path: list[Element], call: Call) -> bool:
-        """Whether this tag follows a number or a boolean whose closer is missing."""
-        types = path[0].shape.types
-        is_scalar = bool(types) and types.isdisjoint(("array", "object", "string"))
-        return is_scalar and len(path) == 1 and machine.hole("key") in call.shape.properties
-
-    @staticmethod
-    def _is_data(found: Kind, path: list[Element]) -> bool:
-        element = path[-1]
-        if element.children or found in (_CLOSER, _Tag.ENDING):
+    def _is_damaged(self, found: Kind, element: Element, machine: Machine) -> bool:
+        """Whether a tag beside this one is missing, has lost its control, or stands twice."""
+        is_own = machine.hole("key") == element.name
+        if found is _Tag.DAMAGE:
+            return is_own
+        if is_own and element.name == self._item and element.has_text():  # two items run together
+            is_mention = element.text.tail.endswith(BEFORE_A_MENTION)
+            return found in (_OPENER, _Tag.CLOSER_THEN_TEXT) and not is_mention
+        if found is not _OPENER or element.holds_call:
             return False
-        if found is _Tag.CLOSER_THEN_TEXT:  # only inside a parent may text follow an element
-            return len(path) == 1 or element.is_string
-        return element.is_string and element.has_text()
+        ending = element.text.last(80).rstrip()
+        is_twice = is_own and not (element.children or ending)
+        is_scalar = bool(element.shape.types) and element.shape.types.isdisjoint(_CONTAINERS)
+        return ending.endswith((f"</{element.name}>", *self._controls)) or (is_twice and is_scalar)
+
+
+def _may_be_text(found: Kind, element: Element) -> bool:
+    """Whether this markup is part of the element's text, if the element is closed later."""
+    if element.children or not element.may_nest or found in (END, _Tag.DOUBLED_CLOSER):
+        return False
+    if found in (_Tag.ENDING, _Tag.EXAMPLE):
+        return admits_string(element.shape.types)
+    return found is not _Tag.CLOSER_THEN_TEXT and element.is_string and element.has_text()
+
+
+def _is_next_argument(machine: Machine, path: list[Element], call: Call) -> bool:
+    """Whether this tag begins a declared argument, and cannot be a part of the open one."""
+    element, key = path[0], machine.hole("key") or ""
+    types = element.shape.types
+    if len(path) > 1 or key not in call.shape.properties or not types or element.holds_call:
+        return False
+    if "object" in types:
+        return bool(element.children and element.shape.properties) and not element.shape.member(key)
+    if "array" in types:
+        return bool(element.children) and element.children[0].name != key
+    return not ("string" in types and (element.may_nest or key in call.keys))
+
+
+def _is_data(found: Kind, path: list[Element]) -> bool:
+    element = path[-1]
+    if element.holds_call or found is _Tag.EXAMPLE:
+        return not element.children and admits_string(element.shape.types)
+    if element.children or found is _CLOSER:
+        return False
+    if found in (
+        _Tag.CLOSER_THEN_TEXT,
+        _Tag.DAMAGE,
+    ):  # only inside a parent may text follow an element
+        return len(path) == 1 or element.is_string
+    return element.is_string and element.has_text()
 
 
 def _name(machine: Machine) -> str:
     name = machine.hole("key") or ""
     if not name.strip() or "/" in (name[0], name[-1]):
-        raise BrokenCallError(f"{name!r} cannot name an element")
+        raise BrokenCallError("an element's name", found=repr(name))
     return name
 
 
 def _close(path: list[Element], name: str | None, call: Call) -> None:
     """Close the innermost element of this name, or all of them, and whatever is open inside."""
     if name is not None and all(element.name != name for element in reversed(path)):
-        raise BrokenCallError(f"the element {path[-1].name!r} is closed as {name!r}")
+        raise BrokenCallError(f"the closer of {path[-1].name!r}", found=f"that of {name!r}")
     while path and (element := path.pop()).name != name:
-        if element.holds_markup:  # its closer may be the markup that was taken for data
-            raise BrokenCallError(f"the element {element.name!r} is not closed")
-        call.report("missing_closer", f"the element {element.name!r} is not closed", element.start)
+        # Its closer may be markup that was taken for data, or its opener may stand twice.
+        is_doubled = bool(element.children) and element.children[0].name == element.name
+        if element.holds_markup or is_doubled or f"/{element.name}" in element.text.last(80):
+            raise BrokenCallError(f"one opener and one closer for {element.name!r}")
+        call.repair(Repair.NO_CLOSER, f"no closer for {element.name!r}", element.start)

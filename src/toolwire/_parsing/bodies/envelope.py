@@ -7,6 +7,7 @@ from enum import Enum, auto
 
 from ..._core import exact_json
 from ..._core.description import Envelope
+from ..repairs import Repair
 from ..scan.edges import MATCH, Edge, Kind
 from ..scan.json_scan import CLOSED, TOO_DEEP, JsonScan
 from ..scan.machine import Machine, Reader
@@ -16,6 +17,7 @@ from ..scan.sinks import Collector
 from ..scan.states import Expect, maybe
 from .call import BrokenCallError, Call, too_deep
 from .json_object import read_arguments, scan_arguments
+from .surroundings import Surroundings
 
 
 class _Next(Kind, Enum):
@@ -37,7 +39,9 @@ Members = dict[str | None, object]
 
 
 class EnvelopeBody:
-    def __init__(self, body: Envelope) -> None:
+    def __init__(self, body: Envelope, surroundings: Surroundings) -> None:
+        after = *surroundings.after, ("]",), (",", BLANK, "{")
+        self._after = maybe(ahead=(BLANK, either(*after)))
         keys = body.keys
         self._name_key, self._id_key = keys.get("name"), keys.get("id")
         self._head_keys = {self._name_key, self._id_key} - {None}
@@ -66,53 +70,59 @@ class EnvelopeBody:
                     self._open(call, members)
                 yield from _read_arguments(machine, call, early)
             elif key in members or key in (arguments_key, self._argument_keys[0]):
-                raise BrokenCallError(f"the call gives its {key!r} twice")
+                raise BrokenCallError(f"one {key!r}", found="two")
             elif call.is_in_doubt and not call.name and key not in self._known_keys:
-                raise BrokenCallError("the object is not a call")
+                raise BrokenCallError("a call")
             else:
                 role: Mark = "name" if key == self._name_key else "framing"
                 members[key] = yield from _read_value(machine, role)
             found = yield _NEXT_KEY
         if found is not _Next.BRACE:
-            raise BrokenCallError("the call is not valid JSON")
+            if arguments_key is None or call.is_in_doubt or (yield self._after) is not MATCH:
+                raise BrokenCallError("`,` or `}` in the call's JSON")
+            call.is_suspect = True
+            call.repair(Repair.ENVELOPE_BRACE, "no `}` after the arguments", machine.offset)
         self._finish(call, members, None if arguments_key is None else early.take())
 
     def _finish(self, call: Call, members: Members, arguments: str | None) -> None:
         extras = members.keys() - self._known_keys
         if extras and arguments is None:
-            raise BrokenCallError(f"the call has no {self._argument_keys[0]!r}")
+            raise BrokenCallError(repr(self._argument_keys[0]), found=repr(min(map(str, extras))))
         if not call.name:
             name = members.get(self._name_key)
             if call.is_in_doubt and arguments is None and not call.is_declared(name):
-                raise BrokenCallError("the object is not a call")
+                raise BrokenCallError("a call")
             self._open(call, members)
             call.write_object(arguments or "")
         if misplaced := extras & {*_SYNONYMS, *call.shape.properties}:
-            raise BrokenCallError(f"{min(map(str, misplaced))!r} stands beside the arguments")
+            expected = f"{min(map(str, misplaced))!r} inside the arguments"
+            raise BrokenCallError(expected, found="it beside them")
         if extras:
-            call.report("ignored_text", f"the call's member {min(map(str, extras))!r} is ignored")
+            call.repair(Repair.NOISE, f"a member {min(map(str, extras))!r} beside the name")
 
     def _open(self, call: Call, members: Members) -> None:
         name, id = members.get(self._name_key), members.get(self._id_key)
         if call.is_in_doubt and call.is_suspect and not call.is_declared(name):
-            raise BrokenCallError("the object is not a call")
+            raise BrokenCallError("a call")
         call.open(name if type(name) is str else "", str(id) if isinstance(id, str) else None)
 
 
 def _read_keyed(machine: Machine, call: Call) -> Reader[None]:
     """The rest of `{"find": {"q": "tea"}}`, whose only key has just been read."""
     machine.mark("name", *machine.hole_span("member"))
+    if call.is_in_doubt and not call.is_declared(machine.hole("member")):
+        raise BrokenCallError("a call")
     call.open(machine.hole("member") or "")
     yield from _read_arguments(machine, call, Collector("json"))
     if (yield _NEXT_KEY) is not _Next.BRACE:
-        raise BrokenCallError("the call is not an object with one member")
+        raise BrokenCallError("`}` after the arguments")
 
 
 def _read_arguments(machine: Machine, call: Call, early: Collector) -> Reader[None]:
     found = yield _ARGUMENTS
     if found is not MATCH:
         if found is not _Next.NO_ARGUMENTS:
-            raise BrokenCallError("the arguments are not a JSON object")
+            raise BrokenCallError("the arguments as a JSON object")
     elif call.name:
         yield from read_arguments(machine, call)
     else:
@@ -132,5 +142,5 @@ def _read_value(machine: Machine, role: Mark) -> Reader[object]:
     try:
         value: object = exact_json.load(text)
     except ValueError:
-        raise BrokenCallError("the call is not valid JSON") from None
+        raise BrokenCallError("a value in valid JSON") from None
     return value

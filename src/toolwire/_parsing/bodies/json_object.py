@@ -2,6 +2,7 @@
 
 from ..._core.description import Json
 from ..._core.markers import value_sides
+from ..repairs import Repair
 from ..scan.edges import END, MATCH, Edge, Kind
 from ..scan.json_scan import CLOSED, TOO_DEEP, JsonScan
 from ..scan.machine import Machine, Reader
@@ -33,8 +34,8 @@ class JsonBody:
         call.complete = True
         if self._close is not None and (found := (yield self._close)) is not MATCH:
             if found is END:
-                raise BrokenCallError("the JSON element is not closed")
-            call.report("missing_closer", "the JSON element is not closed")
+                raise BrokenCallError("the closer of the JSON")
+            call.repair(Repair.NO_CLOSER, "no closer after the JSON")
         return True
 
 
@@ -56,6 +57,6 @@ def scan_arguments(machine: Machine, call: Call) -> Reader[None]:
     if found is TOO_DEEP:
         raise too_deep()
     if found is not CLOSED or machine.text[machine.pos - 1] != "}":
-        raise BrokenCallError("the arguments are not valid JSON")
+        raise BrokenCallError("arguments in valid JSON")
     if scan.repaired:
-        call.report("unescaped_control", "a control character in a JSON string was escaped")
+        call.repair(Repair.RAW_CONTROL, "a raw control character in a JSON string")

@@ -35,6 +35,8 @@ class _Token(Kind, Enum):
     COMMA = auto()
     WORD = auto()
     ESCAPE = auto()
+    ODD_QUOTE = auto()
+    """The quote of raw strings, before text."""
     TEXT = auto()
     """A quote or a backslash that is part of its string."""
 
@@ -88,7 +90,8 @@ class LiteralBody:
         self.start: Pattern = ("(", BLANK, either((")",), (Run(r"[\w.$@-]", 1), BLANK, "=")))
         self._open = Expect(Edge(_Bracket("("), (BLANK, "(")))
         if isinstance(body, Struct):
-            raw = Until(Edge(MATCH, (body.quote,)), special=MUST_ESCAPE)
+            goes_on = Edge(MATCH, (body.quote,), (BLANK, either((Run(r"[,}\])]", 1, 1),), (None,))))
+            raw = Until(goes_on, Edge(_Token.ODD_QUOTE, (body.quote,)), special=MUST_ESCAPE)
             strings = {body.quote: raw, **strings}
             self.start = (Run("[{(]", 1, 1),)
             self._open = Expect(*[Edge(_Bracket(char), (BLANK, char)) for char in "{("])
@@ -119,6 +122,9 @@ class LiteralBody:
             call.write_key(key)
             yield from self.read_value(machine, call, 1)
             found = yield from _after_item(opener)
+        for word, start, end in call.bare_words:
+            message = f"{word[:40]!r} has no quotes; it is read as a string"
+            call.report("type_mismatch", message, start, end)
         call.complete = True
         return True
 
@@ -128,7 +134,9 @@ class LiteralBody:
             case _Quote(inside):
                 sink.write('"')
                 yield from _read_string(machine, sink, inside)
-                while self._adjacent and isinstance(found := (yield self._adjacent), _Quote):
+                # In a list, a second string more likely lacks its comma.
+                adjacent = self._adjacent if depth == 1 else None
+                while adjacent and isinstance(found := (yield adjacent), _Quote):
                     yield from _read_string(machine, sink, found.inside)
                 sink.write('"')
             case _Bracket("("):
@@ -139,9 +147,9 @@ class LiteralBody:
                 start, parts = machine.match_offset, [machine.hole("value") or ""]
                 while len(parts[-1]) == MAX_HEADER and (yield _MORE_OF_A_WORD) is MATCH:
                     parts.append(machine.matched())
-                sink.write(self._word("".join(parts), sink, start))
+                sink.write(self._word("".join(parts), sink, start, machine.offset))
             case _:
-                raise BrokenCallError("an argument is not a literal")
+                raise BrokenCallError("a literal value")
 
     def _read_container(
         self, machine: Machine, sink: Sink, opener: str, depth: int
@@ -185,10 +193,10 @@ class LiteralBody:
                 yield from _read_string(machine, text, inside, "key")
                 key = exact_json.load(f'"{text.take()}"')
         if key is None or (yield _COLON) is not MATCH:
-            raise BrokenCallError("an argument has no name")
+            raise BrokenCallError("an argument's name")
         return key
 
-    def _word(self, word: str, sink: Sink, start: int) -> str:
+    def _word(self, word: str, sink: Sink, start: int, end: int) -> str:
         if word in WORDS or word in WORDS.values():
             return WORDS.get(word, word)
         if len(word) < MAX_HEADER and _OTHER_BASE.fullmatch(word):
@@ -197,16 +205,15 @@ class LiteralBody:
             sign, whole, fraction, exponent = number.groups("")
             return f"{sign}{whole or 0}{'.0' if fraction == '.' else fraction}{exponent}"
         if not (self._takes_bare_words and isinstance(sink, Call)):
-            raise BrokenCallError(f"{word[:40]!r} is not a literal")
-        message = f"{word[:40]!r} has no quotes; it is read as a string"
-        sink.report("type_mismatch", message, start)
+            raise BrokenCallError("a literal value", found=repr(word[:40]))
+        sink.bare_words.append((word, start, end))
         return exact_json.quote(word)
 
 
 def _after_item(opener: str) -> Reader[Kind]:
     found = yield _AFTER_ITEM[opener]
     if found is not MATCH and found is not _Token.COMMA:
-        raise BrokenCallError(f"{opener!r} is not closed")
+        raise BrokenCallError(f"`,` or `{_CLOSERS[opener]}`")
     return found
 
 
@@ -214,7 +221,14 @@ def _read_string(machine: Machine, sink: Sink, state: Until, role: Mark = "value
     machine.sink = inside = InString(sink, role)
     while (found := (yield state)) is not MATCH:
         if found is END:
-            raise BrokenCallError("a string is not closed")
+            raise BrokenCallError("the end of a string")
+        if found is _Token.ODD_QUOTE:
+            if machine.recorded(machine.match_offset - 1)[0] not in ":[,":
+                return
+            machine.keep_match()  # it opens a string of a call that this one quotes
+            if (yield state) is not END:
+                machine.keep_match()
+            continue
         text = machine.matched()
         machine.mark(role, machine.match_offset, machine.offset)
         if found is _Token.TEXT:
@@ -233,7 +247,7 @@ def _unescape(escape: str) -> str:
     try:
         return escape.encode().decode("unicode_escape")
     except UnicodeDecodeError:
-        raise BrokenCallError(f"{escape} is no character") from None
+        raise BrokenCallError("the escape of a character", found=repr(escape)) from None
 
 
 @cache

@@ -6,10 +6,11 @@ from itertools import takewhile
 
 from ..._core.description import Params
 from ..._core.markers import guard_sides, value_sides
-from ..scan.edges import MATCH, Edge, Kind
+from ..scan.edges import MATCH, OTHER, Edge, Kind
 from ..scan.json_scan import MUST_ESCAPE
-from ..scan.patterns import BLANK, Hole, Pattern, Run, either, none_of
+from ..scan.patterns import BLANK, Hole, Pattern, Run, UpTo, either, none_of, optional
 from ..scan.states import Expect, Until, maybe
+from .nesting import Nested
 from .surroundings import Surroundings
 
 
@@ -26,6 +27,11 @@ class InValue(Kind, Enum):
     CLOSER_IN_LINE = auto()
     NEXT_IN_LINE = auto()
     """As `CLOSER` and `NEXT`, without the line break that the template writes before them."""
+    DOUBLED_CLOSER = auto()
+    OPENER = auto()
+    """A tag of which `</>` would be the closer."""
+    LAST_OF_HEAD = auto()
+    """The last marker of a head that has several."""
     LONE_CLOSER = auto()
     """`</>`, before text."""
     ENDING = auto()
@@ -41,8 +47,17 @@ class ParamStates:
         self._surroundings = surroundings
         head, closer = map(surroundings.markup.marker, value_sides(body))
         self.head, self._closer = head, closer
-        self._gap = closer.trail or body.separator
+        self.gap = closer.trail or body.separator
         self._follows = self._what_follows()
+        self.closer_text = value_sides(body).closer.strip()
+        self.closer_remains = surroundings.markup.remains(self.closer_text)
+        self.last_of_head = surroundings.markup.last_marker(value_sides(body).opener)
+        tag = tuple(takewhile(lambda atom: atom == BLANK or type(atom) is str, head.opening))
+        self._stem: Pattern = (*tag[:-1], re.sub(r"(?<=\w)\W+$", "", str(tag[-1])))
+        self._opener = (*self._stem, Run(r"\W", 1, 1))
+        if self.last_of_head == self.closer_text.replace("/", ""):
+            self._opener = (self.last_of_head,)
+        self.last_of_head_opens = self._opener == (self.last_of_head,)
 
         self.inline = Until(
             Edge(InValue.NEXT, (*closer.pattern, BLANK, *head.pattern), lead=closer.lead),
@@ -53,6 +68,15 @@ class ParamStates:
         self.next = Expect(self._whole_param(body), Edge(InValue.HEAD, (BLANK, *head.pattern)))
         self.example = Until(
             *[Edge(MATCH, closer) for closer in surroundings.call_closers], special=MUST_ESCAPE
+        )
+        self.tags = Until(
+            Edge(Nested.CLOSER, closer.pattern, self._follows, closer.lead),
+            Edge(Nested.CLOSER_THEN_TEXT, closer.pattern),
+            Edge(Nested.EMPTY, (*self._stem, UpTo((">", "/>")), "/>")),
+            Edge(Nested.OPENER, self._opener),
+        )
+        self.heads = Until(
+            Edge(MATCH, head.pattern), *[Edge(OTHER, *ending) for ending in surroundings.endings]
         )
         self.lines: tuple[Expect, Until] | None = None
         """For a value that opens on a line of its own: how it begins, and how it ends."""
@@ -72,7 +96,7 @@ class ParamStates:
             (BLANK, either(opening, *after, surroundings.markup.end))
             for after in (surroundings.after, surroundings.confirmed_after)
         )
-        return (either((self._gap, *usual), tight),) if self._gap else usual
+        return (either((self.gap, *usual), tight),) if self.gap else usual
 
     def _in_lines(self) -> Until:
         """Tags within such a value's lines are data, unless the call plainly goes on or ends."""
@@ -93,18 +117,23 @@ class ParamStates:
 
     def _other_markup(self, closes: Pattern) -> list[Edge]:
         """What may end a value that lacks its closer, or cast doubt on where it ends."""
-        surroundings, head, lead = self._surroundings, self.head, self._closer.lead or self._gap
-        tag = tuple(takewhile(lambda atom: atom == BLANK or type(atom) is str, head.opening))
-        stem = (*tag[:-1], re.sub(r"(?<=\w)\W+$", "", str(tag[-1])))
+        surroundings, head, lead = self._surroundings, self.head, self._closer.lead + self.gap
+        closer = self._closer.pattern
+        in_call = (BLANK, either(head.opening, *[ending for ending, _ in surroundings.endings]))
+        doubled = [(*closes, BLANK, *closer, optional(BLANK, *closer))]
+        doubled += [(closer[0], BLANK, *closer)] * (closer[0] in surroundings.markup.controls)
         return [
+            *[Edge(InValue.DOUBLED_CLOSER, pattern, self._follows) for pattern in doubled],
             Edge(InValue.HEAD, head.pattern, lead=lead),
             *[
-                Edge(InValue.ENDING, *ending, lead=lead, peek=True)
+                Edge(InValue.ENDING, *ending, lead=lead + surroundings.before_closer)
                 for ending in surroundings.endings
             ],
-            *[Edge(InValue.EXAMPLE, call, (BLANK, *head.opening)) for call in surroundings.heads],
-            Edge(InValue.DAMAGE, closes, (BLANK, *stem)),
+            *[Edge(InValue.EXAMPLE, call, in_call) for call in surroundings.heads],
+            Edge(InValue.DAMAGE, closes, (BLANK, *self._stem)),
             Edge(InValue.LONE_CLOSER, closes),
+            *[Edge(InValue.LAST_OF_HEAD, (self.last_of_head,))] * bool(self.last_of_head),
+            Edge(InValue.OPENER, self._opener),
         ]
 
     def _whole_param(self, body: Params) -> Edge:

@@ -1,23 +1,25 @@
 """One tag per argument, with a raw value: `<parameter=q>tea</parameter>`."""
 
 import re
+from itertools import product
 
 from ..._core.description import Params
 from ..._core.escapes import unescaped
 from ..._core.exact_json import quote
-from ..._core.markers import value_sides
 from ..._core.schema import UNKNOWN, Shape, Types
 from ..._core.template import holes
-from ..scan.edges import END, MATCH, Kind, Outcome
+from ..repairs import Repair
+from ..scan.edges import MATCH, Kind
 from ..scan.json_scan import CLOSED, JsonScan
 from ..scan.machine import Machine, Reader
 from ..scan.patterns import BLANK, Run
 from ..scan.sinks import Collector, InString
-from ..scan.states import Until, maybe
+from ..scan.states import maybe
 from .call import BrokenCallError, Call
 from .literals import WORDS, from_python
 from .param_states import InValue, ParamStates
 from .surroundings import Surroundings
+from .value_end import ValueEnd
 from .values import ANY_JSON, NOT_STRING, STRING, RawValue, admits_string, literal, typed
 
 _JSON_OPENER = maybe(BLANK, Run(r'[\[{"]', 1, 1))
@@ -38,7 +40,6 @@ class ParamsBody:
         self.start = self._states.head.opening
         self._mark = next((h for h in holes(body.template) if h in ("type", "is_string")), None)
         self._as_python = body.as_python
-        self._closer_text = value_sides(body)[1]
 
     def read(self, machine: Machine, call: Call) -> Reader[bool]:
         found = yield self._states.next
@@ -64,20 +65,24 @@ class ParamsBody:
             found = yield from self._read_value(machine, call, key, shape, types)
             if found in _CLOSERS:
                 found = yield self._states.next
+        if call.loose_ends:
+            self._check_loose_ends(call)
         return True
 
     def _read_value(
         self, machine: Machine, call: Call, key: str, shape: Shape, types: Types
     ) -> Reader[Kind]:
         """Read the value of the head just matched, and return the edge that ended it."""
-        states = self._states
+        states, head = self._states, (machine.match_offset, machine.offset)
         state = states.inline
         if states.lines and (yield states.lines[0]) is MATCH:
             state = states.lines[1]
         start = machine.offset
         is_guarded = states.guard is not None and (yield states.guard[0]) is MATCH
         is_string = types <= STRING or (is_guarded and admits_string(types))
-        call.write_key(key, '"' if is_string else "")
+        is_optional = not is_string and call.may_leave_out(key, shape)
+        if not is_optional:
+            call.write_key(key, '"' if is_string else "")
         value = InString(call) if is_string else RawValue(call, types)
         if states.guard and is_guarded:
             machine.sink = value
@@ -85,48 +90,34 @@ class ParamsBody:
         elif not (is_string or _CONTAINERS.isdisjoint(shape.types or types)):
             value.write((yield from _read_json(machine)))
         machine.sink = value
-        found = yield state
-        if found not in _CLOSED:
-            found = yield from self._read_past_markup(machine, call, key, state, found, start)
+        if (found := (yield state)) not in _CLOSED:
+            end = ValueEnd(machine, call, states, state, key, range(*head))
+            found = yield from end.find(found, start)
+            if end.holds_markup and isinstance(value, RawValue) and not admits_string(types):
+                text = value.held.text()
+                if not (literal(text, types) or from_python(text.strip())):
+                    raise BrokenCallError(f"the value of {key!r}", found="markup inside it")
         if type(value) is not RawValue or value.streaming:
             call.write('"')
-        else:
+        elif not is_optional:
             call.write(self._typed(call, value.held.take(), shape, types, start))
+        elif (text := value.held.take()).strip():
+            call.write_key(key, self._typed(call, text, shape, types, start))
+        else:
+            call.repair(Repair.EMPTY_VALUE, f"no value for the optional {key!r}", start)
         return found
 
-    def _read_past_markup(
-        self, machine: Machine, call: Call, key: str, state: Until, found: Kind, start: int
-    ) -> Reader[Kind]:
-        """Go on with a value in which some other marker came before the closer."""
-        has_passed_closer = False
-        while found not in _CLOSED:
-            match found:
-                case Outcome.END | InValue.DAMAGE:
-                    raise BrokenCallError(f"the value of {key!r} is not closed")
-                case InValue.CLOSER_IN_LINE | InValue.NEXT_IN_LINE if machine.match_offset == start:
-                    break  # an empty value, whose one line break serves both tags
-                case InValue.HEAD | InValue.NEXT_IN_LINE:
-                    if self._begins_param(machine, call, found, state):
-                        break
-                case InValue.ENDING:
-                    break
-                case InValue.LONE_CLOSER | InValue.EXAMPLE:
-                    has_passed_closer = call.is_suspect = True
-            machine.keep_match()
-            if found is InValue.EXAMPLE and (yield self._states.example) is not END:
-                machine.keep_match()  # a whole call inside a value is data
-            found = yield state
-        if found in (InValue.HEAD, InValue.ENDING):
-            if has_passed_closer or self._ends_in_misspelt_closer(machine, call, key):
-                raise BrokenCallError(f"the value of {key!r} has no clear end")
-            call.report("missing_closer", f"the value of {key!r} is not closed", start)
-        return found
-
-    def _ends_in_misspelt_closer(self, machine: Machine, call: Call, key: str) -> bool:
-        sink = machine.sink
-        ending = (isinstance(sink, RawValue) and sink.held.last(80)) or call.written_last(80)
-        tag = re.search(r"</([^<>]*)>(?:\s|\\n)*$", ending)
-        return bool(tag and (tag[1] == key or (len(tag[1]) > 3 and tag[1] in self._closer_text)))
+    def _check_loose_ends(self, call: Call) -> None:
+        """In `<k>tea</>2</>`, the `2` may be an argument that has lost its head."""
+        missing = sorted(call.shape.properties - call.keys.keys())
+        for text, key in product(call.loose_ends, missing):
+            types, states = call.shape.member(key).types, self._states
+            # Of a head with several markers, the rest would still be there.
+            has_no_head = not states.last_of_head and text.startswith(states.gap)
+            fits = has_no_head and (admits_string(types) or literal(text, types))
+            if fits or re.search(rf"\b{re.escape(key)}\b[\"'<>]", text[: len(key) + 60]):
+                expected = f"one {self._states.closer_text!r} for each argument's tag"
+                raise BrokenCallError(expected, found=f"a second, after {text[-40:]!r}")
 
     def _typed(self, call: Call, text: str, shape: Shape, types: Types, start: int) -> str:
         json = self._python(text, shape, types) if self._as_python else None
@@ -152,22 +143,8 @@ class ParamsBody:
         mark = mark.partition("[")[0]  # as in `array[string]`
         if mark.lower() not in _MARKS:
             span = machine.hole_span(self._mark or "")
-            call.report("ignored_text", f"{mark[:40]!r} is no type", *span)
+            call.repair(Repair.NOISE, f"{mark[:40]!r} for a type", *span)
         return _MARKS.get(mark.lower(), ANY_JSON)
-
-    def _begins_param(self, machine: Machine, call: Call, found: Kind, state: Until) -> bool:
-        """Whether a head inside an open value starts the next argument, or is only text."""
-        key = unescaped(call.style, machine.hole("key") or "")
-        apart = found is InValue.NEXT_IN_LINE or machine.matched()[0].isspace()
-        if key in call.keys:
-            return False
-        if key in call.shape.properties:
-            return apart or state is self._states.inline
-        if apart and call.shape.properties:
-            message = f"the tag for {key!r}, which is not declared, is read as part of a value"
-            call.report("ambiguous_value", message, machine.match_offset)
-            return False
-        return apart
 
 
 def _key(machine: Machine, call: Call) -> str:
@@ -175,7 +152,7 @@ def _key(machine: Machine, call: Call) -> str:
     if call.style.escapes:
         key = unescaped(call.style, key)
     if "</" in key and key not in call.shape.properties:
-        raise BrokenCallError("an argument's tag is not closed")
+        raise BrokenCallError("an argument's name", found=repr(key[:40]))
     return key
 
 

@@ -22,3 +22,9 @@ class Surroundings(NamedTuple):
 
     heads: tuple[Pattern, ...]
     """The heads of the calls that may come next."""
+
+    openers: tuple[Pattern, ...]
+    """Of their section."""
+
+    before_closer: str
+    """Whitespace that the template writes between the body and the call's closer."""

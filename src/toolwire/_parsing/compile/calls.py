@@ -7,16 +7,28 @@ opener       head             body                          closer       the sec
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
+from functools import cached_property
 
-from ..._core.description import Calls, Elements, Params
+from ..._core.description import Calls, Elements, Envelope, Params
 from ..._core.markers import Sides, call_markers
 from ..._core.template import HOLE, each, holes, is_marker
 from ..bodies import BodyReader, compile_body
 from ..bodies.surroundings import Surroundings
 from ..scan.edges import MATCH, Edge, Kind
 from ..scan.markup import Marker, Markup
-from ..scan.patterns import BLANK, Pattern, Run, begins_with_literal, either, optional
+from ..scan.patterns import (
+    BLANK,
+    Pattern,
+    Run,
+    begins_with_literal,
+    either,
+    optional,
+    to_regex,
+)
 from ..scan.states import Expect, Until, maybe
+from .pieces import Pieces
+
+_ANY_CLOSER: Pattern = (BLANK, "</", Run(r"[\w:]", 1, 40), ">")
 
 
 class AfterBody(Kind, Enum):
@@ -26,7 +38,9 @@ class AfterBody(Kind, Enum):
     OUTER_CLOSER = auto()
     NEXT_CALL = auto()
     MORE_MEMBERS = auto()
-    SURPLUS_BRACE = auto()
+    SURPLUS_BRACKET = auto()
+    SAME_LIST = auto()
+    """A separator and the next call, or the list's bracket."""
 
 
 class InSection(Kind, Enum):
@@ -36,6 +50,7 @@ class InSection(Kind, Enum):
     HALF_CLOSER = auto()
     """A list's bracket or comma, and then the end."""
     BAD_HEAD = auto()
+    DOUBLED_START = auto()
     REPEATED_CLOSER = auto()
 
 
@@ -44,6 +59,7 @@ class CallPlan(Kind):
 
     bodies: list[BodyReader]
     close: Expect
+    repeated_head: Expect
 
     def __init__(self, calls: Calls, template: str, sides: Sides, markup: Markup) -> None:
         self.calls = calls
@@ -57,21 +73,29 @@ class CallPlan(Kind):
         if calls.section == "$calls" and self.trigger and markup.is_whole_control(self.trigger[0]):
             self.trigger = self.trigger[:1]
         self._has_body, self._end = sides.opener != template, (BLANK, *markup.end)
+        body = getattr(calls.bodies[0], "template", "($arguments)").strip()
+        self.example = sketch(template.replace("$body", body).strip())
+        closer = repr(sketch(sides.closer.strip())) if self.closer.pattern else "the call's end"
+        self.after_head_text, self.after_body_text = f"{sketch(body)!r} or {closer}", closer
+        self.words = tuple(re.findall(r"(?<=>)\w+", sides.opener.partition("$name")[2]))
+        """Those that follow a marker in the head, after the name."""
         self._ids = [_id_regex(template) for template in each(calls.id)]
 
-    def compile_bodies(
-        self, surroundings: Surroundings, outer: list[Pattern], starts: list[Pattern]
-    ) -> None:
-        """Straight after the body, an `outer` closer or the start of a call implies a closer."""
+    def compile_bodies(self, surroundings: Surroundings) -> None:
         bodies = self.calls.bodies if self._has_body else ()
         self.bodies = [compile_body(body, surroundings) for body in bodies]
+
+    def compile_close(self, outer: list[Pattern], starts: list[Pattern], more: Pattern) -> None:
+        """Straight after the body, an `outer` closer or the start of a call implies a closer."""
+        self.repeated_head = maybe(BLANK, *self.head.pattern)
         self.close = Expect(
             *([Edge(MATCH, (BLANK, *self.closer.pattern))] if self.closer.pattern else []),
             Edge(AfterBody.STOP, ahead=self._end),
             Edge(AfterBody.OUTER_CLOSER, ahead=(BLANK, either(*outer))),
             Edge(AfterBody.NEXT_CALL, ahead=(BLANK, either(*starts))),
             Edge(AfterBody.MORE_MEMBERS, ahead=(BLANK, ",", BLANK, '"')),
-            Edge(AfterBody.SURPLUS_BRACE, (BLANK, "}")),
+            Edge(AfterBody.SAME_LIST, ahead=more),
+            Edge(AfterBody.SURPLUS_BRACKET, (BLANK, Run(r"[}\]]", 1, 1))),
         )
 
     @property
@@ -97,6 +121,11 @@ class CallPlan(Kind):
         return (found[1] for regex in self._ids if (found := regex.fullmatch(id)))
 
 
+def sketch(template: str) -> str:
+    """A template for a model to read, with `NAME` for `$name`."""
+    return HOLE.sub(lambda hole: (hole[1] or hole[2]).upper(), template)
+
+
 def _id_regex(template: str) -> re.Pattern[str]:
     literals = HOLE.sub("\0", template).split("\0")
     holes = ["(.+)" if "name" in hole else "[0-9]+" for hole in HOLE.findall(template)]
@@ -116,8 +145,13 @@ class SectionPlan:
             for style in styles
             for template, sides in zip(each(style.call), call_markers(style).calls, strict=True)
         ]
+        self.example = self.calls[0].example
+        opener, closer = call_markers(styles[0]).sections[0]
+        self.whole_example = sketch(f"{opener}{self.example}{closer}".strip())
         self.headed = [call for call in self.calls if begins_with_literal(call.head.pattern)]
         self.call_closers = [m.pattern for m in _distinct([call.closer for call in self.calls])]
+        for call in self.calls:
+            call.words = self.calls[0].words
         self._heads = [call.head.pattern for call in self.headed]
         self._head_starts = list(dict.fromkeys(call.trigger for call in self.headed))
         self._read_wrappers(styles[0], markup)
@@ -125,10 +159,20 @@ class SectionPlan:
         openers, closers = ([m.pattern for m in group] for group in (self.openers, self.closers))
         surroundings = self._surroundings(markup, openers, closers, turn_ends)
         for call in self.calls:
-            call.compile_bodies(surroundings, [*closers, *turn_ends], [*self._heads, *openers])
-        self._resumes = [*closers, *self._heads, *openers, *turn_ends]
+            call.compile_bodies(surroundings)
+        comma = styles[0].separator.strip()
+        before: Pattern = (BLANK, optional(either((comma,), (",",)), BLANK)) if comma else (BLANK,)
+        more = (*before, either(self.first_call, *[("]",)] * self.is_list))
+        for call in self.calls:
+            call.compile_close([*closers, *turn_ends], [*self._heads, *openers], more)
+        self._resumes = [*closers, *self._heads, *openers, *turn_ends, *markup.stops]
+        self.after_call = maybe(ahead=(either(more, (BLANK, either(*self._resumes, (None,)))),))
+        self.rest_of_paragraph = self._up_to([*self._resumes, ("\n\n",)])
         self.repeated_opener = maybe(BLANK, either(*openers), *self.bracket)
-        self._compile_inside(styles[0].separator.strip(), markup, closers)
+        self._compile_inside(before, markup, closers)
+        self._styles, self._markup = styles, markup
+        self.wraps_each_call = "call" in holes(each(styles[0].section)[0])
+        self.has_envelope = any(isinstance(b, Envelope) for s in styles for b in s.bodies)
 
     def _read_wrappers(self, style: Calls, markup: Markup) -> None:
         """Part the section's markers from the brackets of a list, which any text may hold."""
@@ -137,6 +181,7 @@ class SectionPlan:
         self.is_list = opener.rstrip().endswith("[") and closer.lstrip().startswith("]")
         self.is_tagged = bool(re.search(r"[<>\]]", opener + calls[0].opener))
         """Whether what opens it is plainly markup. If not, a block with no call is just text."""
+        self.is_fenced = opener.startswith("```")
         self.bracket: Pattern = ()
         if self.is_list:
             sections = tuple(Sides(a.rstrip()[:-1], b.lstrip()[1:]) for a, b in sections)
@@ -160,11 +205,17 @@ class SectionPlan:
             on = either((Run("[ \t\r]"), "\n"), (BLANK, markers))
             confirmed = (*[(*closer, on) for closer in self.call_closers], *closers, *starts)
         return Surroundings(
-            markup, after, confirmed, tuple(endings), tuple(self.call_closers), tuple(heads)
+            markup,
+            after,
+            confirmed,
+            tuple(endings),
+            tuple(self.call_closers),
+            tuple(heads),
+            tuple(openers),
+            self.calls[0].closer.lead,
         )
 
-    def _compile_inside(self, comma: str, markup: Markup, closers: list[Pattern]) -> None:
-        before: Pattern = (BLANK, optional(either((comma,), (",",)), BLANK)) if comma else (BLANK,)
+    def _compile_inside(self, before: Pattern, markup: Markup, closers: list[Pattern]) -> None:
         bracket: Pattern = ("]", BLANK) if self.is_list else ()
         closings = [(*bracket, *closer) for closer in closers] + closers
         if self.is_list and not closers:
@@ -173,13 +224,27 @@ class SectionPlan:
         self.is_a_message = markup.has_messages and not closings
         """Then its closer is a stop token, which engines cut off."""
         self.close = maybe(BLANK, either(*closings))
+        self.goes_on = (
+            maybe(ahead=(*before, either(*closings, self.first_call))) if closings else None
+        )
         self.inside = Expect(
             *[Edge(call, (*before, *call.head.pattern), call.after_head) for call in self.calls],
             Edge(InSection.CLOSER, (*before, either(*closings))),
-            *(half if bracket or comma else []),
+            *(half if bracket or before != (BLANK,) else []),
+            *[Edge(InSection.DOUBLED_START, (*before, *s), (BLANK, *s)) for s in self._head_starts],
             *[Edge(InSection.BAD_HEAD, (*before, *start)) for start in self._head_starts],
             Edge(InSection.REPEATED_CLOSER, (BLANK, either(*self.call_closers))),
+            Edge(InSection.REPEATED_CLOSER, _ANY_CLOSER, (BLANK, either(*closers))),
         )
+
+    @cached_property
+    def pieces(self) -> Pieces:
+        return Pieces(self._styles, self._markup.controls)
+
+    @cached_property
+    def start_of_calls(self) -> re.Pattern[str]:
+        starts = [*self.triggers, *self._head_starts]
+        return re.compile(to_regex((either(*starts),), unended=False))
 
     @property
     def first_call(self) -> Pattern:
@@ -200,10 +265,12 @@ class SectionPlan:
     def skip_broken_call(self, reasoning_closers: list[Marker]) -> Until:
         """In `<call>{"name": oops</call>Hi`, reads through `</call>`, or up to outer markup."""
         resumes = [*self._resumes, *[m.pattern for m in reasoning_closers]]
-        return Until(
-            *[Edge(MATCH, closer) for closer in self.call_closers],
-            *[Edge(MATCH, pattern, peek=True) for pattern in filter(begins_with_literal, resumes)],
-        )
+        return self._up_to(resumes, *[Edge(MATCH, closer) for closer in self.call_closers])
+
+    @staticmethod
+    def _up_to(patterns: list[Pattern], *edges: Edge) -> Until:
+        literal = filter(begins_with_literal, patterns)
+        return Until(*edges, *[Edge(MATCH, pattern, peek=True) for pattern in literal])
 
 
 def _distinct(markers: list[Marker]) -> list[Marker]:

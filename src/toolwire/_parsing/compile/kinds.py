@@ -43,7 +43,25 @@ class BareCall(Kind):
     call: CallPlan | None
 
 
-Block: TypeAlias = SectionStart | ShortCall | BareCall
+@dataclass(slots=True)
+class UnmarkedCall(Kind):
+    """What follows a call's first marker, without it. It counts if its closer ends the turn."""
+
+    section: SectionPlan
+    call: CallPlan | None = None
+    """Set if this is what follows its name: then that is the last word of the prose."""
+    before_name: str = ""
+
+
+@dataclass(slots=True)
+class NextCall(Kind):
+    """A head inside a section."""
+
+    section: SectionPlan
+    call: CallPlan
+
+
+Block: TypeAlias = SectionStart | ShortCall | BareCall | UnmarkedCall | NextCall
 """Each way in which calls begin."""
 
 
@@ -51,8 +69,22 @@ class InProse(Kind, Enum):
     FRAMING = auto()
     MENTION = auto()
     """An opener that a sentence goes on after."""
+    LAST_STOP = auto()
+    """A stop token, with nothing but padding after it."""
+    STOP_IN_SENTENCE = auto()
+    STOP = auto()
+    END_OF_ANSWER = auto()
+    LOOKS_LIKE_A_CALL = auto()
     ANSWER = auto()
-    """A marker of the answer, in reasoning that has not been closed."""
+    """The start of the answer, in reasoning that has not been closed."""
+
+
+class AfterCalls(Kind, Enum):
+    """What shows that calls in doubt are no quotation."""
+
+    END = auto()
+    REASONING_CLOSER = auto()
+    MESSAGE = auto()
 
 
 class Stray(Kind, Enum):

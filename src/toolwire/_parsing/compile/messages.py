@@ -9,9 +9,9 @@ from ..._core.template import each
 from ..scan.edges import END, MATCH, Edge
 from ..scan.markup import Marker, Markup
 from ..scan.patterns import BLANK, Pattern, Run, begins_with_literal, either
-from ..scan.states import Expect, Until
+from ..scan.states import Expect, Until, maybe
 from .calls import SectionPlan
-from .kinds import Header, InProse, Message, SectionStart
+from .kinds import AfterCalls, Header, InProse, Message, SectionStart
 from .plan import Plan, opening
 
 
@@ -32,6 +32,12 @@ class MessagePlan(Plan):
             for short in texts
             if text != short and text.endswith(short)
         ]
+        is_closing = bool(self._last_closers) or not reasoning_closers
+        self.boundary = ("" if is_closing else markers.reasoning_closer) + texts[0]
+        """What ends a message, and begins the next one's header."""
+        short = [t for t in texts if any(other != t and other.endswith(t) for other in texts)]
+        self.bare = [markup.marker(t).pattern for t in short or texts * bool(self._closers)]
+        """Separators that do not close the message before them."""
         turn_ends = [*self._separators, *self._closers, *self._last_closers]
         super().__init__(format, markup, turn_ends)
 
@@ -45,12 +51,29 @@ class MessagePlan(Plan):
             *opening(Header(Message.IGNORED), ignored, BLANK),
             *_headers(Message.REASONING, reasoning, is_known=False),
             *_headers(Message.ANSWER, answers, is_known=False),
+            *[edge for section in self.sections for edge in _broken_headers(section)],
         ]
         self.header = Expect(
-            Edge(InProse.FRAMING, (BLANK, either(*turn_ends, *[(s,) for s in format.stops]))),
+            Edge(InProse.STOP, (BLANK, either(*markup.stops))),
+            Edge(InProse.FRAMING, (BLANK, either(*turn_ends))),
             Edge(END, (BLANK, None)),
             *headers,
         )
+        self.between = Expect(
+            Edge(AfterCalls.END, ahead=(BLANK, *markup.end)),
+            Edge(InProse.FRAMING, (BLANK, either(*turn_ends))),
+            *[
+                Edge(AfterCalls.MESSAGE, ahead=edge.pattern)
+                if isinstance(edge.kind, Header)
+                else Edge(edge.kind, edge.pattern, edge.ahead)
+                for edge in headers
+            ],
+        )
+        self._compile_last(turn_ends)
+        call_closers = [closer for section in self.sections for closer in section.call_closers]
+        self.stops_of_calls = [closer for closer in call_closers if closer in markup.stops]
+        nexts = [(*edge.pattern, *edge.ahead) for edge in headers]
+        self.goes_on = maybe(ahead=(either((BLANK, either(*turn_ends, (None,))), *nexts),))
         ends = self._message_ends(headers)
         self.text = Until(*ends)
         starts = [(edge.pattern or edge.ahead)[1:] for edge in answers_and_calls]
@@ -64,15 +87,19 @@ class MessagePlan(Plan):
         )
 
     def _message_ends(self, headers: list[Edge]) -> list[Edge]:
-        markup, stops = self._markup, [(stop,) for stop in self.format.stops]
+        markup = self._markup
+        closers = [closer for closer in self._closers if closer not in markup.stops]
         separator: Pattern = (BLANK, either(*self._separators))
         goes_on = either(markup.end, *[(*edge.pattern, *edge.ahead) for edge in headers])
         return [
-            *[Edge(MATCH, closer, (either(separator, (goes_on,)),)) for closer in self._closers],
-            *[Edge(MATCH, stop, separator) for stop in stops],
-            *[Edge(MATCH, pattern, (goes_on,), peek=True) for pattern in self._separators],
+            *[Edge(MATCH, closer, (either(separator, (goes_on,)),)) for closer in closers],
+            *[
+                Edge(InProse.FRAMING, pattern, (goes_on,), peek=True)
+                for pattern in self._separators
+            ],
             *[Edge(MATCH, closer, (BLANK, *markup.end)) for closer in self._last_closers],
-            *[Edge(MATCH, stop, markup.last, peek=True) for stop in stops],
+            *[Edge(MATCH, stop, separator) for stop in self.stops_of_calls],
+            *self._stop_edges(),
         ]
 
 
@@ -80,6 +107,13 @@ def _headers(message: Message, openers: list[Marker], *, is_known: bool) -> list
     """A header is known if it has no hole for words that mean nothing."""
     markers = [m for m in openers if (m.opening == m.pattern) == is_known]
     return opening(Header(message, is_known), markers, BLANK)
+
+
+def _broken_headers(section: SectionPlan) -> list[Edge]:
+    """As much of a call's header as comes before its first hole, such as ` to=functions.`."""
+    starts = [m.opening for m in section.openers or [call.head for call in section.headed]]
+    named = [start for start in starts if start and str(start[-1]).endswith((".", "="))]
+    return [Edge(SectionStart(section), ahead=(BLANK, *start)) for start in named]
 
 
 def _call_headers(section: SectionPlan) -> list[Edge]:

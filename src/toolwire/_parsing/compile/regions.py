@@ -6,15 +6,27 @@ Plan.</think>Ok.<tool_call>{"name": "find", "arguments": {}}</tool_call>
 import re
 from collections.abc import Iterator
 from enum import IntEnum, auto
+from functools import cached_property
 
 from ..._core.description import Format
 from ..._core.markers import markers_of
-from ..scan.edges import MATCH, Edge
+from ..scan.edges import MATCH, OTHER, Edge
 from ..scan.markup import Marker, Markup, framing
-from ..scan.patterns import BLANK, Hole, Pattern, Run, either, none_of, optional, to_regex
+from ..scan.patterns import (
+    BLANK,
+    Hole,
+    Pattern,
+    Run,
+    begins_with_literal,
+    either,
+    none_of,
+    optional,
+    to_regex,
+)
 from ..scan.states import Expect, Until, maybe
 from .calls import CallPlan, SectionPlan
 from .kinds import (
+    AfterCalls,
     BareCall,
     InProse,
     ReasoningCloser,
@@ -22,6 +34,7 @@ from .kinds import (
     SectionStart,
     ShortCall,
     Stray,
+    UnmarkedCall,
 )
 from .plan import Plan, opening
 
@@ -56,6 +69,7 @@ class RegionPlan(Plan):
         triggers = [trigger for section in self._marked for trigger in section.triggers]
         self._section_opener: Pattern = (BLANK, either(*triggers * format.calls_end_reasoning))
         self._after_answer = (BLANK, either(markup.end, *triggers, *self._turn_ends))
+        self._triggers, self._label = triggers, self._channel_label()
 
         self.reasoning = self._reasoning(self._reasoning_closers)
         self.first = Expect(*self._reasoning_openers(), *self._closers_here())
@@ -64,6 +78,61 @@ class RegionPlan(Plan):
         self.answer = self._answer_opener()
         self.unmarked = self._unmarked_calls()
         self.content = self._content()
+        self._compile_last([*[m.pattern for m in self._answer_closers], *self._turn_ends])
+        self.between = self._between()
+        if self._label:
+            control, label = self._label
+            self.repeated_opener = maybe(optional(optional(control), label, "\n"))
+
+    @cached_property
+    def eager(self) -> tuple[Expect, Until]:
+        """The start of the content and its rest, where a call may have any shape."""
+        key = (BLANK, Run("[\"']", 1, 1), Run(r"\w", 1, 20), Run("[\"']", 1, 1), BLANK, ":")
+        json = (optional("[", BLANK), "{", *key)
+        word = (Run(r"[\w.-]", 1), "(")
+        first = either(("<",), json, (optional("["), *word), ("```",))
+        heads = [(*c.head.pattern, *c.goes_on) for s in self._marked for c in s.headed]
+        start = Expect(
+            Edge(OTHER, ahead=(BLANK, either(*self._triggers, *heads, *self._turn_ends))),
+            Edge(InProse.LOOKS_LIKE_A_CALL, (BLANK,), (first,)),
+        )
+        rests = {"{": key, "[": (BLANK, "{", *key), "```": (Run(r"\w"), BLANK, *json)}
+        rests |= {"<function=": (), "<invoke ": (), "<tools>": ()}
+        looks = [Edge(InProse.LOOKS_LIKE_A_CALL, (text,), rest) for text, rest in rests.items()]
+        return start, self._content(*looks)
+
+    @cached_property
+    def up_to_calls(self) -> tuple[Until, Until]:
+        """To the end of the paragraph, and to that of the answer."""
+        ends = [*self._triggers, *self._markup.stops, *self._turn_ends]
+        ends += [m.pattern for m in self._answer_closers]
+        edges = [Edge(MATCH, end, peek=True) for end in filter(begins_with_literal, ends)]
+        return Until(*edges, Edge(MATCH, ("\n\n",), peek=True)), Until(*edges)
+
+    def _channel_label(self) -> tuple[str, str] | None:
+        """In `<|channel>thought`, a word follows the control. Models drop it, and repeat both."""
+        opener = markers_of(self.format).reasoning_opener
+        control = next((c for c in self.format.controls if opener.startswith(c)), opener)
+        return (control, opener[len(control) :]) if opener[len(control) :].isalpha() else None
+
+    def _between(self) -> Expect:
+        framing = [m.pattern for m in (*self._answer_openers, *self._answer_closers)]
+        framing += [closer for s in self._marked if s.is_tagged for closer in s.outer_closers]
+        return Expect(
+            Edge(AfterCalls.END, ahead=(BLANK, *self._markup.end)),
+            *[
+                Edge(AfterCalls.REASONING_CLOSER, ahead=(BLANK, *m.pattern))
+                for m in self._reasoning_closers
+            ],
+            *[
+                Edge(e.kind, (BLANK,), (*e.pattern, *e.ahead))
+                if e.peek
+                else Edge(e.kind, (BLANK, *e.pattern), e.ahead)
+                for e in self._call_edges()
+                if e.kind is not InProse.MENTION
+            ],
+            Edge(InProse.FRAMING, (BLANK, either(*framing, *self._turn_ends))),
+        )
 
     def opens_section(self, text: str) -> bool:
         return bool(text and re.match(to_regex(self._section_opener, unended=False), text))
@@ -78,6 +147,8 @@ class RegionPlan(Plan):
         for opener, own in closers.items():
             inside = self.reasoning if len(closers) == 1 else self._reasoning(own)
             edges += opening(ReasoningOpener(inside), [opener], BLANK)
+        if self._label:
+            edges.append(Edge(ReasoningOpener(self.reasoning), (BLANK, self._label[0])))
         return edges
 
     def _closers_here(self) -> list[Edge]:
@@ -93,7 +164,7 @@ class RegionPlan(Plan):
                 if m.trail or self._markup.holds_control(m.pattern)
             ],
             *[
-                Edge(InProse.ANSWER, m.pattern, self._after_answer, m.lead, peek=True)
+                Edge(InProse.END_OF_ANSWER, m.pattern, self._after_answer, m.lead, peek=True)
                 for m in self._answer_closers
             ],
             *(self._call_edges() if self.format.calls_end_reasoning else []),
@@ -121,9 +192,14 @@ class RegionPlan(Plan):
             for call in section.calls
             if not call.head.pattern
         ]
+        edges += [
+            Edge(BareCall(section, call), (BLANK, *call.head.pattern[1:]), call.body_follows)
+            for section, call in self._calls_with_no_section()
+            if _after_marker(call.head.pattern)[0]
+        ]
         return Expect(*edges) if edges else None
 
-    def _content(self) -> Until:
+    def _content(self, *more: Edge) -> Until:
         outer = [
             *[m.pattern for m in (*self._answer_openers, *self._answer_closers)],
             *[closer for s in self._marked if s.is_tagged for closer in s.outer_closers],
@@ -132,7 +208,7 @@ class RegionPlan(Plan):
         inner = [closer for section in self._marked for closer in section.call_closers]
         return Until(
             *[
-                Edge(InProse.FRAMING, (*m.pattern, BLANK), self._after_answer, m.lead)
+                Edge(InProse.END_OF_ANSWER, (*m.pattern, BLANK), self._after_answer, m.lead)
                 for m in self._answer_closers
             ],
             *self._call_edges(),
@@ -140,11 +216,39 @@ class RegionPlan(Plan):
             *[Edge(Stray.OUTER, pattern) for pattern in outer],
             *[Edge(Stray.CONTROL, p) for p in inner if self._markup.holds_control(p)],
             *[Edge(Stray.TAG, p) for p in inner if str(p[0]).startswith("</")],
+            *self._channel_edges(),
+            *more,
+            *self._unmarked_edges(),
         )
+
+    def _channel_edges(self) -> list[Edge]:
+        """A channel can be opened again, and its markers are never text."""
+        if self._label is None:
+            return []
+        opener = self._markup.marker(markers_of(self.format).reasoning[0].opener)
+        strays = [(self._label[0],), *[m.pattern for m in self._reasoning_closers]]
+        edges = opening(ReasoningOpener(self.reasoning), [opener])
+        return edges + [Edge(Stray.CONTROL, stray) for stray in strays]
+
+    def _calls_with_no_section(self) -> list[tuple[SectionPlan, CallPlan]]:
+        return [(s, s.headed[0]) for s in self._marked if s.headed and not s.openers]
+
+    def _unmarked_edges(self) -> Iterator[Edge]:
+        for section in self._marked:
+            if section.closers and section.is_tagged and section.is_list:
+                yield Edge(UnmarkedCall(section), ("[",), section.first_call)
+            elif section.closers and section.has_envelope and not section.headed:
+                yield Edge(UnmarkedCall(section), ("{",), (BLANK, '"'), section.gap)
+        for section, call in self._calls_with_no_section():
+            before, after = _after_marker(call.head.pattern)
+            if after is not None and call.bodies:
+                pattern = after or call.bodies[0].start
+                for first in "{(" if isinstance(pattern[0], Run) else [pattern[0]]:
+                    yield Edge(UnmarkedCall(section, call, before), (first, *pattern[1:]))
 
     def _end_edges(self) -> list[Edge]:
         markup, end = self._markup, self._end
-        edges = [Edge(InProse.FRAMING, (stop, BLANK), markup.last) for stop in self.format.stops]
+        edges = self._stop_edges()
         if end.pattern:
             edges.append(Edge(InProse.FRAMING, (*end.pattern, BLANK), markup.end, end.lead))
         return edges
@@ -176,6 +280,16 @@ class RegionPlan(Plan):
             return ()
         firsts = "".join(str(call.head.pattern[0])[0] for call in section.calls)
         return (Hole("noise", (Run(none_of(f"{firsts}\n"), 0, _MAX_NOISE),)),)
+
+
+def _after_marker(head: Pattern) -> tuple[str, Pattern | None]:
+    """In `<|tool_call>call:$name`, the text before the name, and the pattern after it."""
+    atoms = [atom for atom in head[1:] if atom != BLANK]
+    holes = [n for n, atom in enumerate(atoms) if not isinstance(atom, str)]
+    if len(holes) != 1 or getattr(atoms[holes[0]], "name", "") != "name":
+        return "", None
+    before = "".join(map(str, atoms[: holes[0]]))
+    return (before, tuple(atoms[holes[0] + 1 :])) if re.fullmatch(r"\w*:?", before) else ("", None)
 
 
 def _closer(marker: Marker) -> ReasoningCloser:

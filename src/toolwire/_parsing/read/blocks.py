@@ -1,48 +1,153 @@
-"""Reading a block of calls, and giving back what turns out not to be one."""
+"""Reading a block of calls. One that may be a quotation is first read on trial."""
 
-from ..bodies.call import BrokenCallError, Call, NoCallError
+from copy import copy
+
+from ..bodies.call import BrokenCallError, Call
 from ..compile.calls import CallPlan, InSection, SectionPlan
-from ..compile.kinds import BareCall, Block, SectionStart, ShortCall
-from ..scan.edges import MATCH, OTHER, Kind
+from ..compile.kinds import (
+    AfterCalls,
+    BareCall,
+    Block,
+    InProse,
+    NextCall,
+    SectionStart,
+    ShortCall,
+    UnmarkedCall,
+)
+from ..repairs import Repair
+from ..scan.edges import END, MATCH, OTHER, Kind
 from ..scan.machine import Reader
 from ..scan.sinks import NOWHERE
+from .broken import BrokenCallReader, TrialBrokeError
 from .calls import read_call
 from .cuts import last_markers
-from .reader import TurnReader
+from .reader import Doubt
 
-_CLOSER, _REPEATED_CLOSER = InSection.CLOSER, InSection.REPEATED_CLOSER
+_CLOSER, _DOUBLED = InSection.CLOSER, InSection.DOUBLED_START
+_REPEATS = _DOUBLED, InSection.REPEATED_CLOSER
 
 
-class BlockReader(TurnReader):
+class BlockReader(BrokenCallReader):
     __slots__ = ()
 
-    def _read_block(self, block: Block) -> Reader[None]:
+    def _is_in_doubt(self) -> bool:
+        """Whether calls that begin at the last match may be a quotation."""
+        is_in_doubt = self.in_reasoning or self.doubt or self._is_mention()
+        return bool(is_in_doubt) and not self._is_confirmed()
+
+    def _is_confirmed(self) -> bool:
+        return self.machine.match_offset < self._confirmed_to
+
+    def _confirm(self, first: Block | None, name: str = "") -> Reader[bool]:
+        """Read on from the last match, in silence, to see what follows the calls that begin there.
+
+        If they are real, go back to that match. If not, keep their text as prose.
+        """
+        machine, start = self.machine, self.machine.match_offset
+        is_real, names = yield from self._try(first, name)
+        text = machine.recorded(start)
+        if machine.cut and (text or names):
+            self._drop_cut_call(start)
+            return False
+        if isinstance(first, UnmarkedCall):
+            is_closed = text.rstrip().endswith(last_markers(self._plan.format))
+            is_real &= is_closed or not first.section.outer_closers
+            is_real &= bool(names) and all(map(self._output.declares, names))
+        elif not (is_real or names):  # it broke, and is read again to say how
+            self._is_unconfirmed, self._confirmed_to = True, start + 1
+            machine.unread(text)
+            return True
+        if is_real and not (names and self.doubt is Doubt.INSIDE_A_VALUE):
+            self._confirmed_to = max(machine.offset, start + 1)
+            machine.unread(text)
+            return True
+        self._keep_quotation(text, start, names[0] if names else "", first)
+        return False
+
+    def _try(self, first: Block | None, name: str) -> Reader[tuple[bool, list[str]]]:
+        """Whether what follows the calls confirms them, and the tools that they name."""
+        machine, end = self.machine, self.machine.offset
+        is_quoted, is_in_code = self._is_mention(), self._code_in_prose().is_open()
+        trial, names = copy(self), []
+        trial._output, trial._is_trial, trial._delivered_to = self._output.for_trial(), True, 0
+        machine.record(machine.match_offset)
+        machine.is_pinned, machine.sink = True, NOWHERE
+        try:
+            is_real = yield from trial._read_on_trial(first, name, is_in_code)
+        except TrialBrokeError as error:
+            is_real, end = False, trial._delivered_to or end
+            # A quoted message has no closer, so its call breaks on the text after it.
+            is_message = self._plan.format.messages and (is_quoted or trial._delivered_to)
+            if error.call and is_message and self._may_read_again():
+                end, names = error.call.body_start, [error.call.name]
+            elif error.call and isinstance(first, UnmarkedCall):
+                names = [error.call.name] * self._output.declares(error.call.name)
+            self._read_later(machine.recorded(end))
+        machine.pos += max(end - machine.offset, 0)  # at least the first match is consumed
+        machine.is_pinned = False
+        return is_real, [call.name for call in trial._output.calls] or names
+
+    def _read_on_trial(self, first: Block | None, name: str, is_in_code: bool) -> Reader[bool]:
+        machine, in_reasoning = self.machine, self.in_reasoning
+        found: Kind = first or InProse.FRAMING
+        while isinstance(found, Block) or found is InProse.FRAMING:
+            if isinstance(found, Block):
+                offset = machine.match_offset
+                yield from self._read_block(found, name)
+                if machine.offset == offset or self._output.content.rope.tail:
+                    return False
+            found, name = (yield self._plan.between), ""
+        if is_in_code and (found is not AfterCalls.REASONING_CLOSER or not in_reasoning):
+            return (yield self._plan.last) is MATCH and not (found is OTHER and self._is_inline())
+        if found is AfterCalls.REASONING_CLOSER:
+            return in_reasoning
+        return isinstance(found, AfterCalls)
+
+    def _is_inline(self) -> bool:
+        return self._code is not None and self._code.is_inline
+
+    def _keep_quotation(self, text: str, start: int, name: str, first: Block | None) -> None:
+        machine = self.machine
+        if machine.roles is not None:
+            machine.roles.forget(start)
+        self._keep_as_prose(text, start)
+        machine.record(None)
+        if not name:
+            return
+        self._code_in_prose().skip()
+        self._opener_in_text = True
+        if isinstance(first, UnmarkedCall):
+            self._report_unmarked(name, start, machine.offset)
+            return
+        place = "reasoning" if self.in_reasoning else "text"
+        message = (
+            f"{name!r} was not called: expected the turn to end with the call, "
+            f"found it inside {place} that goes on; it is read as a quotation"
+        )
+        self._output.report("quoted_call", message, start, machine.offset)
+
+    def _read_block(self, block: Block, name: str = "") -> Reader[None]:
         """Read the calls whose start has just matched, as far as the next prose."""
-        machine, content = self.machine, self._output.content
+        machine, output = self.machine, self._output
         start, section = machine.match_offset, block.section
         machine.record(start)
-        machine.sink = NOWHERE
+        machine.sink, output.is_repaired = NOWHERE, self.in_reasoning
         if self.in_reasoning:
             self.answer_start = start
         elif self.calls_start is None:
-            self.calls_start = start
-            self.content_before_calls = content.rope.length(), content.blank.text()
+            self._note_start_of_calls(start)
         match block:
             case SectionStart() if section.is_marked or not section.is_list:
                 if (head := (yield from self._open_section(section, start))) is not _CLOSER:
                     yield from self._read_calls(section, head, start)
             case SectionStart():
-                yield from self._read_bare_list(section)
-            case ShortCall(call=call):
+                yield from self._read_bare_list(section, start)
+            case ShortCall(call=call) | NextCall(call=call):
                 yield from self._read_calls(section, call, start)
-            case BareCall(call=call):
-                head = call or (yield section.inside)
-                is_bare = self._unclosed is None
-                if is_bare and isinstance(head, CallPlan) and head.head.pattern:
-                    message = "the call has no opener"
-                    self._output.report("missing_opener", message, start, machine.offset)
-                yield from self._read_calls(section, head, start, is_bare)
+            case _:
+                yield from self._read_without_opener(block, start, name)
         machine.record(None)
+        self._is_unconfirmed = False
         if self.in_reasoning:
             self.answer_start = None
 
@@ -51,13 +156,14 @@ class BlockReader(TurnReader):
         machine, output = self.machine, self._output
         if self._unclosed is not None:
             self._report_open_section(self._unclosed, start)
+            output.is_repaired = self.in_reasoning
         needs_closer = section.closers or (section.is_list and "[" in machine.matched()[1:])
         self._unclosed = start if needs_closer else None
         if "noise" in machine.edge.holes and (noise := machine.hole("noise") or "").strip():
             span = machine.offset - len(noise), machine.offset
-            output.report("ignored_text", "text before the first call is ignored", *span)
+            output.repair(Repair.NOISE, "text before the first call", *span)
         found = yield section.inside
-        while found is OTHER and (yield section.repeated_opener) is MATCH:
+        while found is _DOUBLED or (found is OTHER and (yield section.repeated_opener) is MATCH):
             self._report_repeat()
             found = yield section.inside
         if found is _CLOSER:
@@ -66,38 +172,75 @@ class BlockReader(TurnReader):
             output.report("stray_marker", message, start, machine.offset)
         return found
 
+    def _read_without_opener(
+        self, block: BareCall | UnmarkedCall, start: int, name: str
+    ) -> Reader[None]:
+        machine, section = self.machine, block.section
+        is_in_head = section.is_list or (block.call and not block.call.is_open_ended)
+        if isinstance(block, UnmarkedCall) and not is_in_head:
+            machine.unread(machine.matched())  # it is the start of the body
+        head = block.call or (yield section.inside)
+        is_bare = self._unclosed is None
+        if is_bare and isinstance(head, CallPlan) and head.head.pattern:
+            self._output.repair(Repair.NO_OPENER, "a call with no opener", start, machine.offset)
+        yield from self._read_calls(section, head, start, is_bare, name)
+
     def _read_calls(
-        self, section: SectionPlan, found: Kind, start: int, is_bare: bool = False
+        self, section: SectionPlan, found: Kind, start: int, is_bare: bool = False, name: str = ""
     ) -> Reader[None]:
         """Read a section from where the head of its first call should have been `found`."""
-        machine, output, delivered = self.machine, self._output, False
+        machine, output, text_start, delivered = self.machine, self._output, start, False
         while True:
+            call_start = machine.offset if found is OTHER or found is END else machine.match_offset
             try:
                 if not isinstance(found, CallPlan):
-                    raise BrokenCallError("no readable call follows the opener")
-                is_bare = is_bare and not delivered
-                call = yield from read_call(machine, output, section, found, is_bare=is_bare)
+                    raise BrokenCallError(f"a call such as {section.example!r}")
+                held, bare = self._is_unconfirmed, is_bare and not delivered
+                reader = read_call(
+                    machine, output, section, found, is_held=held, is_bare=bare, name=name
+                )
+                self._deliver((yield from reader))
+                is_whole = True
             except BrokenCallError as fault:
-                if (yield from self._recover_broken_call(fault, section, delivered)):
+                starts = text_start, call_start
+                is_whole = yield from self._read_again(fault, section, *starts, name)
+                if not is_whole and (
+                    yield from self._give_up(fault, section, text_start, delivered)
+                ):
                     self._unclosed = None
                     return
-            else:
-                delivered = True
-                self._deliver(call)
-                if self.in_reasoning:
-                    self._end_reasoning_early(start)
+            delivered, name = delivered or is_whole, ""
+            if is_whole and self.in_reasoning:
+                self._end_reasoning_early(start)
             if section.headed and not section.openers:
                 return  # each such call is a block of its own
-            machine.record(machine.offset)
-            while (found := (yield section.inside)) is _REPEATED_CLOSER:
+            text_start = machine.offset
+            machine.record(text_start)
+            while (found := (yield section.inside)) in _REPEATS:
                 self._report_repeat()
-                machine.record(machine.offset)
+                text_start = machine.offset
+            output.is_repaired = False
+            if found is OTHER and section.closers and section.headed:
+                while (yield from self._read_call_with_no_head(section)):
+                    text_start = machine.offset
+                    if (found := (yield section.inside)) is not OTHER:
+                        break
             if found is _CLOSER or not (isinstance(found, CallPlan) or found is InSection.BAD_HEAD):
                 if found is _CLOSER or not delivered:
                     self._unclosed = None
                 return
+            if isinstance(found, CallPlan) and self._needs_trial():
+                if not (yield from self._confirm(NextCall(section, found))):
+                    self._unclosed = None
+                    return
+                found = yield section.inside
 
-    def _read_bare_list(self, section: SectionPlan) -> Reader[None]:
+    def _needs_trial(self) -> bool:
+        """For a call in the same section as one that broke."""
+        is_in_doubt = self.doubt > 0 or self._is_unconfirmed
+        return is_in_doubt and not self._is_trial and not self._is_confirmed()
+
+    def _read_bare_list(self, section: SectionPlan, start: int) -> Reader[None]:
         """Only its shape tells `[find(q="tea")]` from text, so its calls wait for its end."""
         machine, output = self.machine, self._output
         calls: list[Call] = []
@@ -107,67 +250,18 @@ class BlockReader(TurnReader):
                 calls.append(call)
             if found is not _CLOSER:
                 if (yield self._plan.at_end) is not MATCH:
-                    raise BrokenCallError("the list of calls is not closed")
-                calls[-1].report("missing_closer", "the list of calls is not closed")
+                    raise BrokenCallError("`]` after the last call")
+                calls[-1].repair(Repair.NO_CLOSER, "no `]` after the last call")
         except BrokenCallError as fault:
             if calls:
-                calls[0].abort()
-                fault = BrokenCallError(str(fault), fault.code)
-            yield from self._recover_broken_call(fault, section, False)
+                fault = BrokenCallError(fault.expected, fault.code, found=fault.found)
+                fault.call = calls[0]
+            yield from self._skip_broken_call(fault, section, start)
+            yield from self._give_up(fault, section, start, False)
         else:
             for call in calls:
                 self._deliver(call)
 
-    def _deliver(self, call: Call) -> None:
-        call.deliver()
-        self._met_calls = True
-        self._drop_blank_content()
-
     def _report_repeat(self) -> None:
         span = self.machine.match_offset, self.machine.offset
-        self._output.report("stray_marker", "this marker is repeated; it is removed", *span)
-
-    def _recover_broken_call(
-        self, fault: BrokenCallError, section: SectionPlan, delivered: bool
-    ) -> Reader[bool]:
-        """Keep a broken call as text, or drop a cut one. True if its section is over too."""
-        plan, machine = self._plan, self.machine
-        if not (self.is_ending_known or machine.unended or self._seems_finished()):
-            # Only the end broke the call, and most often the length limit does that.
-            return self._drop_cut_call(fault, "the output ends inside a call; the call is dropped")
-        if isinstance(fault, NoCallError) and not machine.cut:
-            start, text = machine.recorded()
-            self._keep_as_prose(text, start)
-            return True
-        if self.in_reasoning and not machine.cut:
-            machine.unread(plan.from_reasoning_closer(machine.recorded()[1]))
-        if not fault.is_read_to_end:
-            yield plan.skip_broken_call[section, self.in_reasoning]
-        is_over = not delivered and (yield section.close) is MATCH
-        # Reasoning that goes on after the block was only talking about a call.
-        if self.in_reasoning and (yield plan.at_end) is MATCH:
-            self._end_reasoning_early(self.answer_start or 0)
-        if machine.cut:
-            return self._drop_cut_call(fault, "the length limit cut a call")
-        start, text = machine.recorded()
-        self._output.report(fault.code, f"{fault}; the block stays text", start, machine.offset)
-        self._opener_in_text = self._met_calls = True
-        if machine.roles is not None:
-            machine.roles.forget(start)
-        self._keep_as_prose(plan.without_stop(text), start)
-        return is_over or self.in_reasoning or not (delivered or machine.pos < machine.end)
-
-    def _drop_cut_call(self, fault: BrokenCallError, message: str) -> bool:
-        machine, self._met_calls = self.machine, True
-        machine.take_rest()
-        code = "truncated_call" if fault.code == "malformed_call" else fault.code
-        self._output.report(code, message, machine.recorded()[0], machine.offset)
-        return True
-
-    def _seems_finished(self) -> bool:
-        """Whether the model closed its calls or its reasoning, though a value seems open."""
-        machine, plan = self.machine, self._plan
-        text = machine.recorded()[1] + machine.text[machine.pos :]
-        if self.in_reasoning and plan.from_reasoning_closer(text):
-            return True
-        return text.rstrip().endswith(last_markers(plan.format))
+        self._output.repair(Repair.DOUBLED_MARKER, "a marker too many", *span)

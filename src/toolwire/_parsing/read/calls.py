@@ -1,12 +1,17 @@
 """Reading one call, from just after its head to its closer."""
 
+import re
+
 from ..._core.escapes import unescaped
 from ..bodies.call import BrokenCallError, Call, NoCallError
 from ..compile.calls import AfterBody, CallPlan, SectionPlan
 from ..output import Output
+from ..repairs import Repair
 from ..scan.edges import MATCH, OTHER, Kind
 from ..scan.machine import Machine, Reader
 from ..scan.sinks import NOWHERE
+
+_END_OF_A_STRING = re.compile(r"""\A["']|\A[^{(]*["']\s*(?:[})]|,\s*"\w+"\s*:)|"\s*\}+\s*\Z""")
 
 
 def name_in_head(machine: Machine, output: Output, plan: CallPlan) -> str:
@@ -31,30 +36,40 @@ def read_call(
     *,
     is_held: bool = False,
     is_bare: bool = False,
+    name: str = "",
 ) -> Reader[Call]:
-    """The whole call, not yet delivered. One that `is_bare` lacks its section's opener."""
+    """The whole call, not yet delivered. One that `is_bare` lacks its section's opener.
+
+    A `name` is that of a head which was not matched whole.
+    """
     has_no_marker = is_bare and not plan.head.pattern
     call = Call(machine, output, plan.calls, is_held, not section.is_tagged or has_no_marker)
     call.is_suspect = is_bare or not plan.bodies
     found: Kind = OTHER
     try:
-        if plan.is_named_in_head:
+        if name:
+            call.open(name)
+        elif plan.is_named_in_head:
             _open(machine, output, plan, call)
         for body in plan.bodies:
             if (yield from body.read(machine, call)):
                 break
-        if not call.name:
-            raise BrokenCallError("the call is not readable")
+        else:
+            if not call.name:
+                raise BrokenCallError(f"a call such as {section.example!r}")
+            if plan.bodies:
+                yield from _read_after_repeated_head(machine, output, plan, call)
         if plan.bodies and (found := (yield plan.close)) is not MATCH:
             found = yield from _read_other_ending(machine, section, plan, call, found)
         call.seal()
         if has_no_marker:  # only now is it known to be a call
-            call.report("missing_opener", "the call has no opener")
+            call.repair(Repair.NO_OPENER, "a call with no opener")
+        if output.policy.recovery == "none":
+            yield from _refuse_repairs(output, section)
     except BrokenCallError as fault:
-        call.abort()
         if call.is_in_doubt and not call.name:
-            raise NoCallError(str(fault)) from None
-        fault.is_read_to_end = not plan.bodies or found is MATCH
+            raise NoCallError(fault.expected) from None
+        fault.call, fault.is_read_to_end = call, not plan.bodies or found is MATCH
         raise
     finally:
         machine.sink = NOWHERE
@@ -63,31 +78,69 @@ def read_call(
 
 def _open(machine: Machine, output: Output, plan: CallPlan, call: Call) -> None:
     id = machine.hole("id") if "id" in machine.edge.holes else None
-    call.open(name_in_head(machine, output, plan), id and id.strip())
+    name = name_in_head(machine, output, plan)
+    tools = output.tools or ()
+    # `to=findcommentary` has lost the marker between two words of the head.
+    if name not in tools and any(name.removesuffix(word) in tools for word in plan.words):
+        raise BrokenCallError("a marker after the tool's name", found=repr(name))
+    call.open(name, id and id.strip())
     if "number" in machine.edge.holes and not (machine.hole("number") or "0").isdigit():
-        call.report("ignored_text", "the call's number is no number")
+        call.repair(Repair.NOISE, "a call's number that is no number")
+
+
+def _read_after_repeated_head(
+    machine: Machine, output: Output, plan: CallPlan, call: Call
+) -> Reader[None]:
+    """No body follows the head. If the same head does, that is a stutter and not a second call."""
+    if (yield plan.repeated_head) is not MATCH:
+        return
+    if name_in_head(machine, output, plan) != call.name:
+        machine.unread(machine.matched())
+        return
+    call.repair(Repair.DOUBLED_MARKER, "the call's head twice", machine.match_offset)
+    for body in plan.bodies:
+        if (yield from body.read(machine, call)):
+            return
+
+
+def _refuse_repairs(output: Output, section: SectionPlan) -> Reader[None]:
+    if section.goes_on is not None and (yield section.goes_on) is not MATCH:
+        raise BrokenCallError("the closer of the calls")
+    if output.is_repaired:
+        raise BrokenCallError("a call that needs no repair", found="one that does")
 
 
 def _read_other_ending(
     machine: Machine, section: SectionPlan, plan: CallPlan, call: Call, found: Kind
 ) -> Reader[Kind]:
     """Raise unless what follows the arguments, instead of a closer, shows a whole call."""
-    while found is AfterBody.SURPLUS_BRACE and call.complete:
+    while found is AfterBody.SURPLUS_BRACKET and call.complete:
         call.is_suspect = True
-        call.report("stray_marker", "a surplus brace is removed", machine.match_offset)
+        call.repair(Repair.SURPLUS_BRACKET, "a bracket too many", machine.match_offset)
         found = yield plan.close
     if found is MATCH:
         return found
     if call.complete and not plan.closer.pattern:
         is_cut_at_comma = machine.cut and machine.text[machine.pos : machine.end].strip() == ","
         is_whole = found is not AfterBody.MORE_MEMBERS and (section.is_list or not is_cut_at_comma)
+        if found is OTHER and (yield from _string_goes_on(machine, section)):
+            raise BrokenCallError("each quote in a string to be escaped")
     elif section.is_a_message and found in (AfterBody.STOP, AfterBody.OUTER_CLOSER):
         is_whole = plan.may_be_empty or call.is_complete()
     elif is_whole := _implies_closer(call, found):
-        call.report("missing_closer", f"the call to {call.name!r} is not closed")
+        call.repair(Repair.NO_CLOSER, f"no closer after the call to {call.name!r}")
     if not is_whole:
-        raise BrokenCallError("the call is not closed where its arguments end")
+        raise BrokenCallError(plan.after_body_text if call.has_values else plan.after_head_text)
     return found
+
+
+def _string_goes_on(machine: Machine, section: SectionPlan) -> Reader[bool]:
+    """After `{"code": "if (c == "}`, the rest, `") x"}`, shows that the string had not ended."""
+    start, machine.sink = machine.offset, NOWHERE
+    yield section.rest_of_paragraph
+    rest = machine.recorded(start)
+    machine.unread(rest)
+    return bool(_END_OF_A_STRING.search(rest))
 
 
 def _implies_closer(call: Call, found: Kind) -> bool:

@@ -1,11 +1,17 @@
 """What the readers of both layouts keep track of, and how a turn ends."""
 
-from enum import Enum
+from enum import Enum, IntEnum
 
+from ..._core.markers import BEFORE_A_MENTION
+from ..compile.kinds import InProse
 from ..compile.plan import Plan
 from ..output import Output
-from ..scan.machine import Machine
-from ..scan.sinks import Prose
+from ..repairs import Repair
+from ..scan.edges import END, Kind
+from ..scan.machine import Machine, Reader
+from ..scan.sinks import Collector, Prose
+from .attempts import find_attempt
+from .code import Code
 
 
 class Start(Enum):
@@ -16,10 +22,22 @@ class Start(Enum):
     UNDECIDED = "undecided"
 
 
+class Doubt(IntEnum):
+    """What earlier text says of every later call."""
+
+    NONE = 0
+    MAY_BE_QUOTED = 1
+    INSIDE_A_VALUE = 2
+
+
+NO_DOUBT = Doubt.NONE
+
+
 class TurnReader:
     __slots__ = (
-        "_met_calls", "_opener_in_text", "_output", "_plan", "_unclosed", "answer_start",
-        "block_in_reasoning", "calls_start", "content_before_calls", "in_reasoning",
+        "_code", "_confirmed_to", "_delivered_to", "_is_trial", "_is_unconfirmed", "_met_calls",
+        "_opener_in_text", "_output", "_plan", "_quoted_closer", "_unclosed", "answer_start",
+        "call_in_reasoning", "calls_start", "content_before_calls", "doubt", "in_reasoning",
         "is_ending_known", "late_closer", "machine", "reasoning_end", "reasoning_start",
     )  # fmt: skip
 
@@ -36,22 +54,72 @@ class TurnReader:
         """How much had been sent by then, and the whitespace that waited."""
         self.late_closer = 0, 0
         """Where the reasoning's closer lies, if it came after the calls."""
-        self.block_in_reasoning: tuple[int, int] | None = None
-        """Where one began that is still being read, and how many calls had begun before it."""
+        self.call_in_reasoning: int | None = None
+        """Where a block began inside the reasoning, until it is known what it holds."""
+        self.doubt = NO_DOUBT
+        self._quoted_closer: tuple[int, int] | None = None
+        self._code: Code | None = None
+        self._confirmed_to = self._delivered_to = 0
+        self._is_trial = self._is_unconfirmed = False
         self.is_ending_known = True
         self._unclosed: int | None = None
         """Where a section began that text has interrupted."""
         self._opener_in_text = self._met_calls = False
 
     @property
-    def call_in_reasoning(self) -> int | None:
-        """Where a call began inside the reasoning, while it is not yet known to be whole."""
-        block = self.block_in_reasoning
-        return None if block is None or block[1] == self._output.next_index else block[0]
-
-    @property
     def _prose(self) -> Prose:
         return self._output.reasoning if self.in_reasoning else self._output.content
+
+    def _end_of_text(self, found: Kind) -> int:
+        return self.machine.offset if found is END else self.machine.match_offset
+
+    def _code_in_prose(self) -> Code:
+        rope = self._prose.rope
+        if self._code is None or self._code.rope is not rope:
+            self._code = Code(rope)
+        return self._code
+
+    def _is_mention(self) -> bool:
+        code = self._code_in_prose()
+        return code.is_open() or code.is_after_quote()
+
+    def _ends_turn(self, found: Kind) -> bool:
+        """Whether a stop token was found that no sentence mentions."""
+        if found is InProse.STOP_IN_SENTENCE:
+            return not (self._prose.last_char() in BEFORE_A_MENTION or self._is_mention())
+        return found is InProse.LAST_STOP or (found is InProse.STOP and not self._is_mention())
+
+    def _note_start_of_calls(self, start: int) -> None:
+        if self.calls_start is None:
+            self.calls_start, content = start, self._output.content
+            self.content_before_calls = content.rope.length(), content.blank.text()
+
+    def _find_attempt(self, length: int, end: int) -> tuple[str, int, int] | None:
+        """Look through the content after its first `length` characters. It ends at `end`."""
+        output = self._output
+        if not (output.content.is_ready and output.tools and self._plan.sections):
+            return None
+        text = output.content.rope.since(length)
+        if (found := find_attempt(text, output.tools)) is None:
+            return None
+        start = max(end - len(text) + found[0], 0)
+        return found[1], start, start + len(found[1])
+
+    def _report_unmarked(self, name: str, start: int, end: int) -> None:
+        example = max(self._plan.sections, key=lambda section: section.is_marked).whole_example
+        message = f"{name!r} was not called: expected {example!r}, found it without that markup"
+        self._output.report("unmarked_call", message, start, end)
+
+    def _skip_after_stop(self) -> Reader[None]:
+        """The turn has ended at a stop token."""
+        machine, start = self.machine, self.machine.offset
+        machine.sink = text = Collector("framing")
+        while (yield self._plan.padding) is not END:
+            pass
+        machine.take_rest()
+        if text.take().strip():
+            message = "expected the output to end at its stop token, found more; it is ignored"
+            self._output.report("ignored_text", message, start, machine.offset)
 
     def _keep_as_prose(self, text: str, start: int) -> None:
         if text:
@@ -67,10 +135,12 @@ class TurnReader:
         self._report_open_reasoning(offset)
 
     def _report_open_reasoning(self, offset: int) -> None:
-        self._output.report("unclosed_reasoning", "the reasoning was not closed", offset, offset)
+        message, span = "the reasoning was not closed", self._quoted_closer or (offset, offset)
+        message += ": this closer was read as a quotation" * bool(self._quoted_closer)
+        self._output.report("unclosed_reasoning", message, *span)
 
     def _report_open_section(self, start: int, end: int) -> None:
-        self._output.report("missing_closer", "the section is not closed", start, end)
+        self._output.repair(Repair.NO_CLOSER, "no closer after the calls", start, end)
 
     def _finish_turn(self) -> None:
         machine, output = self.machine, self._output

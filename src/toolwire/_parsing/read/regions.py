@@ -1,6 +1,6 @@
 """Reading a turn that is reasoning, then content, with calls in either."""
 
-import re
+import string
 
 from ..._core.markers import BEFORE_A_MENTION
 from ..compile.kinds import (
@@ -12,17 +12,25 @@ from ..compile.kinds import (
     SectionStart,
     ShortCall,
     Stray,
+    UnmarkedCall,
 )
 from ..compile.regions import RegionPlan
-from ..scan.edges import END, MATCH
+from ..scan.edges import END, MATCH, Kind
 from ..scan.machine import Reader
-from ..scan.states import Expect, Until
+from ..scan.patterns import Run, optional
+from ..scan.sinks import NOWHERE
+from ..scan.states import Expect, Until, maybe
 from .blocks import BlockReader
 from .calls import name_in_head
-from .reader import Start
+from .cuts import last_markers
+from .reader import Doubt, Start
 
-_QUOTES = frozenset("`“‘")
-_OPEN_FENCE = re.compile(r"```\w*\n\Z")
+_MENTION = InProse.MENTION
+_CLOSING_QUOTES = {
+    opening: maybe(ahead=(optional("\\", Run(r"[\\nrt]", 1, 7)), closing))
+    for opening, closing in ('""', "``", "''", "“”", "‘’")
+}
+_NAME_CHARS = f"{string.ascii_letters}{string.digits}-_."
 
 
 class RegionReader(BlockReader):
@@ -52,72 +60,137 @@ class RegionReader(BlockReader):
         while self.in_reasoning:
             machine.sink = self._output.reasoning
             found = yield state
-            self.reasoning_end = machine.offset if found is END else machine.match_offset
+            self.reasoning_end = self._end_of_text(found)
             match found:
                 case ReasoningCloser():
-                    yield from self._close_reasoning(found.trail)
-                case SectionStart() | ShortCall() | BareCall() if self._begins_calls(found):
-                    yield from self._read_block_in_reasoning(found)
-                case InProse.ANSWER:
-                    yield from self._read_answer_marker()
+                    yield from self._read_closer(found.trail)
                 case _ if found is END:
                     return
+                case InProse() if self._ends_turn(found):
+                    yield from self._skip_after_stop()
+                    return
+                case SectionStart() | ShortCall() | BareCall() if self._begins_calls(found):
+                    yield from self._read_block_in_reasoning(found)
+                case InProse.END_OF_ANSWER:
+                    yield from self._read_block_in_reasoning(None)
+                case InProse.ANSWER:
+                    yield from self._read_answer_opener()
                 case _ if found is not InProse.FRAMING:
                     self._keep_opener()
+
+    def _read_closer(self, trail: Expect | None) -> Reader[None]:
+        """In `It splits on "</think>" there`, the reasoning goes on."""
+        machine, code = self.machine, self._code_in_prose()
+        is_in_code, quote = code.is_open(), code.open_quote()
+        if quote and not machine.matched()[0].isspace():
+            start = machine.match_offset
+            machine.record(start)
+            if (yield _CLOSING_QUOTES[quote]) is MATCH:
+                self._quoted_closer = start, machine.offset
+                self._keep_as_prose(machine.recorded(start), start)
+                machine.record(None)
+                return
+            machine.record(None)
+        if is_in_code:  # the closer may be part of a quoted turn, whose calls come next
+            self.doubt = Doubt.MAY_BE_QUOTED
+        yield from self._close_reasoning(trail)
 
     def _close_reasoning(self, trail: Expect | None) -> Reader[None]:
         self.in_reasoning, self.answer_start = False, self.machine.offset
         if trail is not None:
             yield trail
 
-    def _read_answer_marker(self) -> Reader[None]:
-        """A marker of the answer ends the reasoning, unless it is quoted."""
+    def _read_answer_opener(self) -> Reader[None]:
+        """It ends the reasoning, unless it is quoted."""
         opener = self._plan.answer
-        if self._prose.last_char() in _QUOTES and opener and (yield opener) is MATCH:
+        if self._is_mention() and opener and (yield opener) is MATCH:
             self.machine.keep_match()
         else:
+            self.doubt = Doubt.MAY_BE_QUOTED
             self._end_reasoning_early(self.machine.offset)
 
-    def _read_block_in_reasoning(self, block: Block) -> Reader[None]:
-        """Only its end shows whether it holds calls, or the reasoning just talks about one."""
+    def _read_block_in_reasoning(self, block: Block | None) -> Reader[None]:
+        """Calls there are real if only the closer or the end follows. None is the answer's end."""
         machine, start = self.machine, self.machine.match_offset
-        self.block_in_reasoning = start, self._output.next_index
-        yield from self._read_block(block)
-        end = machine.offset
-        if not self.in_reasoning:
-            yield self._plan.late_closer
-            self.calls_start, self.late_closer = start, (end, machine.offset)
-        elif self.call_in_reasoning is not None and machine.is_at_end:
-            self.calls_start = start  # a reader that knows the tool may find the call whole
-        self.block_in_reasoning = None
+        self.call_in_reasoning = start
+        if self._is_in_doubt():
+            if (yield from self._confirm(block)):
+                return  # to match it again
+        elif block is None:
+            self._end_reasoning_early(machine.offset)
+        else:
+            yield from self._read_block(block)
+            end = machine.offset
+            if not self.in_reasoning:
+                yield self._plan.late_closer
+                self.calls_start, self.late_closer = start, (end, machine.offset)
+            elif self._met_calls and machine.is_at_end:
+                self.calls_start = start  # a reader that knows the tool may find the call whole
+        self.call_in_reasoning = None
 
     def _read_answer(self) -> Reader[None]:
-        plan, machine = self._plan, self.machine
+        plan, machine, output = self._plan, self.machine, self._output
         if self.answer_start is None:
             self.answer_start = machine.offset
         if plan.answer is not None:
             yield plan.answer
-        if plan.unmarked is not None and self._output.tools != {}:
+        if plan.unmarked is not None and output.tools != {} and not self.doubt:
             yield from self._read_unmarked(plan.unmarked)
+        state, rope = plan.content, output.content.rope
+        if output.policy.recovery == "eager" and output.tools and plan.sections:
+            start, state = plan.eager
+            if not rope.tail and (yield start) is InProse.LOOKS_LIKE_A_CALL:
+                yield from self._read_foreign_call()
         while True:
-            machine.sink = self._output.content
-            match found := (yield plan.content):
-                case SectionStart():
-                    yield from self._read_block(found)
-                case _ if found is END:
-                    return
-                case ShortCall() | BareCall() if self._begins_calls(found):
-                    yield from self._read_block(found)
-                case Stray():
-                    self._judge_stray(found)
-                case _ if found is not InProse.FRAMING:
-                    self._keep_opener()
+            length, machine.sink = rope.length(), output.content
+            while (found := (yield state)) is _MENTION:
+                self._keep_opener()
+            attempt = self._find_attempt(length, self._end_of_text(found))
+            if isinstance(found, SectionStart) and not found.section.is_fenced:
+                if attempt:
+                    self._report_unmarked(*attempt)
+                yield from (self._confirm if self._is_in_doubt() else self._read_block)(found)
+                continue
+            count = len(output.diagnostics)
+            is_over = found is END or (yield from self._read_marker(found))
+            if attempt and len(output.diagnostics) == count:
+                self._report_unmarked(*attempt)
+            if is_over:
+                return
+
+    def _read_marker(self, found: Kind) -> Reader[bool]:
+        """Act on any other marker in the content. True if it ends the turn."""
+        match found:
+            case SectionStart() | ShortCall() | BareCall() if self._begins_calls(found):
+                is_fenced = found.section.is_fenced and not self._is_confirmed()
+                yield from (
+                    self._confirm if is_fenced or self._is_in_doubt() else self._read_block
+                )(found)
+            case UnmarkedCall():
+                yield from self._read_call_without_marker(found)
+            case InProse.END_OF_ANSWER | InProse.FRAMING:
+                if self._is_in_doubt() and found is InProse.END_OF_ANSWER:
+                    yield from self._confirm(None)
+            case InProse.LOOKS_LIKE_A_CALL if not self._is_mention():
+                yield from self._read_foreign_call()
+            case ReasoningOpener(inside) if not self._is_mention():
+                yield from self._read_more_reasoning(inside)
+            case Stray():
+                self._judge_stray(found)
+            case ShortCall() | BareCall():
+                self._keep_opener()
+            case InProse() if self._ends_turn(found):
+                yield from self._skip_after_stop()
+                return True
+            case _:
+                self.machine.keep_match()
+        return False
 
     def _read_unmarked(self, start: Expect) -> Reader[None]:
         """Calls with no marker count for as long as there is no content."""
         output = self._output
         while isinstance(found := (yield start), SectionStart | BareCall):
-            if isinstance(found, BareCall) and not output.tools:
+            if isinstance(found, BareCall) and not (output.tools and self._may_be_declared(found)):
                 self.machine.unread(self.machine.matched())
                 return
             delivered = len(output.calls)
@@ -125,7 +198,63 @@ class RegionReader(BlockReader):
             if output.content.rope.tail or len(output.calls) == delivered:
                 return
 
-    def _begins_calls(self, block: Block) -> bool:
+    def _may_be_declared(self, block: BareCall) -> bool:
+        return block.call is None or not block.call.is_named_in_head or self._begins_calls(block)
+
+    def _read_call_without_marker(self, block: UnmarkedCall) -> Reader[None]:
+        """Its name, if that comes first, has been sent as content, and stays there."""
+        name = "" if block.call is None else self._last_name(block.before_name)
+        if not self._output.tools or (block.call and not name) or self._is_mention():
+            self.machine.keep_match()
+        else:
+            yield from (self._read_block if self._is_confirmed() else self._confirm)(block, name)
+
+    def _last_name(self, before: str) -> str:
+        """The declared tool whose name ends the content."""
+        text = self._output.content.rope.last(120).rstrip()
+        start = len(text.rstrip(_NAME_CHARS))
+        starts = [start, *[n + 1 for n in range(start, len(text)) if text[n] == "."]]
+        names = [text[n:] for n in starts if text.endswith(before, 0, n)]
+        return next((name for name in names if name in (self._output.tools or ())), "")
+
+    def _read_foreign_call(self) -> Reader[None]:
+        """With eager recovery: text that names a tool may be a call, if the turn ends with it."""
+        plan, machine, output = self._plan, self.machine, self._output
+        start, after_match = machine.match_offset, machine.offset
+        is_fenced = plan.sections[-1].is_fenced
+        machine.record(start)
+        machine.sink = NOWHERE
+        if self._may_read_again() and not self.doubt:
+            yield plan.up_to_calls[0]
+            if any(name in machine.recorded(start) for name in output.tools or ()):
+                yield plan.up_to_calls[1]
+                is_closed = machine.recorded(start).rstrip().endswith(last_markers(plan.format))
+                is_last = (yield plan.last) is MATCH or (is_closed and not is_fenced)
+                if is_last:
+                    self._note_start_of_calls(start)
+                if is_last and self._repair(plan.sections[0], start, start, None, is_marked=False):
+                    machine.record(None)
+                    return
+                machine.second_readings += not is_last
+        if machine.cut:
+            after_match = machine.offset
+        machine.go_back(after_match)
+        self._keep_as_prose(machine.recorded(start), start)
+        machine.record(None)
+
+    def _read_more_reasoning(self, inside: Until) -> Reader[None]:
+        """A channel that is opened again. Whatever marker comes next ends it."""
+        machine, output = self.machine, self._output
+        output.order_text()
+        machine.sink = output.reasoning
+        while (found := (yield inside)) is InProse.MENTION:
+            machine.keep_match()
+        if not isinstance(found, ReasoningCloser) and found is not END:
+            self.doubt = max(self.doubt, Doubt.MAY_BE_QUOTED)
+            machine.unread(machine.matched())
+        output.order_text()
+
+    def _begins_calls(self, block: SectionStart | ShortCall | BareCall) -> bool:
         """Whether what has just matched in the prose is more than a mention."""
         if isinstance(block, SectionStart) or block.call is None:
             return True
@@ -133,7 +262,7 @@ class RegionReader(BlockReader):
         is_declared = output.declares(name_in_head(self.machine, output, block.call))
         if isinstance(block, ShortCall):
             return is_declared or output.tools is None or before not in BEFORE_A_MENTION
-        return self._unclosed is not None or (is_declared and before != "`")
+        return self._unclosed is not None or is_declared
 
     def _keep_opener(self) -> None:
         self._opener_in_text = True
@@ -141,16 +270,17 @@ class RegionReader(BlockReader):
 
     def _judge_stray(self, stray: Stray) -> None:
         """A marker that closes nothing is text if a sentence seems to mention it."""
-        machine, output, content = self.machine, self._output, self._output.content
-        span, before = (machine.match_offset, machine.offset), content.last_char()
+        machine, output = self.machine, self._output
+        span, before = (machine.match_offset, machine.offset), output.content.last_char()
         in_section, is_tag = self._unclosed is not None, stray is Stray.TAG
-        is_mention = before in BEFORE_A_MENTION or bool(_OPEN_FENCE.search(content.rope.last(24)))
+        is_mention = before in BEFORE_A_MENTION or self._is_mention()
         if not in_section and (is_mention or (is_tag and (before or not self._met_calls))):
             machine.keep_match()
         elif in_section and stray is Stray.OUTER:
             self._unclosed = None
         elif self._opener_in_text or (is_tag and before):
             self._keep_opener()
-            output.report("malformed_call", "this block holds no call; it stays text", *span)
+            message = "no tool was called: expected a call before this closer, found text"
+            output.report("malformed_call", message, *span)
         else:
             output.report("stray_marker", "this marker belongs to nothing; it is removed", *span)

@@ -84,8 +84,28 @@ class Machine:
     """
 
     __slots__ = (
-        "_mark", "_reader", "_state", "_tape", "_taped", "base", "cut", "edge", "end", "event",
-        "is_plain", "match", "matched_from", "passed", "pos", "roles", "sink", "text", "unended",
+        "_mark",
+        "_reader",
+        "_state",
+        "_tape",
+        "_taped",
+        "base",
+        "cut",
+        "edge",
+        "end",
+        "event",
+        "is_pinned",
+        "is_plain",
+        "match",
+        "matched_from",
+        "passed",
+        "pos",
+        "roles",
+        "second_readings",
+        "sink",
+        "text",
+        "unclosed",
+        "unended",
     )  # fmt: skip
 
     event: Callable[[str], Event]
@@ -106,6 +126,12 @@ class Machine:
         """Text that went round the reader and the sink, and is not yet accounted for."""
         self.edge, self.match, self.matched_from = _NO_EDGE, _NO_MATCH, 0
         """The last edge that matched, and where it began with its lead."""
+        self.unclosed: set[int] = set()
+        """An offset in each opener that looking ahead has found no closer for."""
+        self.second_readings = 0
+        """How often much text was read again in vain. Readers keep this within a bound."""
+        self.is_pinned = False
+        """Whether the recording must go on as it is."""
         self._tape: Rope | None = None
         self._mark = self._taped = _NOT_RECORDING
 
@@ -250,15 +276,23 @@ class Machine:
         self.text = text + self.text[self.pos :]
         self.base, self.end, self.pos = self.base - shift, self.end + shift, 0
 
+    def go_back(self, offset: int) -> None:
+        """To a place that is recorded."""
+        self.unread(self.recorded(offset))
+
     def record(self, offset: int | None) -> None:
         """Keep the raw text from `offset`, which is in hand, on. None stops it."""
-        self._tape = None
-        self._mark = self._taped = _NOT_RECORDING if offset is None else offset
+        if not self.is_pinned:
+            self._tape = None
+            self._mark = self._taped = _NOT_RECORDING if offset is None else offset
 
-    def recorded(self) -> tuple[int, str]:
-        """Where the recording began, and the raw text read since."""
+    def recorded(self, start: int) -> str:
+        """The raw text that has been read from `start` on."""
+        if start >= self.base:
+            return self.text[start - self.base : self.pos]
         self._tape_what_is_read()
-        return self._mark, self._tape.text()[: self.offset - self._mark] if self._tape else ""
+        assert self._tape is not None
+        return self._tape.since(start - self._mark)[: self.offset - start]
 
     def _tape_what_is_read(self) -> None:
         if self.offset > self._taped:

@@ -36,15 +36,16 @@ class Markup:
     """Compiles the templates of one format."""
 
     def __init__(self, format: Format) -> None:
-        self._controls, self.has_messages = format.controls, format.messages is not None
+        self.controls, self.has_messages = format.controls, format.messages is not None
         self._marker_starts = "".join(sorted({control[0] for control in format.controls}))
         separators = each(format.messages.separator) if format.messages else ()
         self._message_ends = (*format.stops, *separators)
-        stop = either(*[(stop,) for stop in format.stops])
-        self.last: Pattern = (BLANK, either((None,), (stop,)))
-        """What follows a stop token that ends the output: nothing, or padding."""
-        self.end: Pattern = (either((None,), (stop, *self.last)),)
-        """The end of the output, with or without its stop token."""
+        self.stops: list[Pattern] = [(stop,) for stop in format.stops]
+        stop = either(*self.stops)
+        self.end: Pattern = (either((None,), (stop,)),)
+        """The end of the turn: that of the output, or a stop token."""
+        self.last: Pattern = (either((None,), (stop, BLANK, *self.end)),)
+        """The same, with nothing but padding after it."""
 
     def marker(self, text: str) -> Marker:
         core = text.strip()
@@ -57,15 +58,26 @@ class Markup:
         openers, closers = ([pair[n] for pair in pairs if pair[n].pattern] for n in (0, 1))
         return openers, closers
 
+    def last_marker(self, text: str) -> str:
+        """The control or the tag without holes in which a longer piece of template ends."""
+        controls = "".join(f"{re.escape(control)}|" for control in self.controls)
+        found = re.search(rf"(?<=.)(?:{controls}<[^<>$]+>)\Z", text.strip(), re.DOTALL)
+        return found[0] if found else ""
+
+    def remains(self, marker: str) -> tuple[str, ...]:
+        """A marker that is made of several pieces, with one of its controls dropped or doubled."""
+        controls = [control for control in self.controls if control in marker and control != marker]
+        return tuple(marker.replace(c, c * times, 1) for c in controls for times in (0, 2))
+
     def is_whole_control(self, atom: Atom) -> bool:
         """Whether the atom is a control that is a marker by itself, and not a part of a tag."""
-        return atom in self._controls and str(atom).endswith((">", "]"))
+        return atom in self.controls and str(atom).endswith((">", "]"))
 
     def holds_control(self, pattern: Pattern) -> bool:
-        return any(atom in self._controls for atom in pattern)
+        return any(atom in self.controls for atom in pattern)
 
     def is_control(self, pattern: Pattern) -> bool:
-        return bool(pattern) and str(pattern[0]).startswith(self._controls)
+        return bool(pattern) and str(pattern[0]).startswith(self.controls)
 
     def _pattern(self, text: str) -> Pattern:
         atoms: list[Atom] = []
@@ -79,8 +91,8 @@ class Markup:
             elif (name := piece[3] or piece[4]) == "any":
                 later = HOLE.sub(" ", text[position:]).split()
                 atoms.append(UpTo((*later, *self._message_ends, "\n")))
-            elif name == "key" and text.startswith(self._controls):
-                atoms.append(Hole(name, (UpTo((following, *self._controls)),)))
+            elif name == "key" and text.startswith(self.controls):
+                atoms.append(Hole(name, (UpTo((following, *self.controls)),)))
             elif name == "name" and not (following and piece.start()):
                 atoms += BLANK, Hole(name, _WORD), BLANK
             elif name:
@@ -91,7 +103,7 @@ class Markup:
 
     def _literal(self, text: str) -> list[Atom]:
         """Literal text, allowing for the spaces between tags and around control tokens."""
-        for control in self._controls:
+        for control in self.controls:
             before, found, after = text.partition(control)
             if found and text != control:
                 atoms = self._literal(before)

@@ -30,10 +30,20 @@ class Rope:
             self._parts, self._length = None, 0
         return self.tail
 
+    def since(self, start: int) -> str:
+        """The text from `start` on, without joining the rest."""
+        if start >= self._length:
+            return self.tail[start - self._length :]
+        pieces, position = [self.tail], self._length
+        for part in reversed(self._parts or ()):
+            position -= len(part)
+            pieces.append(part[max(start - position, 0) :])
+            if position <= start:
+                break
+        return "".join(reversed(pieces))
+
     def last(self, length: int) -> str:
-        """Up to 1,024 characters from the end, without joining the rest."""
-        before = self._parts[-1][-length:] if self._parts else ""
-        return (before + self.tail[-length:])[-length:]
+        return self.since(max(self.length() - length, 0))
 
     def take(self) -> str:
         text = self.text() if self._parts else self.tail

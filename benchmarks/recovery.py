@@ -1,0 +1,57 @@
+"""What each level of recovery makes of damaged turns and of quotations, over every format.
+
+Needs only toolwire.
+"""
+
+import argparse
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pages
+
+import toolwire
+
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+import quotations
+import slips
+
+LEVELS = ("none", "safe", "eager")
+SLIPS = {
+    "right": "exactly the right calls",
+    "refused": "a call refused, with a diagnostic",
+    "altered": "a call altered, with a diagnostic",
+    "silent": "a call lost or altered in silence",
+}
+QUOTATIONS = {
+    "as meant": "as meant",
+    "changed": "text moved or a call lost",
+    "wrong call": "a wrong call",
+}
+
+
+def rows(title: str, labels: dict[str, str], tallies: list[Counter[str]]) -> list[list[str]]:
+    return [
+        [f"{tallies[0].total():,} {title}" * (not n), label]
+        + [f"{tally[outcome] / tally.total():.1%}" for tally in tallies]
+        for n, (outcome, label) in enumerate(labels.items())
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--write", action="store_true", help="update docs/rules.md")
+    chosen = parser.parse_args()
+    formats = [format for format in toolwire.list_formats() if format.calls]
+    lines = rows("slips", SLIPS, [slips.tally(formats, recovery=level) for level in LEVELS])
+    quoted = [quotations.tally(formats, recovery=level) for level in LEVELS]
+    lines += rows("quotations", QUOTATIONS, quoted)
+    text = pages.table(["Turns", "Result", *[f"`{level}`" for level in LEVELS]], lines)
+    print(text)
+    if chosen.write:
+        pages.PAGE = pages.PAGE.with_name("rules.md")
+        pages.write_sections({"recovery": text})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,150 @@
+"""Finding the end of a raw value in which other markup comes before the closer."""
+
+import re
+
+from ..._core.escapes import unescaped
+from ..._core.markers import BEFORE_A_MENTION
+from ..repairs import Repair
+from ..scan.edges import END, MATCH, Kind, Outcome
+from ..scan.machine import Machine, Reader
+from ..scan.sinks import NOWHERE
+from ..scan.states import Until
+from .call import BrokenCallError, Call
+from .nesting import read_to_own_closer
+from .param_states import InValue, ParamStates
+
+_OPENING = (InValue.HEAD, InValue.OPENER, InValue.EXAMPLE, InValue.ENDING)
+
+
+class ValueEnd:
+    """The reading that needs no repair comes first: the value has a closer of its own, later."""
+
+    def __init__(
+        self, machine: Machine, call: Call, states: ParamStates, state: Until, key: str, head: range
+    ) -> None:
+        self._machine, self._call, self._states, self._state = machine, call, states, state
+        self._key, self._head, self._start = key, head, 0
+        self._may_nest = True
+        self._holds_opener = self._holds_closer = self._holds_call = self.holds_markup = False
+        self._after_lone_closer: int | None = None
+
+    def find(self, found: Kind, start: int) -> Reader[Kind]:
+        """Read on from what was `found` in the value that began at `start`."""
+        machine, self._start = self._machine, start
+        while True:
+            if self._may_nest and self._opens(found):
+                tags = self._states.tags
+                self._may_nest = yield from read_to_own_closer(machine, tags, self._head)
+                self.holds_markup |= self._may_nest
+            elif (yield from self._ends_at(found)):
+                break
+            found = yield self._state
+        if self._after_lone_closer is not None:
+            length = machine.match_offset - self._after_lone_closer
+            self._call.loose_ends.append(machine.recorded(self._after_lone_closer)[:length])
+        if found is InValue.ENDING:
+            machine.unread(machine.matched())
+        return InValue.CLOSER if found is InValue.DOUBLED_CLOSER else found
+
+    def _opens(self, found: Kind) -> bool:
+        if found is InValue.LAST_OF_HEAD:
+            return self._states.last_of_head_opens
+        return found in _OPENING
+
+    def _ends_at(self, found: Kind) -> Reader[bool]:
+        """If not, what was found is passed."""
+        machine, call = self._machine, self._call
+        is_empty = machine.match_offset == self._start
+        match found:
+            case Outcome.END | InValue.DAMAGE:
+                raise BrokenCallError(f"{self._states.closer_text!r} after {self._key!r}")
+            case InValue.CLOSER:
+                return True
+            case InValue.NEXT if not self._holds_opener or self._may_be_next():
+                return True
+            case InValue.CLOSER_IN_LINE | InValue.NEXT_IN_LINE if is_empty:
+                return True  # its one line break serves both tags
+            case InValue.DOUBLED_CLOSER:
+                call.repair(Repair.DOUBLED_MARKER, "a repeated closer", machine.match_offset)
+                return True
+            case InValue.HEAD | InValue.LAST_OF_HEAD if is_empty and self._repeats_head(found):
+                raise BrokenCallError(f"the value of {self._key!r}", found="its opener again")
+            case InValue.NEXT_IN_LINE if (yield from self._begins_param(found)):
+                return True
+            case InValue.HEAD | InValue.ENDING if not self._holds_call and (
+                found is InValue.ENDING or (yield from self._begins_param(found))
+            ):
+                self._do_without_closer()
+                return True
+        yield from self._pass(found)
+        return False
+
+    def _pass(self, found: Kind) -> Reader[None]:
+        machine, self.holds_markup = self._machine, True
+        if found is InValue.LONE_CLOSER:
+            self._holds_closer = self._call.is_suspect = True
+            before = machine.recorded(machine.match_offset - 1)[:2]
+            if before[0] not in BEFORE_A_MENTION or before[1].isspace():
+                self._after_lone_closer = machine.offset
+        self._holds_opener |= self._opens(found) and found is not InValue.ENDING
+        machine.keep_match()
+        if found is InValue.EXAMPLE:
+            self._holds_call = self._call.is_suspect = True
+            if (yield self._states.example) is not END:
+                machine.keep_match()
+
+    def _next_key(self) -> str:
+        return unescaped(self._call.style, self._machine.hole("key") or "")
+
+    def _repeats_head(self, found: Kind) -> bool:
+        return found is InValue.LAST_OF_HEAD or self._next_key() == self._key
+
+    def _may_be_next(self) -> bool:
+        """In a value that has a tag open, a closer may be that tag's."""
+        key, call = self._next_key(), self._call
+        if call.shape.properties and (key in call.keys or key not in call.shape.properties):
+            self._report_tag(key)
+            return False
+        return True
+
+    def _begins_param(self, found: Kind) -> Reader[bool]:
+        """Whether a head inside the value starts the next argument, or is only text."""
+        machine, call, key = self._machine, self._call, self._next_key()
+        is_apart = found is InValue.NEXT_IN_LINE or machine.matched()[0].isspace()
+        if key in call.keys:
+            return False
+        if key in call.shape.properties:
+            is_apart |= self._state is self._states.inline
+            return is_apart and not (yield from self._is_given_later(key))
+        if is_apart and call.shape.properties:
+            self._report_tag(key)
+            return False
+        return is_apart
+
+    def _is_given_later(self, key: str) -> Reader[bool]:
+        """Look through the rest of the call, once, and leave the head matched as it was."""
+        machine, call, start = self._machine, self._call, self._machine.match_offset
+        if call.last_heads is None:
+            call.last_heads, sink, machine.sink = {}, machine.sink, NOWHERE
+            while (yield self._states.heads) is MATCH:
+                call.last_heads[self._next_key()] = machine.match_offset
+            machine.go_back(start)
+            machine.sink = sink
+            if (yield self._state) is END:
+                raise BrokenCallError("the rest of the call")
+        return call.last_heads.get(key, 0) >= machine.offset
+
+    def _report_tag(self, key: str) -> None:
+        message = f"the tag for {key!r} is read as part of the value of {self._key!r}"
+        self._call.report("ambiguous_value", message, self._machine.match_offset)
+
+    def _do_without_closer(self) -> None:
+        machine, closer = self._machine, self._states.closer_text
+        begin = max(self._start, machine.match_offset - 2 * len(closer) - 40)
+        ending = machine.recorded(begin)[: machine.match_offset - begin].rstrip()
+        tag = re.search(r"</([^<>]*)>$", ending)
+        is_misspelt = tag and (tag[1] == self._key or (len(tag[1]) > 3 and tag[1] in closer))
+        if self._holds_closer or is_misspelt or ending.endswith(self._states.closer_remains):
+            raise BrokenCallError(f"one {closer!r} at the end of {self._key!r}", found=repr(ending))
+        message = f"no closer after the value of {self._key!r}"
+        self._call.repair(Repair.NO_CLOSER, message, self._start)

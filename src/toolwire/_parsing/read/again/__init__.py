@@ -1,0 +1,1 @@
+"""A second reading of a call that broke, with one repair."""

@@ -1,0 +1,67 @@
+"""The ways of writing a call that models bring from other families."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from ...._core.description import Body, Calls, Envelope, Format, Json, Keywords, Params
+from ...compile.calls import SectionPlan
+from ...scan.markup import Markup
+from .edits import Broken, Edit, strict
+
+_WRAPPER = r"\s+|```\w*|</?[^\s<>=]{1,40}>"
+_NOT_OF_A_CALL = "(?!</(?:function|invoke|parameter|arg_value)>)"
+_MAX_WRAPPERS = 200
+"""Characters of markup that may stand on each side."""
+
+
+@cache
+def _section(*, any_call: bool) -> SectionPlan:
+    named = '<parameter name="$key"'
+    styles: dict[str, Body | tuple[Body, ...]] = {
+        "$body": Envelope(),
+        "$name$body": (Json(), Keywords()),
+        "$name$body</call>": Params("<arg_key>$key</arg_key><arg_value>$value</arg_value>"),
+        "<function=$name>$body</function>": (
+            Params("<parameter=$key>\n$value\n</parameter>\n", as_python=("null", "boolean")),
+            Json(),
+        ),
+        '<invoke name="$name">$body</invoke>': (
+            Params(f'{named} string="$is_string">$value</parameter>'),
+            Json(),
+        ),
+    }
+    calls = [
+        Calls(section="<calls>$calls</calls>", separator=";", call=call, body=body)
+        for call, body in styles.items()
+    ]
+    return SectionPlan(calls if any_call else calls[:1], Markup(Format(name="foreign")), [])
+
+
+def envelope(broken: Broken) -> Iterator[Edit]:
+    """`<tool_call>{"name": "find", "arguments": {}}</tool_call>`, where tags were expected."""
+    is_sibling = broken.section.wraps_each_call and not broken.section.has_envelope
+    if is_sibling and (text := _unwrapped(broken)).startswith("{"):
+        found = "a JSON object where this format has other markup"
+        yield Edit(0, len(broken.text), f"{text}</calls>", found, _section(any_call=False))
+
+
+def any_call(broken: Broken) -> Iterator[Edit]:
+    text = _unwrapped(broken)
+    for variant in dict.fromkeys(filter(None, (text, strict(text)))):
+        if variant.startswith("[") and variant.endswith("]"):
+            variant = variant[1:-1]
+        variant += "</call>" * variant.endswith("</arg_value>") + "</calls>"
+        found = "a call that is not in this format's markup"
+        yield Edit(0, len(broken.text), variant, found, _section(any_call=True))
+
+
+def _unwrapped(broken: Broken) -> str:
+    """Without the markers, tags and fences around it, or the control that is part of each tag."""
+    pieces = broken.section.pieces
+    text = pieces.in_tags.sub("", broken.text)
+    wrappers = rf"(?:{_NOT_OF_A_CALL}(?:{_WRAPPER}|{pieces.outer}))"
+    start = re.compile(f"{wrappers}*+").match(text, 0, _MAX_WRAPPERS)
+    text = text[start.end() if start else 0 :]
+    end = re.compile(rf"{wrappers}++\Z").search(text, max(len(text) - _MAX_WRAPPERS, 0))
+    return text[: end.start()] if end else text

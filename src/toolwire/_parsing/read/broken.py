@@ -1,0 +1,186 @@
+"""What becomes of a call that broke: it is repaired, kept as text, or dropped as cut."""
+
+from ..bodies.call import BrokenCallError, Call, NoCallError
+from ..compile.calls import SectionPlan
+from ..scan.edges import MATCH
+from ..scan.machine import Reader
+from .again.edits import Broken
+from .again.readings import Reading, only_reading
+from .cuts import last_markers
+from .reader import Doubt, TurnReader
+
+MAX_SECOND_READINGS = 24
+"""That came to nothing, in one turn. A model that loops must not cost more than linear time."""
+
+_LONG = 2048
+
+
+class TrialBrokeError(Exception):
+    """A call on trial is beyond repair, so nothing tells where its block ends."""
+
+    def __init__(self, call: Call | None) -> None:
+        super().__init__()
+        self.call = call
+
+
+class BrokenCallReader(TurnReader):
+    __slots__ = ()
+
+    def _deliver(self, call: Call) -> None:
+        call.deliver()
+        self._met_calls = True
+        self._drop_blank_content()
+        if self._is_trial:
+            self._delivered_to = self.machine.offset
+
+    def _skip_broken_call(
+        self, fault: BrokenCallError, section: SectionPlan, start: int
+    ) -> Reader[None]:
+        """Read to its end, if it has one."""
+        plan, machine = self._plan, self.machine
+        fault.offset = machine.offset
+        # If only the end broke the call, most often the length limit did that.
+        fault.is_cut = not (self.is_ending_known or machine.unended or self._seems_finished(start))
+        if isinstance(fault, NoCallError) or fault.is_cut or machine.cut:
+            return
+        if self.in_reasoning and self._may_read_again():
+            self._read_later(plan.from_reasoning_closer(machine.recorded(start)))
+        if not fault.is_read_to_end:
+            yield plan.skip_broken_call[section, self.in_reasoning]
+
+    def _read_again(
+        self, fault: BrokenCallError, section: SectionPlan, start: int, call_start: int, name: str
+    ) -> Reader[bool]:
+        """Skip a broken call, and deliver it if one repair makes it whole."""
+        machine = self.machine
+        yield from self._skip_broken_call(fault, section, start)
+        if isinstance(fault, NoCallError) or fault.code != "malformed_call" or name:
+            return False
+        if fault.is_cut or machine.cut or self._is_unconfirmed:
+            return False
+        return self._repair(section, call_start, fault.offset, fault.call)
+
+    def _read_call_with_no_head(self, section: SectionPlan) -> Reader[bool]:
+        """Text inside a section may be a call that has lost its first marker."""
+        machine, start = self.machine, self.machine.offset
+        if self.doubt or self._is_unconfirmed or not self._may_read_again():
+            return False
+        yield self._plan.skip_broken_call[section, False]
+        if machine.offset > start and self._repair(section, start, start, None):
+            return True
+        machine.go_back(start)
+        return False
+
+    def _may_read_again(self) -> bool:
+        return self.machine.second_readings < MAX_SECOND_READINGS
+
+    def _repair(
+        self,
+        section: SectionPlan,
+        start: int,
+        fault: int,
+        broken: Call | None,
+        is_marked: bool = True,
+    ) -> bool:
+        machine, output = self.machine, self._output
+        if output.policy.recovery == "none" or not self._may_read_again():
+            return False
+        text = machine.recorded(start)
+        problem = Broken(text, fault - start, section, output.tools or (), is_marked)
+        reading = only_reading(problem, output)
+        if reading is None:
+            machine.second_readings += 1
+            return False
+        self._read_later(text[reading.end :])
+        edit = reading.edit
+        output.repair(reading.repair, edit.found, start + edit.start, start + edit.end)
+        for found in reading.diagnostics:
+            output.report(found.code, found.message, start, machine.offset)
+        self._copy_roles(reading, text, start)
+        for call in reading.calls:
+            call.take_over(broken, machine, output, start)
+            self._deliver(call)
+            broken = None
+        return True
+
+    def _read_later(self, text: str) -> None:
+        self.machine.second_readings += len(text) > _LONG
+        self.machine.unread(text)
+
+    def _copy_roles(self, reading: Reading, raw: str, start: int) -> None:
+        """The edited text holds the same pieces in the same order, but for a few."""
+        roles, position = self.machine.roles, 0
+        if roles is None:
+            return
+        roles.forget(start)
+        for span in reading.spans:
+            piece = reading.text[span.start : span.end]
+            reach = len(piece) + 8 if span.role == "framing" else reading.end
+            if (at := raw.find(piece, position, min(position + reach, reading.end))) >= 0:
+                position = at + len(piece)
+                roles.mark(span.role, start + at, start + position)
+
+    def _give_up(
+        self, fault: BrokenCallError, section: SectionPlan, start: int, delivered: bool
+    ) -> Reader[bool]:
+        """Keep a broken call as text, or drop a cut one. True if its section is over too."""
+        plan, machine, call = self._plan, self.machine, fault.call
+        if call is not None:
+            call.abort()
+        if self._is_trial and not (fault.is_cut or machine.cut):
+            raise TrialBrokeError(call)
+        if isinstance(fault, NoCallError) and not (fault.is_cut or machine.cut):
+            self._keep_as_prose(machine.recorded(start), start)
+            return True
+        is_over = not (delivered or fault.is_cut) and (yield section.close) is MATCH
+        # Reasoning that goes on after the block was only talking about a call.
+        if self.in_reasoning and not fault.is_cut and (yield plan.at_end) is MATCH:
+            self._end_reasoning_early(self.answer_start or 0)
+        if fault.is_cut or machine.cut:
+            self._drop_cut_call(start, fault)
+            return True
+        text = machine.recorded(start)
+        self._report_broken(fault, text[max(fault.offset - start, 0) :], start)
+        if call is not None and call.has_values and not self.in_reasoning:
+            self._doubt_later_calls(section, machine.recorded(call.body_start))
+        self._opener_in_text = self._met_calls = True
+        if machine.roles is not None:
+            machine.roles.forget(start)
+        self._keep_as_prose(self._without_stop(text), start)
+        self._code_in_prose().skip()
+        return is_over or self.in_reasoning or not (delivered or machine.pos < machine.end)
+
+    def _without_stop(self, text: str) -> str:
+        for stop in self._plan.format.stops:
+            text = text.removesuffix(stop)
+        return text
+
+    def _doubt_later_calls(self, section: SectionPlan, arguments: str) -> None:
+        """A value of the broken call may still be open. If it holds a call, more may follow."""
+        holds_call = section.start_of_calls.search(arguments)
+        self.doubt = max(self.doubt, Doubt.INSIDE_A_VALUE if holds_call else Doubt.MAY_BE_QUOTED)
+
+    def _report_broken(self, fault: BrokenCallError, rest: str, start: int) -> None:
+        name = fault.call.name if fault.call else ""
+        subject = f"{name!r} was not called" if name else "no tool was called"
+        found = fault.found or (repr(rest.strip()[:40]) if rest.strip() else "the end of the call")
+        message = f"{subject}: expected {fault.expected}, found {found}"
+        self._output.report(fault.code, message, start, self.machine.offset)
+
+    def _drop_cut_call(self, start: int, fault: BrokenCallError | None = None) -> None:
+        machine, self._met_calls = self.machine, True
+        machine.take_rest()
+        is_too_big = fault is not None and fault.code == "limit_exceeded"
+        message = (
+            "the length limit cut a call" if machine.cut else "the output ends inside a call"
+        ) + ": expected the rest of it, found the end; the call is dropped"
+        code = fault.code if fault and is_too_big else "truncated_call"
+        self._output.report(code, message, start, machine.offset)
+
+    def _seems_finished(self, start: int) -> bool:
+        """Whether the model closed its calls or its reasoning, though a value seems open."""
+        machine, plan = self.machine, self._plan
+        text = machine.recorded(start) + machine.text[machine.pos :]
+        if self.in_reasoning and plan.from_reasoning_closer(text):
+            return True
+        return text.rstrip().endswith(last_markers(plan.format))

@@ -1,0 +1,170 @@
+"""A call that the model only quotes is never delivered, at any level of recovery."""
+
+import pytest
+import quotations
+from extent import some
+from kinds import TRIED_WITH_CALLS
+from samples import k3, m3
+from slips import TOOLS, written
+from support import calls, codes, parse, stream, text_of
+from tables import Case, each_case, kept_as_text
+from vocabularies import vocabulary
+
+import toolwire
+from toolwire import ArgumentsDelta, CallStart, ContentDelta
+
+LEVELS = ("none", "safe", "eager")
+RM, LS = ("bash", {"command": "rm -rf build"}), ("bash", {"command": "ls"})
+QUOTED, REAL = (written("qwen3", [call]) for call in (RM, LS))
+
+
+def write_file(format, content):
+    text = written(format, [("write_file", {"path": "a", "content": "HERE"})])
+    return text.replace("HERE", content)
+
+
+def file(content):
+    return "write_file", {"path": "a", "content": content}
+
+
+def in_reasoning(reasoning, rest, *made, **expected):
+    return Case(
+        f"{reasoning}</think>{rest}", *made, reasoning=reasoning, in_reasoning=True, **expected
+    )
+
+
+XML = '<parameter name="a">1</parameter>\n<parameter name="b"/>\n<parameter id="c">3</parameter>\n'
+TWO = "".join(written("qwen3_coder", [call]) + "\n" for call in (LS, RM))
+CLOSES_THE_CALL = "x\n</function>\n</tool_call>\n" + written("qwen3_coder", [RM])
+OPEN_FILE = write_file("qwen3_coder", TWO).partition(TWO)[0] + TWO.strip()
+UNESCAPED = write_file("qwen3", f"{REAL}\n{QUOTED}").partition(QUOTED)[0] + QUOTED
+M3_TAGS = m3("a§<content>b§</content>§<path>c§</path>")
+HARMONY = written("gpt_oss", [RM])
+
+CASES = {
+    "qwen3: a fence ends the turn": Case(f"```\n{REAL}\n```", LS, content="```\n```"),
+    "qwen3: a fence, then a call": Case(
+        f"```\n{QUOTED}\n```\n{REAL}", LS, content=f"```\n{QUOTED}\n```", codes="quoted_call"
+    ),
+    "qwen3: a fence of tildes": kept_as_text(f"~~~\n{QUOTED}\n~~~\nSo.", "quoted_call"),
+    "qwen3: a fence inside a fence": kept_as_text(
+        f"```md\n```sh\nls\n```\n{QUOTED}\n```\nSo.", "quoted_call"
+    ),
+    "qwen3: a closed fence": Case(f"```\na\n```\n{REAL}So.", LS, content="```\na\n```So."),
+    "qwen3: a fence on one line": Case(f"```a``` {REAL}So.", LS, content="```a``` So."),
+    "qwen3: two backticks": kept_as_text(f"Say ``a`{QUOTED}``.", "quoted_call"),
+    "qwen3: inline code ends the turn": kept_as_text(f"`{QUOTED}`", "quoted_call"),
+    "qwen3: a lone backtick": Case(f"A ` b.\n{REAL}", LS, content="A ` b."),
+    "qwen3: a backtick in another paragraph": Case(f"`\n\nA.{REAL}B.", LS, content="`\n\nA.B."),
+    "qwen3: in quotes": kept_as_text(f'It says "{QUOTED}" there.', "quoted_call"),
+    "qwen3: after a closing quote": Case(f'For "a"{REAL}B.', LS, content='For "a"B.'),
+    "qwen3: in a block quotation": kept_as_text(f"It says:\n> {QUOTED}\nSo.", "quoted_call"),
+    "qwen3: cut while in doubt": Case(
+        f"`{QUOTED}", content="`", codes="truncated_call", finish_reason="length"
+    ),
+    "qwen3: two drafts": in_reasoning(f"{QUOTED}\n{QUOTED} No.", REAL, LS, codes="quoted_call"),
+    "qwen3: a draft in a fence ends the reasoning": in_reasoning(
+        f"```\n{QUOTED}\n```", "Hi.", content="Hi.", codes="quoted_call"
+    ),
+    "qwen3: a closer in quotes": in_reasoning('Split on "</think>\\n" here.', "Hi.", content="Hi."),
+    "qwen3: a closer in code": in_reasoning("It has `<think>a</think>`.", "Hi.", content="Hi."),
+    "qwen3: a closer between two quotations": in_reasoning('Say "a"', '"a"', content='"a"'),
+    "qwen3: only a quoted closer": Case(
+        'On "</think>" Hi.',
+        reasoning='On "</think>" Hi.',
+        codes="unclosed_reasoning",
+        in_reasoning=True,
+    ),
+    "qwen3: a whole turn in the reasoning": in_reasoning(
+        "```\n<think>a", f"{QUOTED}\n```", content=f"{QUOTED}\n```", codes="quoted_call"
+    ),
+    "qwen3: after the stop token": Case(
+        f"A<|im_end|>\n{QUOTED}", content="A", codes="ignored_text"
+    ),
+    "qwen3: padding": Case(f"{REAL}<|im_end|>\n<|endoftext|><|endoftext|>", LS),
+    "qwen3: a stop token in a sentence": Case(
+        f"No <|im_end|> yet.{REAL}", LS, content="No <|im_end|> yet."
+    ),
+    "qwen3: a stop token ends open code": Case("```\na<|im_end|>", content="```\na"),
+    "qwen3: a string with bare quotes ends the turn": kept_as_text(
+        UNESCAPED, "malformed_call quoted_call"
+    ),
+    "qwen3_coder: two calls in a file": Case(write_file("qwen3_coder", TWO), file(TWO)),
+    "qwen3_coder: a file closes the call": Case(
+        write_file("qwen3_coder", CLOSES_THE_CALL), file(CLOSES_THE_CALL)
+    ),
+    "qwen3_coder: the turn ends inside the file": kept_as_text(OPEN_FILE),
+    "minimax_m2: XML": Case(write_file("minimax_m2", XML), file(XML)),
+    "glm47: a value's own tags": Case(
+        write_file("glm47", "<arg_value>a</arg_value>"), file("<arg_value>a</arg_value>")
+    ),
+    "minimax_m3: an element's own tags": Case(write_file("minimax_m3", M3_TAGS), file(M3_TAGS)),
+    "mistral: the string had not ended": kept_as_text(write_file("mistral", 'c == "}") x')),
+    "kimi_k3: the answer's end in code": Case(
+        k3('Use `‹/response›‹tools›‹call tool="status"›‹/call›‹/tools›` so.'),
+        content=k3('Use `‹/response›‹tools›‹call tool="status"›‹/call›‹/tools›` so.'),
+        codes="quoted_call",
+    ),
+    "xlam: a fenced list, then prose": kept_as_text(
+        '```json\n[{"name": "status", "arguments": {}}]\n```\nSo.', "quoted_call"
+    ),
+    "gpt_oss: after the answer's stop token": Case(
+        f"<|channel|>final<|message|>A<|return|><|start|>assistant{HARMONY}",
+        content="A",
+        codes="ignored_text",
+    ),
+    "gpt_oss: after a made-up result": Case(
+        f"{written('gpt_oss', [LS])}<|call|><|start|>functions.bash<|message|>ok<|end|>"
+        f"<|start|>assistant{HARMONY}",
+        LS,
+        codes="ignored_text",
+    ),
+}
+
+
+@each_case(CASES)
+def test_case(case, request):
+    format = request.node.callspec.id.partition(":")[0]
+    for level in LEVELS:
+        case.check(format, tools=TOOLS, in_reasoning=False, recovery=level)
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_formats_that_quote_their_own_calls(level):
+    tally = quotations.tally(TRIED_WITH_CALLS, recovery=level)
+    assert tally["wrong call"] == 0
+    assert tally["as meant"] >= 0.95 * tally.total(), tally
+
+
+@pytest.mark.parametrize("name", TRIED_WITH_CALLS)
+def test_a_quotation_is_the_same_streamed_and_as_ids(name):
+    tokens = vocabulary(name)
+    for one in some(quotations.quotations(name, seed=1), 2, seed=name):
+        options = {"tools": TOOLS, "in_reasoning": one.in_reasoning}
+        turn, events = stream(list(one.text), name, **options)
+        assert calls(turn) == calls(toolwire.parse(one.text, name, **options))
+        assert quotations.outcome(turn, one) != "wrong call"
+        assert len([event for event in events if isinstance(event, CallStart)]) <= len(one.calls)
+        ids = tokens.ids(one.text)
+        assert calls(toolwire.parse(ids, name, tokenizer=tokens.tokenizer, **options)) == calls(
+            turn
+        )
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_an_ordinary_call_streams_after_closed_code(level):
+    parser = toolwire.Parser("qwen3", tools=TOOLS, recovery=level)
+    events = parser.feed(f"See `a` and\n```\nb\n```\n{QUOTED.partition(' build')[0]}")
+    assert text_of(events, ArgumentsDelta) == '{"command": "rm -rf'
+
+
+def test_a_quotation_is_released_as_soon_as_prose_follows():
+    parser = toolwire.Parser("qwen3", tools=TOOLS)
+    assert text_of(parser.feed(f"`{QUOTED}"), ContentDelta) == "`"
+    assert text_of(parser.feed("` So"), ContentDelta) == f"{QUOTED}` So"
+
+
+def test_a_list_without_its_comma_is_not_joined():
+    text = written("qwen3_coder", [("tag", {"labels": ["a", "b"]})]).replace('", "', '" "')
+    turn = parse(text, "qwen3_coder", tools=TOOLS)
+    assert (calls(turn), codes(turn)) == ([("tag", {"labels": '["a" "b"]'})], ["type_mismatch"])

@@ -1,0 +1,223 @@
+"""Each repair gives the call that was meant, at its level and at no lower one."""
+
+import pytest
+import slips
+from extent import some
+from kinds import TRIED_WITH_CALLS
+from samples import dsml, m3
+from slips import TOOLS, written
+from support import calls, codes, parse, stream, tool
+from tables import Case, each_case, kept_as_text
+
+import toolwire
+from toolwire import CallAborted, CallEnd
+from toolwire._parsing import LEVELS, Repair
+
+SEARCH = ("search", {"query": "tea", "limit": 4})
+JSON = '{"name": "search", "arguments": {"query": "tea", "limit": 4}}'
+ARGUMENTS = '{"query": "tea", "limit": 4}'
+
+
+def slip(format, old, new, call=SEARCH):
+    text = written(format, [call])
+    assert old in text
+    return format, text.replace(old, new, 1)
+
+
+EXAMPLES = {
+    Repair.NO_OPENER: [
+        slip("qwen3_coder", "<tool_call>", ""),
+        slip("qwen3", "<tool_call>", ""),
+        slip("glm47", "<tool_call>", "Ok. "),
+        slip("mistral", "[TOOL_CALLS]", "Ok."),
+        slip("gemma4", "<|tool_call>", ""),
+        slip("lfm2", "<|tool_call_start|>", "Ok."),
+    ],
+    Repair.NO_CLOSER: [
+        slip("qwen3_coder", "tea\n</parameter>", "tea"),
+        slip("qwen3_coder", "</parameter>", ""),
+        slip("qwen3", "</tool_call>", ""),
+        slip("minimax_m3", m3("§</query>"), ""),
+    ],
+    Repair.ENVELOPE_BRACE: [slip("qwen3", "}}", "}"), slip("granite", "}}", "}")],
+    Repair.DROPPED_MARKER: [
+        slip("glm45", "<arg_value>", ""),
+        slip("kimi_k2", "<|tool_call_argument_begin|>", ""),
+        slip("kimi_k2", "<|tool_call_begin|>", ""),
+        slip("kimi_k3", '"string"<|sep|>', '"string"'),
+        slip("deepseek_v32", dsml("</Đparameter>"), "</parameter>"),
+        slip("gpt_oss", "<|channel|>", ""),
+        slip("gemma4", '<|"|>', ""),
+    ],
+    Repair.DOUBLED_MARKER: [
+        slip("qwen3_coder", "</parameter>", "</parameter>\n</parameter>"),
+        slip("qwen3_coder", "<function=search>", "<function=search>" * 2),
+        slip("qwen3_coder", "<parameter=query>", "<parameter=query>" * 2),
+        slip("glm47", "<tool_call>", "<tool_call>" * 2),
+        slip("glm47", "<arg_value>", "<arg_value>" * 2),
+        slip("kimi_k3", "tea<|close|>", "tea<|close|><|close|>"),
+        slip("minimax_m3", m3("tea§"), m3("tea§§")),
+    ],
+    Repair.STRAY_MARKER: [slip("glm47", "search", "search</arg_value>")],
+    Repair.SURPLUS_BRACKET: [slip("gpt_oss", "4}", "4}]"), slip("qwen3", "}}", "}}}")],
+    Repair.NOISE: [slip("kimi_k2", "<|tool_call_begin|>", "Go<|tool_call_begin|>")],
+    Repair.RAW_CONTROL: [],
+    Repair.WRAPPED: [slip("qwen3", ARGUMENTS, f'{{"input": {ARGUMENTS}}}')],
+    Repair.AS_STRING: [
+        slip(format, ARGUMENTS, '"{\\"query\\": \\"tea\\", \\"limit\\": 4}"')
+        for format in ("granite4", "kimi_k2", "mistral_v3")
+    ],
+    Repair.ENVELOPE: [("qwen35", f"<tool_call>\n{JSON}\n</tool_call>")],
+    Repair.LOOSE_JSON: [
+        slip("qwen3", "4}", "4,}"),
+        slip("qwen3", '"tea"', "'tea'"),
+        slip("kimi_k2", '"tea",', '"tea"'),
+        ("qwen3", f"<tool_call>{{{JSON}}}</tool_call>"),
+    ],
+    Repair.FOREIGN: [
+        ("glm47", f"<tool_call>{JSON}</tool_call>"),
+        ("qwen3", written("qwen3_coder", [SEARCH])),
+        ("qwen3", written("glm47", [SEARCH])),
+        ("kimi_k2", f"Sure:\n```json\n{JSON}\n```"),
+        ("granite", 'search(query="tea", limit=4)'),
+        ("mistral_v3", f"[{JSON}]"),
+    ],
+    Repair.EMPTY_VALUE: [],
+    Repair.INEXACT_NAME: [
+        slip("qwen3", "search", "tools.search"),
+        slip("glm47", "search", "search:0"),
+    ],
+}
+ROWS = [(repair, *example, SEARCH) for repair in Repair for example in EXAMPLES[repair]]
+ROWS += [
+    (Repair.RAW_CONTROL, *slip("qwen3", "tea", "t\ta"), ("search", {"query": "t\ta", "limit": 4})),
+    *[
+        (Repair.EMPTY_VALUE, *slip(format, "4", ""), ("search", {"query": "tea"}))
+        for format in ("qwen3_coder", "minimax_m3")
+    ],
+]
+
+
+@pytest.mark.parametrize(
+    ("repair", "format", "text", "call"), ROWS, ids=[f"{r[0].name}-{r[1]}" for r in ROWS]
+)
+def test_a_repair_is_made_from_its_level_on(repair, format, text, call):
+    for level in LEVELS:
+        turn = parse(text, format, tools=TOOLS, in_reasoning=False, recovery=level)
+        if LEVELS.index(level) >= LEVELS.index(repair.level):
+            assert (calls(turn), set(codes(turn))) == ([call], {repair.code}), level
+        else:
+            assert call not in calls(turn), level
+            assert turn.diagnostics, level
+
+
+def test_every_repair_has_an_example():
+    assert {row[0] for row in ROWS} == set(Repair)
+
+
+def refused(format, old, new, call=SEARCH, codes="malformed_call"):
+    return kept_as_text(slip(format, old, new, call)[1], codes)
+
+
+TAG = ("tag", {"labels": ["a"], "force": True})
+REFUSED = {
+    "qwen3: the arguments' own brace": refused("qwen3", "}}", ""),
+    "kimi_k2: the arguments' own brace": refused("kimi_k2", "4}", "4"),
+    "qwen3: the envelope's brace and the closer": refused("qwen3", "}\n</tool_call>", ""),
+    "glm47: the call's closer, where an argument may follow": kept_as_text(
+        "<tool_call>search<arg_key>query</arg_key><arg_value>tea</arg_value>"
+    ),
+    "qwen3_coder: an argument's head": refused("qwen3_coder", "<parameter=limit>", ""),
+    "gemma4: two places for a quote": kept_as_text(
+        '<|tool_call>call:search{query:<|"|>tea,limit:4}<tool_call|>'
+    ),
+    "glm47: a repair of an undeclared tool": kept_as_text(
+        "<tool_call>lose<arg_key>query</arg_key>tea</arg_value></tool_call>"
+    ),
+    "glm47: a repair without a required argument": kept_as_text(
+        "<tool_call>search<arg_key>limit</arg_key>4</arg_value></tool_call>"
+    ),
+    "qwen3: loose JSON that does not fit": refused("qwen3", "4}", '"4",}'),
+    "qwen3: a loose escape beside one that has two readings": refused("qwen3", "tea", r"\d\b"),
+    "qwen3: a string of half the arguments": refused("qwen3", ARGUMENTS, r'"{\"query\": "'),
+    "granite: a bare call, then prose": kept_as_text('search(query="tea")\nSo.', "unmarked_call"),
+    "granite: a bare call to no tool": kept_as_text('lose(query="tea")', ""),
+    "granite: a call in inline code": kept_as_text('Use `search(query="tea")`', ""),
+    "qwen3: a longer name": Case(
+        written("qwen3", [SEARCH]).replace("search", "search_all"),
+        ("search_all", SEARCH[1]),
+        codes="unknown_tool",
+    ),
+}
+
+
+@each_case(REFUSED)
+def test_what_no_level_repairs(case, request):
+    format = request.node.callspec.id.partition(":")[0]
+    case.check(format, tools=TOOLS, in_reasoning=False, recovery="eager")
+
+
+def test_markers_dropped_and_doubled():
+    tally = slips.tally(TRIED_WITH_CALLS)
+    assert tally["right"] >= 0.8 * tally.total(), tally
+    assert tally["altered"] <= 0.01 * tally.total(), tally
+    assert tally["silent"] == 0
+
+
+@pytest.mark.parametrize("name", TRIED_WITH_CALLS)
+def test_a_slip_is_the_same_streamed(name):
+    for n, (text, options, meant) in enumerate(some(slips.slips(name, 1, turns=1), 3, seed=name)):
+        turn = parse(text, name, recovery=LEVELS[n % 3], **options)
+        assert slips.outcome(turn, meant) != "silent"
+
+
+@pytest.mark.parametrize(
+    ("example", "endings"),
+    [
+        (EXAMPLES[Repair.AS_STRING][0], [CallEnd(0)]),
+        (slip("glm47", "<arg_value>4", "4"), [CallAborted(0), CallEnd(1)]),
+        (slip("glm47", "<arg_value>tea", "tea"), [CallEnd(0)]),
+    ],
+)
+def test_a_repaired_call_goes_on_if_what_was_sent_still_holds(example, endings):
+    format, text = example
+    turn, events = stream(list(text), format, tools=TOOLS, in_reasoning=False)
+    assert calls(turn) == [SEARCH]
+    assert [event for event in events if isinstance(event, CallEnd | CallAborted)] == endings
+
+
+def test_a_refusal_says_what_was_expected_and_what_was_found():
+    format, text = slip("qwen3_coder", "<parameter=query>", "query:")
+    (fault,) = toolwire.parse(text, format, tools=TOOLS).diagnostics
+    assert fault.message.startswith("'search' was not called: expected '<parameter=KEY>")
+    assert "found 'query:\\ntea" in fault.message
+
+
+def test_a_repair_points_at_its_place():
+    format, text = slip("glm47", "<arg_key>limit", "limit")
+    (repair,) = toolwire.parse(text, format, tools=TOOLS, in_reasoning=False).diagnostics
+    assert (repair.start, repair.end) == (text.index("limit"),) * 2
+
+
+def test_a_format_of_ones_own_gets_every_repair():
+    body = toolwire.Params("<k>$key</k><v>$value</v>")
+    own = toolwire.Format(name="own", calls=toolwire.Calls(call="<do>$name$body</do>", body=body))
+    turn = parse("<do>f<k>a<v>1</v></do>", own, tools=[tool("f", a="integer")])
+    assert (calls(turn), codes(turn)) == ([("f", {"a": 1})], ["missing_marker"])
+
+
+def test_an_unknown_level_is_refused():
+    with pytest.raises(toolwire.ToolwireError, match='"none", "safe" or "eager", not \'all\''):
+        toolwire.Parser("qwen3", recovery="all")
+
+
+def test_an_id_after_the_arguments_is_kept():
+    body = toolwire.Envelope('{"name": $name, "arguments": $json, "id": $id}')
+    own = toolwire.Format(name="own", calls=toolwire.Calls(call="<c>$body</c>", body=body))
+    turn, _ = stream(list(f'<c>{JSON[:-1]}, "id": "abc"}}</c>'), own)
+    assert [(call.id, call.arguments) for call in turn.tool_calls] == [("abc", ARGUMENTS)]
+
+
+def test_a_channel_can_be_opened_again():
+    turn = parse("<|channel>thought\nA\n<channel|>B<|channel>thought\nC\n<channel|>D", "gemma4")
+    assert (turn.reasoning, turn.content, codes(turn)) == ("AC", "BD", [])
