@@ -26,6 +26,7 @@ from ._core.events import (
     Diagnostic,
     Event,
     ReasoningDelta,
+    Span,
     ToolCall,
     Turn,
 )
@@ -87,6 +88,7 @@ __all__ = [
     "ReasoningTracker",
     "RenderError",
     "ResponsesStream",
+    "Span",
     "Struct",
     "TokenizerError",
     "ToolCall",

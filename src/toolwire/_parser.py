@@ -10,9 +10,11 @@ from ._core.tools import read_tools
 from ._parsing import (
     FINISHED,
     MAX_PASSED,
+    NO_QUICK_LANES,
     Decoder,
     Policy,
     Recovery,
+    SpanParser,
     TurnParser,
     recovery_level,
     start_of,
@@ -34,6 +36,7 @@ class Parser:
         validate: Report arguments that do not satisfy their tool's schema.
         recovery: Which damaged calls are repaired: `"none"`, those that have only one reading
             (`"safe"`), or also loose ones that fit a declared tool (`"eager"`).
+        spans: Record in `turn.spans` what each part of the text, and each id, was.
     """
 
     __slots__ = ("_decoder", "_machine", "_parser")
@@ -50,19 +53,20 @@ class Parser:
         drop_unknown_tools: bool = False,
         validate: bool = False,
         recovery: Recovery = "safe",
+        spans: bool = False,
     ) -> None:
         format = get_format(format)
         if tools is None and (drop_unknown_tools or validate):
             tools = ()
         self._decoder = None if tokenizer is None else Decoder(format, tokenizer)
-        self._parser = TurnParser(
+        self._parser = (SpanParser if spans else TurnParser)(
             format,
             start_of(format, prompt, in_reasoning, tokenizer),
             None if tools is None else read_tools(tools),
             Policy(stream_arguments, drop_unknown_tools, validate, recovery_level(recovery)),
             decoder=self._decoder,
         )
-        self._machine = self._parser.machine
+        self._machine = NO_QUICK_LANES if spans else self._parser.machine
 
     def feed(self, delta: str | Sequence[int]) -> list[Event]:
         """Read the next text or token ids, and return the events that they decide."""
@@ -95,23 +99,23 @@ class Parser:
     def _feed_other(self, delta: str | Sequence[int]) -> list[Event]:
         if isinstance(delta, str):
             return self._parser.feed(str.__str__(delta))  # a plain string, even from a subclass
-        self._decoder_for(delta)
-        return self._parser.feed_ids(delta)
+        return self._parser.feed_ids(self._checked(delta))
 
-    def _decoder_for(self, ids: Sequence[int]) -> Decoder:
+    def _checked(self, ids: Sequence[int]) -> Sequence[int]:
         if self._parser.turn is not None:
             raise ToolwireError(FINISHED)
         if isinstance(ids, bytes | bytearray) or not isinstance(ids, Iterable):
             raise TypeError(f"expected text or a list of token ids, not {type(ids).__name__}")
         if self._decoder is None:
             raise TokenizerError("reading token ids needs tokenizer=")
-        return self._decoder
+        return ids
 
     def _finish(self, last: str | Sequence[int], finish_reason: str) -> list[Event]:
         if finish_reason not in ("stop", "length", "tool_calls"):
             raise ToolwireError(f'finish_reason must be "stop" or "length", not {finish_reason!r}')
-        text = str.__str__(last) if isinstance(last, str) else self._decoder_for(last).text(last)
-        return self._parser.finish("length" if finish_reason == "length" else "stop", text)
+        parser = self._parser
+        text = str.__str__(last) if isinstance(last, str) else parser.decode(self._checked(last))
+        return parser.finish("length" if finish_reason == "length" else "stop", text)
 
 
 def parse(
@@ -126,6 +130,7 @@ def parse(
     drop_unknown_tools: bool = False,
     validate: bool = False,
     recovery: Recovery = "safe",
+    spans: bool = False,
 ) -> Turn:
     """Read a whole assistant turn, as text or as token ids. The options are those of `Parser`."""
     parser = Parser(
@@ -138,6 +143,7 @@ def parse(
         drop_unknown_tools=drop_unknown_tools,
         validate=validate,
         recovery=recovery,
+        spans=spans,
     )
     parser._finish(text, finish_reason)
     return parser.turn

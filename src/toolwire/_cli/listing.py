@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import click
 from rich.cells import cell_len
 
-from .._parsing import Span
+from .._core.events import Span
 
 _STYLES: dict[str, dict[str, Any]] = {
     "reasoning": {"fg": "magenta"},
@@ -65,7 +65,7 @@ class Listing:
 
     def __init__(self, text: str, spans: list[Span], *, width: int, colour: bool) -> None:
         self._text, self._colour = text, colour
-        self._roles = [role for role, start, end in spans for _ in range(start, end)]
+        self._roles = [span.role for span in spans for _ in range(span.start, span.end)]
         self._digits = len(str(text.count("\n") + 1))
         self._rows = list(_rows(text, max(width - self._digits - 3, 20)))
 

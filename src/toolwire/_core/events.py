@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from .blocks import text_block, thinking_block, tool_use_block
 from .items import function_call_item, message_item, reasoning_item
@@ -107,22 +107,40 @@ class ToolCall:
     arguments: str
 
 
+Role: TypeAlias = Literal["framing", "reasoning", "content", "name", "key", "value"]
+
+
+class Span(NamedTuple):
+    """What `raw_text[start:end]` was to the parser."""
+
+    role: Role
+    start: int
+    end: int
+    call: int | None = None
+    """The index in `tool_calls` of the call that it is part of."""
+    tokens: range | None = None
+    """The positions of the ids that hold any of it. One id may hold parts of several spans."""
+
+
 Kind: TypeAlias = Literal["reasoning", "content", "call"]
 Order: TypeAlias = list[tuple[Kind, int]]
 """What the model wrote, in runs of so many characters or calls."""
 
 
-class _Ordered:
-    """Gives a turn a slot that is no field, so that it stays out of `repr`, `==` and `asdict`."""
+class _Extras:
+    """Gives a turn slots that are no fields, so that they stay out of `repr`, `==` and `asdict`."""
 
-    __slots__ = ("_order",)
+    __slots__ = ("_order", "_spans")
 
     _order: Order
     """Unset in a turn that no parser made."""
 
+    _spans: list[Span]
+    """Unset unless they were asked for."""
+
 
 @dataclass(slots=True)
-class Turn(_Ordered):
+class Turn(_Extras):
     """One assistant turn. `reasoning` and `content` are None when empty."""
 
     reasoning: str | None = None
@@ -130,6 +148,11 @@ class Turn(_Ordered):
     tool_calls: list[ToolCall] = field(default_factory=list)
     finish_reason: Literal["stop", "tool_calls", "length"] = "stop"
     diagnostics: list[Diagnostic] = field(default_factory=list)
+
+    @property
+    def spans(self) -> list[Span] | None:
+        """The whole raw text in order, by role. None unless it was parsed with `spans=True`."""
+        return getattr(self, "_spans", None)
 
     def to_openai(self, *, reasoning_field: str = "reasoning_content") -> dict[str, Any]:
         """The turn as an OpenAI assistant message."""

@@ -5,13 +5,14 @@ from .prompt import has_turns, last_turn, start_of, start_of_options, start_show
 from .read.reader import Start
 from .repairs import LEVELS, Recovery, Repair, recovery_level
 from .scan.machine import MAX_PASSED
-from .scan.roles import ROLES, Span
+from .scan.roles import ROLES
+from .spans import NO_QUICK_LANES, SpanParser
 from .tokens.decoder import Decoder
 from .tokens.offsets import TokenOffsets
 from .turn import FINISHED, TurnParser
 
 __all__ = [
-    "FINISHED", "LEVELS", "MAX_PASSED", "ROLES", "Decoder", "Policy", "Recovery", "Repair", "Span",
-    "Start", "TokenOffsets", "TurnParser", "has_turns", "last_turn", "recovery_level", "start_of",
-    "start_of_options", "start_shown",
+    "FINISHED", "LEVELS", "MAX_PASSED", "NO_QUICK_LANES", "ROLES", "Decoder", "Policy", "Recovery",
+    "Repair", "SpanParser", "Start", "TokenOffsets", "TurnParser", "has_turns", "last_turn",
+    "recovery_level", "start_of", "start_of_options", "start_shown",
 ]  # fmt: skip

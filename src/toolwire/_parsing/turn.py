@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from .._core.description import Format
 from .._core.errors import ToolwireError
-from .._core.events import CallStart, Event, Turn
+from .._core.events import CallStart, Event, Span, Turn
 from .._core.schema import Schema
 from .compile.messages import MessagePlan
 from .compile.regions import RegionPlan
@@ -16,7 +16,7 @@ from .read.messages import MessageReader
 from .read.reader import Doubt, Start
 from .read.regions import RegionReader
 from .scan.machine import MAX_PASSED, Machine
-from .scan.roles import Roles, Span
+from .scan.roles import Roles
 from .scan.sinks import NOWHERE
 from .tokens.decoder import Decoder
 
@@ -77,11 +77,15 @@ class TurnParser:
         self.machine.push(text)
         return self._output.take_events()
 
+    def decode(self, ids: Sequence[int]) -> str:
+        assert self._decoder is not None
+        return self._decoder.text(ids)
+
     def feed_ids(self, ids: Sequence[int]) -> list[Event]:
         decoder = self._decoder
         assert decoder is not None
         events = self.feed(decoder.text(ids))
-        return _unmasked(events, decoder) if decoder.masked else events
+        return unmasked(events, decoder) if decoder.masked else events
 
     def finish(self, ending: Ending, last: str = "") -> list[Event]:
         """End the turn, after the `last` text."""
@@ -103,7 +107,7 @@ class TurnParser:
             for call in output.calls:
                 texts = call.id, call.name, call.arguments
                 call.id, call.name, call.arguments = map(decoder.unmask, texts)
-            _unmasked(events, decoder)
+            unmasked(events, decoder)
         self.turn = Turn(
             reasoning or None,
             content or None,
@@ -190,7 +194,7 @@ class TurnParser:
         return content[:length] + blank, boundary + raw
 
 
-def _unmasked(events: list[Event], decoder: Decoder) -> list[Event]:
+def unmasked(events: list[Event], decoder: Decoder) -> list[Event]:
     for event in events:
         if isinstance(event, CallStart):
             event.id, event.name = decoder.unmask(event.id), decoder.unmask(event.name)

@@ -50,9 +50,9 @@ class Call:
 
     __slots__ = (
         "_id", "_index", "_is_guessed", "_is_held", "_machine", "_members", "_output", "_sent",
-        "_start", "_wrapper", "bare_words", "body_start", "complete", "event", "is_in_doubt",
-        "is_suspect", "json", "keys", "last_heads", "loose_ends", "name", "shape", "style",
-        "unchecked",
+        "_start", "_wrapper", "bare_words", "body_start", "complete", "event", "extent",
+        "is_in_doubt", "is_suspect", "json", "keys", "last_heads", "loose_ends", "name", "shape",
+        "style", "unchecked",
     )  # fmt: skip
 
     is_ready, escapes = True, False
@@ -193,6 +193,8 @@ class Call:
     def seal(self) -> None:
         """The call has been read to its end. Raises if its arguments will not do."""
         self.json = self._arguments()
+        if self._machine.roles is not None:
+            self.extent = self._start, self._machine.offset
         required = self.shape.required if self.is_suspect else None
         if required and (missing := required - exact_json.load(self.json).keys()):
             raise BrokenCallError(f"the argument {min(missing)!r}", found="damaged markup")
@@ -228,6 +230,8 @@ class Call:
         elif output.policy.validate:
             self._validate()
         output.add_call(ToolCall(self._id, self.name, arguments))
+        if self._machine.roles is not None:
+            self._machine.roles.calls.append((output.calls[-1], *self.extent))
         if self._index is None:
             output.events.append(CallEnd(self._announce(arguments)))
         else:

@@ -1,5 +1,7 @@
 """What becomes of a call that broke: it is repaired, kept as text, or dropped as cut."""
 
+from bisect import bisect_left
+
 from ..bodies.call import BrokenCallError, Call, NoCallError
 from ..compile.calls import SectionPlan
 from ..scan.edges import MATCH
@@ -113,12 +115,18 @@ class BrokenCallReader(TurnReader):
         if roles is None:
             return
         roles.forget(start)
+        ends = [(0, start)]
         for span in reading.spans:
             piece = reading.text[span.start : span.end]
             reach = len(piece) + 8 if span.role == "framing" else reading.end
             if (at := raw.find(piece, position, min(position + reach, reading.end))) >= 0:
                 position = at + len(piece)
                 roles.mark(span.role, start + at, start + position)
+                ends.append((span.end, start + position))
+        for call in reading.calls:
+            end = ends[bisect_left(ends, (call.extent[1] + 1, 0)) - 1][1]
+            call.extent = start, self.machine.offset if call is reading.calls[-1] else end
+            start = end
 
     def _give_up(
         self, fault: BrokenCallError, section: SectionPlan, start: int, delivered: bool

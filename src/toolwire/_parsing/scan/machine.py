@@ -132,6 +132,7 @@ class Machine:
         """How often much text was read again in vain. Readers keep this within a bound."""
         self.is_pinned = False
         """Whether the recording must go on as it is."""
+        self._state: State = _FINISHED
         self._tape: Rope | None = None
         self._mark = self._taped = _NOT_RECORDING
 

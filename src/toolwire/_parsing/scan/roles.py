@@ -1,9 +1,10 @@
 """What each character of an output was to the parser. It is recorded only on request."""
 
 import re
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import Literal, TypeAlias, get_args
 
-Role: TypeAlias = Literal["framing", "reasoning", "content", "name", "key", "value"]
+from ..._core.events import Role, Span, ToolCall
+
 ROLES: tuple[Role, ...] = get_args(Role)
 
 Mark: TypeAlias = Role | Literal["json"]
@@ -15,17 +16,13 @@ _CODES = {mark: bytes([n]) for n, mark in enumerate((*ROLES, "json"))}
 _JSON_TOKEN = re.compile(r'"((?:[^"\\]++|\\.?)*+)"?(\s*+:)?|([^\s,:{}\[\]"]+)', re.DOTALL)
 
 
-class Span(NamedTuple):
-    role: Role
-    start: int
-    end: int
-
-
 class Roles:
     """A byte for each character. What is never marked is framing."""
 
     def __init__(self) -> None:
         self._marks = bytearray()
+        self.calls: list[tuple[ToolCall, int, int]] = []
+        """Where each call lies, even one that was only delivered on trial."""
 
     def mark(self, mark: Mark, start: int, end: int) -> None:
         self._marks += bytes(max(start - len(self._marks), 0))

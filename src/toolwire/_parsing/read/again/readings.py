@@ -9,14 +9,14 @@ from heapq import nsmallest
 from typing import NamedTuple
 
 from ...._core import exact_json
-from ...._core.events import Diagnostic
+from ...._core.events import Diagnostic, Span
 from ...bodies.call import BrokenCallError, Call
 from ...compile.calls import CallPlan, InSection
 from ...output import Output
 from ...repairs import Repair
 from ...scan.edges import MATCH
 from ...scan.machine import Machine, Reader
-from ...scan.roles import Roles, Span
+from ...scan.roles import Roles
 from ...scan.sinks import NOWHERE
 from ..calls import read_call
 from . import edits, foreign

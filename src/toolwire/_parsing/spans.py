@@ -1,0 +1,113 @@
+"""A parser that keeps the raw text, to give its turn spans by character, call and token."""
+
+from collections.abc import Iterator, Sequence
+
+from .._core.description import Format
+from .._core.events import Event, Span, ToolCall
+from .._core.schema import Schema
+from .._core.template import around, each, fill, holes
+from .output import Policy
+from .read.reader import Start
+from .scan.machine import Machine
+from .scan.sinks import NOWHERE
+from .tokens.decoder import Decoder
+from .tokens.offsets import TokenOffsets
+from .turn import Ending, TurnParser, unmasked
+
+NO_QUICK_LANES = Machine(NOWHERE)
+"""A machine that has not started leaves every piece for `push`."""
+
+_MAX_BLANK = 64
+
+
+class SpanParser(TurnParser):
+    """All text must come through its methods, and none by the quick lanes of its machine."""
+
+    __slots__ = ("_decoded", "_pieces", "_tokens")
+
+    def __init__(
+        self,
+        format: Format,
+        start: Start,
+        tools: dict[str, Schema] | None,
+        policy: Policy,
+        *,
+        decoder: Decoder | None,
+    ) -> None:
+        super().__init__(format, start, tools, policy, decoder=decoder, keeps_roles=True)
+        self._tokens = decoder and TokenOffsets(decoder)
+        self._pieces: list[str] = []
+        self._decoded = 0
+        """How much of the text came as ids."""
+
+    def push(self, text: str) -> list[Event]:
+        events = super().push(text)
+        self._pieces.append(text)
+        return events
+
+    def feed(self, text: str) -> list[Event]:
+        return self.push(text)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        assert self._tokens is not None
+        text = self._tokens.text(ids)
+        self._decoded += len(text)
+        return text
+
+    def feed_ids(self, ids: Sequence[int]) -> list[Event]:
+        assert self._decoder is not None
+        return unmasked(self.push(self.decode(ids)), self._decoder)
+
+    def finish(self, ending: Ending, last: str = "") -> list[Event]:
+        decoder = self._decoder
+        rest = decoder.flush() if decoder else ""
+        events = super().finish(ending, last + rest)
+        text = "".join([*self._pieces, last, rest])
+        text = decoder.unmask(text) if decoder else text
+        spans = list(self._by_call(self.spans(text), text))
+        if self._tokens and self._decoded + len(rest) == len(text):
+            covering = self._tokens.covering
+            # The last span also takes any last ids that have no text.
+            spans = [
+                Span(role, start, end, call, covering(start, end if end < len(text) else None))
+                for role, start, end, call, _ in spans
+            ]
+        assert self.turn is not None
+        self.turn._spans, self._pieces = spans, []  # type: ignore[misc]  # the slot is inherited
+        return events
+
+    def _by_call(self, spans: list[Span], text: str) -> Iterator[Span]:
+        """The spans, cut where each call of the turn begins and ends."""
+        assert self.machine.roles is not None
+        extents = {id(call): (start, end) for call, start, end in self.machine.roles.calls}
+        stretches: list[tuple[int, int | None]] = []
+        for index, delivered in enumerate(self._output.calls):
+            start, end = _with_section(self._plan.format, text, delivered, *extents[id(delivered)])
+            stretches += (start, None), (end, index)
+        ahead = iter(stretches)
+        limit, call = 0, None
+        for role, start, end, _, _ in spans:
+            position = start
+            while position < end:
+                while limit <= position:
+                    limit, call = next(ahead, (len(text), None))
+                yield Span(role, position, min(end, limit), call)
+                position = min(end, limit)
+
+
+def _with_section(
+    format: Format, text: str, call: ToolCall, start: int, end: int
+) -> tuple[int, int]:
+    """A section that holds only one call, as `<tool_call>` does, is part of that call."""
+    for section in (section for style in each(format.calls) for section in each(style.section)):
+        if set(holes(section)) - {"name"} != {"call"}:
+            continue
+        opener, closer = (fill(side, name=call.name).strip() for side in around(section, "call"))
+        before = text[max(start - len(opener) - _MAX_BLANK, 0) : start]
+        if before.rstrip().endswith(opener):
+            start -= len(before) - before.rindex(opener)
+            after = text[end : end + len(closer) + _MAX_BLANK]
+            if after.lstrip().startswith(closer):
+                end += after.index(closer) + len(closer)
+            break
+    return start, end
