@@ -76,7 +76,7 @@ class Parser:
             return self._feed_other(delta)
         # `TurnParser.feed`, written out: one more call would add a fifth to the cost of a token.
         machine = self._machine
-        if not machine.text and machine.is_plain(delta) and delta:
+        if machine.is_plain(delta) and delta:
             passed = machine.passed
             passed.append(delta)
             if len(passed) > MAX_PASSED:

@@ -218,7 +218,7 @@ def assert_refused(detail):
             choose()
 
 
-@pytest.mark.parametrize("version", ["0.5.18", "0.5.24", "0.6.0", "1.1.0"])
+@pytest.mark.parametrize("version", ["0.5.17", "0.5.24", "0.6.0", "1.1.0"])
 def test_an_unknown_version_is_refused_unless_overridden(monkeypatch, register, version):
     monkeypatch.setattr(sglang, "__version__", version)
     register()
@@ -228,7 +228,7 @@ def test_an_unknown_version_is_refused_unless_overridden(monkeypatch, register, 
     assert calls_parser("dots").has_tool_call(SAMPLES["dots"])
 
 
-@pytest.mark.parametrize("version", ["0.5.23", "0.5.23.post1", "1.0.7"])
+@pytest.mark.parametrize("version", ["0.5.18", "0.5.23.post1", "1.0.7"])
 def test_a_known_version_is_taken(monkeypatch, register, version):
     monkeypatch.setattr(sglang, "__version__", version)
     register()

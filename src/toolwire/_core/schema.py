@@ -91,7 +91,9 @@ class Shape:
         if key in self._children:
             return self._children[key]
         if schema and _COMBINERS.isdisjoint(schema):  # most arguments are plain scalars
-            member = _member(schema, key)
+            properties = schema.get("properties")
+            member = properties.get(key) if type(properties) is dict else None
+            member = member if type(member) is dict else _member(schema, key)
             kind = member.get("type") if member and _REFINERS.isdisjoint(member) else None
             if type(kind) is str and kind in _SCALARS:
                 return self._children.setdefault(key, _SCALARS[kind])

@@ -34,7 +34,7 @@ class Engine(NamedTuple):
 
 ENGINES = {
     "vllm": Engine("vllm", "vLLM", (("0.34", "0.36"),)),
-    "sglang": Engine("sglang", "SGLang", (("0.5.23", "0.5.23"), ("1.0", "1.0"))),
+    "sglang": Engine("sglang", "SGLang", (("0.5.18", "0.5.23"), ("1.0", "1.0"))),
     "trtllm": Engine("tensorrt_llm", "TensorRT-LLM", (("1.3", "1.3"),)),
 }
 

@@ -61,7 +61,7 @@ class TurnParser:
 
     def feed(self, text: str) -> list[Event]:
         machine = self.machine
-        if not machine.text and machine.is_plain(text) and text:
+        if machine.is_plain(text) and text:
             passed = machine.passed
             passed.append(text)
             if len(passed) > MAX_PASSED:

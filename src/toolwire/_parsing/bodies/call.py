@@ -1,6 +1,5 @@
 """One call, from its head to its confirmation. Its JSON is written forward only."""
 
-import os
 import re
 from collections.abc import Callable
 
@@ -16,13 +15,13 @@ from ..scan.deltas import arguments_deltas
 from ..scan.machine import Machine
 from ..scan.roles import Mark
 from ..scan.rope import Rope
+from .ids import new_id
 
 WRAPPER_KEYS = ("arguments", "input")
 """Undeclared keys under which models put all of a call's arguments."""
 
 _NAMESPACE_END = re.compile(r"[.:/]|__")
 _AFTER_A_NAME = re.compile(r"(?:json|:\d+|\(\)|[\s<].*)\Z", re.DOTALL)
-_ALPHANUMERIC = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 
 class BrokenCallError(Exception):
@@ -117,7 +116,7 @@ class Call:
             raise BrokenCallError(expected, "limit_exceeded", found="a longer one")
         if name not in (self._output.tools or ()):
             name = self._undeclared(name)
-        self.name, self._id = name, id or _new_id(self.style.id_length)
+        self.name, self._id = name, id or new_id(self.style.id_length)
         self.shape = self._output.shape(name)
         if self._output.policy.stream_arguments and not (self._is_held or self._is_dropped()):
             # The brace goes at once: some clients would run a call whose arguments are empty.
@@ -284,9 +283,3 @@ class Call:
             return arguments
         self.repair(Repair.WRAPPED, f"all the arguments inside an undeclared {key!r}")
         return exact_json.dump(inner)
-
-
-def _new_id(length: int) -> str:
-    if not length:
-        return f"call_{os.urandom(12).hex()}"
-    return "".join([_ALPHANUMERIC[byte % len(_ALPHANUMERIC)] for byte in os.urandom(length)])

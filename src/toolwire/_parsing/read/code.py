@@ -8,6 +8,13 @@ _MARK = re.compile(r"(`{3,}|~{3,})([ \t]*\w)?|`+|\n[ \t]*\n")
 _OPEN_QUOTATION = re.compile(r"""(?:(?:^|[\s(\[=:,])["']|[“‘]|(?:^|\n)> ?)\Z""")
 
 
+def leaves_nothing_open(text: str) -> bool:
+    """A quick look that clears nearly all prose. If it does not, `Code` decides."""
+    if "~" in text or text[-1:] in "'“‘> \"" or text.count('"', text.rfind("\n") + 1) % 2:
+        return not text
+    return "`" not in text or not ("``" in text or text.count("`", text.rfind("\n\n") + 1) % 2)
+
+
 class Code:
     """Follows the reasoning or the content. In doubt, it takes code to be open."""
 

@@ -11,7 +11,7 @@ from ..scan.edges import END, Kind
 from ..scan.machine import Machine, Reader
 from ..scan.sinks import Collector, Prose
 from .attempts import find_attempt
-from .code import Code
+from .code import Code, leaves_nothing_open
 
 
 class Start(Enum):
@@ -80,6 +80,9 @@ class TurnReader:
         return self._code
 
     def _is_mention(self) -> bool:
+        rope = self._prose.rope
+        if self._code is None and rope.length() < 1024 and leaves_nothing_open(rope.tail):
+            return False
         code = self._code_in_prose()
         return code.is_open() or code.is_after_quote()
 

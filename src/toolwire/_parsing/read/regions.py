@@ -22,6 +22,7 @@ from ..scan.sinks import NOWHERE
 from ..scan.states import Expect, Until, maybe
 from .blocks import BlockReader
 from .calls import name_in_head
+from .code import leaves_nothing_open
 from .cuts import last_markers
 from .reader import Doubt, Start
 
@@ -56,12 +57,14 @@ class RegionReader(BlockReader):
         self._finish_turn()
 
     def _read_reasoning(self, state: Until) -> Reader[None]:
-        machine = self.machine
+        machine, rope = self.machine, self._output.reasoning.rope
         while self.in_reasoning:
             machine.sink = self._output.reasoning
             found = yield state
             self.reasoning_end = self._end_of_text(found)
             match found:
+                case ReasoningCloser() if self._code is None and leaves_nothing_open(rope.text()):
+                    yield from self._close_reasoning(found.trail)
                 case ReasoningCloser():
                     yield from self._read_closer(found.trail)
                 case _ if found is END:
@@ -136,20 +139,25 @@ class RegionReader(BlockReader):
             yield plan.answer
         if plan.unmarked is not None and output.tools != {} and not self.doubt:
             yield from self._read_unmarked(plan.unmarked)
-        state, rope = plan.content, output.content.rope
+        state, content = plan.content, output.content
         if output.policy.recovery == "eager" and output.tools and plan.sections:
             start, state = plan.eager
-            if not rope.tail and (yield start) is InProse.LOOKS_LIKE_A_CALL:
+            if not content.rope.tail and (yield start) is InProse.LOOKS_LIKE_A_CALL:
                 yield from self._read_foreign_call()
+        is_clear = True  # as far as the content has been looked at
         while True:
-            length, machine.sink = rope.length(), output.content
+            machine.sink, length = content, content.rope.length()
             while (found := (yield state)) is _MENTION:
                 self._keep_opener()
-            attempt = self._find_attempt(length, self._end_of_text(found))
-            if isinstance(found, SectionStart) and not found.section.is_fenced:
+            attempt = None
+            if content.is_ready:
+                attempt, is_clear = self._find_attempt(length, self._end_of_text(found)), False
+            if type(found) is SectionStart and not found.section.is_fenced:
                 if attempt:
                     self._report_unmarked(*attempt)
-                yield from (self._confirm if self._is_in_doubt() else self._read_block)(found)
+                is_clear = not self.doubt and (is_clear or not self._is_mention())
+                is_real = is_clear or self._is_confirmed()
+                yield from self._read_block(found) if is_real else self._confirm(found)
                 continue
             count = len(output.diagnostics)
             is_over = found is END or (yield from self._read_marker(found))
@@ -163,9 +171,8 @@ class RegionReader(BlockReader):
         match found:
             case SectionStart() | ShortCall() | BareCall() if self._begins_calls(found):
                 is_fenced = found.section.is_fenced and not self._is_confirmed()
-                yield from (
-                    self._confirm if is_fenced or self._is_in_doubt() else self._read_block
-                )(found)
+                is_in_doubt = is_fenced or self._is_in_doubt()
+                yield from self._confirm(found) if is_in_doubt else self._read_block(found)
             case UnmarkedCall():
                 yield from self._read_call_without_marker(found)
             case InProse.END_OF_ANSWER | InProse.FRAMING:

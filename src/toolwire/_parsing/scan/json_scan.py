@@ -66,7 +66,9 @@ class JsonScan:
             if pos == end:
                 break
             char = text[pos]
-            if char == '"' or not self._in_string:
+            if char == '"' and self._depth:
+                self._in_string, pos = not self._in_string, pos + 1
+            elif char == '"' or not self._in_string:
                 found = self._follow(char)
                 pos += found is None
             elif char != "\\" and self._repairs:

@@ -79,33 +79,14 @@ _FINISHED = _Finished()
 class Machine:
     """Runs a reader over text that arrives in pieces.
 
-    A piece takes the cheapest of three lanes. If nothing is held and it `is_plain`, it is an event
-    as it stands. Else `skim` passes or holds it. Only one that completes an edge needs `push`.
+    A piece takes the cheapest of three lanes. If it `is_plain`, which needs nothing held, it is
+    an event as it stands. Else `skim` passes or holds it. One that completes an edge needs `push`.
     """
 
     __slots__ = (
-        "_mark",
-        "_reader",
-        "_state",
-        "_tape",
-        "_taped",
-        "base",
-        "cut",
-        "edge",
-        "end",
-        "event",
-        "is_pinned",
-        "is_plain",
-        "match",
-        "matched_from",
-        "passed",
-        "pos",
-        "roles",
-        "second_readings",
-        "sink",
-        "text",
-        "unclosed",
-        "unended",
+        "_is_plain_unheld", "_mark", "_reader", "_state", "_tape", "_taped", "base", "cut", "edge",
+        "end", "event", "is_pinned", "is_plain", "match", "matched_from", "passed", "pos", "roles",
+        "second_readings", "sink", "text", "unclosed", "unended",
     )  # fmt: skip
 
     event: Callable[[str], Event]
@@ -121,7 +102,7 @@ class Machine:
         """Whether `text` ends in the sentinel."""
         self.cut = False
         """Whether a reader has met the place where the length limit cut the output."""
-        self.is_plain = NEVER
+        self.is_plain = self._is_plain_unheld = NEVER
         self.passed: list[str] = []
         """Text that went round the reader and the sink, and is not yet accounted for."""
         self.edge, self.match, self.matched_from = _NO_EDGE, _NO_MATCH, 0
@@ -147,14 +128,16 @@ class Machine:
         if length == -1:
             length = state.passable(text)
         if length == 0:
-            self.text = text
+            self.text, self.is_plain = text, NEVER
             return []
         sink, passed = self.sink, self.passed
         if length is None or not sink.is_ready:
             return None
-        event, self.text = sink.event, ""
+        event = sink.event
         if length < len(text):
-            text, self.text = text[:length], text[length:]
+            text, self.text, self.is_plain = text[:length], text[length:], NEVER
+        elif self.text:
+            self.text, self.is_plain = "", self._is_plain_unheld
         passed.append(text)
         if len(passed) > MAX_PASSED:
             self.settle()
@@ -178,9 +161,10 @@ class Machine:
         self.text, self.pos, self.match = self.text[pos:-1], 0, _NO_MATCH
         event = self.sink.event if self.sink.is_ready else None
         if event is None:
-            self.is_plain = NEVER
+            self.is_plain = self._is_plain_unheld = NEVER
         else:
-            self.is_plain, self.event = state.is_plain, event
+            self._is_plain_unheld, self.event = state.is_plain, event
+            self.is_plain = NEVER if self.text else state.is_plain
 
     def finish(self, delta: str, *, cut: bool) -> None:
         """Read the last text. Cut text is read as if more might come, up to the first doubt."""

@@ -60,15 +60,15 @@ class Expect(_Edges):
         return match and self._remember(text, 0 if match.end() > len(text) else None)
 
     def scan(self, machine: Machine) -> Kind | None:
-        regex = self._regexes[machine.unended] or self._compile(machine.unended)
-        match = regex.match(machine.text, machine.pos)
+        unended, pos = machine.unended, machine.pos
+        match = (self._regexes[unended] or self._compile(unended)).match(machine.text, pos)
         if match is None:
             return OTHER
-        if match.end() > machine.end:
+        if unended and match.end() > machine.end:
             return None
         group = match.lastindex or 0
         edge = machine.edge = self._by_group[group]
-        machine.match, machine.matched_from = match, machine.pos
+        machine.match, machine.matched_from = match, pos
         machine.pos = match.end(group)
         if machine.roles is not None:
             machine.mark_holes()

@@ -66,10 +66,21 @@ def stray_markers(broken: Broken) -> Iterator[Edit]:
 
 
 def dropped_markers(broken: Broken) -> Iterator[Edit]:
+    return _dropped(broken, is_word=False)
+
+
+def dropped_words(broken: Broken) -> Iterator[Edit]:
+    """Parts of markers, such as the `call:` of `<|tool_call>call:`."""
+    return _dropped(broken, is_word=True)
+
+
+def _dropped(broken: Broken, *, is_word: bool) -> Iterator[Edit]:
     """Each piece of the templates, wherever one of its neighbours stands without it."""
     text, end = broken.text, len(broken.text.rstrip())
     names = "|".join(map(re.escape, sorted(broken.names, key=len, reverse=True))) or r"[\w.-]+"
     for piece, before, after in broken.section.pieces.neighbours:
+        if is_word != (len(piece) < 3 or piece[0].isalpha()):
+            continue
         places = {len(text) - len(text.lstrip())}
         for neighbour, gap in before:
             regex = rf"(?:{names})(?::\d+)?" if neighbour == "$name" else re.escape(neighbour)

@@ -29,14 +29,15 @@ _ROUNDS: tuple[dict[Repair, Callable[[Broken], Iterable[Edit]]], ...] = (
         Repair.STRAY_MARKER: edits.stray_markers,
         Repair.DROPPED_MARKER: edits.dropped_markers,
     },
+    {Repair.DROPPED_MARKER: edits.dropped_words},
     {Repair.ENVELOPE: foreign.envelope},
     {Repair.LOOSE_JSON: edits.loose_json},
     {Repair.FOREIGN: foreign.any_call},
 )
 """The repairs of a round compete. A later round is tried only if the earlier ones find nothing."""
 
-_MAX_EDITS = 48
-"""Of one kind, for one call: whole markers first, and those nearest to the fault."""
+_MAX_EDITS = 40
+"""Of one kind, for one call: those nearest to the fault."""
 
 _HARMLESS = ("unescaped_control", "inexact_name", "empty_value")
 
@@ -67,9 +68,8 @@ def only_reading(broken: Broken, output: Output) -> Reading | None:
     return None
 
 
-def _distance(edit: Edit, broken: Broken) -> tuple[bool, int, int]:
-    is_a_word = len(edit.text) < 3 or edit.text[0].isalpha()
-    return is_a_word, abs(edit.start - broken.fault), edit.start
+def _distance(edit: Edit, broken: Broken) -> tuple[int, int]:
+    return abs(edit.start - broken.fault), edit.start
 
 
 def _read(broken: Broken, repair: Repair, edit: Edit, output: Output) -> Reading | None:
