@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import gc
+import multiprocessing
 import pickle
 import re
 import sys
@@ -182,3 +183,13 @@ def test_forked_workers_do_not_repeat_call_ids():
         with ProcessPoolExecutor(1, mp_context=get_context("fork")) as pool:
             turns.append(pool.submit(parse).result())
     assert len({call.id for turn in turns for call in turn.tool_calls}) == 6
+
+
+def _id_of_a_call(_):
+    return toolwire.parse(SAMPLES["hermes"], "hermes", in_reasoning=True).tool_calls[0].id
+
+
+def test_forked_processes_do_not_repeat_ids():
+    _id_of_a_call(None)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.map(_id_of_a_call, [None]) != [_id_of_a_call(None)]

@@ -3,6 +3,9 @@
 import re
 
 import pytest
+import quotations
+from extent import some
+from kinds import TRIED_WITH_CALLS
 from engine_support import NAMES, Reply, damaged, one_pass, sample
 from kinds import TRIED
 from samples import CALLS, SAMPLES, TOOLS, k3
@@ -10,7 +13,7 @@ from support import split
 
 import toolwire
 from toolwire._core.markers import markers_of
-from toolwire._engines.halves import CallHalf, ReasoningHalf
+from toolwire._engines.halves import CallHalf, ReasoningHalf, read_calls
 from toolwire._engines.models import start_from
 from toolwire._parsing import Start
 
@@ -216,3 +219,35 @@ def test_the_start_of_a_tag_on_a_new_line_counts_as_cut(ending):
 def test_a_whole_call_that_is_still_held_back_is_not_cut(after):
     reply = pair(['[TOOL_CALLS]find{"q": "tea"}', after], "mistral", False)
     assert (reply.calls, "[" in reply.content) == ([("find", {"q": "tea"})], False)
+
+
+@pytest.mark.parametrize(("level", "count"), [("none", 0), ("", 1), (" Safe ", 1)])
+def test_the_environment_sets_the_level_of_recovery(monkeypatch, level, count):
+    monkeypatch.setenv("TOOLWIRE_RECOVERY", level)
+    assert len(pair([K2_BARE_CALL], "kimi_k2", False).calls) == count
+
+
+def test_an_unknown_level_names_its_variable(monkeypatch):
+    monkeypatch.setenv("TOOLWIRE_RECOVERY", "all")
+    with pytest.raises(toolwire.ToolwireError, match="TOOLWIRE_RECOVERY must be"):
+        pair([K2_CALL], "kimi_k2", False)
+
+
+@pytest.mark.parametrize("name", TRIED_WITH_CALLS)
+def test_the_pair_delivers_no_quoted_call(name):
+    for one in some(quotations.quotations(name), 5, seed=name):
+        reply = pair(split(one.text, range(2, len(one.text), 5)), name, one.in_reasoning)
+        assert all(call in one.calls for call in reply.calls), one.text
+
+
+def test_doubt_about_the_end_of_the_reasoning_is_passed_on():
+    check_pair(f"```\n<think>a</think>{K2_CALL} and so on", "kimi_k2", True)
+    assert not pair([f"```\n<think>a</think>{K2_CALL} and so on"], "kimi_k2", True).calls
+
+
+def test_a_whole_turn_is_read_once_if_both_halves_have_the_same_tools():
+    format = toolwire.get_format("kimi_k2")
+    _, rest = ReasoningHalf(format, Start.OPEN, print, TOOLS).read_whole(f"A</think>B{K2_CALL}")
+    assert read_calls(format, TOOLS, print, rest) is rest.turn
+    again = read_calls(format, TOOLS[1:], print, rest)
+    assert (again.content, [found.code for found in again.diagnostics]) == ("B", ["unknown_tool"])

@@ -171,3 +171,16 @@ def test_messages_come_in_the_shapes_that_clients_hold():
 def test_a_malformed_message_gets_an_error_that_says_why(bad, reason):
     with pytest.raises(RenderError, match=reason):
         render(bad, "hermes")
+
+
+@pytest.mark.parametrize(
+    "fields", [{"thinking_blocks": [{"thinking": "A"}]}, {"reasoning": "A", "thinking": "B"}]
+)
+def test_output_in_a_field_that_is_not_rendered_is_refused(fields):
+    with pytest.raises(toolwire.RenderError, match="thinking"):
+        toolwire.render({"content": "Hi", **fields}, "qwen3")
+
+
+def test_any_other_field_that_is_left_out_is_named():
+    with pytest.warns(UserWarning, match="'sources' is not rendered"):
+        assert toolwire.render({"content": "Hi", "sources": ["a"], "extra": None}, "qwen3") == "Hi"

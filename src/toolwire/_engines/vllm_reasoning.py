@@ -80,8 +80,8 @@ class ReasoningParser(reasoning.ReasoningParser):
     ) -> Any:
         self._delta_ids = delta_token_ids
         self._sent += len(self._thought)
-        self._thought, self._rest = self._half.read(delta_text)
-        return _message(self._thought, self._rest)
+        self._thought, self._rest = thought, rest = self._half.read(delta_text)
+        return DeltaMessage(reasoning=thought) if thought and not rest else _message(thought, rest)
 
     def has_engine_confirmed_reasoning_end(self) -> bool:
         return self._half.parser.is_past_reasoning

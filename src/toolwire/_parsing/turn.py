@@ -166,7 +166,9 @@ class TurnParser:
         reader = self._reader
         if reader.calls_start is not None or reader.call_in_reasoning is not None:
             return True
-        is_answering = reader.answer_start is not None and not reader.in_reasoning
+        if reader.answer_start is None:  # nearly every token that this is asked about
+            return False
+        is_answering = not reader.in_reasoning
         return self._output.content.is_ready or (is_answering and bool(self.held.strip()))
 
     @property
