@@ -305,7 +305,9 @@ def test_a_reader_that_goes_away_causes_no_noise(tmp_path):
         assert process.stderr.read() == b""
 
 
-@pytest.mark.parametrize("command", ["parse -f qwen3", "explain -f qwen3", "convert --from qwen3 --to glm47"])
+@pytest.mark.parametrize(
+    "command", ["parse -f qwen3", "explain -f qwen3", "convert --from qwen3 --to glm47"]
+)
 def test_commands_take_a_level_of_recovery(run, command):
     text = '<tool_call>{"name": "f", "arguments": "{\\"a\\": 1}"}</tool_call>'
     results = [run(f"{command} --recovery {level}", text) for level in ("safe", "none")]

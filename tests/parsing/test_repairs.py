@@ -175,7 +175,7 @@ def test_a_slip_is_the_same_streamed(name):
     ("example", "endings"),
     [
         (EXAMPLES[Repair.AS_STRING][0], [CallEnd(0)]),
-        (slip("glm47", "<arg_value>4", "4"), [CallAborted(0), CallEnd(1)]),
+        (slip("deepseek_v32", dsml("</Đparameter>"), "</parameter>"), [CallAborted(0), CallEnd(1)]),
         (slip("glm47", "<arg_value>tea", "tea"), [CallEnd(0)]),
     ],
 )

@@ -4,10 +4,9 @@ import re
 
 import pytest
 import quotations
-from extent import some
-from kinds import TRIED_WITH_CALLS
 from engine_support import NAMES, Reply, damaged, one_pass, sample
-from kinds import TRIED
+from extent import some
+from kinds import TRIED, TRIED_WITH_CALLS
 from samples import CALLS, SAMPLES, TOOLS, k3
 from support import split
 
@@ -26,10 +25,10 @@ ENDS_A_SENTENCE = re.compile(r"\s*(<|to|functools|Here[ a-z]*:?)?\s*$")
 """Starts of markers that are no sign of a cut, since prose can end in them."""
 
 
-def pair(deltas, name, in_reasoning, log=lambda message: None):
+def pair(deltas, name, in_reasoning, log=lambda message: None, tools=TOOLS):
     format = toolwire.get_format(name)
     start = Start.OPEN if in_reasoning else Start.UNDECIDED
-    first, second, reply = ReasoningHalf(format, start, log), CallHalf(format, TOOLS, log), Reply()
+    first, second, reply = ReasoningHalf(format, start, log), CallHalf(format, tools, log), Reply()
     segments = []
     for thought, rest in [*map(first.read, deltas), first.end()]:
         reply.add(thought)
@@ -236,7 +235,8 @@ def test_an_unknown_level_names_its_variable(monkeypatch):
 @pytest.mark.parametrize("name", TRIED_WITH_CALLS)
 def test_the_pair_delivers_no_quoted_call(name):
     for one in some(quotations.quotations(name), 5, seed=name):
-        reply = pair(split(one.text, range(2, len(one.text), 5)), name, one.in_reasoning)
+        deltas = split(one.text, range(2, len(one.text), 5))
+        reply = pair(deltas, name, one.in_reasoning, tools=quotations.TOOLS)
         assert all(call in one.calls for call in reply.calls), one.text
 
 

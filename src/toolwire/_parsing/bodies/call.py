@@ -20,6 +20,7 @@ from .ids import new_id
 WRAPPER_KEYS = ("arguments", "input")
 """Undeclared keys under which models put all of a call's arguments."""
 
+_JSON_IN_A_NAME = re.compile(r'\{\s*["}]')
 _NAMESPACE_END = re.compile(r"[.:/]|__")
 _AFTER_A_NAME = re.compile(r"(?:json|:\d+|\(\)|[\s<].*)\Z", re.DOTALL)
 
@@ -123,7 +124,7 @@ class Call:
             self.event = arguments_deltas(self._announce("{"))
 
     def _undeclared(self, name: str) -> str:
-        if not name or "{" in name:
+        if not name or _JSON_IN_A_NAME.search(name):
             raise BrokenCallError("a tool's name", found=repr(name[:60]))
         if self._output.allows(Repair.INEXACT_NAME):
             bare = _AFTER_A_NAME.sub("", name)

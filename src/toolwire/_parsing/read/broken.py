@@ -88,7 +88,8 @@ class BrokenCallReader(TurnReader):
         if output.policy.recovery == "none" or not self._may_read_again():
             return False
         text = machine.recorded(start)
-        problem = Broken(text, fault - start, section, output.tools or (), is_marked)
+        is_closed = machine.edge.pattern in section.outer_closers
+        problem = Broken(text, fault - start, section, output.tools or (), is_marked, is_closed)
         reading = only_reading(problem, output)
         if reading is None:
             machine.second_readings += 1

@@ -19,6 +19,8 @@ class Broken(NamedTuple):
     """The declared tools."""
     is_marked: bool
     """Whether a marker of the format began it."""
+    is_closed: bool
+    """Whether its section's closer follows it."""
 
 
 class Edit(NamedTuple):

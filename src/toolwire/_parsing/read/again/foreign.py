@@ -48,10 +48,11 @@ def envelope(broken: Broken) -> Iterator[Edit]:
 
 def any_call(broken: Broken) -> Iterator[Edit]:
     text = _unwrapped(broken)
+    is_closed = broken.is_closed or not broken.text.rstrip().endswith(text[-20:])
     for variant in dict.fromkeys(filter(None, (text, strict(text)))):
         if variant.startswith("[") and variant.endswith("]"):
             variant = variant[1:-1]
-        variant += "</call>" * variant.endswith("</arg_value>") + "</calls>"
+        variant += "</call>" * (is_closed and variant.endswith("</arg_value>")) + "</calls>"
         found = "a call that is not in this format's markup"
         yield Edit(0, len(broken.text), variant, found, _section(any_call=True))
 
