@@ -11,6 +11,7 @@ from ._core.description import Calls, Format, Messages
 from ._core.errors import (
     DescriptionError,
     GrammarError,
+    LearnError,
     RenderError,
     TokenizerError,
     ToolError,
@@ -42,6 +43,7 @@ _LAZY = {
     "render": "._render",
     "Detection": "._detection",
     "detect_format": "._detection",
+    "learn_format": "._learning.api",
     "MessagesStream": "._protocols.messages",
     "ResponsesStream": "._protocols.responses",
 }
@@ -49,6 +51,7 @@ _LAZY = {
 if TYPE_CHECKING:
     from ._build_grammar import Grammar, build_grammar
     from ._detection import Detection, detect_format
+    from ._learning.api import learn_format
     from ._protocols.messages import MessagesStream
     from ._protocols.responses import ResponsesStream
     from ._render import render
@@ -80,6 +83,7 @@ __all__ = [
     "GrammarError",
     "Json",
     "Keywords",
+    "LearnError",
     "Messages",
     "MessagesStream",
     "Params",
@@ -99,6 +103,7 @@ __all__ = [
     "build_grammar",
     "detect_format",
     "get_format",
+    "learn_format",
     "list_formats",
     "parse",
     "register_format",

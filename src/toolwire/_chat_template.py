@@ -11,7 +11,7 @@ import jinja2
 from jinja2 import meta, nodes
 from jinja2.ext import Extension
 from jinja2.parser import Parser
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.sandbox import ImmutableSandboxedEnvironment, SandboxedEnvironment
 
 from ._core.errors import ToolwireError
 
@@ -41,12 +41,18 @@ class ChatTemplate:
     """`config` is the model's `tokenizer_config.json`, which spells its special tokens.
 
     Without one, the first of the format's `stops` is the EOS, and the backend adds the BOS.
+    A `mutable` template may change lists, as those written for llama.cpp do, and so its input.
     """
 
     def __init__(
-        self, source: str, config: JsonObject | None = None, stops: Sequence[str] = ()
+        self,
+        source: str,
+        config: JsonObject | None = None,
+        stops: Sequence[str] = (),
+        *,
+        mutable: bool = False,
     ) -> None:
-        environment = ImmutableSandboxedEnvironment(
+        environment = (SandboxedEnvironment if mutable else ImmutableSandboxedEnvironment)(
             trim_blocks=True,
             lstrip_blocks=True,
             extensions=[_Generation, "jinja2.ext.loopcontrols"],
@@ -112,8 +118,10 @@ class ChatTemplate:
         messages: list[JsonObject],
         tools: list[JsonObject] | None = None,
         variables: JsonObject | None = None,
+        *,
+        prompts: bool = True,
     ) -> str:
-        """The prompt for the next assistant turn. Messages and tools are in OpenAI chat's shape."""
+        """Messages and tools, in OpenAI chat's shape. `prompts` opens the next assistant turn."""
         given = {
             "tools": tools or self._no_tools,
             "documents": None,
@@ -122,9 +130,10 @@ class ChatTemplate:
         }
         messages = [*map(self._message, messages)]
         try:
-            return self._template.render(given, messages=messages, add_generation_prompt=True)
+            return self._template.render(given, messages=messages, add_generation_prompt=prompts)
         except Exception as error:  # noqa: BLE001 - a template is a program, and raises anything
-            raise TemplateError(f"the chat template failed: {str(error)[:500]}") from None
+            cause = str(error)[:500] or type(error).__name__
+            raise TemplateError(f"the chat template failed: {cause}") from None
 
     def _message(self, message: JsonObject) -> JsonObject:
         message = dict(message)

@@ -27,3 +27,7 @@ class RenderError(ToolwireError):
 
 class GrammarError(ToolwireError):
     """No grammar can be built for this request."""
+
+
+class LearnError(ToolwireError):
+    """No format can be learned from this checkpoint or chat template."""

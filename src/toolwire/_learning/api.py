@@ -1,0 +1,50 @@
+"""Learning as callers see it."""
+
+from collections.abc import Iterable
+
+from .._core.description import Format
+from .._core.errors import LearnError
+from . import UNKNOWN_STOP, Learned, learn_from
+from .checkpoints import Checkpoint, read_checkpoint
+from .sandbox import sandboxed
+
+
+def learn_format(
+    checkpoint: object = None, *, template: str | None = None, stops: Iterable[str] = ()
+) -> Format:
+    """The format that a model's chat template writes: a built-in one if it fits, else a new one.
+
+    The template is run on probe turns, and the format has read each of them back exactly.
+
+    Args:
+        checkpoint: A folder, a GGUF file, a hub id or a transformers tokenizer.
+        template: A chat template's source, alone or in the place of the checkpoint's.
+        stops: Tokens that end generation, besides those that the checkpoint names.
+
+    Raises:
+        LearnError: The template shows no call, or no description reads every probe.
+    """
+    return learn(checkpoint, template, stops).format
+
+
+def learn(checkpoint: object, template: str | None = None, stops: Iterable[str] = ()) -> Learned:
+    if checkpoint is None and template is None:
+        raise LearnError("give a checkpoint, or a chat template's source as template=")
+    if not isinstance(template, str | None):
+        raise LearnError(f"template must be a template's source, not {type(template).__name__}")
+    given = tuple(stops) if isinstance(stops, Iterable) and not isinstance(stops, str) else (None,)
+    texts = tuple(stop for stop in given if isinstance(stop, str) and stop.strip())
+    if texts != given:
+        raise LearnError(f'stops must be a list of tokens, such as ["</s>"], not {stops!r}')
+    try:
+        found = Checkpoint() if checkpoint is None else read_checkpoint(checkpoint)
+    except OSError as error:
+        raise LearnError(f"cannot read the checkpoint: {error}") from None
+    source = found.template if template is None else template.removeprefix("\ufeff")
+    if source is None:
+        raise LearnError(f"{found.name or 'the tokenizer'} has no chat template")
+    stops = (*texts, *found.stops) or (UNKNOWN_STOP,)
+    with sandboxed(
+        source, {"bos_token": "<s>", "eos_token": stops[0]} | found.special_tokens
+    ) as run:
+        return learn_from(run, stops=stops, tokens=found.tokens, model=found.name, source=source)

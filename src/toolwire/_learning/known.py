@@ -1,0 +1,106 @@
+"""Choosing among the formats that toolwire has, and fitting one to a checkpoint."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import fields, replace
+from difflib import SequenceMatcher
+
+from .._core.description import Calls, Format
+from .._core.template import each
+from .._registry import every_format
+from .frame import with_starts
+from .judge import reads, unwritten, written
+from .probes import CALL, TWO_CALLS
+from .samples import Samples
+
+
+def best_known(
+    samples: Samples,
+    turn: str,
+    stops: Sequence[str],
+    tokens: Collection[str] | None,
+    likely: Sequence[Format],
+) -> Format | None:
+    """Of those that read every sample, the one that is most like the template."""
+    all_samples, ranked = list(samples.by_name.values()), []
+    for original in dict.fromkeys([*likely, *every_format()]):
+        if not original.calls or not reads(_for_history(original), all_samples[0]):
+            continue
+        format = with_starts(_fitted(original, samples, turn, stops, tokens), samples)
+        if all(reads(format, sample) for sample in all_samples):
+            changes = sum(
+                getattr(format, f.name) != getattr(original, f.name) for f in fields(format)
+            )
+            differing = len(unwritten(format, all_samples, samples.ids))
+            is_foreign, unlikeness = format.turn != original.turn, _unlikeness(format, samples)
+            # Another family's format may read these calls, but its grammar would demand its own.
+            if not (is_foreign and unlikeness):
+                rank = is_foreign, differing, unlikeness, changes
+                ranked.append((rank, format if changes else original))
+                if not any(rank):
+                    break
+    return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
+
+
+def _unlikeness(format: Format, samples: Samples) -> float:
+    """From 0 to 1: how far its call is from the template's, whitespace aside."""
+    sample = samples.of(TWO_CALLS) or samples.by_name[CALL.name]
+    texts = written(format, sample, samples.ids) or "", sample.text
+    ours, theirs = ("".join(text.split()) for text in texts)
+    return 1 - SequenceMatcher(None, ours, theirs, autojunk=False).ratio()
+
+
+def _for_history(format: Format) -> Format:
+    """Another model's prompt does not tell this format that no reasoning is open."""
+    return replace(format, starts_in_reasoning=False) if format.starts_in_reasoning else format
+
+
+def _fitted(
+    format: Format,
+    samples: Samples,
+    turn: str,
+    stops: Sequence[str],
+    tokens: Collection[str] | None,
+) -> Format:
+    is_its_own = bool(format.turn) and format.turn.strip() in samples.prompt
+    controls = tuple(c for c in format.controls if tokens is None or c in tokens)
+    if tokens is not None:
+        kept = [stop for stop in format.stops if stop in tokens and (is_its_own or stop in stops)]
+    else:
+        kept = list(format.stops) if is_its_own or {*stops} & {*format.stops} else []
+    return replace(
+        format,
+        turn=format.turn if is_its_own else turn,
+        stops=tuple(dict.fromkeys([*kept, *(stop for stop in stops if stop not in controls)])),
+        controls=controls,
+    )
+
+
+def differs_in_spacing(format: Format, samples: Samples) -> bool:
+    """Whether it writes some sample with other whitespace, and otherwise as the template does."""
+    return any(
+        "".join((written(format, sample, samples.ids) or "").split())
+        == "".join(sample.text.split())
+        for sample in unwritten(format, samples.by_name.values(), samples.ids)
+    )
+
+
+def respaced(format: Format, derived: Format, samples: Samples) -> Format:
+    """The format, with those of the derived one's parts that write more and lose no spelling."""
+    all_samples = list(samples.by_name.values())
+    for field in ("reasoning", "content", "calls"):
+        if not _has_one_spelling(getattr(format, field)) or not getattr(derived, field):
+            continue
+        try:
+            changed = replace(format, **{field: getattr(derived, field)})
+        except ValueError:
+            continue
+        before, after = (len(unwritten(f, all_samples, samples.ids)) for f in (format, changed))
+        if after < before and all(reads(changed, sample) for sample in all_samples):
+            format = changed
+    return format
+
+
+def _has_one_spelling(part: object) -> bool:
+    if isinstance(part, Calls):
+        return all(len(each(field)) == 1 for field in (part.section, part.call, part.body))
+    return isinstance(part, str)
