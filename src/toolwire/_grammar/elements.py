@@ -9,7 +9,7 @@ from .._core.markers import value_sides
 from .._core.schema import Shape
 from .automaton import accepts, automaton
 from .markers import after_arguments, exclusions, raw_text
-from .nodes import EMPTY, NOTHING, Node, Repeat, Text, choice, named, options_of, sequence
+from .nodes import EMPTY, NOTHING, Node, Repeat, Text, any_of, choice, named, options_of, sequence
 from .notations import ELEMENT_NAME, JSON, other_than
 from .raw import CONTAINERS, closed, strings_of
 from .schemas import Document, Place, Variant
@@ -26,6 +26,7 @@ class ElementsBody:
         excludes = exclusions(format, [*self._sides, *after_arguments(format, style)])
         self._text = raw_text(excludes, self._sides.closer)
         self._insides: dict[tuple[Place, Shape], tuple[Node, Node]] = {}
+        self._declared: dict[tuple[str, Place, Shape], Node] = {}
         self._json = Values(JSON)
         self._rules: dict[object, Node] = {}
 
@@ -39,7 +40,7 @@ class ElementsBody:
             self._insides[place, shape] = self._inside(place, shape)
         leaf, children = self._insides[place, shape]
         opener, closer = (filled(side, key=key) for side in self._sides)
-        return sequence(opener, choice(closed(leaf, closer), sequence(children, closer)))
+        return sequence(opener, any_of([closed(leaf, closer), sequence(children, closer)]))
 
     def _inside(self, place: Place, shape: Shape) -> tuple[Node, Node]:
         """What only the closer ends, and child elements."""
@@ -86,7 +87,10 @@ class ElementsBody:
         def member(key: str, place: Place) -> Node:
             if not self._can_be_key(key) or (may_be_list and key == item):
                 return NOTHING
-            return self._element(key, place, shape.member(key))
+            known = key, place, shape.member(key)
+            if known not in self._declared:
+                self._declared[known] = named(key, self._element(*known))
+            return self._declared[known]
 
         def others(keys: list[str], place: Place) -> Node:
             # A closer repeats its key, and no context-free grammar can see that it is the same.

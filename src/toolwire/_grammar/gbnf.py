@@ -59,10 +59,12 @@ class Gbnf:
 
     def _items(self, node: Node) -> str:
         """The node as a part of a sequence."""
-        if type(node) is Literal:
-            return self._literal(node.text)
         if isinstance(node, Rule):
             return self._names.of(node, node.hint)
+        while type(node) is Lexeme:
+            node = node.item
+        if type(node) is Literal:
+            return self._literal(node.text)
         if type(node) is Sequence:
             return self._sequence(node.items)
         if type(node) is Repeat and node.most == 1:

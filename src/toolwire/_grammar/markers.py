@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from .._core.description import Calls, Format
 from .._core.markers import call_markers, markers_of
@@ -17,7 +18,12 @@ BLANK = repeat(one_of(filter(str.isspace, map(chr, range(0x3001)))))
 
 def exclusions(format: Format, templates: Iterable[str]) -> tuple[Node, ...]:
     """Enough of each piece of markup that no spelling of it which the parser reads can occur."""
-    found = dict.fromkeys(node for text in templates for node in _spellings(text, format.controls))
+    return _exclusions(tuple(templates), format.controls)
+
+
+@lru_cache(maxsize=256)
+def _exclusions(templates: tuple[str, ...], controls: tuple[str, ...]) -> tuple[Node, ...]:
+    found = dict.fromkeys(node for text in templates for node in _spellings(text, controls))
     texts = [node.text for node in found if isinstance(node, Literal)]
     return tuple(
         node

@@ -4,7 +4,7 @@ No node is ever changed. They are not frozen only because that would make them s
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 LAST_CHAR = 0x10FFFF
@@ -91,7 +91,7 @@ class Lexeme:
     """Whether only the markup after it tells where it ends, as it does for `Text`."""
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@dataclass(slots=True)
 class Text:
     """Text that holds none of `excludes`, and matches all of `like` and none of `unlike`."""
 
@@ -108,6 +108,13 @@ class Text:
     """The characters that can come after it, if they are known."""
     needs_framing: bool = True
     """Whether the parser needs the whitespace before its closer to see where it ends."""
+    _hash: int | None = field(default=None, init=False, compare=False, repr=False)
+
+    def __hash__(self) -> int:
+        """Kept, because patterns are large and a text is a key in several caches."""
+        if self._hash is None:
+            self._hash = hash((self.excludes, self.like, self.unlike, self.least, self.most))
+        return self._hash
 
 
 class Rule:
@@ -204,6 +211,8 @@ def choice(*items: Node | str) -> Node:
 
 def any_of(nodes: list[Node]) -> Node:
     """A choice between nodes that are known to differ, and of which none is empty."""
+    if len(nodes) == 1:
+        return nodes[0]
     flat = [part for node in nodes for part in options_of(node)]
     return Choice(tuple(flat)) if len(flat) > 1 else flat[0] if flat else NOTHING
 
