@@ -46,7 +46,7 @@ def count(row: dict[str, Any], format: str) -> dict[str, int]:
         counts[f"{kind}: ours"] = sum(map(ours, texts))
         # Whitespace before the first call is no reason to count a call as refused.
         counts[f"{kind}: theirs"] = sum(
-            any(theirs(lead + space + text.lstrip() + end) for space in ("", "\n", "\n\n"))
+            any(theirs(lead + space + text.lstrip() + end) for space in ("", " ", "\n", "\n\n"))
             for text in texts
         )
     is_reported = bool(grammar.unenforced("structural_tag"))
@@ -58,6 +58,8 @@ def main() -> None:
     cli.add_argument("tools", type=Path, help="JSON lines: `origin`, `tool`, `valid`, `invalid`")
     cli.add_argument("--formats", default=",".join(BUILT_IN), type=lambda names: names.split(","))
     options = cli.parse_args()
+    if unknown := set(options.formats) - set(BUILT_IN):
+        cli.error(f"xgrammar has no tag for {', '.join(sorted(unknown))}")
     with options.tools.open(encoding="utf-8") as lines:
         rows = [row for row in map(json.loads, lines) if not is_corner_case(row)]
     counts = {f"`{format}`": Counter[str]() for format in options.formats}

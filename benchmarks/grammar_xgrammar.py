@@ -111,6 +111,8 @@ def is_converted(format: str, tool: dict[str, Any]) -> bool:
 
 def main() -> None:
     options, rows = read_options(__doc__, ",".join(BUILT_IN)), {}
+    if unknown := set(options.formats) - set(BUILT_IN):
+        sys.exit(f"xgrammar has no tag for {', '.join(sorted(unknown))}")
     for format in options.formats:
         workload = Workload(options.tools, options.count)
         workload.tools = [tool for tool in workload.tools if is_converted(format, tool)]
