@@ -141,4 +141,4 @@ def holds_literally(text, matcher_for):
         tools = [tool_with(name, record([key], **{key: {"enum": [text]}}))]
         matcher = matcher_for(build_grammar(format, tools, tool_choice="required"))
         assert matcher.accepts(render(call({key: text}, name), format, tools=tools))
-        assert not matcher.accepts(render(call({key: "a"}, name), format))
+        assert not matcher.accepts(render(call({key: "a"}, name), format, tools=[{"name": name}]))

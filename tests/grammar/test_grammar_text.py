@@ -122,6 +122,22 @@ def test_a_value_without_its_line_break_is_offered_only_if_it_is_read(format):
         assert is_read or not matcher.accepts(text), text
 
 
+@pytest.mark.parametrize(
+    ("format", "value", "if_closed"),
+    [
+        ("glm47", "<arg_value>a", False),
+        ("glm47", "a <tool_call>b", True),
+        ("qwen3_coder", "a <function=g> b", True),
+        ("qwen3_coder", "a <parameter> b", True),
+    ],
+)
+def test_an_opener_in_a_value_is_offered_only_before_declared_keys(format, value, if_closed):
+    text = render(call({"q": "VALUE"}), format, in_reasoning=False).replace("VALUE", value)
+    for is_open in False, True:
+        tools = [tool_with("f", {**record(q=STRING), "additionalProperties": is_open})]
+        assert lark(build_grammar(format, tools)).accepts(text) == (if_closed and not is_open)
+
+
 @pytest.mark.parametrize("more", [{"additionalProperties": True}, {"required": ["q", "z"]}])
 def test_a_value_keeps_its_line_break_where_an_undeclared_key_may_follow(more):
     tools = [tool("closed", q="string"), tool_with("f", {**record(q=STRING), **more})]

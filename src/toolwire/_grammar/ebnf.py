@@ -5,7 +5,7 @@ takes few characters, loops on itself, or is a `TagDispatch`'s. A token that run
 its rule is tried again for every mask, unless the rule's lookahead `(= ...)` rules it out.
 
 No rule has `max_chars`: one such rule turns off those short cuts for the whole grammar. Nor is any
-a `Regex`, which is a little quicker for strings, but is not in the xgrammar of SGLang 0.5.18.
+a `Regex`, which is a little quicker for strings, but is not in xgrammar 0.2.1.
 """
 
 from functools import cache, lru_cache, partial

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
 
 from .._core.description import Calls, Format
 from .._core.markers import call_markers, markers_of
@@ -82,6 +83,19 @@ def after_arguments(format: Format, style: Calls) -> list[str]:
     section_closers = [section.closer for section in call_markers(style).sections]
     message_ends = [*turn_ends(format), *format.stops] if format.messages else []
     return [*closers, *section_closers, *message_ends]
+
+
+def last_of_head(head: str) -> list[str]:
+    """The tag after the key, such as `<arg_value>`. The parser takes a second one for a slip."""
+    return re.findall(r"<[^<>]*>", HOLE.split(head)[-1])[-1:]
+
+
+def openers_in_value(format: Format, head: str) -> list[Node]:
+    """Markup after which the parser does not let an undeclared key end a value."""
+    openers = [sides.opener for style in markers_of(format).styles for sides in chain(*style)]
+    stems = [node for node in exclusions(format, [head]) if isinstance(node, Literal)]
+    words = [Literal(re.sub(r"(?<=\w)\W+$", "", stem.text)) for stem in stems]
+    return [*words, *exclusions(format, openers)]
 
 
 def in_prose(format: Format) -> list[str]:

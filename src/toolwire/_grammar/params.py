@@ -9,8 +9,8 @@ from .._core.escapes import escaped
 from .._core.markers import guard_sides, value_sides
 from .._core.schema import Shape
 from .._core.template import fill, holes
-from .markers import after_arguments, exclusions, raw_text
-from .nodes import NOTHING, Literal, Node, any_of, choice, named, sequence
+from .markers import after_arguments, exclusions, last_of_head, openers_in_value, raw_text
+from .nodes import NOTHING, Literal, Node, Text, any_of, choice, named, sequence
 from .notations import JSON, PYTHON, other_than
 from .raw import CONTAINERS, closed, strings_of
 from .schemas import Document, Place
@@ -28,28 +28,30 @@ class ParamsBody:
         *,
         reads_unframed: bool,
     ) -> None:
-        self._reads_unframed = reads_unframed
         self._style, self._body, self._can_be_key = style, body, can_be_key
         self._head, self._closer = value_sides(body)
         self._is_typed = not {"type", "is_string"}.isdisjoint(holes(body.template))
-        excludes = exclusions(format, [self._head, self._closer, *after_arguments(format, style)])
+        markup = [self._head, *last_of_head(self._head), self._closer]
+        excludes = exclusions(format, [*markup, *after_arguments(format, style)])
         self._text = raw_text([*map(Literal, body.guarded), *excludes], self._closer)
-        self._unframed_text = replace(self._text, needs_framing=False)
-        self._params: dict[tuple[str, Place, Shape, bool], Node] = {}
-        self._values: dict[tuple[Place, Shape, bool], dict[str, Node]] = {}
+        # Before a declared key a closer always counts. Before any other, the parser is warier.
+        self._before_declared = replace(self._text, needs_framing=not reads_unframed)
+        wary = dict.fromkeys([*self._text.excludes, *openers_in_value(format, self._head)])
+        self._before_undeclared = replace(self._text, excludes=tuple(wary))
+        self._params: dict[tuple[str, Place, Shape, Text], Node] = {}
+        self._values: dict[tuple[Place, Shape, Text], dict[str, Node]] = {}
         self._json = Values(JSON, style.in_order)
         # The parser knows JSON's strings while it looks for the closer, but not Python's.
         self._python = Values(replace(PYTHON, excludes=excludes, follows=None), style.in_order)
 
     def __call__(self, document: Document) -> Node:
         shape, variants = Shape(document.schema), objects_of(document.root)
-        # A closer without its line break counts before a declared key, but not before any other.
-        needs_framing = not self._reads_unframed or any(
-            variant.is_open or not shape.properties.issuperset(variant.keys) for variant in variants
-        )
+        text = self._before_declared
+        if any(v.is_open or not shape.properties.issuperset(v.keys) for v in variants):
+            text = self._before_undeclared if shape.properties else self._text
 
         def member(key: str, place: Place) -> Node:
-            known = key, place, shape.member(key), needs_framing
+            known = key, place, shape.member(key), text
             if known not in self._params:
                 self._params[known] = self._declared(*known)
             return self._params[known]
@@ -57,31 +59,30 @@ class ParamsBody:
         def others(keys: list[str], place: Place) -> Node:
             taken = list(dict.fromkeys([*keys, *sorted(shape.properties)]))
             undeclared = shape.member("".join(taken) + "?")
-            return named("other", self._param(other_than(taken), place, undeclared, True))
+            return named("other", self._param(other_than(taken), place, undeclared, text))
 
         separator, order = self._body.separator, self._style.in_order
         members = [members_of(v, member, others, separator, order) for v in variants]
         return named(f"{document.tool} arguments", choice(*members))
 
-    def _declared(self, key: str, place: Place, shape: Shape, needs_framing: bool) -> Node:
+    def _declared(self, key: str, place: Place, shape: Shape, text: Text) -> Node:
         if not self._can_be_key(key):
             return NOTHING
         spelled = Literal(escaped(self._style, key))
-        return named(key, self._param(spelled, place, shape, needs_framing))
+        return named(key, self._param(spelled, place, shape, text))
 
-    def _param(self, key: Node, place: Place, shape: Shape, needs_framing: bool) -> Node:
+    def _param(self, key: Node, place: Place, shape: Shape, text: Text) -> Node:
         """One tag. Its head may differ by type."""
-        known = place, shape, needs_framing
+        known = place, shape, text
         if (values := self._values.get(known)) is None:
             values = self._values[known] = self._values_by_head(*known)
         return any_of([filled(f"{head}$value", key=key, value=v) for head, v in values.items()])
 
-    def _values_by_head(self, place: Place, shape: Shape, needs_framing: bool) -> dict[str, Node]:
+    def _values_by_head(self, place: Place, shape: Shape, text: Text) -> dict[str, Node]:
         """Each with its closer. All scalars under one head are one lexeme."""
         typed_by = None if self._is_typed else shape
         scalars: defaultdict[str, list[Node]] = defaultdict(list)
         delimited: defaultdict[str, list[Node]] = defaultdict(list)
-        text = self._text if needs_framing else self._unframed_text
         strings = strings_of(place, text, typed_by, has_fallback=bool(self._body.guard))
         scalars[self._head_for("string")].append(strings)
         if self._body.guard:
