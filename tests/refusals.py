@@ -11,7 +11,7 @@ import toolwire
 from toolwire import Elements, Envelope, Params
 from toolwire._core.template import each
 
-_TAG = re.compile(r"<[^<>\s]+|\[[A-Z_/]+\]")
+_TAG = re.compile(r"<[^<>\s]+|\[[A-Z_/]+\]|[a-z]+\[|```")
 _WORD = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 
 

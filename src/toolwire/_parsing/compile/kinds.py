@@ -50,7 +50,6 @@ class UnmarkedCall(Kind):
     section: SectionPlan
     call: CallPlan | None = None
     """Set if this is what follows its name: then that is the last word of the prose."""
-    before_name: str = ""
 
 
 @dataclass(slots=True)

@@ -8,18 +8,17 @@ from collections.abc import Iterator
 from enum import IntEnum, auto
 from functools import cached_property
 
-from ..._core.description import Format
+from ..._core.description import Envelope, Format
 from ..._core.markers import markers_of
+from ..._core.template import is_marker
 from ..scan.edges import MATCH, OTHER, Edge
 from ..scan.markup import Marker, Markup, framing
 from ..scan.patterns import (
     BLANK,
-    Hole,
     Pattern,
     Run,
     begins_with_literal,
     either,
-    none_of,
     optional,
     to_regex,
 )
@@ -235,51 +234,30 @@ class RegionPlan(Plan):
 
     def _unmarked_edges(self) -> Iterator[Edge]:
         for section in self._marked:
-            if section.closers and section.is_tagged and section.is_list:
-                yield Edge(UnmarkedCall(section), ("[",), section.first_call)
-            elif section.closers and section.has_envelope and not section.headed:
-                yield Edge(UnmarkedCall(section), ("{",), (BLANK, '"'), section.gap)
+            if not (section.closers and section.is_tagged) or section.headed:
+                continue
+            kind, start = UnmarkedCall(section), _start_of_envelope(section)
+            if section.is_list:
+                ahead = (BLANK, "{", *start) if start else section.first_call
+                yield Edge(kind, ("[",), ahead)
+            elif start:
+                yield Edge(kind, ("{",), start, section.gap)
         for section, call in self._calls_with_no_section():
             before, after = _after_marker(call.head.pattern)
-            if after is not None and call.bodies:
-                pattern = after or call.bodies[0].start
-                for first in "{(" if isinstance(pattern[0], Run) else [pattern[0]]:
-                    yield Edge(UnmarkedCall(section, call, before), (first, *pattern[1:]))
+            pattern = after or (call.bodies[0].start if call.bodies else ())
+            # A mere bracket after the name would be looked into all through an answer with code.
+            is_markup = begins_with_literal(pattern) and is_marker(str(pattern[0]))
+            if after is not None and not before and is_markup:
+                yield Edge(UnmarkedCall(section, call), pattern)
 
-    def _end_edges(self) -> list[Edge]:
-        markup, end = self._markup, self._end
-        edges = self._stop_edges()
-        if end.pattern:
-            edges.append(Edge(InProse.FRAMING, (*end.pattern, BLANK), markup.end, end.lead))
-        return edges
 
-    def _call_edges(self) -> list[Edge]:
-        ranked = [pair for section in self._marked for pair in self._section_edges(section)]
-        return [edge for _, edge in sorted(ranked, key=lambda pair: pair[0])]
-
-    def _section_edges(self, section: SectionPlan) -> Iterator[tuple[_Rank, Edge]]:
-        mention = (optional(BLANK, either(*section.outer_closers)), *_PROSE)
-        start = SectionStart(section)
-        for lead, opener, _ in section.openers:
-            lead, opener = section.gap + lead, (*opener, *section.bracket)
-            sure = (*opener, *self._noise(section))
-            yield _Rank.CALL_FOLLOWS, Edge(start, sure, section.first_call, lead)
-            if section.is_tagged:
-                yield _Rank.MENTION, Edge(InProse.MENTION, opener, mention, lead)
-                yield _Rank.OPENER_ALONE, Edge(start, opener, lead=lead)
-        for call in section.headed:
-            if section.openers:
-                lead = section.gap + section.openers[0].lead
-                bare = Edge(BareCall(section, call), call.head.pattern, call.goes_on, lead)
-                yield _Rank.NO_OPENER, bare
-            else:
-                yield from _head_edges(section, call, mention)
-
-    def _noise(self, section: SectionPlan) -> Pattern:
-        if not all(self._markup.is_control(call.head.pattern) for call in section.calls):
-            return ()
-        firsts = "".join(str(call.head.pattern[0])[0] for call in section.calls)
-        return (Hole("noise", (Run(none_of(f"{firsts}\n"), 0, _MAX_NOISE),)),)
+def _start_of_envelope(section: SectionPlan) -> Pattern:
+    """`"name": "find", "arguments"`: enough to leave other JSON in the content alone."""
+    body = section.calls[0].calls.bodies[0]
+    if not isinstance(body, Envelope) or body.name_is_key:
+        return ()
+    first, second, *_ = [(BLANK, f'"{key}"', BLANK) for key in body.keys.values()]
+    return (*first, ":", BLANK, '"', Run('[^"]'), '"', BLANK, ",", *second)
 
 
 def _after_marker(head: Pattern) -> tuple[str, Pattern | None]:

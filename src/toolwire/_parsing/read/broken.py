@@ -1,6 +1,7 @@
 """What becomes of a call that broke: it is repaired, kept as text, or dropped as cut."""
 
 from bisect import bisect_left
+from itertools import islice
 
 from ..bodies.call import BrokenCallError, Call, NoCallError
 from ..compile.calls import SectionPlan
@@ -15,6 +16,7 @@ MAX_SECOND_READINGS = 24
 """That came to nothing, in one turn. A model that loops must not cost more than linear time."""
 
 _LONG = 2048
+_MAX_CALLS = 6
 
 
 class TrialBrokeError(Exception):
@@ -89,9 +91,12 @@ class BrokenCallReader(TurnReader):
             return False
         text = machine.recorded(start)
         is_closed = machine.edge.pattern in section.outer_closers
-        problem = Broken(text, fault - start, section, output.tools or (), is_marked, is_closed)
+        # A value that is never closed takes in every later call. The first few show enough.
+        later = next(islice(section.start_of_calls.finditer(text), _MAX_CALLS, None), None)
+        shown = text[: later.start()] if later else text
+        problem = Broken(shown, fault - start, section, output.tools or (), is_marked, is_closed)
         reading = only_reading(problem, output)
-        if reading is None:
+        if reading is None or (later and reading.end >= len(shown.rstrip())):
             machine.second_readings += 1
             return False
         self._read_later(text[reading.end :])

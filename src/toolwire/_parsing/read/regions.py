@@ -210,19 +210,18 @@ class RegionReader(BlockReader):
 
     def _read_call_without_marker(self, block: UnmarkedCall) -> Reader[None]:
         """Its name, if that comes first, has been sent as content, and stays there."""
-        name = "" if block.call is None else self._last_name(block.before_name)
+        name = "" if block.call is None else self._last_name()
         if not self._output.tools or (block.call and not name) or self._is_mention():
             self.machine.keep_match()
         else:
             yield from (self._read_block if self._is_confirmed() else self._confirm)(block, name)
 
-    def _last_name(self, before: str) -> str:
+    def _last_name(self) -> str:
         """The declared tool whose name ends the content."""
         text = self._output.content.rope.last(120).rstrip()
         start = len(text.rstrip(_NAME_CHARS))
         starts = [start, *[n + 1 for n in range(start, len(text)) if text[n] == "."]]
-        names = [text[n:] for n in starts if text.endswith(before, 0, n)]
-        return next((name for name in names if name in (self._output.tools or ())), "")
+        return next((text[n:] for n in starts if text[n:] in (self._output.tools or ())), "")
 
     def _read_foreign_call(self) -> Reader[None]:
         """With eager recovery: text that names a tool may be a call, if the turn ends with it."""
