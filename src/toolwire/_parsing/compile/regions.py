@@ -4,13 +4,10 @@ Plan.</think>Ok.<tool_call>{"name": "find", "arguments": {}}</tool_call>
 """
 
 import re
-from collections.abc import Iterator
-from enum import IntEnum, auto
 from functools import cached_property
 
-from ..._core.description import Envelope, Format
+from ..._core.description import Format
 from ..._core.markers import markers_of
-from ..._core.template import is_marker
 from ..scan.edges import MATCH, OTHER, Edge
 from ..scan.markup import Marker, Markup, framing
 from ..scan.patterns import (
@@ -23,38 +20,15 @@ from ..scan.patterns import (
     to_regex,
 )
 from ..scan.states import Expect, Until, maybe
-from .calls import CallPlan, SectionPlan
+from .call_edges import CallEdges
 from .kinds import (
     AfterCalls,
-    BareCall,
     InProse,
     ReasoningCloser,
     ReasoningOpener,
-    SectionStart,
-    ShortCall,
     Stray,
-    UnmarkedCall,
 )
 from .plan import Plan, opening
-
-_PROSE: Pattern = (
-    either((Run(r"\s", 1), Run(r"[\w(]", 1, 1)), (BLANK, Run(r"""[`'",.;:?!)*…，。、）]""", 1, 1))),
-)
-"""What follows a marker that a sentence only mentions."""
-
-_MAX_NOISE = 40
-"""Characters that may stand between a section's opener and its first call."""
-
-
-class _Rank(IntEnum):
-    """The readings of an opener, surest first. Sections may share one, so all are ranked as one."""
-
-    CALL_FOLLOWS = auto()
-    WORD_FOLLOWS = auto()
-    SHORT_CALL = auto()
-    MENTION = auto()
-    OPENER_ALONE = auto()
-    NO_OPENER = auto()
 
 
 class RegionPlan(Plan):
@@ -65,6 +39,7 @@ class RegionPlan(Plan):
         super().__init__(format, markup, self._turn_ends)
         self._answer_openers, self._answer_closers = markup.region(markers_of(format).content)
         self._marked = [section for section in self.sections if section.is_marked]
+        self._calls = CallEdges(self.sections, markup)
         triggers = [trigger for section in self._marked for trigger in section.triggers]
         self._section_opener: Pattern = (BLANK, either(*triggers * format.calls_end_reasoning))
         self._after_answer = (BLANK, either(markup.end, *triggers, *self._turn_ends))
@@ -75,7 +50,7 @@ class RegionPlan(Plan):
         self.late_closer = Expect(*self._closers_here())
         """Of reasoning that calls have ended already."""
         self.answer = self._answer_opener()
-        self.unmarked = self._unmarked_calls()
+        self.unmarked = self._calls.at_start()
         self.content = self._content()
         self._compile_last([*[m.pattern for m in self._answer_closers], *self._turn_ends])
         self.between = self._between()
@@ -127,7 +102,7 @@ class RegionPlan(Plan):
                 Edge(e.kind, (BLANK,), (*e.pattern, *e.ahead))
                 if e.peek
                 else Edge(e.kind, (BLANK, *e.pattern), e.ahead)
-                for e in self._call_edges()
+                for e in self._calls.marked()
                 if e.kind is not InProse.MENTION
             ],
             Edge(InProse.FRAMING, (BLANK, either(*framing, *self._turn_ends))),
@@ -166,7 +141,7 @@ class RegionPlan(Plan):
                 Edge(InProse.END_OF_ANSWER, m.pattern, self._after_answer, m.lead, peek=True)
                 for m in self._answer_closers
             ],
-            *(self._call_edges() if self.format.calls_end_reasoning else []),
+            *(self._calls.marked() if self.format.calls_end_reasoning else []),
             *self._end_edges(),
         )
 
@@ -176,27 +151,6 @@ class RegionPlan(Plan):
             return Expect(*opening(MATCH, longest_first, BLANK))
         blank = markers_of(self.format).content[0].opener
         return maybe(*framing(blank)) if blank else None
-
-    def _unmarked_calls(self) -> Expect | None:
-        """Calls that need no marker, and those that begin with their body and lack their opener."""
-        edges = [
-            Edge(SectionStart(section), (BLANK, *section.bracket), section.first_call)
-            for section in self.sections
-            if not section.is_marked
-        ]
-        edges += [
-            Edge(BareCall(section, call), (BLANK,), call.body_follows)
-            for section in self._marked
-            if section.closers and not section.is_list
-            for call in section.calls
-            if not call.head.pattern
-        ]
-        edges += [
-            Edge(BareCall(section, call), (BLANK, *call.head.pattern[1:]), call.body_follows)
-            for section, call in self._calls_with_no_section()
-            if _after_marker(call.head.pattern)[0]
-        ]
-        return Expect(*edges) if edges else None
 
     def _content(self, *more: Edge) -> Until:
         outer = [
@@ -210,14 +164,14 @@ class RegionPlan(Plan):
                 Edge(InProse.END_OF_ANSWER, (*m.pattern, BLANK), self._after_answer, m.lead)
                 for m in self._answer_closers
             ],
-            *self._call_edges(),
+            *self._calls.marked(),
             *self._end_edges(),
             *[Edge(Stray.OUTER, pattern) for pattern in outer],
             *[Edge(Stray.CONTROL, p) for p in inner if self._markup.holds_control(p)],
             *[Edge(Stray.TAG, p) for p in inner if str(p[0]).startswith("</")],
             *self._channel_edges(),
             *more,
-            *self._unmarked_edges(),
+            *self._calls.unmarked(),
         )
 
     def _channel_edges(self) -> list[Edge]:
@@ -229,62 +183,12 @@ class RegionPlan(Plan):
         edges = opening(ReasoningOpener(self.reasoning), [opener])
         return edges + [Edge(Stray.CONTROL, stray) for stray in strays]
 
-    def _calls_with_no_section(self) -> list[tuple[SectionPlan, CallPlan]]:
-        return [(s, s.headed[0]) for s in self._marked if s.headed and not s.openers]
-
-    def _unmarked_edges(self) -> Iterator[Edge]:
-        for section in self._marked:
-            if not (section.closers and section.is_tagged) or section.headed:
-                continue
-            kind, start = UnmarkedCall(section), _start_of_envelope(section)
-            if section.is_list:
-                ahead = (BLANK, "{", *start) if start else section.first_call
-                yield Edge(kind, ("[",), ahead)
-            elif start:
-                yield Edge(kind, ("{",), start, section.gap)
-        for section, call in self._calls_with_no_section():
-            before, after = _after_marker(call.head.pattern)
-            pattern = after or (call.bodies[0].start if call.bodies else ())
-            # A mere bracket after the name would be looked into all through an answer with code.
-            is_markup = begins_with_literal(pattern) and is_marker(str(pattern[0]))
-            if after is not None and not before and is_markup:
-                yield Edge(UnmarkedCall(section, call), pattern)
-
-
-def _start_of_envelope(section: SectionPlan) -> Pattern:
-    """`"name": "find", "arguments"`: enough to leave other JSON in the content alone."""
-    body = section.calls[0].calls.bodies[0]
-    if not isinstance(body, Envelope) or body.name_is_key:
-        return ()
-    first, second, *_ = [(BLANK, f'"{key}"', BLANK) for key in body.keys.values()]
-    return (*first, ":", BLANK, '"', Run('[^"]'), '"', BLANK, ",", *second)
-
-
-def _after_marker(head: Pattern) -> tuple[str, Pattern | None]:
-    """In `<|tool_call>call:$name`, the text before the name, and the pattern after it."""
-    atoms = [atom for atom in head[1:] if atom != BLANK]
-    holes = [n for n, atom in enumerate(atoms) if not isinstance(atom, str)]
-    if len(holes) != 1 or getattr(atoms[holes[0]], "name", "") != "name":
-        return "", None
-    before = "".join(map(str, atoms[: holes[0]]))
-    return (before, tuple(atoms[holes[0] + 1 :])) if re.fullmatch(r"\w*:?", before) else ("", None)
+    def _end_edges(self) -> list[Edge]:
+        markup, end, edges = self._markup, self._end, self._stop_edges()
+        if end.pattern:
+            edges.append(Edge(InProse.FRAMING, (*end.pattern, BLANK), markup.end, end.lead))
+        return edges
 
 
 def _closer(marker: Marker) -> ReasoningCloser:
     return ReasoningCloser(maybe(*framing(marker.trail)) if marker.trail else None)
-
-
-def _head_edges(
-    section: SectionPlan, call: CallPlan, mention: Pattern
-) -> Iterator[tuple[_Rank, Edge]]:
-    """For a call that no section surrounds."""
-    head, lead, start = call.head.pattern, section.gap + call.head.lead, SectionStart(section)
-    sure = head, call.goes_on
-    if call.is_open_ended:  # any word after the marker could pass for a name
-        body = call.body_follows
-        sure = (head, body) if call.closer.pattern else (head[:-1], body[1:])
-    yield _Rank.CALL_FOLLOWS, Edge(start, *sure, lead, peek=True)
-    yield _Rank.WORD_FOLLOWS, Edge(InProse.MENTION, call.trigger, (" ", Run(r"\w", 1, 1)), lead)
-    yield _Rank.SHORT_CALL, Edge(ShortCall(section, call), head, call.goes_on, lead)
-    yield _Rank.MENTION, Edge(InProse.MENTION, call.trigger, mention, lead)
-    yield _Rank.OPENER_ALONE, Edge(start, call.trigger, lead=lead, peek=True)
