@@ -214,7 +214,9 @@ def register(monkeypatch):
 
 def assert_refused(detail):
     for choose in lambda: calls_parser("dots"), lambda: ReasoningParser("toolwire_dots"):
-        with pytest.raises(ValueError, match=rf"SGLang 0\.5\.23 and 1\.0 and .*{detail}"):
+        with pytest.raises(
+            ValueError, match=rf"SGLang 0\.5\.18 to 0\.5\.23 and 1\.0 and .*{detail}"
+        ):
             choose()
 
 

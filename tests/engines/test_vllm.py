@@ -150,7 +150,19 @@ def test_a_damaged_stream_is_read_exactly_as_in_one_pass(name):
         )
         options = {"tools": TOOLS, "in_reasoning": is_open}
         ends = [one_pass(text, name, finish_reason=end, **options) for end in ("stop", "length")]
-        assert reply.essence() in ends, text
+        # Not told how the output ended, it may drop what only the end breaks, and read the rest.
+        (reasoning, content, calls), stopped = reply.essence(), ends[0]
+        is_between = (reasoning, calls) == stopped[::2] and stopped[1].startswith(content)
+        assert reply.essence() in ends or (is_between and content.startswith(ends[1][1])), text
+
+
+@pytest.mark.parametrize("step", [1, 9, 10_000])
+@pytest.mark.parametrize("reasoning", ["Plan.", "```\nPlan.</think>"])
+def test_a_call_that_only_the_end_confirms_reaches_the_tool_parser(reasoning, step):
+    driver = plugged(Vllm, "kimi_k2", tools=TOOLS)
+    text = reasoning + K2_FIND.removeprefix("Ok.")
+    reply = driver.stream(token_deltas(driver.tokenizer, text, step), K2_PROMPT)
+    assert ([name for name, _ in reply.calls], reply.content) == (["find"], "")
 
 
 def test_a_bare_call_to_no_tool_stays_reasoning():
@@ -162,7 +174,7 @@ def test_a_bare_call_to_no_tool_stays_reasoning():
 
 def test_deltas_name_a_call_once_and_stream_its_arguments():
     driver = plugged(Vllm, "kimi_k2", tools=TOOLS)
-    deltas = token_deltas(driver.tokenizer, f"Plan.{K2_FIND.removeprefix('Ok.')}", 1)
+    deltas = token_deltas(driver.tokenizer, f"Plan.</think>{K2_FIND.removeprefix('Ok.')}", 1)
     messages = [m.model_dump(exclude_unset=True) for m in driver.messages(deltas, K2_PROMPT)]
     first, *rest = [call for message in messages for call in message.get("tool_calls", ())]
     assert (first["id"], first["type"]) == ("functions.find:0", "function")

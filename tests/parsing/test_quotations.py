@@ -168,3 +168,10 @@ def test_a_list_without_its_comma_is_not_joined():
     text = written("qwen3_coder", [("tag", {"labels": ["a", "b"]})]).replace('", "', '" "')
     turn = parse(text, "qwen3_coder", tools=TOOLS)
     assert (calls(turn), codes(turn)) == ([("tag", {"labels": '["a" "b"]'})], ["type_mismatch"])
+
+
+@pytest.mark.parametrize("name", ["dots", "mimo", "ernie55", "minicpm5"])
+@pytest.mark.parametrize("ending", ["<parameter", "<param"])
+def test_a_value_may_end_in_the_start_of_a_head(name, ending):
+    turn = parse(write_file(name, f"a {ending}"), name, tools=TOOLS, in_reasoning=False)
+    assert (calls(turn), codes(turn)) == ([file(f"a {ending}")], [])

@@ -121,7 +121,7 @@ class ReasoningHalf:
         """The raw text that has been read but not passed on."""
         if self.has_calls:
             return ""
-        start = self.parser.call_in_reasoning
+        start = self.parser.pending_start
         return self.parser.held if start is None else "".join(self.deltas)[start:]
 
     def _split(self, events: list[Event], delta: str) -> tuple[str, str]:

@@ -164,17 +164,18 @@ class TurnParser:
     def is_past_reasoning(self) -> bool:
         """Whether anything but reasoning has begun, if only a call that may yet prove broken."""
         reader = self._reader
-        if reader.calls_start is not None or reader.call_in_reasoning is not None:
+        if reader.answer_start is None and not self.machine.is_pinned:  # nearly every token
+            return reader.calls_start is not None or reader.call_in_reasoning is not None
+        if reader.calls_start is not None or self.pending_start is not None:
             return True
-        if reader.answer_start is None:  # nearly every token that this is asked about
-            return False
         is_answering = not reader.in_reasoning
         return self._output.content.is_ready or (is_answering and bool(self.held.strip()))
 
     @property
-    def call_in_reasoning(self) -> int | None:
-        """Where a call began inside the reasoning, until it is known to be one, or to be none."""
-        return self._reader.call_in_reasoning
+    def pending_start(self) -> int | None:
+        """Where a block began, until it is known to hold calls, or to hold none."""
+        start = self._reader.call_in_reasoning
+        return self.machine.recording_start if start is None else start
 
     @property
     def is_undecided(self) -> bool:

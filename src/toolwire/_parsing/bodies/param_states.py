@@ -54,10 +54,11 @@ class ParamStates:
         self.last_of_head = surroundings.markup.last_marker(value_sides(body).opener)
         tag = tuple(takewhile(lambda atom: atom == BLANK or type(atom) is str, head.opening))
         self._stem: Pattern = (*tag[:-1], re.sub(r"(?<=\w)\W+$", "", str(tag[-1])))
-        self._opener = (*self._stem, Run(r"\W", 1, 1))
+        # What ends the word is left unread, since it may begin the closer.
+        self._opener: tuple[Pattern, Pattern] = self._stem, (Run(r"\W", 1, 1),)
         if self.last_of_head == self.closer_text.replace("/", ""):
-            self._opener = (self.last_of_head,)
-        self.last_of_head_opens = self._opener == (self.last_of_head,)
+            self._opener = (self.last_of_head,), ()
+        self.last_of_head_opens = self._opener[0] == (self.last_of_head,)
 
         self.inline = Until(
             Edge(InValue.NEXT, (*closer.pattern, BLANK, *head.pattern), lead=closer.lead),
@@ -73,7 +74,7 @@ class ParamStates:
             Edge(Nested.CLOSER, closer.pattern, self._follows, closer.lead),
             Edge(Nested.CLOSER_THEN_TEXT, closer.pattern),
             Edge(Nested.EMPTY, (*self._stem, UpTo((">", "/>")), "/>")),
-            Edge(Nested.OPENER, self._opener),
+            Edge(Nested.OPENER, *self._opener),
         )
         self.heads = Until(
             Edge(MATCH, head.pattern), *[Edge(OTHER, *ending) for ending in surroundings.endings]
@@ -133,7 +134,7 @@ class ParamStates:
             Edge(InValue.DAMAGE, closes, (BLANK, *self._stem)),
             Edge(InValue.LONE_CLOSER, closes),
             *[Edge(InValue.LAST_OF_HEAD, (self.last_of_head,))] * bool(self.last_of_head),
-            Edge(InValue.OPENER, self._opener),
+            Edge(InValue.OPENER, *self._opener),
         ]
 
     def _whole_param(self, body: Params) -> Edge:

@@ -271,6 +271,10 @@ class Machine:
             self._tape = None
             self._mark = self._taped = _NOT_RECORDING if offset is None else offset
 
+    @property
+    def recording_start(self) -> int | None:
+        return None if self._mark == _NOT_RECORDING else self._mark
+
     def recorded(self, start: int) -> str:
         """The raw text that has been read from `start` on."""
         if start >= self.base:
