@@ -89,6 +89,17 @@ CASES = {
     "qwen3: a string with bare quotes ends the turn": kept_as_text(
         UNESCAPED, "malformed_call quoted_call"
     ),
+    "mistral: a stop token that closes a tag": kept_as_text("It is <s>4</s>5.", ""),
+    "gemma4: a lone backtick in the reasoning": Case(
+        written("gemma4", [LS], "A ` b.", "Ok."),
+        LS,
+        reasoning="A ` b.",
+        content="Ok.",
+        in_reasoning=True,
+    ),
+    "mimo: a closer and a stop token in a value": Case(
+        write_file("mimo", "a </parameter><|im_end|> b"), file("a </parameter><|im_end|> b")
+    ),
     "qwen3_coder: two calls in a file": Case(write_file("qwen3_coder", TWO), file(TWO)),
     "qwen3_coder: a file closes the call": Case(
         write_file("qwen3_coder", CLOSES_THE_CALL), file(CLOSES_THE_CALL)

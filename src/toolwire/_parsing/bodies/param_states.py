@@ -94,7 +94,7 @@ class ParamStates:
         """What shows that a closer is one. It takes more where the layout is not the template's."""
         surroundings, opening = self._surroundings, self.head.opening
         usual, tight = (
-            (BLANK, either(opening, *after, surroundings.markup.end))
+            (BLANK, either(opening, *after, surroundings.markup.last))
             for after in (surroundings.after, surroundings.confirmed_after)
         )
         return (either((self.gap, *usual), tight),) if self.gap else usual
@@ -104,7 +104,7 @@ class ParamStates:
         surroundings, head, (line_break, closer, _) = self._surroundings, self.head, self._closer
         closes = (line_break + str(closer[0]), *closer[1:])
         call_ends = either(*[ending for ending, _ in surroundings.endings])
-        after_call = either(*surroundings.after, surroundings.markup.end)
+        after_call = either(*surroundings.after, surroundings.markup.last)
         return Until(
             Edge(InValue.NEXT, (*closes, BLANK, *head.pattern)),
             Edge(InValue.CLOSER, closes, self._follows),

@@ -88,9 +88,13 @@ class TurnReader:
 
     def _ends_turn(self, found: Kind) -> bool:
         """Whether a stop token was found that no sentence mentions."""
-        if found is InProse.STOP_IN_SENTENCE:
-            return not (self._prose.last_char() in BEFORE_A_MENTION or self._is_mention())
-        return found is InProse.LAST_STOP or (found is InProse.STOP and not self._is_mention())
+        if found is not InProse.STOP and found is not InProse.STOP_IN_SENTENCE:
+            return found is InProse.LAST_STOP
+        stop, recent = self.machine.matched(), self._prose.rope.last(500)
+        if stop.startswith("</") and recent.rfind(stop.replace("/", "")) > recent.rfind(stop):
+            return False  # as in `<s>struck out</s>`
+        is_in_sentence = found is InProse.STOP_IN_SENTENCE and recent.endswith(BEFORE_A_MENTION)
+        return not (is_in_sentence or self._is_mention())
 
     def _note_start_of_calls(self, start: int) -> None:
         if self.calls_start is None:

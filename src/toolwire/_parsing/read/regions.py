@@ -85,7 +85,8 @@ class RegionReader(BlockReader):
         """In `It splits on "</think>" there`, the reasoning goes on."""
         machine, code = self.machine, self._code_in_prose()
         is_in_code, quote = code.is_open(), code.open_quote()
-        if quote and not machine.matched()[0].isspace():
+        is_on_new_line = machine.matched()[0].isspace()
+        if quote and not is_on_new_line:
             start = machine.match_offset
             machine.record(start)
             if (yield _CLOSING_QUOTES[quote]) is MATCH:
@@ -94,7 +95,8 @@ class RegionReader(BlockReader):
                 machine.record(None)
                 return
             machine.record(None)
-        if is_in_code:  # the closer may be part of a quoted turn, whose calls come next
+        # The closer may be part of a quoted turn, whose calls come next.
+        if is_in_code and (code.is_in_fence or not is_on_new_line):
             self.doubt = Doubt.MAY_BE_QUOTED
         yield from self._close_reasoning(trail)
 
