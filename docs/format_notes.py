@@ -95,10 +95,6 @@ LIMITS = {
         "Granite 4.2, whose parser names select it, was checked against those parsers only.",
     ],
     "olmo3": [LITERALS],
-    "poolside_v1": [
-        "Laguna XS.2 and M.1 write a newline after the prompt's `<think>` and after a last answer. "
-        "Both are kept."
-    ],
     "pythonic": [BARE, BARE_LIST, LITERALS],
     "qwen36": ["Nanbeige's JSON mode is `qwen3-thinking`."],
     "qwen4": [

@@ -246,8 +246,8 @@ OTHERS = {
     "kimi: reasoning": thought("◁think▷A◁/think▷B"),
     "kimi: late opener": kept_as_text("B ◁think▷", ""),
     "kimi: calls are text": kept_as_text(HERMES, ""),
-    "Laguna-XS.2: a newline that the prompt left out is kept": thought(
-        "\nA\n</think>\nB", "\nA", prompt="<assistant>\n<think>"
+    "Laguna-XS.2: a newline that the prompt left out is framing": thought(
+        "\nA\n</think>\nB\n", "A", prompt="<assistant>\n<think>"
     ),
 }
 

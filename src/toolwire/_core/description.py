@@ -167,11 +167,14 @@ class Format:
     closed_by: Mapping[str, object] = field(default_factory=dict)
     """The same, for those that make the prompt close it."""
 
+    prompt_trims_opener: bool = False
+    """Whether a prompt that opens the reasoning leaves the whitespace after that to the model."""
+
     calls_end_reasoning: bool = True
     """Whether a call inside the reasoning is a call, and ends it. Otherwise it is only text."""
 
     content: Templates = "$text"
-    """What surrounds the answer's `$text`."""
+    """What surrounds the answer's `$text`. Mere whitespace after it is not written before calls."""
 
     writes_empty_content: bool = False
     """Whether that is written even around no text."""
@@ -183,7 +186,7 @@ class Format:
     """The first that can carry a turn is written: calls with no marker cannot follow content."""
 
     end: str = ""
-    """What the model writes last, before the stop token."""
+    """What the model writes last, before the stop token: a marker, or whitespace."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", self.name):
@@ -211,7 +214,7 @@ class Format:
             check_type("calls", calls, Calls)
         if self.messages is not None:
             check_type("messages", self.messages, Messages)
-        if self.end and not is_marker(self.end):
+        if self.end and not (is_marker(self.end) or (self.end.isspace() and not self.messages)):
             raise DescriptionError(f"end {self.end!r} must be a marker, or be left out")
         regions = {"reasoning": self.reasoning, "content": self.content}
         if self.messages is not None:

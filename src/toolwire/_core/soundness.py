@@ -108,6 +108,8 @@ def _check_region(field: str, template: str, *, is_message: bool) -> None:
     needs_opener = is_message or field == "reasoning" or opener.strip()
     if needs_opener and (not is_marker(opener) or HOLE.match(opener.strip())):
         raise DescriptionError(f"{field} {template!r} must begin with a marker")
+    if field == "content" and not is_message:
+        closer = closer.strip()
     needs_closer = closer or (field == "reasoning" and not is_message)
     if needs_closer and (not is_marker(closer) or holes(closer)):
         rest = "" if field == "reasoning" and not is_message else ", or nothing,"

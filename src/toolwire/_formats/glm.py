@@ -86,8 +86,11 @@ LAGUNA_XS2 = variant(
     LAGUNA,
     "poolside/Laguna-XS.2",
     "poolside/Laguna-M.1",
-    reasoning="<think>\n$text\n</think>\n",
-    calls=replace(IN_LINES, gap="\n", call="<tool_call>$name\n$body</tool_call>\n"),
+    reasoning="<think>\n$text\n</think>",
+    prompt_trims_opener=True,
+    content="\n$text",
+    calls=IN_LINES,
+    end="\n",
 )
 
 FLINT = Format(

@@ -15,14 +15,16 @@ def write_turn(format: Format, style: Calls | None, message: Message, is_open: b
     markers, reasoning = markers_of(format), ""
     if format.reasoning and (message.reasoning or is_open):
         opener, closer = markers.reasoning[0]
-        reasoning = f"{'' if is_open else opener}{message.reasoning}{closer}"
+        if is_open:
+            opener = opener[len(opener.rstrip()) :] if format.prompt_trims_opener else ""
+        reasoning = f"{opener}{message.reasoning}{closer}"
     sections = _sections(style, message.calls) if style else []
     if format.messages is not None:
         has_reasoning = bool(format.reasoning) and (is_open or bool(message.reasoning))
         parts = [reasoning] * has_reasoning + _answer(markers, message) + sections
         return _without_last_stop(format, each(format.messages.separator)[0].join(parts))
     opener, closer = markers.content[0]
-    answer = ""
+    answer, closer = "", "" if closer.isspace() and sections else closer
     if message.content or format.writes_empty_content:
         # A prompt that always opens one region or the other has opened this one.
         is_begun = format.writes_empty_content and format.starts_in_reasoning and not reasoning

@@ -35,7 +35,7 @@ class RegionPlan(Plan):
     def __init__(self, format: Format) -> None:
         markup = Markup(format)
         self._end = markup.marker(format.end)
-        self._turn_ends = [self._end.pattern] if format.end else []
+        self._turn_ends = [self._end.pattern] if self._end.pattern else []
         super().__init__(format, markup, self._turn_ends)
         self._answer_openers, self._answer_closers = markup.region(markers_of(format).content)
         self._marked = [section for section in self.sections if section.is_marked]
@@ -46,6 +46,10 @@ class RegionPlan(Plan):
         self._triggers, self._label = triggers, self._channel_label()
 
         self.reasoning = self._reasoning(self._reasoning_closers)
+        trail = (
+            markup.marker(markers_of(format).reasoning[0].opener).trail if format.reasoning else ""
+        )
+        self.after_prompt = maybe(*framing(trail)) if format.prompt_trims_opener and trail else None
         self.first = Expect(*self._reasoning_openers(), *self._closers_here())
         self.late_closer = Expect(*self._closers_here())
         """Of reasoning that calls have ended already."""
@@ -187,6 +191,10 @@ class RegionPlan(Plan):
         markup, end, edges = self._markup, self._end, self._stop_edges()
         if end.pattern:
             edges.append(Edge(InProse.FRAMING, (*end.pattern, BLANK), markup.end, end.lead))
+        for blank in filter(
+            str.isspace, (markers_of(self.format).content[0].closer, self.format.end)
+        ):
+            edges.append(Edge(InProse.FRAMING, (blank,), markup.end))
         return edges
 
 

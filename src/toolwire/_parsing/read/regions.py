@@ -42,6 +42,8 @@ class RegionReader(BlockReader):
     def read(self, start: Start) -> Reader[None]:
         plan, machine, inside = self._plan, self.machine, self._plan.reasoning
         if self.in_reasoning:
+            if plan.after_prompt:
+                yield plan.after_prompt
             yield plan.repeated_opener
         elif start is Start.UNDECIDED and plan.format.reasoning:
             match (yield plan.first):
