@@ -12,7 +12,7 @@ import click
 
 from .._core.description import Format
 from .._core.errors import ToolwireError
-from .._registry import get_format
+from .format_option import FORMAT_HELP, read_format
 from .inputs import FILE, name_of, read_json
 from .terminal import complain
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., None])
 
 _OPTIONS = (
-    click.option("-f", "--format", required=True, metavar="NAME", help="A format or a model id."),
+    click.option("-f", "--format", required=True, metavar="NAME", help=FORMAT_HELP),
     click.option(
         "--backend",
         required=True,
@@ -77,7 +77,7 @@ def build_generator(
         raise click.UsageError(f"{backend} cannot render prompts: give --chat-template")
     key = secret("TOOLWIRE_UPSTREAM_API_KEY")
     address = Upstream(_url(upstream), timeout=timeout, api_key=key)
-    described = get_format(format)
+    described = read_format(format)
     template = _read_template(chat_template, described) if chat_template else None
     return Generator(BACKENDS[backend](address, described), template, **policies)
 

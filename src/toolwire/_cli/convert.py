@@ -6,8 +6,8 @@ import click
 
 from .._parser import parse
 from .._parsing import Recovery
-from .._registry import get_format
 from .._render import render
+from .format_option import read_format
 from .inputs import FILE, check_distinct, read_text, read_tools_file, recovery_option
 from .render import print_raw
 from .terminal import complain
@@ -34,7 +34,7 @@ def convert(
 ) -> None:
     """Rewrite a model's raw output, from FILE or standard input, as another model's."""
     check_distinct(file, tools)
-    formats = get_format(source), get_format(target)
+    formats = read_format(source), read_format(target)
     declared = read_tools_file(tools) if tools else None
     turn = parse(
         read_text(file), formats[0], tools=declared, in_reasoning=in_reasoning, recovery=recovery

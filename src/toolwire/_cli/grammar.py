@@ -7,6 +7,7 @@ import click
 
 from .._build_grammar import build_grammar
 from .._core.tools import read_tools
+from .format_option import FORMAT_HELP, read_format
 from .inputs import FILE, check_distinct, name_of, read_json, read_tools_file
 from .terminal import complain, print_json
 
@@ -14,7 +15,7 @@ _REASONING = {"closed": False, "open": True, "optional": None}
 
 
 @click.command()
-@click.option("-f", "--format", required=True, metavar="NAME", help="A format or a model id.")
+@click.option("-f", "--format", required=True, metavar="NAME", help=FORMAT_HELP)
 @click.option(
     "-t", "--tools", type=FILE, help="JSON: a list of tools, one tool, or a request body."
 )
@@ -77,7 +78,11 @@ def grammar(
     if only and tool_choice != "none":
         choice = {"type": "allowed_tools", "mode": choice, "tools": [{"name": n} for n in only]}
     built = build_grammar(
-        format, declared, tool_choice=choice, in_reasoning=_REASONING[reasoning], **options
+        read_format(format),
+        declared,
+        tool_choice=choice,
+        in_reasoning=_REASONING[reasoning],
+        **options,
     )
     if dialect == "structural_tag":
         print_json(built.structural_tag(), indent=2)

@@ -12,6 +12,7 @@ from .._detection import detect, other_call_markup
 from .._formats.common import THINK
 from .._parser import parse
 from .._registry import get_format
+from .format_option import FORMAT_HELP, read_format
 from .inputs import FILE, check_distinct, name_of, read_text, read_tools_file, recovery_option
 from .recordings import numbered_lines, read_row
 from .terminal import complain
@@ -26,7 +27,7 @@ _MAX_NAMES = 6
 _OPTIONS = (
     click.argument("file", type=FILE, default="-"),
     click.option(
-        "-f", "--format", metavar="NAME", help="A format or a model id. Without it, it is detected."
+        "-f", "--format", metavar="NAME", help=f"{FORMAT_HELP} Without it, it is detected."
     ),
     click.option(
         "-t", "--tools", type=FILE, help="JSON: a list of tools, one tool, or a request body."
@@ -61,7 +62,7 @@ def read_options(file: io.BufferedReader, options: dict[str, Any]) -> dict[str, 
     format, tools, prompt = options["format"], options["tools"], options["prompt"]
     check_distinct(file, tools, prompt)
     return options | {
-        "format": None if format is None else get_format(format),
+        "format": None if format is None else read_format(format),
         "tools": tools and read_tools_file(tools),
         "prompt": prompt and read_text(prompt),
     }

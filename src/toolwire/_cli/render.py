@@ -7,13 +7,14 @@ from typing import Any
 import click
 
 from .. import _render
+from .format_option import FORMAT_HELP, read_format
 from .inputs import FILE, check_distinct, read_json, read_tools_file
 from .terminal import visible
 
 
 @click.command()
 @click.argument("file", type=FILE, default="-")
-@click.option("-f", "--format", required=True, metavar="NAME", help="A format or a model id.")
+@click.option("-f", "--format", required=True, metavar="NAME", help=FORMAT_HELP)
 @click.option("-t", "--tools", type=FILE, help="The tools that the text will be read with.")
 @click.option(
     "--in-reasoning/--no-in-reasoning", default=None, help="Whether the prompt opened reasoning."
@@ -29,7 +30,9 @@ def render(
     check_distinct(file, tools)
     message = _message_in(read_json(file))
     declared = read_tools_file(tools) if tools else None
-    print_raw(_render.render(message, format, in_reasoning=in_reasoning, tools=declared))
+    print_raw(
+        _render.render(message, read_format(format), in_reasoning=in_reasoning, tools=declared)
+    )
 
 
 def _message_in(document: Any) -> Any:

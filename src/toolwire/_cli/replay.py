@@ -12,6 +12,7 @@ from .._core.description import Format
 from .._parser import parse
 from .._parsing import Recovery, TurnParser, start_of
 from .._registry import get_format
+from .format_option import read_format
 from .inputs import FILE, name_of, read_json, recovery_option
 from .terminal import complain, print_json
 
@@ -37,7 +38,7 @@ def replay(
             raise click.ClickException(f'{name_of(file)} has no "cases", by name')
     if model is None:
         raise click.ClickException(f'{name_of(file)} has no "model_id"; give --format')
-    described, compiler = get_format(model), _compiler()
+    described, compiler = get_format(model) if format is None else read_format(format), _compiler()
     failed = False
     for name, case in cases.items():
         try:

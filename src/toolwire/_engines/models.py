@@ -8,6 +8,7 @@ from .._core.description import Format
 from .._core.errors import UnknownFormatError
 from .._parsing import Start, last_turn, start_of_options, start_shown
 from .._registry import get_format
+from .auto import AUTO, learned_for
 
 _LONGEST_TAIL = 8192
 """Tokens in which a prompt's last turn is sought. A prompt in another template has no such turn."""
@@ -15,6 +16,8 @@ _LONGEST_TAIL = 8192
 
 def variant_for(format: Format, tokenizer: Any) -> Format:
     """The format as the served model writes it. Engines keep its name with its tokenizer."""
+    if format is AUTO:
+        return learned_for(tokenizer)
     return _variant(format, str(getattr(tokenizer, "name_or_path", "")))
 
 

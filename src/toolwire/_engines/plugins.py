@@ -11,8 +11,10 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+from .._core.description import Format
 from .._core.errors import ToolwireError
 from .._registry import get_format, list_formats, variants_of
+from .auto import AUTO, learned_for
 from .halves import policy
 from .versions import ENGINES
 
@@ -52,6 +54,17 @@ def register_sglang() -> None:
         HookRegistry.register(f"{Reasoning.__module__}.ReasoningParser.__init__", _pass_request)
         hooked = f"{Tools.__module__}.FunctionCallParser.get_structure_constraint"
         HookRegistry.register(hooked, _raise_grammar_error)
+        hooked = "sglang.srt.parser.template_manager.TemplateManager.load_chat_template"
+        HookRegistry.register(hooked, _learn_at_start)
+
+
+def _learn_at_start(result: None, templates: Any, *args: Any, **kwargs: Any) -> None:
+    """SGLang makes its first tool parser only for a request."""
+    manager = args[0] if args else kwargs.get("tokenizer_manager")
+    flags = getattr(manager, "server_args", None)
+    chosen = [getattr(flags, flag, None) for flag in ("tool_call_parser", "reasoning_parser")]
+    if PREFIX + AUTO.name in chosen:
+        learned_for(getattr(manager, "tokenizer", None) or getattr(flags, "model_path", None))
 
 
 def _pass_request(result: None, parser: Any, *args: object, **kwargs: object) -> None:
@@ -68,17 +81,21 @@ def _raise_grammar_error(result: object, parser: Any, *args: object, **kwargs: o
         raise error
 
 
-def register_trtllm() -> None:
+def register_trtllm(learned: Format | None = None) -> None:
+    """Its parsers are shown no tokenizer, so `toolwire_auto` is there only once it is `learned`."""
+    names = [name for name in _names() if learned or name != AUTO.name]
     with harmless("trtllm"):
         from tensorrt_llm.serve.tool_parser.tool_parser_factory import ToolParserFactory
 
-        for name in _names():
-            ToolParserFactory.parsers[PREFIX + name] = _adapter("trtllm", "ToolParser", name)
+        for name in names:
+            adapter = _adapter("trtllm", "ToolParser", name, auto=learned or AUTO)
+            ToolParserFactory.parsers[PREFIX + name] = adapter
     with harmless("trtllm"):
         from tensorrt_llm.llmapi.reasoning_parser import register_reasoning_parser
 
-        for name in _names():
-            register_reasoning_parser(PREFIX + name)(_adapter("trtllm", "ReasoningParser", name))
+        for name in names:
+            adapter = _adapter("trtllm", "ReasoningParser", name, auto=learned or AUTO)
+            register_reasoning_parser(PREFIX + name)(adapter)
 
 
 def misfit(engine: str, kind: str) -> str | None:
@@ -104,13 +121,14 @@ def _load(engine: str, kind: str) -> type[Any] | str:
     return adapter
 
 
-def _adapter(engine: str, kind: str, name: str, base: type[Any] = object) -> type[Any]:
+def _adapter(
+    engine: str, kind: str, name: str, base: type[Any] = object, auto: Format = AUTO
+) -> type[Any]:
     """The adapter's class for one format, or a subclass of `base` that says why there is none."""
     found = _load(engine, kind)
     if not isinstance(found, str):
-        return type(
-            f"{kind}:{name}", (found,), {"__module__": __name__, "format": get_format(name)}
-        )
+        format = auto if name == AUTO.name else get_format(name)
+        return type(f"{kind}:{name}", (found,), {"__module__": __name__, "format": format})
 
     def refuse(*args: object, **kwargs: object) -> None:
         raise ToolwireError(found)
@@ -121,7 +139,7 @@ def _adapter(engine: str, kind: str, name: str, base: type[Any] = object) -> typ
 
 def _names() -> list[str]:
     """Each format's name and aliases, in lower case as the engines look them up."""
-    formats = [variant for format in list_formats() for variant in variants_of(format)]
+    formats = [AUTO, *(variant for format in list_formats() for variant in variants_of(format))]
     return sorted({name.lower() for format in formats for name in (format.name, *format.aliases)})
 
 

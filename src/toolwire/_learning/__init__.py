@@ -44,10 +44,10 @@ class Learned(NamedTuple):
         kind = "the new format" if not self.is_known else "the built-in format"
         if self.is_known and self.format not in every_format():
             kind = "a variant of the built-in format"
-        count = len(self.passed)
+        differing = f"{len(self.unwritten)} of them otherwise than the template"
         return (
-            f"{kind} {self.format.name}, which reads all {count} probes back exactly, "
-            f"and writes {count - len(self.unwritten)} as the template does"
+            f"{kind} {self.format.name}, which reads all {len(self.passed)} probes back exactly, "
+            f"and writes {differing if self.unwritten else 'them as the template does'}"
         )
 
 

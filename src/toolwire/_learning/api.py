@@ -1,5 +1,6 @@
 """Learning as callers see it."""
 
+import os
 from collections.abc import Iterable
 
 from .._core.description import Format
@@ -25,6 +26,13 @@ def learn_format(
         LearnError: The template shows no call, or no description reads every probe.
     """
     return learn(checkpoint, template, stops).format
+
+
+def template_in(file: str) -> str:
+    """The chat template in a Jinja file or a tokenizer's configuration."""
+    if not os.path.isfile(file) or not (template := read_checkpoint(file).template):
+        raise LearnError(f"{file} is not a file that holds a chat template")
+    return template
 
 
 def learn(checkpoint: object, template: str | None = None, stops: Iterable[str] = ()) -> Learned:

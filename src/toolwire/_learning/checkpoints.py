@@ -16,7 +16,6 @@ _TEMPLATE_FILES = (
     "additional_chat_templates/tool_use.jinja", "chat_template.jinja", "chat_template.json",
 )  # fmt: skip
 _GGUF_ADDED = (3, 4)  # the token types CONTROL and USER_DEFINED
-HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 class Checkpoint(NamedTuple):
@@ -39,9 +38,17 @@ def read_checkpoint(checkpoint: object) -> Checkpoint:
         return _from_files(os.path.abspath(path), lambda file: path / file)
     if os.path.isfile(path):
         return _from_file(path)
-    if isinstance(checkpoint, str) and HUB_ID.fullmatch(name) and not name.endswith(".gguf"):
+    if isinstance(checkpoint, str) and is_hub_id(name):
         return _from_files(name, lambda file: _download(name, file))
     raise LearnError(f"{name[:200]!r} is not a folder, a file or a hub id such as owner/model")
+
+
+def is_hub_id(name: str) -> bool:
+    """Not a mistyped path, which is nothing to ask the hub about."""
+    is_path = name.endswith((".gguf", ".jinja", ".json", ".py")) or os.path.isdir(
+        name.split("/")[0]
+    )
+    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name)) and not is_path
 
 
 def read_text(path: Path, limit: int = -1) -> str:

@@ -13,9 +13,9 @@ from .._core.template import HOLE, each
 from . import probes
 from .bodies import AS_PYTHON, with_holes
 from .calls import styles_in
-from .frame import DROPPED, with_starts
+from .frame import with_starts
 from .judge import best_of
-from .probes import CONTENT, REASONING, Probe
+from .probes import CONTENT, DROPPED, REASONING, Probe
 from .samples import Sample, Samples
 from .tags import cuts, first_marker, leading_space
 
@@ -85,8 +85,13 @@ class _Texts:
                     self._base,
                     reasoning=_region(opener, closer) if rest else (),
                     content=_region(content, content_closer),
+                    prompt_trims_opener=self._trims(opener),
                     end=end,
                 )
+
+    def _trims(self, opener: str) -> bool:
+        sample, marker = self._samples.of(probes.THOUGHT), opener.strip()
+        return bool(sample and marker and opener[-1].isspace() and sample.prompt.endswith(marker))
 
     def _endings(self, ending: str) -> list[tuple[str, str]]:
         """What follows the answer, as the content's closer and what ends every turn."""

@@ -1,6 +1,5 @@
 """What surrounds a turn: how the prompt opens it, and whether that opens its reasoning."""
 
-import re
 from collections.abc import Collection
 from dataclasses import replace
 from functools import reduce
@@ -8,11 +7,11 @@ from functools import reduce
 from .._core.description import Format
 from .._parsing import Start, start_of_options, start_shown
 from . import probes
-from .probes import CONTENT, REASONING
+from .probes import CONTENT, DROPPED, REASONING
 from .samples import Sample, Samples
 from .tags import common_start, last_marker
 
-DROPPED = probes.THOUGHT._replace(name="reasoning that the history drops")
+_LONGEST_OPENER = 200
 
 
 def find_turn(samples: Samples, markers: Collection[str]) -> str:
@@ -27,9 +26,9 @@ def find_turn(samples: Samples, markers: Collection[str]) -> str:
     elif not (thought.prompt + thought.text).partition(REASONING)[0].removeprefix(header).strip():
         header = header.rpartition(last_marker(header))[0]  # every prompt opens the reasoning
     turn = reduce(lambda text, stop: text.rpartition(stop)[2], samples.stops, header)
-    turn = turn if turn.strip() else header
     # What closes the user's turn is not always there: a tool's result may come last.
-    return re.sub(r"\A\s*(</[^<>]*>\s*(?=\S))?", "", turn[-200:])
+    choices = header.removeprefix(samples.closing), turn, header
+    return min(filter(str.strip, choices), key=len, default="")[-_LONGEST_OPENER:].lstrip()
 
 
 def _add_dropped_reasoning(

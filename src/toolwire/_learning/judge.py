@@ -8,7 +8,7 @@ from .._core.errors import DescriptionError, RenderError
 from .._parser import parse
 from .._parsing import Start, start_of
 from .._render import render
-from .probes import NAMES, tools_for
+from .probes import DROPPED, NAMES, tools_for
 from .samples import Sample
 
 
@@ -36,7 +36,8 @@ def written(format: Format, sample: Sample, ids: tuple[str, ...]) -> str | None:
 
 
 def unwritten(format: Format, samples: Iterable[Sample], ids: tuple[str, ...]) -> list[Sample]:
-    return [sample for sample in samples if written(format, sample, ids) != _text(format, sample)]
+    real = [sample for sample in samples if sample.probe != DROPPED]
+    return [sample for sample in real if written(format, sample, ids) != _text(format, sample)]
 
 
 def _text(format: Format, sample: Sample) -> str:

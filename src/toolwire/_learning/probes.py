@@ -44,6 +44,9 @@ def _with_text(name: str, text: str) -> Probe:
 
 ANSWER = Probe("an answer", content=CONTENT)
 THOUGHT = Probe("reasoning and an answer", REASONING, CONTENT)
+DROPPED = Probe("reasoning that the history drops", REASONING, CONTENT)
+"""Its text is put together from the prompt and the answer, as the template never writes it."""
+
 CALL = Probe("a call", calls=(STRINGS,))
 TWO_CALLS = Probe("two calls", calls=(STRINGS, STRINGS))
 SAID_CALL = Probe("content and a call", content=CONTENT, calls=(STRINGS,))

@@ -49,6 +49,8 @@ class Samples:
         if default is None:
             raise LearnError(f"the template writes no prompt: {self._refusal}")
         self.prompt = _tail(default)
+        self.closing = _tail(self._write([], {}) or "")
+        """What ends the user's turn."""
         self.switched: dict[Switch, str] = {}
         """The prompt under each option that changes it."""
         self._on, self._off = self._modes(on, default), self._modes(off, default)

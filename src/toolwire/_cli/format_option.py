@@ -1,0 +1,49 @@
+"""What `--format` takes: a name, a model id, a checkpoint, or the output of `toolwire learn`."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from .._core.description import Format
+from .._core.errors import DescriptionError, LearnError, UnknownFormatError
+from .._registry import get_format
+from .terminal import complain
+
+FORMAT_HELP = "A format, a model id, a checkpoint, or a file from `toolwire learn`."
+
+
+def read_format(text: str) -> Format:
+    try:
+        named: Format | UnknownFormatError = get_format(text)
+    except UnknownFormatError as error:
+        named = error
+    is_there = os.path.exists(text)
+    # A folder that happens to be called `hermes` does not hide that format.
+    if isinstance(named, Format) and (not is_there or text in (named.name, *named.aliases)):
+        return named
+    from .._learning import api, checkpoints, sandbox, source  # most commands name a format
+
+    if os.path.isfile(text) and _is_description(text):
+        try:
+            return source.read_source(checkpoints.read_text(Path(text), sandbox.MAX_SOURCE))
+        except DescriptionError as error:
+            raise DescriptionError(f"{text}: {error}") from None
+    if isinstance(named, UnknownFormatError) and not is_there and not checkpoints.is_hub_id(text):
+        raise named
+    try:
+        learned = api.learn(text)
+    except LearnError as error:
+        if not isinstance(named, Format):
+            raise LearnError(str(error) if is_there else f"{named}. {error}") from None
+        complain(f"{error}; using {named.name}, by the model's name")
+        return named
+    complain(f"{text} uses {learned.summary}")
+    return learned.format
+
+
+def _is_description(path: str) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        head = file.read(8192).replace(b"\0", b"")  # PowerShell's `>` writes UTF-16
+        return path.endswith(".py") or bool(re.search(rb"(?m)^from toolwire import ", head))
+    return False
