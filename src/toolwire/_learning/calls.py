@@ -75,6 +75,7 @@ def _in_message(before: str, after: str) -> Iterator[dict[str, str]]:
     """A call that is a message of its own may name the tool in its header too."""
     if before.count("$name") < 2:
         yield {"call": _around(before, "body", after)}
+        yield {"section": _around(before, "call", after), "call": "$body"}
         return
     start = max(n for n in cuts(before) if n < before.rindex("$name"))
     for end in cuts(after):

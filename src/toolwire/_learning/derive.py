@@ -59,14 +59,7 @@ class _Texts:
         opener, _, rest = (thought or self._of(probes.THOUGHT_CALL)).partition(REASONING)
         between, turn = rest.partition(CONTENT)[0], self._base.turn
         if turn and turn in between:
-            separator = between[: between.index(turn) + len(turn)]
-            with suppress(DescriptionError):
-                yield replace(
-                    self._base,
-                    messages=Messages(separator=separator),
-                    reasoning=f"{opener}$text",
-                    content=f"{lead}$text",
-                )
+            yield from self._messages(opener, between.partition(turn)[0], lead, ending)
             return
         if thought:
             closers = [between[:n] for n in reversed(cuts(between)) if lead.endswith(between[n:])]
@@ -88,6 +81,22 @@ class _Texts:
                     prompt_trims_opener=self._trims(opener),
                     end=end,
                 )
+
+    def _messages(self, opener: str, closer: str, lead: str, ending: str) -> Iterator[Format]:
+        """Each message has a closer if the last has one. Otherwise that only separates them."""
+        turn = self._base.turn
+        said, _, rest = self._of(probes.SAID_CALL).partition(CONTENT)
+        preamble = _region(said, rest.partition(turn)[0] if ending else "")
+        with suppress(DescriptionError):
+            yield replace(
+                self._base,
+                messages=Messages(
+                    separator=turn if ending else closer + turn,
+                    preamble=preamble if turn in rest and said != lead else (),
+                ),
+                reasoning=_region(opener, closer if ending else ""),
+                content=_region(lead, ending),
+            )
 
     def _trims(self, opener: str) -> bool:
         sample, marker = self._samples.of(probes.THOUGHT), opener.strip()
@@ -126,6 +135,12 @@ class _Texts:
                 gap = space.removesuffix(leading_space(one[cut:]))
                 with suppress(DescriptionError):
                     yield replace(prose, calls=replace(style, gap=gap), **changes)
+                if not style.is_marked:  # after content, such calls need a marker
+                    after = rest.removeprefix(closer).lstrip()
+                    for marked in styles_in(after, None, self._samples, is_message=False):
+                        with suppress(DescriptionError):
+                            marked = replace(marked, gap=space)
+                            yield replace(prose, calls=(style, marked), **changes)
 
     def _after_reasoning(self, prose: Format, probe: Probe) -> str:
         """Without the empty reasoning that some templates write, and without the end."""
@@ -142,20 +157,24 @@ def _region(opener: str, closer: str) -> str:
 
 
 def _spellings(format: Format) -> Iterator[Format]:
-    style = each(format.calls)[0]
-    body = style.bodies[0]
-    is_python = isinstance(body, Params | Keywords)
+    styles = each(format.calls)
+    is_python = isinstance(styles[0].body, Params | Keywords)
     orders: tuple[Any, ...] = (False, "caseless", True)
     for sorts_keys, types in product(orders, AS_PYTHON if is_python else ((),)):
-        spelled = replace(body, as_python=types) if isinstance(body, Params | Keywords) else body
-        yield replace(format, calls=replace(style, body=spelled, sorts_keys=sorts_keys))
+        calls = tuple(_spelled(style, sorts_keys, types) for style in styles)
+        yield replace(format, calls=calls if len(calls) > 1 else calls[0])
+
+
+def _spelled(style: Calls, sorts_keys: Any, as_python: tuple[str, ...]) -> Calls:
+    if isinstance(style.body, Params | Keywords):
+        style = replace(style, body=replace(style.body, as_python=as_python))
+    return replace(style, sorts_keys=sorts_keys)
 
 
 def with_controls(format: Format, tokens: Collection[str]) -> Format:
     """The format, with those of the tokenizer's added tokens that its markup holds."""
     parts: list[object] = [format.reasoning, format.content, format.end]
     parts.append(format.messages.separator if format.messages else "")
-    style: Calls
     for style in each(format.calls):
         parts += [style.section, style.call]
         parts += [getattr(b, f, "") for b in style.bodies for f in ("template", "quote")]
