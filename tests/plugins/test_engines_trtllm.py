@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from engine_support import Reply, documented_command, one_pass, prompt_for, sample
+from extent import some
 from kinds import TRIED
 from samples import SAMPLES, TOOLS, k3
 
@@ -158,3 +159,21 @@ def test_an_engine_that_does_not_fit_gives_one_message():
     assert done.stderr.count("\n") == 1
     assert "are written for TensorRT-LLM" in done.stderr
     assert "StructureInfo" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("model", "said"),
+    some([("examples/acme.jinja", "acme.jinja acme acme"), ("docs", "has no chat template")], 1),
+)
+def test_the_launcher_learns_the_format(model, said):
+    flags = ["--tool_parser", "toolwire_auto", "--reasoning_parser=toolwire_auto"]
+    path = os.pathsep.join([str(STAND_IN), os.environ.get("PYTHONPATH", "")])
+    done = subprocess.run(
+        [sys.executable, "-c", LAUNCH, "--trust_remote_code", model, *flags],
+        cwd=Path(__file__).parents[2],
+        env=os.environ | {"PYTHONPATH": path},
+        capture_output=True,
+        text=True,
+    )
+    assert said in done.stdout + done.stderr
+    assert ("uses the new format acme" in done.stderr) == (done.returncode == 0)

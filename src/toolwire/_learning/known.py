@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from .._core.description import Calls, Format
 from .._core.template import each
 from .._registry import every_format
+from .derive import with_controls
 from .frame import with_starts
 from .judge import reads, unwritten, written
 from .probes import CALL, TWO_CALLS
@@ -35,10 +36,15 @@ def best_known(
             # Another family's format may read these calls, but its grammar would demand its own.
             if not (is_foreign and unlikeness):
                 rank = is_foreign, differing, unlikeness, changes
-                ranked.append((rank, format if changes else original))
+                ranked.append((rank, _as_variant(format) if changes else original))
                 if not any(rank):
                     break
     return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
+
+
+def _as_variant(format: Format) -> Format:
+    """The names that select the original do not select this."""
+    return replace(format, aliases=(), models=())
 
 
 def _unlikeness(format: Format, samples: Samples) -> float:
@@ -62,8 +68,12 @@ def _fitted(
     tokens: Collection[str] | None,
 ) -> Format:
     is_its_own = bool(format.turn) and format.turn.strip() in samples.prompt
-    controls = tuple(c for c in format.controls if tokens is None or c in tokens)
+    controls = format.controls if is_its_own else ()
     if tokens is not None:
+        # A family leaves a marker out of its controls if the model may spell it in pieces.
+        controls = (
+            tuple(c for c in controls if c in tokens) or with_controls(format, tokens).controls
+        )
         kept = [stop for stop in format.stops if stop in tokens and (is_its_own or stop in stops)]
     else:
         kept = list(format.stops) if is_its_own or {*stops} & {*format.stops} else []
@@ -96,7 +106,7 @@ def respaced(format: Format, derived: Format, samples: Samples) -> Format:
             continue
         before, after = (len(unwritten(f, all_samples, samples.ids)) for f in (format, changed))
         if after < before and all(reads(changed, sample) for sample in all_samples):
-            format = changed
+            format = _as_variant(changed)
     return format
 
 

@@ -44,7 +44,7 @@ class Samples:
         self.ids: tuple[str, ...] = IDS
         self.skipped: dict[str, str] = {}
         """Why a probe has no sample."""
-        self._refusal = ""
+        self._refusal = self._missing_end = ""
         default = self._write([], {}, prompts=True)
         if default is None:
             raise LearnError(f"the template writes no prompt: {self._refusal}")
@@ -81,7 +81,8 @@ class Samples:
             return None
 
     def _turn(self, probe: Probe, options: JsonObject, *more: JsonObject) -> str:
-        return _tail(self._write([probe.message(self.ids), *more], options, probe=probe) or "")
+        text = _tail(self._write([probe.message(self.ids), *more], options, probe=probe) or "")
+        return text + self._missing_end if text and len(probe.calls) == 1 else text
 
     def _modes(self, switches: Iterable[Switch], default: str) -> list[tuple[JsonObject, str]]:
         modes: dict[str, JsonObject] = {}
@@ -106,13 +107,10 @@ class Samples:
         answer = self._turn(probes.ANSWER, {})
         ending = answer.partition(CONTENT)[2]
         after_call = self._turn(probes.CALL, {}).rpartition(probes.VALUES[1])[2]
-        if stop := until_first(ending, given)[1]:
-            pass
-        elif self.prompt.strip() and ending.endswith(self.prompt):  # it always adds a prompt
-            stop = first_marker(self.prompt)
-        elif ending.strip():
-            stop = last_marker(ending)
-        else:  # the model ends its turn by opening the next
+        always_prompts = self.prompt.strip() and ending.endswith(self.prompt)
+        guess = first_marker(self.prompt) if always_prompts else last_marker(ending)
+        stop = until_first(ending, given)[1] or guess
+        if not stop:  # the model ends its turn by opening the next
             later = {"role": "user", "content": probes.RESULT}
             result = later | {"role": "tool", "tool_call_id": self.ids[0], "name": NAMES[0]}
             endings = (
@@ -123,8 +121,20 @@ class Samples:
             found = [first_marker(rest.partition(probes.RESULT)[0]) for rest in rests]
             found = [m for m in found if re.search(r"\w", m) and m not in answer + after_call]
             return tuple(dict.fromkeys([*found, *given]))
-        last = until_first(after_call, (stop, *given))[1] or last_marker(after_call)
-        return tuple(dict.fromkeys([stop, *[last] * bool(re.search(r"\w", last)), *given]))
+        known = (stop, *given)
+        return tuple(dict.fromkeys([stop, *self._stop_of_calls(after_call, known), *given]))
+
+    def _stop_of_calls(self, after_call: str, known: Sequence[str]) -> list[str]:
+        """The marker in which a call's turn ends, unless that is the call's own closer."""
+        if stop := until_first(after_call, known)[1]:
+            return [stop]
+        last = last_marker(after_call)
+        parts = self._turn(probes.TWO_CALLS, {}).split(probes.VALUES[1])
+        if len(parts) == 3 and last in parts[1]:
+            # Some templates end the turn only after a second call.
+            self._missing_end = parts[2].partition(after_call)[2]
+            return []
+        return [last] if re.search(r"\w", last) and "/" not in last else []
 
     def _sample(self, probe: Probe) -> Sample | None:
         """In the mode whose history says most, and is most like what follows its prompt."""

@@ -5,6 +5,7 @@ Jinja's sandbox keeps a template from Python's insides, but not from looping or 
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -20,8 +21,8 @@ from .samples import RefusedError, Render
 MAX_SOURCE = 1_000_000
 """Characters of a template, and of what it writes."""
 
-MAX_SECONDS = 20.0
-"""For all of a template's probes together."""
+MAX_CPU_SECONDS, MAX_SECONDS = 10, 60.0
+"""For all of a template's probes together. A busy machine is given longer than a busy template."""
 
 MAX_MEMORY = 1 << 30
 
@@ -63,6 +64,8 @@ def sandboxed(source: str, special_tokens: JsonObject) -> Iterator[Render]:
         if seconds_left <= 0:
             raise LearnError(f"the template ran for more than {MAX_SECONDS:g} seconds")
         if not line.endswith(b"\n"):
+            if -process.wait() == getattr(signal, "SIGXCPU", None):
+                raise LearnError(f"the template ran for more than {MAX_CPU_SECONDS} CPU seconds")
             raise LearnError("the process that ran the template ended early")
         outcome, text = json.loads(line)
         if outcome != "text":

@@ -8,7 +8,7 @@ from typing import Any
 from .._chat_template import ChatTemplate, TemplateError
 from .._core.errors import ToolwireError
 from .probes import CONTENT, QUESTION, REASONING, JsonObject
-from .sandbox import MAX_MEMORY, MAX_SECONDS, MAX_SOURCE
+from .sandbox import MAX_CPU_SECONDS, MAX_MEMORY, MAX_SOURCE
 
 
 class _Template:
@@ -51,12 +51,12 @@ def _in_blocks(message: JsonObject) -> JsonObject:
 
 
 def _limit_resources() -> None:
-    """Where the system allows it. The limit on CPU time ends a process whose parent is gone."""
+    """Where the system allows it. Elsewhere only the parent's clock bounds the template."""
     with suppress(ImportError, ValueError, OSError):
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_CPU, (int(MAX_SECONDS) + 5,) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (MAX_CPU_SECONDS, MAX_CPU_SECONDS + 1))
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
 
 
