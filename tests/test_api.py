@@ -74,4 +74,6 @@ def test_a_turn_that_the_first_release_pickled_opens():
         "756d656e7473948c027b7d9475869462618c0d66696e6973685f726561736f6e948c0473746f70948c0b6469"
         "61676e6f7374696373945d94758694622e"
     )
-    assert pickle.loads(data)._parts() == USUAL_ORDER
+    turn = pickle.loads(data)
+    assert (turn._parts(), turn.spans) == (USUAL_ORDER, None)
+    assert turn.to_template() == Turn("ab", "cd", [CALL]).to_template()

@@ -41,6 +41,7 @@ _LAZY = {
     "Grammar": "._build_grammar",
     "build_grammar": "._build_grammar",
     "render": "._render",
+    "response_template": "._response_template",
     "Detection": "._detection",
     "detect_format": "._detection",
     "learn_format": "._learning.api",
@@ -55,6 +56,7 @@ if TYPE_CHECKING:
     from ._protocols.messages import MessagesStream
     from ._protocols.responses import ResponsesStream
     from ._render import render
+    from ._response_template import response_template
 else:
 
     def __getattr__(name):
@@ -108,6 +110,7 @@ __all__ = [
     "parse",
     "register_format",
     "render",
+    "response_template",
 ]
 
 # Tracebacks and pickles then name the public path, which stays when the inside moves.

@@ -122,13 +122,22 @@ class ChatTemplate:
         prompts: bool = True,
     ) -> str:
         """Messages and tools, in OpenAI chat's shape. `prompts` opens the next assistant turn."""
+        return self.render_as_given([*map(self._message, messages)], tools, variables, prompts)
+
+    def render_as_given(
+        self,
+        messages: list[JsonObject],
+        tools: list[JsonObject] | None,
+        variables: JsonObject | None,
+        prompts: bool,
+    ) -> str:
+        """`render`, for messages that are already in the shape that the template wants."""
         given = {
             "tools": tools or self._no_tools,
             "documents": None,
             **self._tokens,
             **(variables or {}),
         }
-        messages = [*map(self._message, messages)]
         try:
             return self._template.render(given, messages=messages, add_generation_prompt=prompts)
         except Exception as error:  # noqa: BLE001 - a template is a program, and raises anything

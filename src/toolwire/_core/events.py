@@ -198,6 +198,20 @@ class Turn(_Extras):
             items[-1]["status"] = "incomplete"
         return items
 
+    def to_template(self, template: Any = None) -> dict[str, Any]:
+        """The turn as a message for `apply_chat_template`.
+
+        Args:
+            template: A chat template's source, or a transformers tokenizer. The message then has
+                the shape that this template writes back. Without it, the usual shape.
+
+        Raises:
+            RenderError: The template refuses such a turn, or cannot write its calls.
+        """
+        from .._history import to_template
+
+        return to_template(self, template)
+
     def _is_cut_in_text(self) -> bool:
         in_call = any(found.code == "truncated_call" for found in self.diagnostics)
         return self.finish_reason == "length" and not in_call
