@@ -1,15 +1,20 @@
 """`toolwire convert`."""
 
 import io
+from typing import Any, NamedTuple
 
 import click
 
+from .._core.description import Format
+from .._core.errors import RenderError
+from .._core.events import Turn
 from .._parser import parse
 from .._parsing import Recovery
 from .._render import render
 from .format_option import read_format
 from .inputs import FILE, check_distinct, read_text, read_tools_file, recovery_option
-from .render import print_raw
+from .recordings import read_row
+from .render import Row, print_raw, print_rows
 from .terminal import complain
 
 
@@ -23,6 +28,7 @@ from .terminal import complain
 )
 @click.option("--drop-reasoning", is_flag=True, help="Leave the reasoning out.")
 @recovery_option
+@click.option("--jsonl", is_flag=True, help='Read and write one {"text": ...} to a line.')
 def convert(
     file: io.BufferedReader,
     source: str,
@@ -31,18 +37,46 @@ def convert(
     in_reasoning: bool | None,
     drop_reasoning: bool,
     recovery: Recovery,
+    jsonl: bool,
 ) -> None:
     """Rewrite a model's raw output, from FILE or standard input, as another model's."""
     check_distinct(file, tools)
-    formats = read_format(source), read_format(target)
-    declared = read_tools_file(tools) if tools else None
-    turn = parse(
-        read_text(file), formats[0], tools=declared, in_reasoning=in_reasoning, recovery=recovery
-    )
-    for diagnostic in turn.diagnostics:
-        complain(f"{diagnostic.code} at {diagnostic.start}: {diagnostic.message}")
-    if drop_reasoning:
-        turn.reasoning = None
-    elif turn.reasoning and not formats[1].reasoning:
-        raise click.ClickException(f"{formats[1].name} has no reasoning; add --drop-reasoning")
-    print_raw(render(turn, formats[1], tools=declared))
+    options: dict[str, Any] = {
+        "format": read_format(source),
+        "in_reasoning": in_reasoning,
+        "recovery": recovery,
+    }
+    conversion = _Conversion(read_format(target), drop_reasoning)
+    options["tools"] = tools and read_tools_file(tools)
+    if jsonl:
+        print_rows(file, "Converting", lambda row: conversion.row(row, options))
+        return
+    turn = parse(read_text(file), **options)
+    for note in _notes(turn):
+        complain(note)
+    print_raw(conversion.text(turn, options["tools"]))
+
+
+class _Conversion(NamedTuple):
+    target: Format
+    drops_reasoning: bool
+
+    def text(self, turn: Turn, tools: list[Any] | None) -> str:
+        if self.drops_reasoning:
+            turn.reasoning = None
+        elif turn.reasoning and not self.target.reasoning:
+            raise RenderError(f"{self.target.name} has no reasoning; add --drop-reasoning")
+        return render(turn, self.target, tools=tools)
+
+    def row(self, row: Any, options: dict[str, Any]) -> Row:
+        text, row_options, result = read_row(row)
+        options = options | row_options
+        turn = parse(text, **options)
+        result["text"] = self.text(turn, options["tools"])
+        if turn.finish_reason == "length":  # the new text does not show that it was cut
+            result["finish_reason"] = "length"
+        return result, _notes(turn)
+
+
+def _notes(turn: Turn) -> list[str]:
+    return [f"{found.code} at {found.start}: {found.message}" for found in turn.diagnostics]

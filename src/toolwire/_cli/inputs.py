@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +14,8 @@ from .._core.tools import read_tools
 from .._parsing import LEVELS
 
 FILE = click.File("rb")
+
+_FENCE = re.compile(r"^[ \t]*```", re.MULTILINE)
 
 
 def name_of(file: io.BufferedReader) -> str:
@@ -53,6 +56,22 @@ def load_json(data: bytes) -> Any:
         return json.loads(data)
     except RecursionError:
         raise ValueError("nested too deeply") from None
+    except json.JSONDecodeError as error:
+        if cause := _usual_cause(error):
+            raise ValueError(cause) from None
+        raise
+
+
+def _usual_cause(error: json.JSONDecodeError) -> str | None:
+    """What Python's own message, such as "Expecting value", does not tell."""
+    if not error.doc.strip():
+        return "it is empty"
+    if _FENCE.search(error.doc):
+        return "it has a Markdown fence; remove the ``` lines and any text outside them"
+    if error.doc.startswith(("//", "/*", "#"), error.pos):
+        where = f" on line {error.lineno}" if "\n" in error.doc.strip() else ""
+        return f"it has a comment{where}, which JSON does not allow"
+    return None
 
 
 def read_json(file: io.BufferedReader) -> Any:

@@ -13,9 +13,8 @@ from .._formats.common import THINK
 from .._parser import parse
 from .._registry import get_format
 from .format_option import FORMAT_HELP, read_format
-from .inputs import FILE, check_distinct, name_of, read_text, read_tools_file, recovery_option
-from .recordings import numbered_lines, read_row
-from .terminal import complain
+from .inputs import FILE, check_distinct, read_text, read_tools_file, recovery_option
+from .recordings import each_row, read_row
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -125,18 +124,12 @@ def read_rows(
     file: io.BufferedReader, options: dict[str, Any]
 ) -> Iterator[tuple[int, dict[str, Any], Reading]]:
     """Each good row's number, what to copy from it, and its reading. Bad rows fail at the end."""
-    failed = False
-    for number, line in numbered_lines(file):
-        try:
-            text, row_options, copied = read_row(line)
-            reading = read(text, options | row_options)
-        except ValueError as error:
-            complain(f"{name_of(file)}, line {number}: {error}")
-            failed = True
-        else:
-            yield number, copied, reading
-    if failed:
-        raise click.exceptions.Exit(1)
+
+    def handle(row: Any) -> tuple[dict[str, Any], Reading]:
+        text, row_options, copied = read_row(row)
+        return copied, read(text, options | row_options)
+
+    return ((number, *result) for number, result in each_row(file, "Parsing", handle))
 
 
 def _also(formats: Sequence[Format]) -> str:

@@ -1,12 +1,18 @@
-"""Files of recorded completions, one JSON value to a line."""
+"""Files of completions or messages, one JSON value to a line."""
 
+import codecs
 import io
 import os
 import sys
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
-from .inputs import load_json
+import click
+
+from .inputs import load_json, name_of
+from .terminal import complain
+
+T = TypeVar("T")
 
 _ROW_OPTIONS: dict[str, tuple[type, str]] = {
     "format": (str, "a string"),
@@ -17,7 +23,30 @@ _ROW_OPTIONS: dict[str, tuple[type, str]] = {
 }
 
 
-def numbered_lines(file: io.BufferedReader) -> Iterator[tuple[int, bytes]]:
+def each_row(
+    file: io.BufferedReader, work: str, handle: Callable[[Any], T]
+) -> Iterator[tuple[int, T]]:
+    """Each good row's number and result. A ValueError fails the command, at the end."""
+    failed, number = False, 0
+    for number, line in _numbered_lines(file, work):
+        try:
+            result = handle(_load_row(line))
+        except ValueError as error:
+            complain(f"{place(file, number)}{error}")
+            failed = True
+        else:
+            yield number, result
+    if not number:
+        complain(f"{name_of(file)} is empty")
+    if failed:
+        raise click.exceptions.Exit(1)
+
+
+def place(file: io.BufferedReader, number: int) -> str:
+    return f"{name_of(file)}, line {number}: "
+
+
+def _numbered_lines(file: io.BufferedReader, work: str) -> Iterator[tuple[int, bytes]]:
     """The lines that are not blank, with a progress bar if standard error is a terminal."""
     from rich.console import Console
     from rich.progress import Progress
@@ -27,8 +56,8 @@ def numbered_lines(file: io.BufferedReader) -> Iterator[tuple[int, bytes]]:
     size = None if hidden else os.fstat(file.fileno()).st_size or None
     console = Console(stderr=True)
     with Progress(console=console, disable=hidden, redirect_stdout=False, transient=True) as bar:
-        task = bar.add_task("Parsing", total=size)
-        for number, line in enumerate(file, 1):
+        task = bar.add_task(work, total=size)
+        for number, line in enumerate(_lines(file), 1):
             if line.strip(b"\xef\xbb\xbf \t\r\n"):
                 if shares_screen:  # the result must not be printed over the bar
                     bar.stop()
@@ -39,12 +68,29 @@ def numbered_lines(file: io.BufferedReader) -> Iterator[tuple[int, bytes]]:
                 bar.advance(task, len(line))
 
 
-def read_row(line: bytes) -> tuple[str, dict[str, Any], dict[str, Any]]:
-    """A row's text, its options for `parse`, and what to copy to its result. Or ValueError."""
+def _lines(file: io.BufferedReader) -> Iterator[bytes]:
+    """In UTF-8, even if PowerShell's `>` wrote UTF-16."""
+    first = file.readline()
+    if not first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        yield first
+        yield from file
+        return
     try:
-        row = load_json(line)
+        yield from io.BytesIO((first + file.read()).decode("utf-16").encode())
+    except UnicodeDecodeError as error:
+        message = f"{name_of(file)} is damaged UTF-16 ({error.reason})"
+        raise click.ClickException(message) from None
+
+
+def _load_row(line: bytes) -> Any:
+    try:
+        return load_json(line)
     except ValueError as error:
         raise ValueError(f"not one whole JSON value ({getattr(error, 'msg', error)})") from None
+
+
+def read_row(row: Any) -> tuple[str, dict[str, Any], dict[str, Any]]:
+    """A row's text, its options for `parse`, and what to copy to its result. Or ValueError."""
     match row:
         case str():
             return row, {}, {}
@@ -54,11 +100,18 @@ def read_row(line: bytes) -> tuple[str, dict[str, Any], dict[str, Any]]:
             raise ValueError("the row has several choices; write one to a row")
     match row:
         case {"text": str() as text} | {"completion": str() as text}:
-            options = {key: row[key] for key in _ROW_OPTIONS if row.get(key) is not None}
-        case _:
-            raise ValueError('expected an object with the model\'s output as the string "text"')
+            return text, options_of(row), copied_from(row)
+    raise ValueError('expected an object with the model\'s output as the string "text"')
+
+
+def options_of(row: dict[str, Any]) -> dict[str, Any]:
+    options = {key: row[key] for key in _ROW_OPTIONS if row.get(key) is not None}
     for key, value in options.items():
         kind, description = _ROW_OPTIONS[key]
         if not isinstance(value, kind):
             raise ValueError(f'"{key}" must be {description}')
-    return text, options, {"id": row["id"]} if "id" in row else {}
+    return options
+
+
+def copied_from(row: dict[str, Any]) -> dict[str, Any]:
+    return {"id": row["id"]} if "id" in row else {}

@@ -2,14 +2,24 @@
 
 import io
 import sys
-from typing import Any
+import warnings
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import click
 
 from .. import _render
+from .._core.description import Format
+from .._core.errors import RenderError
 from .format_option import FORMAT_HELP, read_format
 from .inputs import FILE, check_distinct, read_json, read_tools_file
-from .terminal import visible
+from .recordings import copied_from, each_row, options_of, place
+from .terminal import complain, print_json, visible
+
+Row: TypeAlias = tuple[dict[str, Any], list[str]]
+"""What to write for a row, and what to say of it."""
+
+_NOT_OF_A_MESSAGE = ("line", "tools", "format", "in_reasoning")
 
 
 @click.command()
@@ -19,8 +29,13 @@ from .terminal import visible
 @click.option(
     "--in-reasoning/--no-in-reasoning", default=None, help="Whether the prompt opened reasoning."
 )
+@click.option("--jsonl", is_flag=True, help='Read a message, and write {"text": ...}, to a line.')
 def render(
-    file: io.BufferedReader, format: str, tools: io.BufferedReader | None, in_reasoning: bool | None
+    file: io.BufferedReader,
+    format: str,
+    tools: io.BufferedReader | None,
+    in_reasoning: bool | None,
+    jsonl: bool,
 ) -> None:
     """Write an assistant message as the model would.
 
@@ -28,17 +43,49 @@ def render(
     completion.
     """
     check_distinct(file, tools)
-    message = _message_in(read_json(file))
-    declared = read_tools_file(tools) if tools else None
-    print_raw(
-        _render.render(message, read_format(format), in_reasoning=in_reasoning, tools=declared)
-    )
+    target = read_format(format)
+    options = {"tools": tools and read_tools_file(tools), "in_reasoning": in_reasoning}
+    if jsonl:
+        print_rows(file, "Rendering", lambda row: _rendered_row(row, target, options))
+        return
+    text, notes = _rendered(read_json(file), target, options)
+    for note in notes:
+        complain(note)
+    print_raw(text)
+
+
+def _rendered(document: Any, format: Format, options: dict[str, Any]) -> tuple[str, list[str]]:
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        text = _render.render(_message_in(document), format, **options)
+    return text, [str(warning.message) for warning in caught or ()]
+
+
+def _rendered_row(row: Any, format: Format, options: dict[str, Any]) -> Row:
+    if not isinstance(row, dict):
+        raise ValueError(f"expected an assistant message, not {type(row).__name__}")
+    given = options_of(row)
+    # `parse` writes the format that it detected, and how the text in that format began.
+    if given.get("format", format.name) != format.name:
+        given.pop("in_reasoning", None)
+    options = {key: given.get(key, value) for key, value in options.items()}
+    message = {key: value for key, value in row.items() if key not in _NOT_OF_A_MESSAGE}
+    text, notes = _rendered(message, format, options)
+    return {**copied_from(row), "text": text}, notes
+
+
+def print_rows(file: io.BufferedReader, work: str, handle: Callable[[Any], Row]) -> None:
+    for number, (result, notes) in each_row(file, work, handle):
+        for note in notes:
+            complain(place(file, number) + note)
+        print_json({"line": number, **result})
 
 
 def _message_in(document: Any) -> Any:
     match document:
         case {"message": message} | {"choices": [{"message": message}]}:
             return message
+        case {"choices": [_, _, *_]}:
+            raise RenderError("the completion has several choices; give one")
     return document
 
 
