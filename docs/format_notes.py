@@ -75,7 +75,11 @@ LIMITS = {
         "quote that no letter follows ends the string.",
     ],
     "llama3_json": [BARE, ONE_CALL, "Calls to Llama's built-in tools stay content."],
-    "llama4_json": [BARE],
+    "llama4_json": [
+        BARE,
+        "Meta's template writes history with the calls after `<|python_end|>`, where they stay "
+        "text. A [learned](learning.md) format reads them.",
+    ],
     "llama4_pythonic": [BARE, BARE_LIST, LITERALS],
     "minicpm5": ["XML entities in a value are not decoded: the template writes CDATA instead."],
     "minimax_m3": ["A null member cannot be written, nor an argument named `invoke`."],

@@ -40,7 +40,8 @@ def unknown_model(tmp_path_factory):
 
 class TestGranite:
     @pytest.fixture(scope="class")
-    def server(self, tmp_path_factory):
+    @classmethod
+    def server(cls, tmp_path_factory):
         _, model, *flags = documented_command("vllm", "docs/learning.md")
         assert model == "ibm-granite/granite-4.0-350m"  # which `.ci/setup-llama` has downloaded
         assert flags.count("toolwire_auto") == 2
@@ -66,7 +67,8 @@ class TestGranite:
 
 class TestUnknownMarkers:
     @pytest.fixture(scope="class", params=[servers.Vllm, servers.Sglang])
-    def server(self, request, tmp_path_factory, unknown_model):
+    @classmethod
+    def server(cls, request, tmp_path_factory, unknown_model):
         with request.param(tmp_path_factory.mktemp("engine") / "log") as server:
             server.serve(unknown_model, "toolwire_auto", "toolwire_auto")
             server.first_log = server.log.read_text()

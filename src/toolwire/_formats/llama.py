@@ -48,14 +48,11 @@ LLAMA4_PYTHONIC = replace(
     calls=(*each(PYTHONIC.calls), BARE_JSON),
 )
 
-# The second is Meta's own template's, which puts the tags around the content.
-IN_PYTHON_TAGS = ("<|python_start|>$calls<|python_end|>", "<|python_start|><|python_end|>$calls")
-
 LLAMA4_JSON = replace(
     LLAMA4_PYTHONIC,
     name="llama4_json",
     models=(),
-    calls=(BARE_JSON, replace(BARE_JSON, section=IN_PYTHON_TAGS)),
+    calls=(BARE_JSON, replace(BARE_JSON, section="<|python_start|>$calls<|python_end|>")),
 )
 
 FORMATS = (LLAMA3_JSON, PYTHONIC, LLAMA4_PYTHONIC, LLAMA4_JSON)
