@@ -59,6 +59,35 @@ CASES = {
     "qwen3: in quotes": kept_as_text(f'It says "{QUOTED}" there.', "quoted_call"),
     "qwen3: after a closing quote": Case(f'For "a"{REAL}B.', LS, content='For "a"B.'),
     "qwen3: in a block quotation": kept_as_text(f"It says:\n> {QUOTED}\nSo.", "quoted_call"),
+    "qwen3: backticks end a line of code": kept_as_text(
+        f"```py\n# ends in ```\n{QUOTED}\n```\nSo.", "quoted_call"
+    ),
+    "qwen3: a fence after a mention of one": kept_as_text(
+        f"Use ``` fences:\n```\n{QUOTED}\n```\nSo.", "quoted_call"
+    ),
+    "qwen3: a fence opens in mid-line": kept_as_text(
+        f"So: ```xml\n\n{QUOTED}\n```\nSo.", "quoted_call"
+    ),
+    "qwen3: inline code after a lone backtick": kept_as_text(f"a ` b `{QUOTED}` so", "quoted_call"),
+    "qwen3: later in a quotation": kept_as_text(f'It says "run {QUOTED} now".', "quoted_call"),
+    "qwen3: later in a block quotation": kept_as_text(f"> Run {QUOTED}\n\nNo.", "quoted_call"),
+    "qwen3: indented": kept_as_text(f"So:\n\n    {QUOTED}\n\nNo.", "quoted_call"),
+    "qwen3: in HTML's code": kept_as_text(f"<code>{QUOTED}</code> so", "quoted_call"),
+    "qwen3: a stop token after a lone backtick": Case(
+        f"A ` b.<|im_end|>{QUOTED}", content="A ` b.", codes="ignored_text"
+    ),
+    "qwen3: a stop token in an open fence": kept_as_text(
+        f"```\na<|im_end|>{QUOTED}", "quoted_call"
+    ),
+    "qwen3: a closer in mid-sentence": in_reasoning(
+        "It splits on ", f" and {QUOTED} no.", content=f" and {QUOTED} no.", codes="quoted_call"
+    ),
+    "qwen3: inches, then a quotation": in_reasoning(
+        'A 5" disk.', '"Hi" it is.', content='"Hi" it is.'
+    ),
+    "qwen3: a backtick, then a fence": in_reasoning(
+        "A ` b", "```sh\nls\n```", content="```sh\nls\n```"
+    ),
     "qwen3: cut while in doubt": Case(
         f"`{QUOTED}", content="`", codes="truncated_call", finish_reason="length"
     ),
@@ -167,6 +196,24 @@ def test_an_ordinary_call_streams_after_closed_code(level):
     parser = toolwire.Parser("qwen3", tools=TOOLS, recovery=level)
     events = parser.feed(f"See `a` and\n```\nb\n```\n{QUOTED.partition(' build')[0]}")
     assert text_of(events, ArgumentsDelta) == '{"command": "rm -rf'
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "> ```sh\n> ls\n> ```\n\nSo.",
+        "Title\n~~~~~~\nbody",
+        "    f()\n    ~~~~^^\nError",
+        "Use ``` to fence.\n\nSo.",
+        "```py\nx = 1\n```Now run.",
+        '<input type="search" name="search">',
+        '```py\nre.search(query="a")\nsearch(x=1)\n```',
+        'Config: {"search": {"on": true}}',
+    ],
+)
+def test_ordinary_prose_casts_no_doubt(prose):
+    turn = parse(f"{prose}\n{REAL}Done.", "qwen3", tools=TOOLS)
+    assert (turn.content, calls(turn), codes(turn)) == (f"{prose}Done.", [LS], [])
 
 
 def test_a_quotation_is_released_as_soon_as_prose_follows():

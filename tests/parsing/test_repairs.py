@@ -139,6 +139,7 @@ REFUSED = {
     ),
     "qwen3: loose JSON that does not fit": refused("qwen3", "4}", '"4",}'),
     "qwen3: a loose escape beside one that has two readings": refused("qwen3", "tea", r"\d\b"),
+    "qwen3: a path with escapes": refused("qwen3", "tea", r"C:\dir\new"),
     "qwen3: a string of half the arguments": refused("qwen3", ARGUMENTS, r'"{\"query\": "'),
     "granite: a bare call, then prose": kept_as_text('search(query="tea")\nSo.', "unmarked_call"),
     "granite: a bare call to no tool": kept_as_text('lose(query="tea")', ""),
@@ -155,6 +156,17 @@ REFUSED = {
 def test_what_no_level_repairs(case, request):
     format = request.node.callspec.id.partition(":")[0]
     case.check(format, tools=TOOLS, in_reasoning=False, recovery="eager")
+
+
+@pytest.mark.parametrize("name", ["kimi_k3", "gemma4"])
+def test_a_file_that_holds_half_a_call_is_whole_or_refused(name):
+    call = written(name, [("bash", {"command": "HERE"})])
+    content = f'HEAD = """{call.partition("HERE")[0]}"""\n{call.replace("HERE", "ls")}\nend'
+    text = written(name, [("write_file", {"path": "a", "content": "HERE"})]).replace(
+        "HERE", content
+    )
+    turn = parse(text, name, tools=TOOLS, in_reasoning=False, recovery="eager")
+    assert calls(turn) in ([], [("write_file", {"path": "a", "content": content})])
 
 
 def test_markers_dropped_and_doubled():

@@ -125,7 +125,7 @@ class Call:
 
     def _undeclared(self, name: str) -> str:
         if not name or _JSON_IN_A_NAME.search(name):
-            raise BrokenCallError("a tool's name", found=repr(name[:60]))
+            raise BrokenCallError("a tool's name", found=repr(name[:60]) if name else "none")
         if self._output.allows(Repair.INEXACT_NAME):
             bare = _AFTER_A_NAME.sub("", name)
             starts = [0, *[found.end() for found in _NAMESPACE_END.finditer(bare)]]

@@ -225,6 +225,8 @@ def _read_string(machine: Machine, sink: Sink, state: Until, role: Mark = "value
         if found is _Token.ODD_QUOTE:
             if machine.recorded(machine.match_offset - 1)[0] not in ":[,":
                 return
+            if isinstance(sink, Call):
+                sink.is_suspect = True
             machine.keep_match()  # it opens a string of a call that this one quotes
             if (yield state) is not END:
                 machine.keep_match()

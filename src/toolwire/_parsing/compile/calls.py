@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cached_property
 
-from ..._core.description import Calls, Elements, Envelope, Params
+from ..._core.description import Body, Calls, Elements, Envelope, Keywords, Params, Struct
 from ..._core.markers import Sides, call_markers
 from ..._core.template import HOLE, each, holes, is_marker
 from ..bodies import BodyReader, compile_body
@@ -73,7 +73,7 @@ class CallPlan(Kind):
         if calls.section == "$calls" and self.trigger and markup.is_whole_control(self.trigger[0]):
             self.trigger = self.trigger[:1]
         self._has_body, self._end = sides.opener != template, (BLANK, *markup.end)
-        body = getattr(calls.bodies[0], "template", "($arguments)").strip()
+        body = _template_of(calls.bodies[0])
         self.example = sketch(template.replace("$body", body).strip())
         closer = repr(sketch(sides.closer.strip())) if self.closer.pattern else "the call's end"
         self.after_head_text, self.after_body_text = f"{sketch(body)!r} or {closer}", closer
@@ -119,6 +119,15 @@ class CallPlan(Kind):
     def names_in(self, id: str) -> Iterator[str]:
         """The tool names that an id can be read as, likeliest first."""
         return (found[1] for regex in self._ids if (found := regex.fullmatch(id)))
+
+
+def _template_of(body: Body) -> str:
+    match body:
+        case Keywords():
+            return '($key="$value")'
+        case Struct():
+            return f"{{$key:{body.quote}${{value}}{body.quote}}}"
+    return body.template.strip()
 
 
 def sketch(template: str) -> str:

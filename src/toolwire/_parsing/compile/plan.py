@@ -38,7 +38,10 @@ class Plan:
         self.padding = Until(*[Edge(MATCH, stop) for stop in markup.stops])
 
     def _stop_edges(self) -> list[Edge]:
-        markup, sentence = self._markup, either((" ", Run(r"\w", 1, 1)), (Run("[.,;:?!)]", 1, 1),))
+        markup, sentence = (
+            self._markup,
+            either((" ", Run(r"\w", 1, 1)), (Run("[.,;:?!)`'\"”’]", 1, 1),)),
+        )
         aheads = {
             InProse.LAST_STOP: (BLANK, *markup.end),
             InProse.STOP_IN_SENTENCE: (sentence,),

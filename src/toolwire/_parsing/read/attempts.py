@@ -1,24 +1,28 @@
 """Finding text in the content that was meant as a call, and has none of the format's markers."""
 
 import re
-from collections.abc import Iterable
 
-_BEFORE = re.compile(r"""(?:<[^\s<>]*(?:=|\s\w+=)["']?|call:|functions\.)\Z""")
-_AFTER = re.compile(
-    r"""["']\s*(?:,\s*["'](?:arguments|parameters|args)["']\s*:|:\s*\{)"""
-    r"""|\s*(?:\{\s*["']|<[^/\s<>]*(?:arg|param|sep|content|channel|message)[^\s<>]*>|\[[A-Z_]+\]\s*\{)"""
+from ..output import Output
+
+_BEFORE = re.compile(
+    r"""(?:<[^\s<>]*(?:=|(?:invoke|function|call|tool)\s+(?:name|tool)=)["']?|call:|functions\.)\Z"""
 )
-_KEYWORDS = re.compile(r"\(\s*\w+\s*=")
+_AFTER = re.compile(
+    r"""["']\s*,\s*["'](?:arguments|parameters|args)["']\s*:"""
+    r"""|\s*(?:<[^/\s<>]*(?:arg|param|sep|content|channel|message)[^\s<>]*>|\[[A-Z_]+\]\s*\{)"""
+)
+_FIRST_KEY = re.compile(r"""(?:["']\s*:)?\s*\{\s*["'](\w+)["']|\(\s*(\w+)\s*=""")
 
 
-def find_attempt(text: str, names: Iterable[str]) -> tuple[int, str] | None:
-    """Where the first of these tools is named as in a call, outside inline code."""
-    if "{" not in text and '":' not in text and "=" not in text and "</" not in text:
+def find_attempt(text: str, output: Output) -> tuple[int, str] | None:
+    """Where a declared tool is first named as in a call, outside inline code."""
+    if "{" not in text and "=" not in text and "</" not in text and '":' not in text:
         return None
-    return min(((at, name) for name in names if (at := _find(text, name)) >= 0), default=None)
+    places = [(at, name) for name in output.tools or () if (at := _find(text, name, output)) >= 0]
+    return min(places, default=None)
 
 
-def _find(text: str, name: str) -> int:
+def _find(text: str, name: str, output: Output) -> int:
     at = -1
     while (at := text.find(name, at + 1)) >= 0:
         line, end = text[max(at - 80, 0) : at].rpartition("\n")[2], at + len(name)
@@ -27,6 +31,7 @@ def _find(text: str, name: str) -> int:
         is_whole_word = not text[end : end + 1].isalnum()
         if (is_whole_word and _BEFORE.search(line)) or _AFTER.match(text, end, end + 80):
             return at
-        if _KEYWORDS.match(text, end, end + 80) and (not line or line[-1] in "[.>"):
+        key = None if line.endswith(".") else _FIRST_KEY.match(text, end, end + 80)
+        if key and (key[1] or key[2]) in output.shape(name).properties:
             return at
     return -1

@@ -89,6 +89,7 @@ class BlockReader(BrokenCallReader):
 
     def _read_on_trial(self, first: Block | None, name: str, is_in_code: bool) -> Reader[bool]:
         machine, in_reasoning = self.machine, self.in_reasoning
+        is_in_fence = self._code is not None and self._code.is_in_fence
         found: Kind = first or InProse.FRAMING
         while isinstance(found, Block) or found is InProse.FRAMING:
             if isinstance(found, Block):
@@ -97,14 +98,15 @@ class BlockReader(BrokenCallReader):
                 if machine.offset == offset or self._output.content.rope.tail:
                     return False
             found, name = (yield self._plan.between), ""
+        if is_in_code and self._has_passed_stop:  # the fence may be one that the model left open
+            return False
+        if isinstance(first, SectionStart) and first.section.is_fenced:
+            return found is AfterCalls.END
         if is_in_code and (found is not AfterCalls.REASONING_CLOSER or not in_reasoning):
-            return (yield self._plan.last) is MATCH and not (found is OTHER and self._is_inline())
+            return (yield self._plan.last) is MATCH and (found is not OTHER or is_in_fence)
         if found is AfterCalls.REASONING_CLOSER:
             return in_reasoning
         return isinstance(found, AfterCalls)
-
-    def _is_inline(self) -> bool:
-        return self._code is not None and self._code.is_inline
 
     def _keep_quotation(self, text: str, start: int, name: str, first: Block | None) -> None:
         machine = self.machine

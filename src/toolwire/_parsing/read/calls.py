@@ -107,7 +107,7 @@ def _refuse_repairs(output: Output, section: SectionPlan) -> Reader[None]:
     if section.goes_on is not None and (yield section.goes_on) is not MATCH:
         raise BrokenCallError("the closer of the calls")
     if output.is_repaired:
-        raise BrokenCallError("a call that needs no repair", found="one that does")
+        raise BrokenCallError("a call with all its markers, after the reasoning", found="a slip")
 
 
 def _read_other_ending(

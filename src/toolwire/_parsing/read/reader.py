@@ -35,10 +35,11 @@ NO_DOUBT = Doubt.NONE
 
 class TurnReader:
     __slots__ = (
-        "_code", "_confirmed_to", "_delivered_to", "_is_trial", "_is_unconfirmed", "_met_calls",
-        "_opener_in_text", "_output", "_plan", "_quoted_closer", "_unclosed", "answer_start",
-        "call_in_reasoning", "calls_start", "content_before_calls", "doubt", "in_reasoning",
-        "is_ending_known", "late_closer", "machine", "reasoning_end", "reasoning_start",
+        "_code", "_confirmed_to", "_delivered_to", "_has_passed_stop", "_is_trial",
+        "_is_unconfirmed", "_met_calls", "_opener_in_text", "_output", "_plan", "_quoted_closer",
+        "_unclosed", "answer_start", "call_in_reasoning", "calls_start", "content_before_calls",
+        "doubt", "in_reasoning", "is_ending_known", "late_closer", "machine", "reasoning_end",
+        "reasoning_start",
     )  # fmt: skip
 
     def __init__(self, plan: Plan, start: Start, machine: Machine, output: Output) -> None:
@@ -60,7 +61,7 @@ class TurnReader:
         self._quoted_closer: tuple[int, int] | None = None
         self._code: Code | None = None
         self._confirmed_to = self._delivered_to = 0
-        self._is_trial = self._is_unconfirmed = False
+        self._is_trial = self._is_unconfirmed = self._has_passed_stop = False
         self.is_ending_known = True
         self._unclosed: int | None = None
         """Where a section began that text has interrupted."""
@@ -84,7 +85,7 @@ class TurnReader:
         if self._code is None and rope.length() < 1024 and leaves_nothing_open(rope.tail):
             return False
         code = self._code_in_prose()
-        return code.is_open() or code.is_after_quote()
+        return code.is_open() or code.is_in_quotation()
 
     def _ends_turn(self, found: Kind) -> bool:
         """Whether a stop token was found that no sentence mentions."""
@@ -93,8 +94,14 @@ class TurnReader:
         stop, recent = self.machine.matched(), self._prose.rope.last(500)
         if stop.startswith("</") and recent.rfind(stop.replace("/", "")) > recent.rfind(stop):
             return False  # as in `<s>struck out</s>`
-        is_in_sentence = found is InProse.STOP_IN_SENTENCE and recent.endswith(BEFORE_A_MENTION)
-        return not (is_in_sentence or self._is_mention())
+        if found is InProse.STOP_IN_SENTENCE and (
+            recent.endswith(BEFORE_A_MENTION) or self._is_mention()
+        ):
+            return False
+        code = self._code_in_prose()
+        is_in_fence = code.is_open() and code.is_in_fence
+        self._has_passed_stop |= is_in_fence
+        return not is_in_fence
 
     def _note_start_of_calls(self, start: int) -> None:
         if self.calls_start is None:
@@ -107,7 +114,7 @@ class TurnReader:
         if not (output.content.is_ready and output.tools and self._plan.sections):
             return None
         text = output.content.rope.since(length)
-        if (found := find_attempt(text, output.tools)) is None:
+        if (found := find_attempt(text, output)) is None:
             return None
         start = max(end - len(text) + found[0], 0)
         return found[1], start, start + len(found[1])

@@ -17,7 +17,7 @@ from ..compile.kinds import (
 from ..compile.regions import RegionPlan
 from ..scan.edges import END, MATCH, Kind
 from ..scan.machine import Reader
-from ..scan.patterns import Run, optional
+from ..scan.patterns import Run, either, optional
 from ..scan.sinks import NOWHERE
 from ..scan.states import Expect, Until, maybe
 from .blocks import BlockReader
@@ -27,8 +27,10 @@ from .cuts import last_markers
 from .reader import Doubt, Start
 
 _MENTION = InProse.MENTION
+_NO_WORD = either((Run(r"[^\w`]", 1, 1),), (None,))
+_SENTENCE_GOES_ON = maybe(ahead=(either((" ", Run("[a-z]", 1, 1)), (Run("[.,;)]", 1, 1),)),))
 _CLOSING_QUOTES = {
-    opening: maybe(ahead=(optional("\\", Run(r"[\\nrt]", 1, 7)), closing))
+    opening: maybe(ahead=(optional("\\", Run(r"[\\nrt]", 1, 7)), closing, _NO_WORD))
     for opening, closing in ('""', "``", "''", "“”", "‘’")
 }
 _NAME_CHARS = f"{string.ascii_letters}{string.digits}-_."
@@ -100,7 +102,10 @@ class RegionReader(BlockReader):
         # The closer may be part of a quoted turn, whose calls come next.
         if is_in_code and (code.is_in_fence or not is_on_new_line):
             self.doubt = Doubt.MAY_BE_QUOTED
+        is_after_space = not is_on_new_line and self._prose.last_char() == " "
         yield from self._close_reasoning(trail)
+        if is_after_space and (yield _SENTENCE_GOES_ON) is MATCH:
+            self.doubt = Doubt.MAY_BE_QUOTED
 
     def _close_reasoning(self, trail: Expect | None) -> Reader[None]:
         self.in_reasoning, self.answer_start = False, self.machine.offset

@@ -112,8 +112,9 @@ def strict(loose: str) -> str | None:
         loose = loose[1:-1]
     escapes = set(_ESCAPE.findall(loose))
     unknown = {mark for mark in escapes if len(mark) == 1 and mark not in "\\/\"'bfnrt"}
-    if unknown and not escapes.isdisjoint("bf"):
-        return None  # in a pattern or a path, these too stand for themselves
+    words = [set(_ESCAPE.findall(word)) for word in re.split(r"\s", loose)] if unknown else []
+    if unknown and (escapes & set("bf") or any(w & unknown and w & set("nrt") for w in words)):
+        return None  # in `C:\dir\new` or `\d\b`, the escapes that JSON knows may be text too
 
     def respelt(escape: re.Match[str]) -> str:
         return "/" if escape[1] == "/" else "\\" * (escape[1] in unknown) + escape[0]

@@ -100,7 +100,8 @@ def _read(broken: Broken, repair: Repair, edit: Edit, output: Output) -> Reading
         return None
     spans, added = roles.spans(text), range(edit.start, edit.start + len(edit.text))
     roles_of_added = {s.role for s in spans if s.start < added.stop and s.end > added.start}
-    if repair is Repair.DROPPED_MARKER and roles_of_added != {"framing"}:
+    is_insertion = edit.text and edit.start == edit.end
+    if is_insertion and roles_of_added != {"framing"}:  # it must not become part of a value
         return None
     end = machine.offset - len(text) + len(broken.text)
     return Reading(repair, edit, calls, end, output.diagnostics, text, spans)
@@ -114,8 +115,10 @@ def _is_sound(call: Call, broken: Broken, repair: Repair, output: Output) -> boo
     members, shape = exact_json.load(call.json), call.shape
     if not shape.required <= members.keys():
         return False
-    if repair in (Repair.AS_STRING, Repair.ENVELOPE) or repair.level == "eager":
+    if repair in (Repair.AS_STRING, Repair.ENVELOPE, Repair.FOREIGN):
         return True
     # A marker in the wrong place can leave markup in a name, a key or a value.
-    is_declared = not shape.properties or members.keys() <= shape.properties
+    is_declared = (
+        repair.level == "eager" or not shape.properties or members.keys() <= shape.properties
+    )
     return is_declared and not broken.section.pieces.is_in(f"{call.name} {call.json}")
