@@ -71,6 +71,9 @@ def check(text, format, *, cut=0, step=1, stream_arguments=True, **options):
     return turn
 
 
+REFUSALS = ("malformed_call", "truncated_call")
+
+
 def check_cut(text, cut, turn, format, options):
     """The text up to `cut` gives no call that the whole text does not give."""
     early = toolwire.parse(text[:cut], format, **options | {"finish_reason": "length"})
@@ -84,7 +87,16 @@ def check_cut(text, cut, turn, format, options):
     )
     is_disowned = text.endswith(("}", ")"), 0, call_end) and (goes_on or is_refused)
     kept = early_calls[:-1] if is_disowned else early_calls
-    assert kept == exact_calls(turn)[: len(kept)], "a cut call was completed"
+    if kept == exact_calls(turn)[: len(kept)]:
+        return
+    # A stray quote further on can put calls in doubt. They were whole, as written, before the cut.
+    is_doubted = any(d.code in REFUSALS and d.start < cut < d.end for d in turn.diagnostics)
+    assert is_doubted, "a cut call was completed"
+    as_written = options | {"finish_reason": "length", "recovery": "none"}
+    shorter = (text[: bracket.end()] for bracket in re.finditer("},?", text[:cut]))
+    assert any(
+        exact_calls(toolwire.parse(start, format, **as_written)) == kept for start in shorter
+    ), "a cut call was completed"
 
 
 def check_round_trip(turn, format, tools, in_reasoning):

@@ -86,7 +86,13 @@ def test_no_character_is_silently_lost(name, data):
     )
     kept = "Ж" in repr((turn.reasoning, turn.content, turn.tool_calls))
     is_framing = any(m.start() <= at <= m.end() for m in MEANINGLESS.finditer(sample))
-    assert kept or is_framing or any(d.start <= at < d.end for d in turn.diagnostics)
+    # A header's field that runs on into a damaged marker ends where that is reported as missing.
+    is_in_marker = any(
+        d.code == "missing_marker" and re.fullmatch(r"Ж[\w|]*>", text[at : d.start])
+        for d in turn.diagnostics
+    )
+    is_reported = is_in_marker or any(d.start <= at < d.end for d in turn.diagnostics)
+    assert kept or is_framing or is_reported
 
 
 @with_calls

@@ -216,3 +216,10 @@ def test_bad_ids(ids, error, message):
 def test_ids_need_a_tokenizer(options, message):
     with pytest.raises(toolwire.TokenizerError, match=message):
         toolwire.parse([1], "kimi_k2", **options)
+
+
+def test_a_message_quotes_a_spelled_marker_as_it_was_written():
+    words = vocabulary("qwen3")
+    ids = words.ids('<tool_call>\n{"name": "save", "arguments": x ') + words.spelled("<tool_call>")
+    turn = parse_ids(ids + words.ids("}\n</tool_call>"), "qwen3", in_reasoning=False)
+    assert "'x <tool_call>}" in turn.diagnostics[0].message

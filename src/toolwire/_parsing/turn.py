@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from .._core.description import Format
 from .._core.errors import ToolwireError
-from .._core.events import CallStart, Event, Span, Turn
+from .._core.events import CallStart, Diagnostic, Event, Span, Turn
 from .._core.schema import Schema
 from .compile.messages import MessagePlan
 from .compile.regions import RegionPlan
@@ -201,6 +201,8 @@ def unmasked(events: list[Event], decoder: Decoder) -> list[Event]:
     for event in events:
         if isinstance(event, CallStart):
             event.id, event.name = decoder.unmask(event.id), decoder.unmask(event.name)
+        elif isinstance(event, Diagnostic):
+            event.message = decoder.unmask_quoted(event.message)
         elif hasattr(event, "text"):
             event.text = decoder.unmask(event.text)
     return events

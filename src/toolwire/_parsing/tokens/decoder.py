@@ -79,6 +79,12 @@ class Decoder:
             text = text.replace(mask, char)
         return text
 
+    def unmask_quoted(self, message: str) -> str:
+        """The same for a message, in which `repr` has written each mask as an escape."""
+        for char, mask in self._vocabulary.masks.items():
+            message = message.replace(repr(mask)[1:-1], char)
+        return self.unmask(message)
+
     def _other(self, id: int) -> str:
         """The text of a control, or of a token that is new or is part of a character."""
         vocabulary = self._vocabulary
