@@ -49,6 +49,7 @@ TIDE_JSON = '{"name": "tide", "arguments": {"port": "B"}}'
 EXAMPLE = f"a {glm('tide', days=2, port='B')} b"
 MUSING = "Maybe <tool_call>\n<function=tide>\n<parameter=port> is needed.\n"
 RESTART = "<tool_call>note<arg_key>path</arg_key><arg_value>p</arg_value>"
+REGIVEN = "a <parameter=x>\nb\n</parameter>\n<parameter=path>\nq"
 OWN_TAG = "a\n<parameter=body>\nb"
 
 DAMAGE = {
@@ -62,6 +63,23 @@ DAMAGE = {
         '[TOOL_CALLS]tide[ARGS]{"port": "B"}}', TIDE, codes="stray_marker"
     ),
     "hermes: no opener": Case(f"{TIDE_JSON}\n</tool_call>", TIDE, codes="missing_opener"),
+    "qwen3_coder: a key already given, in a value that has a tag open": Case(
+        qwen("note", param("path", "p") + param("body", REGIVEN)),
+        ("note", {"path": "p", "body": REGIVEN}),
+        codes="ambiguous_value",
+    ),
+    "qwen3_coder: no closer, and a mention of one after the call": Case(
+        qwen("note", "<parameter=path>\np\n" + param("body", "b")) + "See </parameter> there.",
+        WHOLE_NOTE,
+        content="See </parameter> there.",
+        codes="missing_closer",
+    ),
+    "qwen3_coder: a head alone, then another call": Case(
+        "<tool_call>\n<function=tide>\n" + qwen("ls", ""),
+        LS,
+        content="<tool_call>\n<function=tide>\n",
+        codes="malformed_call",
+    ),
     "hermes: JSON that names no tool": kept_as_text(TIDE_JSON.replace("tide", "Tern"), ""),
     "hermes: JSON and no tools": kept_as_text(f" {TIDE_JSON}", "", tools=None),
     "glm47: begun again": Case(

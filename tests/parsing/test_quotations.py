@@ -56,6 +56,12 @@ CASES = {
     "qwen3: inline code ends the turn": kept_as_text(f"`{QUOTED}`", "quoted_call"),
     "qwen3: a lone backtick": Case(f"A ` b.\n{REAL}", LS, content="A ` b."),
     "qwen3: a backtick in another paragraph": Case(f"`\n\nA.{REAL}B.", LS, content="`\n\nA.B."),
+    "qwen3: a paragraph ends the code that held a quotation": Case(
+        f"`{QUOTED} A.\n\nB.{REAL}C.", LS, content=f"`{QUOTED} A.\n\nB.C.", codes="quoted_call"
+    ),
+    "granite: a list of calls in inline code is no attempt": kept_as_text(
+        'Send `[bash(command="ls")]` there.', ""
+    ),
     "qwen3: in quotes": kept_as_text(f'It says "{QUOTED}" there.', "quoted_call"),
     "qwen3: after a closing quote": Case(f'For "a"{REAL}B.', LS, content='For "a"B.'),
     "qwen3: in a block quotation": kept_as_text(f"It says:\n> {QUOTED}\nSo.", "quoted_call"),

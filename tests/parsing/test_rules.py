@@ -212,6 +212,12 @@ def test_a_mention_is_text_and_a_call_after_it_is_read(wire, sentence):
     assert (turn.reasoning, calls(turn), codes(turn)) == (prose, [TEA], [])
 
 
+def test_an_opener_of_the_answer_that_any_sentence_could_hold_leaves_the_reasoning_open():
+    own = toolwire.Format(name="own", reasoning="<think>$text</think>", content="<a>$text</a>")
+    turn = parse("<think>Use <a> for links.</think><a>Ok.</a>", own)
+    assert (turn.reasoning, turn.content, codes(turn)) == ("Use <a> for links.", "Ok.", [])
+
+
 def test_a_stray_closer_is_removed(wire):
     turn = wire.parse(f"Done.{wire.closer}")
     assert (turn.content, codes(turn)) == ("Done.", ["stray_marker"])

@@ -117,6 +117,15 @@ def test_a_real_marker_id_in_a_string_is_data(name, value):
     assert (calls(turn)[0], codes(turn)) == (("find", {"q": value, "n": 2}), [])
 
 
+def test_the_text_on_both_sides_of_a_control_does_not_spell_another():
+    call = toolwire.Calls(call="<@@s>$body</@@s>", body=toolwire.Envelope())
+    own = toolwire.Format(name="own", calls=call, controls=("@@",), stops=("</s>",))
+    words = Vocabulary(byte_level, ["@@", "</s>"])
+    ids = words.ids('<@@s>{"name": "find", "arguments": {}}</@@s>')
+    turn = toolwire.parse(ids, own, tokenizer=words.tokenizer)
+    assert (calls(turn), turn.content, codes(turn)) == ([("find", {})], None, [])
+
+
 def test_minimax_think_markers_count_in_pieces():
     ids = vocabulary("minimax_m3").spelled("<mm:think>Plan.</mm:think>Ok.")
     turn = parse_ids(ids, "minimax_m3")

@@ -10,6 +10,7 @@ INTEGER, STRING, NULL = {"type": "integer"}, {"type": "string"}, {"type": "null"
 DEFS = {
     "n": INTEGER,
     "a/b c": INTEGER,
+    "a~1b": {"type": "boolean"},
     "maybe": {"anyOf": [{"$ref": "#/$defs/maybe"}, INTEGER]},
     "ping": {"$ref": "#/$defs/pong"},
     "pong": {"$ref": "#/$defs/ping"},
@@ -71,6 +72,7 @@ FITS = [
     ({"$ref": "#/$defs/n"}, "2", "2"),
     ({"$ref": "#/definitions/n"}, "2", "2"),
     ({"$ref": "#/$defs/a~1b%20c"}, "2", "2"),
+    ({"$ref": "#/$defs/a~01b"}, "true", "true"),
     ({"$ref": "#/$defs/maybe"}, "2", "2"),
     ({"$ref": "#/$defs/maybe/anyOf/1"}, "2", "2"),
     # Where the schema does not say, a value is a string.
@@ -185,6 +187,12 @@ def test_values_that_do_not_fit_stay_strings(place):
         turn, result = read(place, schema, text)
         got = [call.arguments for call in turn.tool_calls], codes(turn)
         assert got == ([result % f'"{text}"'], ["type_mismatch"]), (schema, text)
+
+
+def test_the_limit_is_on_depth_and_not_on_the_number_of_brackets():
+    value = "[[], " + "[" * 127 + "]" * 128
+    turn, result = read("argument", of("array"), value)
+    assert ([call.arguments for call in turn.tool_calls], codes(turn)) == ([result % value], [])
 
 
 def test_an_integer_keeps_more_digits_than_python_would_convert():
