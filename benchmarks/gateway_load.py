@@ -176,7 +176,9 @@ def main() -> int:
     backend = f"http://127.0.0.1:{listener.getsockname()[1]}"
     flags = ["--format", "hermes", "--backend", "vllm", "--upstream", backend, "--port", "0"]
     command = [sys.executable, "-m", "toolwire", "serve", *flags]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as server:
         try:
             gateway = server.stdout.readline().split()[-1].removesuffix("/v1")
             return 0 if measure(backend, gateway, options) else 1

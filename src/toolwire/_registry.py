@@ -104,6 +104,12 @@ def get_format(name: str | Format) -> Format:
     return found
 
 
+def format_of_model(model: str) -> Format | None:
+    """By a model's id alone. A server's `granite` need not write the format of that name."""
+    _load_entry_points()
+    return _by_model(model.strip().lower()[-1000:])
+
+
 def _search(key: str) -> Format | None:
     """Load no more than it takes: most programs name one format, and it is a family's."""
     if not _formats and key:

@@ -1,6 +1,5 @@
 """The real SDK, the gateway, a real llama-server and Granite. Its wording varies, its form not."""
 
-import asyncio
 import json
 import re
 import subprocess
@@ -8,29 +7,13 @@ import sys
 from pathlib import Path
 from typing import Literal
 
-import agents
 import anthropic
-import httpx2
 import openai
 import pydantic
 import pytest
 from gateway.running import MANUAL, TOOLWIRE, as_command, documented
 from llama import llama_folder, llama_server
-
-WEATHER = {
-    "type": "function",
-    "function": {
-        "name": "get_weather",
-        "description": "Get the current weather in a city.",
-        "parameters": {
-            "type": "object",
-            "properties": {"city": {"type": "string"}},
-            "required": ["city"],
-        },
-    },
-}
-QUESTION = [{"role": "user", "content": "What is the weather in Paris?"}]
-GREEDY = {"model": "granite", "temperature": 0, "max_tokens": 100}
+from test_gateway_agents import ANTHROPIC, GREEDY, QUESTION, WEATHER, turn
 
 
 @pytest.fixture(scope="module")
@@ -46,101 +29,6 @@ def flags():
 def client(flags):
     with as_command(*flags, timeout=300) as client:
         yield client
-
-
-def turn(client, streamed, **request):
-    if not streamed:
-        return client.sdk.chat.completions.create(**GREEDY | request)
-    options = {"stream_options": {"include_usage": True}}
-    with client.sdk.chat.completions.stream(**GREEDY | request | options) as stream:
-        return stream.get_final_completion()
-
-
-@pytest.mark.parametrize("streamed", [False, True])
-def test_an_agent_calls_a_tool_and_answers_from_its_result(client, streamed):
-    first = turn(client, streamed, messages=QUESTION, tools=[WEATHER])
-    (call,) = first.choices[0].message.tool_calls
-    assert first.choices[0].finish_reason == "tool_calls"
-    assert call.function.name == "get_weather"
-    assert json.loads(call.function.arguments) == {"city": "Paris"}
-
-    result = {"role": "tool", "tool_call_id": call.id, "content": "It is 17 degrees and foggy."}
-    history = [*QUESTION, first.choices[0].message, result]
-    second = turn(client, streamed, messages=history, tools=[WEATHER])
-    assert second.choices[0].finish_reason == "stop"
-    assert "17" in second.choices[0].message.content
-    assert second.usage.prompt_tokens > first.usage.total_tokens > first.usage.prompt_tokens > 0
-
-
-FUNCTION = WEATHER["function"]
-RESULT = "It is 17 degrees and foggy."
-ANTHROPIC = {
-    "tools": [
-        {
-            "name": FUNCTION["name"],
-            "description": FUNCTION["description"],
-            "input_schema": FUNCTION["parameters"],
-        }
-    ]
-}
-
-
-@pytest.mark.parametrize("streamed", [False, True])
-def test_the_same_loop_in_messages(client, streamed):
-    first = client.message(streamed, messages=QUESTION, **ANTHROPIC)
-    (call,) = [block for block in first.content if block.type == "tool_use"]
-    assert (first.stop_reason, call.name, list(call.input)) == ("tool_use", "get_weather", ["city"])
-    count = client.anthropic.messages.count_tokens(model="m", messages=QUESTION, **ANTHROPIC)
-    assert count.input_tokens == first.usage.input_tokens
-
-    result = {"type": "tool_result", "tool_use_id": call.id, "content": RESULT}
-    turns = [{"role": "assistant", "content": first.content}, {"role": "user", "content": [result]}]
-    second = client.message(streamed, messages=QUESTION + turns, **ANTHROPIC)
-    assert (second.stop_reason, [block.type for block in second.content]) == ("end_turn", ["text"])
-    assert second.usage.input_tokens > first.usage.input_tokens + first.usage.output_tokens
-
-
-@pytest.mark.parametrize("streamed", [False, True])
-def test_the_same_loop_in_responses(client, streamed):
-    tools = [{"type": "function", **FUNCTION}]
-    first = client.response(streamed, input=QUESTION, tools=tools)
-    (call,) = [item for item in first.output if item.type == "function_call"]
-    assert (call.name, list(json.loads(call.arguments))) == ("get_weather", ["city"])
-
-    result = {"type": "function_call_output", "call_id": call.call_id, "output": RESULT}
-    second = client.response(streamed, input=[*QUESTION, *first.output, result], tools=tools)
-    assert (second.status, [item.type for item in second.output]) == ("completed", ["message"])
-    assert second.usage.input_tokens > first.usage.total_tokens
-
-
-@pytest.mark.parametrize("streamed", [False, True])
-@pytest.mark.parametrize("api", [agents.OpenAIResponsesModel, agents.OpenAIChatCompletionsModel])
-def test_the_same_loop_in_openai_agents(client, api, streamed):
-    agents.set_tracing_disabled(True)
-    cities = []
-
-    @agents.function_tool
-    def get_weather(city: str) -> str:
-        """Get the current weather in a city."""
-        cities.append(city)
-        return RESULT
-
-    async def run():
-        http = httpx2.AsyncClient(trust_env=False, timeout=300)
-        async with openai.AsyncOpenAI(
-            base_url=f"{client.url}/v1", api_key="-", http_client=http
-        ) as sdk:
-            agent = agents.Agent("weather", model=api("granite", sdk), tools=[get_weather])
-            if not streamed:
-                return await agents.Runner.run(agent, QUESTION)
-            result = agents.Runner.run_streamed(agent, QUESTION)
-            assert [event async for event in result.stream_events()]
-            return result
-
-    result = asyncio.run(run())
-    assert len(cities) == 1
-    assert len(result.raw_responses) == 2
-    assert result.final_output
 
 
 def test_limits_in_messages_and_responses(client):

@@ -14,7 +14,7 @@ from vllm.entrypoints.openai.completion import protocol as vllm_completion
 from vllm.entrypoints.serve.tokenize import protocol as vllm_tokenize
 
 from toolwire import get_format
-from toolwire._cli.backend_options import _read_template
+from toolwire._cli.backend_options import _read_source, _template
 from toolwire._gateway.backends import BACKENDS
 
 REQUESTS = {
@@ -106,7 +106,7 @@ def test_the_scripted_backend_answers_as_the_engine_would(kind):
 def test_a_template_renders_as_in_transformers():
     folder = llama_folder() / "granite"
     with (folder / "chat_template.jinja").open("rb") as file:
-        template = _read_template(file, get_format("granite4"))
+        template = _template(_read_source(file), get_format("granite4"))
     messages = json.loads(json.dumps(HISTORY))
     messages[1]["tool_calls"][0]["function"]["arguments"] = {"q": "é<"}
     expected = AutoTokenizer.from_pretrained(folder).apply_chat_template(

@@ -24,7 +24,10 @@ from prometheus_client.parser import text_string_to_metric_families
 from toolwire import get_format
 from toolwire._chat_template import ChatTemplate
 from toolwire._gateway.backends import BACKENDS
-from toolwire._gateway.generation import Generator
+from toolwire._gateway.chat_backend.generator import ChatGenerator
+from toolwire._gateway.generation import Policies
+from toolwire._gateway.raw import RawGenerator
+from toolwire._gateway.record import Recorder
 from toolwire._gateway.server import build_app
 from toolwire._gateway.upstream import Upstream
 from toolwire._gateway.workers import listen, serve
@@ -177,13 +180,20 @@ def _loop():
 
 
 @contextmanager
-def in_thread(backend, format, *, template=None, timeout=PATIENCE, api_key=None, **policies):
+def in_thread(
+    backend, format, *, template=None, timeout=PATIENCE, api_key=None, record=None, **policies
+):
     if template is None and backend.kind == "trtllm":
         template = "{{ messages | tojson }}" + backend.opening
-    dialect = BACKENDS[backend.kind](Upstream(backend.url, timeout=timeout), get_format(format))
+    upstream, format = Upstream(backend.url, timeout=timeout), format and get_format(format)
     template = ChatTemplate(template) if isinstance(template, str) else template
-    generator = Generator(dialect, template, **policies)
-    app = build_app(generator, api_key=api_key, reasoning_field="reasoning_content")
+    policies = Policies(records=bool(record), **policies)
+    if backend.kind == "chat":
+        generator = ChatGenerator(upstream, format, policies)
+    else:
+        generator = RawGenerator(BACKENDS[backend.kind](upstream, format), template, policies)
+    options = {"api_key": api_key, "recorder": record and Recorder(str(record))}
+    app = build_app(generator, reasoning_field="reasoning_content", **options)
     listener, stop = listen("127.0.0.1", 0), asyncio.Event()
     client = Client(f"http://127.0.0.1:{listener.getsockname()[1]}")
     served = asyncio.run_coroutine_threadsafe(serve(app, listener, stop), _loop())

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 BACKENDS = ("vllm", "sglang", "trtllm", "llamacpp")
+GENERATES = {"llamacpp": "/completion", "chat": "/v1/chat/completions"}
 CONTEXT = 100_000
 PATIENCE = 30
 """Seconds after which a test stops waiting for what should have happened at once."""
@@ -18,6 +19,22 @@ def encode(text):
 
 def decode(ids):
     return "".join(map(chr, ids))
+
+
+def delta(**fields):
+    """An event of a chat route."""
+    return {"choices": [{"index": 0, "delta": fields, "finish_reason": None}]}
+
+
+def own_call(name, arguments, index=0, id=None):
+    function = {"name": name, "arguments": arguments}
+    return delta(tool_calls=[{"index": index, "id": id, "function": function}])
+
+
+def in_turn(*scripts):
+    """A script for each request."""
+    waiting = [*scripts]
+    return lambda body: waiting.pop(0)
 
 
 class Scripted:
@@ -37,7 +54,7 @@ class Scripted:
 
     def body(self, path=None):
         """The last request to a path, or for a completion."""
-        paths = [path] if path else ["/v1/completions", "/completion"]
+        paths = [path] if path else [GENERATES.get(self.kind, "/v1/completions"), "/v1/completions"]
         return [body for asked, body in self.requests if asked in paths][-1]
 
     def prompt(self):
@@ -70,6 +87,8 @@ class Scripted:
     encode = staticmethod(encode)
 
     def text_event(self, text):
+        if self.kind == "chat":
+            return delta(content=text)
         if self.kind == "llamacpp":
             return {"content": text, "stop": False}
         return {"choices": [{"index": 0, "text": text, "finish_reason": None}], "usage": None}
@@ -83,7 +102,8 @@ class Scripted:
             counts["stopping_word"] = "END" if self.ending == "word" else ""
             return [{"content": "", "stop": True, "stop_type": stop_type, **counts}]
         matched = {"stop": 2, "word": "END"}.get(self.ending)
-        choice = {"index": 0, "text": "", "finish_reason": "stop" if matched else self.ending}
+        empty = {"delta": {}} if self.kind == "chat" else {"text": ""}
+        choice = {"index": 0, **empty, "finish_reason": "stop" if matched else self.ending}
         choice["matched_stop" if self.kind == "sglang" else "stop_reason"] = matched
         usage = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
         return [{"choices": [choice]}, {"choices": [], "usage": usage}, "[DONE]"]
@@ -101,7 +121,7 @@ class Connection(BaseHTTPRequestHandler):
         try:
             if reply := backend.replies.get(self.path):
                 reply(self) if callable(reply) else self.reply(*reply)
-            elif self.path == ("/completion" if backend.kind == "llamacpp" else "/v1/completions"):
+            elif self.path == GENERATES.get(backend.kind, "/v1/completions"):
                 self.complete(backend.script(body) if callable(backend.script) else backend.script)
             elif answer := backend.answer(self.path, body):
                 self.reply(200, answer)

@@ -39,7 +39,9 @@ def test_serve_takes_its_options_and_ends_quietly_on_ctrl_c(tmp_path):
             assert client.ask(stream).choices[0].message.reasoning == "a"
         assert client.post(messages=[{"role": "user", "content": "<|im_end|>"}]).status_code == 400
         client.process.send_signal(signal.SIGINT)
-        assert client.process.communicate(timeout=PATIENCE)[0].strip() == ""
+        log = client.process.communicate(timeout=PATIENCE)[0].strip().splitlines()
+    outcomes = [re.search(r" INFO route=.* outcome=(\w+)", line)[1] for line in log]
+    assert outcomes == ["ok", "ok", "marker_in_input"]
 
 
 def test_a_mistake_is_one_line(monkeypatch, capsys):
@@ -68,7 +70,9 @@ def test_a_missing_backend_is_one_plain_line(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["toolwire", "serve", *FLAGS[:2], *FLAGS[4:]])
     with pytest.raises(SystemExit):
         main()
-    assert re.fullmatch(r"toolwire: Missing option '--backend'[^\\]*\n", capsys.readouterr().err)
+    assert re.fullmatch(
+        r"toolwire: .*cannot be reached.* give --backend[^\\]*\n", capsys.readouterr().err
+    )
 
 
 @pytest.mark.parametrize("command", ["serve", "doctor"])

@@ -8,7 +8,7 @@ from gateway.running import HELLO
 from support import tool
 
 from toolwire import get_format
-from toolwire._cli.backend_options import _read_template
+from toolwire._cli.backend_options import _read_source, _template
 
 SOURCE = "{{ bos_token }}{% for m in messages %}\n  {% if m %}\né {{ m.content }}\n{% endif %}{% endfor %}\n\n\n"  # noqa: E501
 CONFIG = {"bos_token": {"content": "<s>"}, "eos_token": "</s>", "pad_token": None}
@@ -19,7 +19,7 @@ def render(folder, files):
         data = content if isinstance(content, bytes) else json.dumps(content).encode()
         (folder / name).write_bytes(data)
     with (folder / next(iter(files))).open("rb") as file:
-        return _read_template(file, get_format("hermes")).render(HELLO)
+        return _template(_read_source(file), get_format("hermes")).render(HELLO)
 
 
 NAMED = [

@@ -67,7 +67,8 @@ def test_sigterm_lets_streams_finish_and_waits_for_no_stalled_client(workers, tm
         for response in streams:
             text = response.read().decode()
             assert (ending_of(text), "lo." in text) == ("ok", True)
-        assert client.process.communicate(timeout=PATIENCE)[0] == ""
+        log = client.process.communicate(timeout=PATIENCE)[0]
+        assert all(" INFO route=" in line for line in log.splitlines()), log
         assert client.process.returncode == 0
     assert list(tmp_path.iterdir()) == []
 
@@ -127,7 +128,7 @@ def test_metrics_add_up_across_workers_and_outlive_them(tmp_path):
 
         os.kill(workers.pop(), signal.SIGKILL)
         until(lambda: len(children(client.process) - workers) == 1 and count() == 6)
-        assert "is replaced" in client.process.stdout.readline()
+        assert "is replaced" in next(line for line in client.process.stdout if "route=" not in line)
         assert client.metric("toolwire_active_requests") == 0
 
         client.process.kill()

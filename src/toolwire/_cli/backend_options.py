@@ -4,14 +4,15 @@ import io
 import math
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 import click
 
 from .._core.description import Format
-from .._core.errors import ToolwireError
+from .._core.errors import LearnError, ToolwireError
 from .format_option import FORMAT_HELP, read_format
 from .inputs import FILE, name_of, read_json
 from .terminal import complain
@@ -23,12 +24,11 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., None])
 
 _OPTIONS = (
-    click.option("-f", "--format", required=True, metavar="NAME", help=FORMAT_HELP),
+    click.option("-f", "--format", metavar="NAME", help=FORMAT_HELP),
     click.option(
         "--backend",
-        required=True,
-        type=click.Choice(["vllm", "sglang", "trtllm", "llamacpp"]),
-        help="The kind of server that runs the model.",
+        type=click.Choice(["vllm", "sglang", "trtllm", "llamacpp", "chat"]),
+        help="The kind of server that runs the model. Without it, the server is asked.",
     ),
     click.option("--upstream", required=True, metavar="URL", help="That server's address."),
     click.option(
@@ -53,14 +53,22 @@ def backend_options(command: Command) -> Command:
     return command
 
 
-def build_generator(
-    format: str,
-    backend: str,
+class Setup(NamedTuple):
+    generator: "Generator"
+    backend: str
+    choices: list[str]
+    """What no flag has said, and why it was chosen."""
+
+
+def set_up(
+    format: str | None,
+    backend: str | None,
     upstream: str,
     chat_template: io.BufferedReader | None,
     timeout: float,
+    model: str | None = None,
     **policies: Any,
-) -> "Generator":
+) -> Setup:
     try:
         from .._gateway import server, workers  # noqa: F401 - they need every package of the extra
     except ImportError as error:
@@ -68,18 +76,53 @@ def build_generator(
             f"this command needs the gateway extra ({error}): pip install 'toolwire[gateway]'"
         ) from None
     from .._gateway.backends import BACKENDS
-    from .._gateway.generation import Generator
+    from .._gateway.chat_backend.generator import ChatGenerator
+    from .._gateway.discovery import discovering, format_of_template
+    from .._gateway.generation import Policies
+    from .._gateway.raw import RawGenerator
     from .._gateway.upstream import Upstream
 
     if not 0 < timeout < math.inf:
         raise click.UsageError("--timeout must be a positive number of seconds")
-    if chat_template is None and not BACKENDS[backend].renders:
-        raise click.UsageError(f"{backend} cannot render prompts: give --chat-template")
     key = secret("TOOLWIRE_UPSTREAM_API_KEY")
-    address = Upstream(_url(upstream), timeout=timeout, api_key=key)
-    described = read_format(format)
-    template = _read_template(chat_template, described) if chat_template else None
-    return Generator(BACKENDS[backend](address, described), template, **policies)
+    connect = partial(Upstream, _url(upstream), timeout=timeout, api_key=key)
+    described = None if format is None else read_format(format)
+    source = _read_source(chat_template) if chat_template else None
+    choices = []
+    with discovering(connect, model) as discovery:
+        if backend is None:
+            backend, why = discovery.kind()
+            choices.append(f"the backend is {backend}, {why}")
+        if backend == "chat":
+            if source or policies.get("always_constrain"):
+                flag = "--chat-template" if source else "--always-constrain"
+                raise click.UsageError(
+                    f"{flag} needs raw completions: name the engine in --backend"
+                )
+            choices += (
+                []
+                if described
+                else ["the format is found for each turn, from the model's id or its text"]
+            )
+            return Setup(
+                ChatGenerator(connect(), described, Policies(**policies)), backend, choices
+            )
+        if source is None and not BACKENDS[backend].renders:
+            raise click.UsageError(f"{backend} cannot render prompts: give --chat-template")
+        if described is None and source:
+            try:
+                described, why = format_of_template(source.text, source.config or {})
+            except LearnError as error:
+                raise click.ClickException(f"{source.path}: {error}; give --format") from None
+            choices.append(f"{source.path} uses {why}")
+        elif described is None:
+            described, why = discovery.format(backend)
+            choices.append(f"{discovery.model} uses {why}")
+    template = _template(source, described) if source else None
+    generator = RawGenerator(
+        BACKENDS[backend](connect(), described), template, Policies(**policies)
+    )
+    return Setup(generator, backend, choices)
 
 
 def secret(variable: str) -> str | None:
@@ -104,9 +147,13 @@ def _url(text: str) -> str:
     return url
 
 
-def _read_template(file: io.BufferedReader, format: Format) -> "ChatTemplate":
-    from .._chat_template import ChatTemplate
+class _Source(NamedTuple):
+    path: Path
+    text: str
+    config: dict[str, Any] | None
 
+
+def _read_source(file: io.BufferedReader) -> _Source:
     path = Path(name_of(file))
     config = source = None
     if path.suffix.lower() == ".json":
@@ -124,8 +171,15 @@ def _read_template(file: io.BufferedReader, format: Format) -> "ChatTemplate":
     if beside != path and beside.is_file():
         with beside.open("rb") as other:
             config = _read_config(other)
+    return _Source(path, source, config)
+
+
+def _template(source: _Source, format: Format) -> "ChatTemplate":
+    from .._chat_template import ChatTemplate
+
+    path = source.path
     try:
-        template = ChatTemplate(source, config, format.stops)
+        template = ChatTemplate(source.text, source.config, format.stops)
     except ToolwireError as error:
         raise click.ClickException(f"{path}: {error}") from None
     if template.assumed:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import click
 
-from .._core.description import Format
+from .._core.description import Format, without_tools
 from .._core.events import Turn
 from .._detection import detect, other_call_markup
 from .._formats.common import THINK
@@ -127,9 +127,20 @@ def read_rows(
 
     def handle(row: Any) -> tuple[dict[str, Any], Reading]:
         text, row_options, copied = read_row(row)
-        return copied, read(text, options | row_options)
+        return copied, _read_row(text, **options | row_options)
 
     return ((number, *result) for number, result in each_row(file, "Parsing", handle))
+
+
+def _read_row(
+    text: str, *, reads_calls: bool = True, at_stop_sequence: bool = False, **options: Any
+) -> Reading:
+    if not reads_calls and options["format"] is not None:
+        options["format"] = without_tools(get_format(options["format"]))
+    reading = read(text, options)
+    if at_stop_sequence:  # it cuts the text as the length limit does, but ends the turn
+        reading.turn.finish_reason = "tool_calls" if reading.turn.tool_calls else "stop"
+    return reading
 
 
 def _also(formats: Sequence[Format]) -> str:

@@ -115,3 +115,17 @@ def options_of(row: dict[str, Any]) -> dict[str, Any]:
 
 def copied_from(row: dict[str, Any]) -> dict[str, Any]:
     return {"id": row["id"]} if "id" in row else {}
+
+
+def _gateway_options(given: dict[str, Any]) -> dict[str, Any]:
+    """What `toolwire serve --record` says of how it read a turn."""
+    options: dict[str, Any] = {}
+    if given.get("recovery") in ("none", "safe", "eager"):
+        options["recovery"] = given["recovery"]
+    if given.get("calls") in ("dropped", "text"):
+        options["drop_unknown_tools"] = True
+    if given.get("calls") == "text":
+        options["reads_calls"] = False
+    if given.get("stop_sequence") is True:
+        options["at_stop_sequence"] = True
+    return options

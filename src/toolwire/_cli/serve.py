@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from .backend_options import backend_options, build_generator, secret
+from .backend_options import backend_options, secret, set_up
 from .inputs import recovery_option
 from .terminal import complain
 
@@ -43,20 +43,41 @@ from .terminal import complain
 @click.option("--always-constrain", is_flag=True, help="Hold every call to its tool's schema.")
 @click.option("--whole-calls", is_flag=True, help="Stream a call only once it is whole.")
 @click.option("--refuse-markers", is_flag=True, help="Refuse text that spells a turn marker.")
-def serve(host: str, port: int, workers: int, reasoning_field: str, **options: Any) -> None:
-    """Serve the chat, Responses and Anthropic Messages APIs from a backend's raw completions.
+@click.option(
+    "--regenerate",
+    type=click.IntRange(0, 10),
+    default=0,
+    metavar="N",
+    show_default=True,
+    help="How often in a turn to generate a failed call again.",
+)
+@click.option(
+    "--record",
+    type=click.Path(dir_okay=False, readable=False),
+    metavar="FILE",
+    help="Append each turn, for `toolwire parse --jsonl`.",
+)
+def serve(
+    host: str, port: int, workers: int, reasoning_field: str, record: str | None, **options: Any
+) -> None:
+    """Serve the chat, Responses and Anthropic Messages APIs in front of a backend.
 
     Clients must send the key in TOOLWIRE_API_KEY, if that is set. The backend is sent the key in
     TOOLWIRE_UPSTREAM_API_KEY.
     """
     if workers > 1:
         _prepare_workers()
-    generator = build_generator(**options)
+    generator, _, choices = set_up(records=record is not None, **options)
+    from .._gateway.record import Recorder
     from .._gateway.server import build_app
     from .._gateway.workers import listen, run, run_workers
 
     api_key = secret("TOOLWIRE_API_KEY")
-    app = build_app(generator, api_key=api_key, reasoning_field=reasoning_field)
+    try:
+        recorder = None if record is None else Recorder(record)
+    except OSError as error:
+        raise click.ClickException(f"cannot record in {record}: {error.strerror}") from None
+    app = build_app(generator, api_key=api_key, reasoning_field=reasoning_field, recorder=recorder)
     try:
         listener = listen(host, port)
     except (OSError, TypeError) as error:  # the second for a name that cannot be encoded
@@ -65,8 +86,12 @@ def serve(host: str, port: int, workers: int, reasoning_field: str, **options: A
     if api_key is None and not ipaddress.ip_address(host).is_loopback:
         complain("anyone who can reach this address can use the model; set TOOLWIRE_API_KEY")
     address = f"[{host}]" if ":" in host else host
-    click.echo(f"Serving {generator.format.name} at http://{address}:{port}/v1")
+    served = generator.format.name if generator.format else "a chat backend"
+    click.echo(f"Serving {served} at http://{address}:{port}/v1")
+    for choice in choices:
+        complain(choice)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("toolwire").setLevel(logging.INFO)
     if workers > 1:
         run_workers(app, listener, workers)
     else:

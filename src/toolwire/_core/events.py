@@ -33,6 +33,7 @@ Code: TypeAlias = Literal[
     "loose_json",
     "empty_value",
     "inexact_name",
+    "regenerated_call",
 ]
 
 # Events are not frozen: one is made per token, and frozen ones cost half as much again.

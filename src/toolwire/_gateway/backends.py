@@ -2,7 +2,7 @@
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, NamedTuple, TypeAlias
 
 import msgspec
@@ -83,8 +83,8 @@ class Backend:
     def __init__(self, upstream: Upstream, format: Format) -> None:
         self.upstream, self.format = upstream, format
 
-    async def render(self, task: Task) -> Prompt:
-        """The prompt, by the backend's own chat template."""
+    async def render(self, task: Task, *, prompts: bool = True) -> Prompt:
+        """The prompt, by the backend's own chat template. `prompts` opens the model's turn."""
         raise NotImplementedError
 
     async def text_of(self, model: str, source: str | Raw) -> str:
@@ -101,6 +101,18 @@ class Backend:
                 raise
             return Prompt(text, text, lacks_bos=lacks_bos)
         return Prompt(ids, text, length, context)
+
+    async def extend(self, model: str, prompt: Prompt, text: str) -> Prompt:
+        """The prompt, followed by the start of the model's turn."""
+        if not text:
+            return prompt
+        if isinstance(prompt.source, str):
+            return replace(prompt, source=prompt.source + text)
+        more = await self.encode(model, text)
+        if isinstance(more.source, str) or not more.length or not prompt.length:
+            raise backend_failed("did not tokenize the start of the turn")
+        ids = bytes(prompt.source).rstrip()[:-1] + b"," + bytes(more.source)[1:]
+        return replace(prompt, source=Raw(ids), length=prompt.length + more.length)
 
     async def count(self, model: str, prompt: Prompt) -> int | None:
         """A prompt's tokens, if the backend tells them without generating."""
@@ -133,9 +145,9 @@ class Backend:
         usage = event.get("usage")
         match event.get("choices"):
             case [{"text": str() as text} as choice]:
-                return _piece(text, choice, usage)
+                return piece_of(text, choice, usage)
             case [{"finish_reason": str()} as choice]:
-                return _piece("", choice, usage)
+                return piece_of("", choice, usage)
             case [] | None if usage:
                 return Piece("", None, usage)
             case []:
@@ -166,14 +178,14 @@ class Backend:
 class _RendersIds(Backend):
     """vLLM and SGLang render a chat to ids, by whichever encoder their own chat route uses."""
 
-    async def render(self, task: Task) -> Prompt:
+    async def render(self, task: Task, *, prompts: bool = True) -> Prompt:
         body = {"model": task.model, "messages": [*map(_with_both_names, task.messages)]}
         optional = {
             "tools": task.tools,
             "chat_template_kwargs": self._variables(task),
             "reasoning_effort": task.reasoning_effort,
         }
-        ids, length, context = await self._tokenize(body | _present(optional))
+        ids, length, context = await self._tokenize(body | _present(optional) | _opening(prompts))
         last = Raw(b"[" + b",".join(bytes(ids)[1:].rsplit(b",", _TAIL_TOKENS)[-_TAIL_TOKENS:]))
         tail = await self.text_of(task.model, last) if self.format.reasoning else ""
         return Prompt(ids, tail, length, context)
@@ -253,11 +265,13 @@ class LlamaCpp(Backend):
         "dry_sequence_breakers", "xtc_probability", "xtc_threshold", "ignore_eos", "cache_prompt",
     })  # fmt: skip
 
-    async def render(self, task: Task) -> Prompt:
+    async def render(self, task: Task, *, prompts: bool = True) -> Prompt:
         optional = {"tools": task.tools, "chat_template_kwargs": task.variables()}
         # The tools are still shown, but it builds no grammar, which fails on many schemas.
         body = {"model": task.model, "messages": task.messages, "tool_choice": "none"}
-        answer = await self.upstream.ask("/apply-template", body | _present(optional))
+        answer = await self.upstream.ask(
+            "/apply-template", body | _present(optional) | _opening(prompts)
+        )
         text = member(answer, "prompt", str)
         return Prompt(text, text, lacks_bos=True)
 
@@ -332,6 +346,10 @@ def _draft_tokens(info: JsonObject) -> int:
     return max(width * steps, drafts)
 
 
+def _opening(prompts: bool) -> JsonObject:
+    return {} if prompts else {"add_generation_prompt": False}
+
+
 def _present(fields: JsonObject) -> JsonObject:
     return {name: value for name, value in fields.items() if value}
 
@@ -341,7 +359,7 @@ def _with_both_names(message: JsonObject) -> JsonObject:
     return message | _present({"reasoning": message.get("reasoning_content")})
 
 
-def _piece(text: str, choice: JsonObject, usage: JsonObject | None) -> Piece:
+def piece_of(text: str, choice: JsonObject, usage: JsonObject | None) -> Piece:
     match choice.get("finish_reason"):
         case None:
             return Piece(text, None, usage)

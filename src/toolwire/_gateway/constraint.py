@@ -24,6 +24,8 @@ class Constraint:
         self.task = task
         functions = {tool["function"]["name"]: tool["function"] for tool in task.tools}
         self.choice = read_choice(task.tool_choice, functions)
+        self.offered = [] if self.choice.mode == "none" else task.tools
+        self.schemas = {name: each.get("parameters", {}) for name, each in functions.items()}
         self.strict = {
             name: function.get("parameters", {})
             for name, function in functions.items()
@@ -52,6 +54,20 @@ class Constraint:
             # A model that may not stop, and does not want to call, would talk to its limit.
             "max_text_chars": 0 if self.choice.mode == "required" else None,
         }
+
+    def forced_call_options(self) -> JsonObject:
+        """For a grammar that holds from where a call begins."""
+        return {
+            "tools": self.allowed_tools(),
+            "tool_choice": "required",
+            "parallel_tool_calls": self.task.parallel_tool_calls,
+            "in_reasoning": False,
+            "max_text_chars": 0,
+        }
+
+    def allowed_tools(self) -> list[JsonObject]:
+        names = set(self.choice.names)
+        return [tool for tool in self.task.tools if tool["function"]["name"] in names]
 
 
 class PrintedGrammar(NamedTuple):

@@ -5,7 +5,8 @@ what the model cannot be shown is named in a warning.
 """
 
 import json
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 from pydantic import Field
 
@@ -15,6 +16,8 @@ from .._protocols.encoder import Alias
 from .bodies import MAX_MESSAGES, MAX_TOOLS, MAX_VALUES, Fields, count_values, read_json
 from .errors import ContextError, invalid
 from .task import JsonObject, Task
+
+Content: TypeAlias = str | list[JsonObject]
 
 _MAX_WARNINGS = 20
 _SURROGATES = "half of a surrogate pair was replaced by U+FFFD"
@@ -42,7 +45,8 @@ class CustomTool(Fields):
 class Conversation:
     """Each `path` is where something stands in the request, for errors and warnings."""
 
-    def __init__(self, body: bytes, was_mended: bool) -> None:
+    def __init__(self, body: bytes, was_mended: bool, keeps_images: bool) -> None:
+        self._keeps_images = keeps_images
         self.messages: list[JsonObject] = []
         self.may_redefine = False
         """Set while reading the history, in which a tool may be loaded again as it is now."""
@@ -63,6 +67,28 @@ class Conversation:
             raise invalid(path, "expected a string or a list of parts")
         return "\n".join(self.part(path, part) for part in content)
 
+    def content(self, path: str, content: object) -> Content:
+        """`text`, for a user's message or a tool's result, which may hold images."""
+        if not isinstance(content, list):
+            return self.text(path, content)
+        return joined([self.image(part) or self.part(path, part) for part in content])
+
+    def image(self, part: object) -> JsonObject | None:
+        """Any protocol's image as chat's, if the backend can be given one."""
+        match part if self._keeps_images else None:
+            case {"type": "image_url", "image_url": {"url": str()} as image}:
+                pass
+            case {"type": "image_url" | "input_image", "image_url": str() as url, **others}:
+                detail = others.get("detail")
+                image = {"url": url} | ({"detail": detail} if detail in ("low", "high") else {})
+            case {"type": "image", "source": {"type": "url", "url": str() as url}}:
+                image = {"url": url}
+            case {"type": "image", "source": {"media_type": str() as kind, "data": str() as data}}:
+                image = {"url": f"data:{kind};base64,{data}"}
+            case _:
+                return None
+        return {"type": "image_url", "image_url": image}
+
     def part(self, path: str, part: object) -> str:
         match part:
             case {"text": str() as text} | {"refusal": str() as text}:
@@ -78,7 +104,7 @@ class Conversation:
             case {"type": str() as kind} if kind not in ("text", "input_text", "output_text"):
                 what = "an image" if "image" in kind else f"a part of type {kind[:50]!r}"
                 self.warn(path, f"{what} was left out")
-                return f"[Here {what} was left out, since this model reads only text.]"
+                return left_out(what)
         raise invalid(path, "a part must have a type, and a text part its text")
 
     def call(self, path: str, id: str, name: str, arguments: object) -> JsonObject:
@@ -100,13 +126,13 @@ class Conversation:
         function = {"name": name or "unknown", "arguments": arguments.strip() or "{}"}
         return {"id": id, "type": "function", "function": function}
 
-    def add(self, role: str, content: str, **fields: object) -> None:
+    def add(self, role: str, content: Content, **fields: object) -> None:
         """Empty fields are left out: templates ask whether one is there, not whether it is set."""
         self._end_turn()
         present = {name: value for name, value in fields.items() if value}
         self.messages.append({"role": role, "content": content, **present})
 
-    def add_result(self, id: str, content: str, **fields: object) -> None:
+    def add_result(self, id: str, content: Content, **fields: object) -> None:
         self.add("tool", content, **fields)
         self.messages[-1]["tool_call_id"] = id
 
@@ -188,6 +214,18 @@ class Conversation:
             raise ContextError(message, None, None)
         if self._size > MAX_VALUES and count_values(besides_messages) > MAX_VALUES:
             raise invalid("body", f"besides its history, it has over {MAX_VALUES} JSON values")
+
+
+def joined(parts: Sequence[str | JsonObject]) -> Content:
+    """One text if it can be, since more backends take that."""
+    texts = [part for part in parts if isinstance(part, str)]
+    if len(texts) == len(parts):
+        return "\n".join(texts)
+    return [{"type": "text", "text": p} if isinstance(p, str) else p for p in parts]
+
+
+def left_out(what: str) -> str:
+    return f"[Here {what} was left out, since this model reads only text.]"
 
 
 def full_name(name: str, namespace: str | None) -> str:

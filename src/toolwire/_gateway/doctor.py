@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import AsyncIterator
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -16,16 +17,24 @@ from .constraint import print_grammar
 from .errors import GatewayError, backend_failed
 from .generation import Generator
 from .markers import output_markers
+from .raw import RawGenerator
 from .task import JsonObject, Task
 from .upstream import member
 
 _QUESTION, _RESULT = "What is the weather in Oslo?", "Sleet at dusk."
 _NAME, _ARGUMENTS = "get_weather", {"city": "Oslo"}
 _SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
-_TOOL = {
+TOOL = {
     "type": "function",
     "function": {"name": _NAME, "description": "Get a city's weather.", "parameters": _SCHEMA},
 }
+_FUNCTION = {"name": _NAME, "arguments": json.dumps(_ARGUMENTS)}
+_CALL = {"id": "call00001", "type": "function", "function": _FUNCTION}
+CALL_HISTORY: list[JsonObject] = [
+    {"role": "user", "content": _QUESTION},
+    {"role": "assistant", "content": "", "tool_calls": [_CALL]},
+    {"role": "tool", "content": _RESULT, "tool_call_id": _CALL["id"]},
+]
 
 _GRAMMAR_FIXES = {
     "vllm": "Start vLLM without --reasoning-parser, which holds a grammar back until reasoning "
@@ -45,6 +54,10 @@ _SPACES_FIX = (
 )
 _UNSERVED = ("not_found", "backend_timeout", "backend_unreachable", "backend_busy")
 _UNSERVED_FIX = "Check that --backend names this server, and that it is ready for completions."
+_CALLS_FIX = (
+    "Name a model that takes tools with --model. If it writes markup, give --format, or serve "
+    "with --recovery eager."
+)
 _NO_CALLS = "the format has no tool calls"
 
 
@@ -60,7 +73,7 @@ async def examine(
     generator: Generator, backend: str, model: str | None
 ) -> AsyncIterator[tuple[str, Finding]]:
     """Each check's name and finding. Without a `model`, the backend's first is examined."""
-    upstream = generator.backend.upstream
+    upstream = generator.upstream
     try:
         match member(await upstream.ask("/v1/models"), "data", list):
             case [{"id": str() as first}, *_]:
@@ -71,8 +84,10 @@ async def examine(
         yield "backend", Finding("failed", str(error), "Start it, and give its URL as --upstream.")
         return
     yield "backend", Finding("ok", f"it serves {model!r}")
-    messages = [{"role": "user", "content": _QUESTION}]
-    task = Task(model=model, messages=messages, sampling={"temperature": 0})
+    task = Task(model=model, messages=CALL_HISTORY[:1], sampling={"temperature": 0})
+    if not isinstance(generator, RawGenerator):
+        yield "calls", await _calls(generator, task)
+        return
     checks = (
         ("template", _template, "Give the model's template for tool use with --chat-template."),
         ("markers", _markers, _KEEP_FIX),
@@ -87,30 +102,47 @@ async def examine(
         yield name, replace(finding, fix=finding.fix or fix)
 
 
-async def _template(generator: Generator, task: Task) -> Finding:
+async def _calls(generator: Generator, task: Task) -> Finding:
+    """All that can be asked of a chat route: the model is shown a tool, and calls it."""
+    task = replace(task, tools=[TOOL], max_tokens=2000)
+    try:
+        with closing(await generator.start(task)) as generation:
+            turn = (await generation.run())[1].turn
+    except GatewayError as error:
+        return Finding("failed", str(error), _CALLS_FIX)
+    if any(call.name == _NAME for call in turn.tool_calls):
+        return Finding("ok", "the model calls a tool, and the call arrives")
+    said = turn.content or turn.reasoning or ""
+    return Finding("failed", f"the model called no tool, and wrote {said[:300]!r}", _CALLS_FIX)
+
+
+async def _template(generator: RawGenerator, task: Task) -> Finding:
     """The format must read back a call that the template has written."""
-    if not generator.format.calls:
+    if not generator.backend.format.calls:
         return Finding("skipped", _NO_CALLS)
-    task = replace(task, tools=[_TOOL])
+    task = replace(task, tools=[TOOL])
     asked = await generator.prompter.text(task)
     if _NAME not in asked:
         return Finding("failed", "the template does not show the tools to the model")
-    function = {"name": _NAME, "arguments": json.dumps(_ARGUMENTS)}
-    call = {"id": "call00001", "type": "function", "function": function}
-    history: list[JsonObject] = [
-        {"role": "assistant", "content": "", "tool_calls": [call]},
-        {"role": "tool", "content": _RESULT, "tool_call_id": call["id"]},
-    ]
-    text = await generator.prompter.text(replace(task, messages=task.messages + history))
-    written = text.rpartition(_QUESTION)[2].partition(_RESULT)[0]
-    opening, name = asked.rpartition(_QUESTION)[2], generator.format.name
-    if _reads(generator.format, opening, written):
+    whole = await generator.prompter.text(replace(task, messages=CALL_HISTORY))
+    opening, written = _after_question(asked, whole)
+    name = generator.backend.format.name
+    if _reads(generator.backend.format, opening, written):
         return Finding("ok", f"{name} reads the calls that the template writes")
-    fitting = [format for format in list_formats() if _reads(format, opening, written)]
-    closest = [format for format in fitting if format.turn and format.turn in opening] or fitting
-    names = ", ".join(format.name for format in closest)
+    names = ", ".join(format.name for format in fitting_formats(asked, whole))
     fix = names and f"Use --format with the model's id, or with one that fits: {names}."
     return Finding("failed", f"{name} does not read the template's call: {written[:300]!r}", fix)
+
+
+def fitting_formats(asked: str, whole: str) -> list[Format]:
+    """Those that read the call, given the prompts for the start of `CALL_HISTORY` and for all."""
+    opening, written = _after_question(asked, whole)
+    fitting = [format for format in list_formats() if _reads(format, opening, written)]
+    return [format for format in fitting if format.turn and format.turn in opening] or fitting
+
+
+def _after_question(asked: str, whole: str) -> tuple[str, str]:
+    return asked.rpartition(_QUESTION)[2], whole.rpartition(_QUESTION)[2].partition(_RESULT)[0]
 
 
 def _reads(format: Format, opening: str, written: str) -> bool:
@@ -122,7 +154,7 @@ def _reads(format: Format, opening: str, written: str) -> bool:
         text = written[start:]
         for stop in format.stops:
             text = text.partition(stop)[0]
-        turn = parse(text, format, tools=[_TOOL], in_reasoning=False)
+        turn = parse(text, format, tools=[TOOL], in_reasoning=False)
         calls = [(call.name, json.loads(call.arguments)) for call in turn.tool_calls]
         recovered = any(note.code.startswith("missing") for note in turn.diagnostics)
         if calls == [(_NAME, _ARGUMENTS)] and not recovered:
@@ -130,9 +162,9 @@ def _reads(format: Format, opening: str, written: str) -> bool:
     return False
 
 
-async def _markers(generator: Generator, task: Task) -> Finding:
+async def _markers(generator: RawGenerator, task: Task) -> Finding:
     """Make the model write each marker's token twice, and see what text arrives."""
-    format, backend = generator.format, generator.backend
+    format, backend = generator.backend.format, generator.backend
     tokens = {}
     for marker in output_markers(format):
         ids = (await backend.encode(task.model, marker)).source
@@ -160,11 +192,11 @@ async def _markers(generator: Generator, task: Task) -> Finding:
     return Finding("ok", f"these arrive intact: {' '.join(intact)}")
 
 
-async def _grammar(generator: Generator, task: Task) -> Finding:
+async def _grammar(generator: RawGenerator, task: Task) -> Finding:
     """Force a call that the prompt does not mention, and that no model could guess."""
-    if not generator.format.calls:
+    if not generator.backend.format.calls:
         return Finding("skipped", _NO_CALLS)
-    name, format = f"tool_{os.urandom(3).hex()}", generator.format
+    name, format = f"tool_{os.urandom(3).hex()}", generator.backend.format
     parameters = {"type": "object", "properties": {"n": {"const": 7}}, "required": ["n"]}
     tools = [{"type": "function", "function": {"name": name, "parameters": parameters}}]
     # The grammar leaves no room for reasoning, so it must hold from the first token.
@@ -184,7 +216,7 @@ async def _grammar(generator: Generator, task: Task) -> Finding:
 
 
 async def _generate(
-    generator: Generator, task: Task, grammar: Grammar | None = None
+    generator: RawGenerator, task: Task, grammar: Grammar | None = None
 ) -> tuple[str, bool]:
     """The raw text, and whether the model stopped by itself."""
     printed = Raw(print_grammar(grammar, generator.backend.dialect).json) if grammar else None

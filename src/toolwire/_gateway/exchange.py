@@ -14,6 +14,7 @@ from .errors import GatewayError
 from .json_bytes import dump
 from .metrics import Metrics
 from .protocols.base import Protocol
+from .request_log import Entry
 
 log = logging.getLogger("toolwire")
 
@@ -43,7 +44,8 @@ def error_response(protocol: type[Protocol], error: GatewayError) -> web.Respons
 class Exchange:
     """The client's side of a request."""
 
-    def __init__(self, request: web.Request, transport: asyncio.Transport) -> None:
+    def __init__(self, request: web.Request, transport: asyncio.Transport, route: str) -> None:
+        self.entry = Entry(route)
         self._request, self._transport = request, transport
         self._loop = asyncio.get_running_loop()
         self._is_chunked = request.version >= HttpVersion11
@@ -147,7 +149,7 @@ class Gate:
         async def handler(request: web.Request) -> web.StreamResponse:
             if request.transport is None:  # the client has left already
                 return web.Response()
-            exchange, outcome = Exchange(request, request.transport), "cancelled"
+            exchange, outcome = Exchange(request, request.transport, route), "cancelled"
             watch = asyncio.create_task(exchange.watch(self._patience))
             self.metrics.active.inc()
             try:
@@ -157,6 +159,7 @@ class Gate:
                 watch.cancel()
                 self.metrics.active.dec()
                 self.metrics.requests.labels(route, outcome).inc()
+                exchange.entry.write(outcome)
             return exchange.response
 
         return handler
@@ -175,9 +178,7 @@ class Gate:
         except ConnectionError:
             raise
         except GatewayError as failure:
-            error = failure
-            if error.status >= 500:
-                log.warning("%s: %r", error.code, str(error))
+            error = failure  # its message is not logged, since it may quote the model or the user
         except Exception:  # to an SDK, a stream that just ends is a success
             log.exception("a request failed")
             error = GatewayError(500, "internal_error", "the gateway failed; its log says why")

@@ -23,6 +23,11 @@ class Metrics:
             multiprocess_mode="livesum",
         )
         self.calls = Counter("toolwire_tool_calls", "Whole tool calls.", registry=registry)
+        self.regenerations = Counter(
+            "toolwire_regenerations",
+            "Requests to the backend for a call that failed.",
+            registry=registry,
+        )
         self.diagnostics = Counter(
             "toolwire_diagnostics", "The parser's diagnostics.", ("code",), registry=registry
         )

@@ -34,10 +34,14 @@ class Parsed(NamedTuple):
     diagnostics: Counter[Code]
 
 
-def answer_parse(body: bytes, format: Format, recovery: Recovery, reasoning_field: str) -> Parsed:
+def answer_parse(
+    body: bytes, format: Format | None, recovery: Recovery, reasoning_field: str
+) -> Parsed:
     request, was_mended = read_body(_ParseRequest, body)
     if was_mended:  # the text would not be the caller's any more
         raise invalid("body", "not valid JSON in UTF-8: it holds half of a surrogate pair")
+    if format is None and request.format is None:
+        raise invalid("format", "field required, since the gateway has no --format")
     try:
         turn = parse(
             **{"format": format, "recovery": recovery, **request.model_dump(exclude_none=True)}

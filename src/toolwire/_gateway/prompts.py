@@ -22,7 +22,7 @@ from .rewrites import MARKS, PLAIN, QUESTION, REWRITES, Rewrite, as_transcript
 from .task import Task
 
 _EFFORTS = ("max", "xhigh", "high", "medium", "low", "minimal")
-_REFUSALS = ("invalid_request", "backend_rejected", "backend_error")  # llama-server's is a 500
+REFUSALS = ("invalid_request", "backend_rejected", "backend_error")  # llama-server's is a 500
 _SMALL_BYTES = 2**14
 _FEW_MESSAGES = 500
 _REMEMBERED_SECONDS = 600  # the backend may be restarted with another template
@@ -61,7 +61,7 @@ class Prompter:
         try:
             return await self.render(fitted), fitted.warnings
         except GatewayError as error:
-            if error.code not in _REFUSALS:
+            if error.code not in REFUSALS:
                 raise
             refusal = error
         known.has_refused = True
@@ -174,7 +174,7 @@ class Prompter:
         try:
             return await self.text(probe)
         except GatewayError as error:
-            if error.code not in _REFUSALS:
+            if error.code not in REFUSALS:
                 raise
         return None
 

@@ -1,8 +1,8 @@
 """The routes."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import closing
 from functools import partial
+from urllib.parse import quote
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -11,13 +11,16 @@ from .._core.events import Event
 from .bodies import MAX_BODY_BYTES
 from .errors import GatewayError
 from .exchange import Exchange, Gate, error_response, json_response
-from .generation import Generator
+from .generation import Generation, Generator
 from .json_bytes import dump
 from .parse_request import answer_parse
 from .protocols.base import Protocol
 from .protocols.chat import Chat
 from .protocols.messages import Messages
 from .protocols.responses import Responses
+from .record import Recorder
+from .request_log import Entry
+from .task import JsonObject
 from .upstream import member
 
 _SMALL_REQUEST_BYTES = 2**18
@@ -25,19 +28,32 @@ _SMALL_PARSE_BYTES = 2**14
 
 
 class _Routes:
-    def __init__(self, generator: Generator, reasoning_field: str) -> None:
+    def __init__(
+        self, generator: Generator, reasoning_field: str, recorder: Recorder | None
+    ) -> None:
         self._generator, self._reasoning_field = generator, reasoning_field
+        self._recorder = recorder
 
-    async def generate(self, read: Callable[[bytes], Protocol], exchange: Exchange) -> None:
+    async def generate(self, read: Callable[..., Protocol], exchange: Exchange) -> None:
         protocol = exchange.protocol = await self._read(read, exchange)
 
         def deliver(events: list[Event]) -> Awaitable[None]:
             return exchange.send(protocol.events(events))
 
-        with closing(await self._generator.start(protocol.task)) as generation:
+        generation, error = await self._generator.start(protocol.task), "cancelled"
+        try:
             if protocol.task.stream:
                 await deliver([])
             events, outcome = await generation.run(deliver if protocol.task.stream else None)
+            error = ""
+        except GatewayError as failure:
+            error = failure.code
+            raise
+        finally:
+            generation.close()
+            exchange.entry.usage, exchange.entry.codes = generation.usage, generation.codes
+            if self._recorder:
+                await self._recorder.append(partial(_row, protocol, generation, error))
         if protocol.task.stream:
             await exchange.end(protocol.last_events(events, outcome))
         else:
@@ -45,21 +61,23 @@ class _Routes:
 
     async def count_tokens(self, exchange: Exchange) -> None:
         count = await self._generator.count((await self._read(Messages, exchange)).task)
+        exchange.entry.usage = {"prompt_tokens": count}
         await exchange.reply(json_response(dump({"input_tokens": count})))
 
     async def parse(self, exchange: Exchange) -> None:
         generator, body = self._generator, await exchange.read()
-        arguments = body, generator.format, generator.recovery, self._reasoning_field
+        arguments = body, generator.format, generator.policies.recovery, self._reasoning_field
         answer = await generator.helpers.run(
             len(body) < _SMALL_PARSE_BYTES, answer_parse, *arguments
         )
+        exchange.entry.codes = answer.diagnostics
         generator.metrics.calls.inc(answer.calls)
         for code, count in answer.diagnostics.items():
             generator.metrics.diagnostics.labels(code).inc(count)
         await exchange.reply(json_response(answer.json))
 
     async def models(self, exchange: Exchange) -> None:
-        listed = member(await self._generator.backend.upstream.ask("/v1/models"), "data", list)
+        listed = member(await self._generator.upstream.ask("/v1/models"), "data", list)
         await exchange.reply(json_response(dump({"object": "list", "data": listed})))
 
     async def health(self, request: web.Request) -> web.Response:
@@ -70,9 +88,18 @@ class _Routes:
         body = self._generator.metrics.exposition()
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
-    async def _read(self, read: Callable[[bytes], Protocol], exchange: Exchange) -> Protocol:
-        body = await exchange.read()
-        return await self._generator.helpers.run(len(body) < _SMALL_REQUEST_BYTES, read, body)
+    async def _read(self, read: Callable[..., Protocol], exchange: Exchange) -> Protocol:
+        generator, body = self._generator, await exchange.read()
+        protocol = await generator.helpers.run(
+            len(body) < _SMALL_REQUEST_BYTES, read, body, keeps_images=generator.keeps_images
+        )
+        exchange.entry.model = protocol.task.model
+        return protocol
+
+
+def _row(protocol: Protocol, generation: Generation, error: str) -> JsonObject:
+    about = {"id": protocol.id, "model": protocol.task.model, "outcome": error or "ok"}
+    return about | generation.row(error)
 
 
 class _AnyClient(Protocol):
@@ -82,9 +109,13 @@ class _AnyClient(Protocol):
 
 
 def build_app(
-    generator: Generator, *, api_key: str | None, reasoning_field: str
+    generator: Generator,
+    *,
+    api_key: str | None,
+    reasoning_field: str,
+    recorder: Recorder | None = None,
 ) -> web.Application:
-    upstream, routes = generator.backend.upstream, _Routes(generator, reasoning_field)
+    upstream, routes = generator.upstream, _Routes(generator, reasoning_field, recorder)
     gate = Gate(generator.metrics, api_key, upstream.timeout)
     read_chat = partial(Chat, reasoning_field=reasoning_field)
     guarded: list[tuple[str, str, type[Protocol], Callable[[Exchange], Awaitable[None]]]] = [
@@ -120,4 +151,5 @@ async def _no_route(methods: dict[str, str], request: web.Request) -> web.Respon
     message = f"there is no {request.method} {request.path[:200]}"
     headers = {"Allow": allowed} if allowed else None
     error = GatewayError(405 if allowed else 404, "not_found", message, headers=headers)
+    Entry(quote(request.path[:100], errors="replace")).write(error.code)
     return error_response(Messages if request.path.startswith("/v1/messages") else Protocol, error)

@@ -14,7 +14,7 @@ class Task:
 
     model: str
     messages: list[JsonObject]
-    """Each has text as its `content`, and perhaps `reasoning_content`."""
+    """Each has text as its `content`, or parts if images are kept, and perhaps reasoning."""
 
     stream: bool = False
     tools: list[JsonObject] = field(default_factory=list)

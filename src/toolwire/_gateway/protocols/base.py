@@ -73,6 +73,8 @@ class Protocol:
 
     task: Task
     encoder: Encoder
+    id: str
+    """That of the response."""
 
     def whole(self, outcome: Outcome) -> bytes:
         return dump(self.encoder.whole(outcome))

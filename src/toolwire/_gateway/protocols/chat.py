@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator, Field
 
 from ..._core.events import Event
+from ..._core.items import new_id
 from ..._protocols.chat import ChatEncoder
 from ..._protocols.encoder import Outcome
 from ..bodies import MAX_TOOLS, Fields, only, read_body
@@ -104,9 +105,11 @@ class ChatRequest(Request):
 class Chat(Protocol):
     encoder: ChatEncoder
 
-    def __init__(self, body: bytes, reasoning_field: str = "reasoning_content") -> None:
+    def __init__(
+        self, body: bytes, reasoning_field: str = "reasoning_content", *, keeps_images: bool = False
+    ) -> None:
         request, was_mended = read_body(ChatRequest, body)
-        conversation = Conversation(body, was_mended)
+        conversation = Conversation(body, was_mended, keeps_images)
         for position, tool in enumerate(request.tools):
             _add_tool(conversation, f"tools[{position}]", tool)
         if request.web_search_options is not None:
@@ -123,7 +126,8 @@ class Chat(Protocol):
             **request.reasoning_options(),
             **request.common(request.stop),
         )
-        self.encoder = ChatEncoder(request.model, None, reasoning_field, self.task.aliases)
+        self.id = new_id("chatcmpl-")
+        self.encoder = ChatEncoder(request.model, self.id, reasoning_field, self.task.aliases)
         self._includes_usage = request.stream_options.include_usage
 
     def last_events(self, events: list[Event], outcome: Outcome) -> bytes:
@@ -155,7 +159,8 @@ def _add_tool(conversation: Conversation, path: str, tool: _Tool) -> None:
 
 
 def _add_message(conversation: Conversation, path: str, message: _Message) -> None:
-    content = conversation.text(f"{path}.content", message.content) or message.refusal
+    read = conversation.content if message.role in ("user", "tool") else conversation.text
+    content = read(f"{path}.content", message.content) or message.refusal
     if message.audio is not None:
         conversation.warn(f"{path}.audio", "audio was left out")
     if message.role in ("tool", "function"):

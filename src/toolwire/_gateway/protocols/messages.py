@@ -5,10 +5,11 @@ from typing import Any, ClassVar, Literal
 from msgspec import Raw
 from pydantic import Field
 
+from ..._core.items import new_id
 from ..._protocols.encoder import Outcome
 from ..._protocols.messages import MessagesEncoder, error_event
 from ..bodies import MAX_TOOLS, read_body, read_fields
-from ..conversation import Conversation, Function, answer_schema
+from ..conversation import Conversation, Function, answer_schema, joined
 from ..errors import ContextError, GatewayError, invalid
 from ..json_bytes import dump
 from ..task import JsonObject
@@ -64,10 +65,10 @@ class Messages(Protocol):
     key_header = "x-api-key"
     encoder: MessagesEncoder
 
-    def __init__(self, body: bytes) -> None:
+    def __init__(self, body: bytes, *, keeps_images: bool = False) -> None:
         request, was_mended = read_body(MessagesRequest, body)
         conversation, common = (
-            Conversation(body, was_mended),
+            Conversation(body, was_mended, keeps_images),
             request.common(request.stop_sequences),
         )
         common["extras"] |= {f"thinking.{key}": None for key in request.thinking if key != "type"}
@@ -94,7 +95,8 @@ class Messages(Protocol):
             reasoning_effort=request.output_config.effort,
             **common,
         )
-        self.encoder = MessagesEncoder(request.model)
+        self.id = new_id("msg_")
+        self.encoder = MessagesEncoder(request.model, self.id)
 
     def whole(self, outcome: Outcome) -> bytes:
         message = self.encoder.whole(outcome)
@@ -135,14 +137,17 @@ class _Reader:
         self._removed: set[str] = set()
 
     def add_message(self, path: str, message: _Message) -> None:
-        conversation, texts = self._conversation, []
+        conversation = self._conversation
+        parts: list[str | JsonObject] = []
         for position, block in enumerate(_blocks(path, message.content)):
             if message.role == "assistant":
                 self._add_output(f"{path}[{position}]", block)
+            elif message.role == "user" and (image := conversation.image(block)):
+                parts.append(image)
             elif (text := self._input(f"{path}[{position}]", block)) is not None:
-                texts.append(text)
-        if texts:  # after the results, which must follow their calls
-            conversation.add(message.role, "\n".join(texts))
+                parts.append(text)
+        if parts:  # after the results, which must follow their calls
+            conversation.add(message.role, joined(parts))
 
     def add_tools(self) -> None:
         kept = [(path, tool) for path, tool in self._tools if tool.name not in self._added]
@@ -156,10 +161,11 @@ class _Reader:
     def _input(self, path: str, block: Any) -> str | None:
         match block:
             case {"type": "tool_result", "tool_use_id": str() as id}:
-                text = self._conversation.text(f"{path}.content", block.get("content"))
-                self._conversation.add_result(
-                    id, f"Error: {text}" if block.get("is_error") else text
-                )
+                result = self._conversation.content(f"{path}.content", block.get("content"))
+                if block.get("is_error"):
+                    is_text = isinstance(result, str)
+                    result = f"Error: {result}" if is_text else joined(["Error:", *result])
+                self._conversation.add_result(id, result)
             case {"type": "tool_result"}:
                 raise invalid(f"{path}.tool_use_id", "field required")
             case {"type": "tool_addition", "tool": {"definition": definition}}:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from msgspec import Raw
 from pydantic import BeforeValidator, Field
 
+from ..._core.items import new_id
 from ..._protocols.responses import ResponsesEncoder
 from ..bodies import MAX_TOOLS, Fields, only, read_body, read_fields
 from ..conversation import Conversation, CustomTool, Function, answer_schema, full_name
@@ -86,9 +87,9 @@ class ResponsesRequest(Request, _Tools):
 class Responses(Protocol):
     encoder: ResponsesEncoder
 
-    def __init__(self, body: bytes) -> None:
+    def __init__(self, body: bytes, *, keeps_images: bool = False) -> None:
         request, was_mended = read_body(ResponsesRequest, body)
-        conversation = Conversation(body, was_mended)
+        conversation = Conversation(body, was_mended, keeps_images)
         if not request.input and not request.instructions:
             raise invalid("input", "field required")
         if "message.output_text.logprobs" in request.include:
@@ -111,8 +112,9 @@ class Responses(Protocol):
         )
         # Printed once, since every keep-alive repeats them.
         echo = {name: Raw(dump(value)) for name, value in request if name in _ECHOED}
+        self.id = new_id("resp_")
         self.encoder = ResponsesEncoder(
-            request.model, None, {**echo, "store": False}, self.task.aliases
+            request.model, self.id, {**echo, "store": False}, self.task.aliases
         )
 
     def keep_alive(self) -> bytes:
@@ -137,11 +139,12 @@ def _add_item(conversation: Conversation, path: str, item: object) -> None:
     match item.get("type") or ("item_reference" if item.keys() == {"id"} else "message"):
         case "message":
             message = read_fields(_Message, item, path)
-            text = conversation.text(f"{path}.content", message.content)
+            read = conversation.content if message.role == "user" else conversation.text
+            content = read(f"{path}.content", message.content)
             if message.role == "assistant":
-                conversation.add_to_turn("content", text)
+                conversation.add_to_turn("content", content)
             else:
-                conversation.add(message.role, text)
+                conversation.add(message.role, content)
         case "reasoning":
             reasoning = read_fields(_Reasoning, item, path)
             text = conversation.text(path, reasoning.content or reasoning.summary)
@@ -158,7 +161,7 @@ def _add_item(conversation: Conversation, path: str, item: object) -> None:
         case "function_call_output" | "custom_tool_call_output":
             result = read_fields(_Output, item, path)
             conversation.add_result(
-                result.call_id, conversation.text(f"{path}.output", result.output)
+                result.call_id, conversation.content(f"{path}.output", result.output)
             )
         case "additional_tools" | "tool_search_output":
             _add_tools(conversation, f"{path}.tools", read_fields(_Tools, item, path).tools)

@@ -1,0 +1,100 @@
+"""`--upstream` alone."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+from gateway.scripted import Scripted, scripted
+from gateway.test_commands import Model
+
+from toolwire import ToolwireError, parse
+from toolwire._cli import toolwire
+from toolwire._cli.backend_options import set_up
+
+NEW = "<|use|>{name}<|with|>{arguments}<|used|>"
+TEMPLATE = (
+    "{{ tools }}{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}"
+    "{% for c in m.tool_calls %}<|use|>{{ c.function.name }}<|with|>"
+    "{{ c.function.arguments | tojson }}<|used|>{% endfor %}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
+
+
+def listing(**card):
+    return {"/v1/models": (200, {"data": [{"id": "m", **card}]})}
+
+
+def found(server, **flags):
+    options = {"format": None, "backend": None, "chat_template": None, "timeout": 30} | flags
+    with scripted(server):
+        return set_up(upstream=server.url, **options)
+
+
+def reads(setup, markup):
+    text = markup.format(name="find", arguments='{"q": 1}')
+    (call,) = parse(text, setup.generator.format, in_reasoning=False).tool_calls
+    return (call.name, json.loads(call.arguments)) == ("find", {"q": 1})
+
+
+@pytest.mark.parametrize("kind", ["vllm", "sglang", "llamacpp"])
+def test_the_kind_is_found_by_its_owner_or_its_routes(kind):
+    for backend in (Scripted(kind), Model("chat", replies=listing(owned_by=kind))):
+        setup = found(backend, format="hermes")
+        assert (setup.backend, len(setup.choices)) == (kind, 1)
+
+
+def test_any_other_is_a_chat_backend():
+    setup = found(Model("chat", replies=listing(owned_by="library")))
+    assert (setup.backend, setup.generator.format) == ("chat", None)
+
+
+def test_a_format_that_is_not_built_in_is_learned_from_the_backends_prompts():
+    backend = Model("vllm", writes=NEW)
+    setup = found(backend)
+    assert reads(setup, NEW)
+    assert setup.choices[1].startswith("m uses the new format")
+    assert not [path for path, _ in backend.requests if "completion" in path]
+
+
+def test_or_from_a_template_without_asking_the_backend(tmp_path):
+    (path := tmp_path / "chat.jinja").write_text(TEMPLATE)
+    backend = Scripted("trtllm")
+    with path.open("rb") as file:
+        assert reads(found(backend, backend="trtllm", chat_template=file), NEW)
+    assert backend.requests == []
+
+
+def test_the_models_id_decides_if_the_template_shows_no_call():
+    backend = Model("vllm", writes="", replies=listing(root="/models/Qwen3-8B"))
+    assert found(backend).generator.format.name == "qwen3"
+
+
+@pytest.mark.parametrize(
+    ("backend", "flag"),
+    [
+        (Model("vllm", writes=""), "give --format"),
+        (
+            Model("chat", replies=listing(owned_by="vllm")),
+            "give --chat-template, or --backend chat",
+        ),
+        (Model("chat", replies={"/v1/models": (200, {"data": []})}), "give --backend"),
+        (Model("chat", replies={"/v1/models": (401, "")}), "TOOLWIRE_UPSTREAM_API_KEY"),
+    ],
+)
+def test_it_says_which_flag_it_needs(backend, flag):
+    with pytest.raises(ToolwireError, match=flag):
+        found(backend)
+
+
+def test_flags_leave_nothing_to_ask():
+    backend = Model("vllm", replies=listing(owned_by="vllm"))
+    setup = found(backend, format="qwen3", backend="chat")
+    assert (setup.backend, setup.choices, backend.requests) == ("chat", [], [])
+
+
+@pytest.mark.parametrize(("said", "status"), [(Model.writes, 0), ("No.", 1)])
+def test_the_doctor_examines_a_chat_backend(said, status):
+    with scripted(Scripted("chat")) as backend:
+        backend.script = [said.format(name="get_weather", arguments="{}")]
+        result = CliRunner().invoke(toolwire, ["doctor", "--upstream", backend.url])
+    assert (result.exit_code, "Fix:" in result.output) == (status, bool(status))
