@@ -9,7 +9,7 @@ from gateway.scripted import die, hang, in_turn
 from kinds import TRIED_WITH_CALLS, kind_of
 from support import tool_with
 
-from toolwire import get_format, parse, render
+from toolwire import CallAborted, Parser, get_format, parse, render
 from toolwire._core.markers import markers_of
 from toolwire._gateway.reading import Reading
 from toolwire._gateway.restart import find_restart
@@ -174,6 +174,6 @@ def test_every_format_has_a_place_to_go_on_from(name, good):
 def test_a_repaired_call_that_begins_again_fails_no_stream_that_has_none_of_it(start, protocol):
     backend, client = start(recovery="eager")
     backend.script = [call('{"city": "Oslo", }') + "\n", *ROME]
-    text = client.send(protocol, "Hi", TOOLS, stream=True).text
-    assert client.outcome(protocol, "Hi", TOOLS, stream=True) == "ok", text
+    assert CallAborted(0) in Parser("hermes", tools=TOOLS, recovery="eager").feed(backend.script[0])
+    assert client.outcome(protocol, "Hi", TOOLS, stream=True) == "ok"
     assert said(client.ask(True, tools=TOOLS)) == (None, None, ["Oslo", "Rome"])

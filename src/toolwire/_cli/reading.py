@@ -14,7 +14,7 @@ from .._parser import parse
 from .._registry import get_format
 from .format_option import FORMAT_HELP, read_format
 from .inputs import FILE, check_distinct, read_text, read_tools_file, recovery_option
-from .recordings import each_row, read_row
+from .recordings import each_row, gateway_options, read_row
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -127,7 +127,7 @@ def read_rows(
 
     def handle(row: Any) -> tuple[dict[str, Any], Reading]:
         text, row_options, copied = read_row(row)
-        return copied, _read_row(text, **options | row_options)
+        return copied, _read_row(text, **options | row_options | gateway_options(row))
 
     return ((number, *result) for number, result in each_row(file, "Parsing", handle))
 

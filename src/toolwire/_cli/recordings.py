@@ -117,9 +117,11 @@ def copied_from(row: dict[str, Any]) -> dict[str, Any]:
     return {"id": row["id"]} if "id" in row else {}
 
 
-def _gateway_options(given: dict[str, Any]) -> dict[str, Any]:
+def gateway_options(row: Any) -> dict[str, Any]:
     """What `toolwire serve --record` says of how it read a turn."""
     options: dict[str, Any] = {}
+    if not isinstance(row, dict) or not isinstance(given := row.get("gateway"), dict):
+        return options
     if given.get("recovery") in ("none", "safe", "eager"):
         options["recovery"] = given["recovery"]
     if given.get("calls") in ("dropped", "text"):

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
+from .._core.errors import RenderError
 from .._core.events import Turn
 from .._core.markers import markers_of
 from .._core.template import each
@@ -146,7 +147,10 @@ def _endings(reading: Reading, text: str) -> list[str]:
 def _with_call(reading: Reading, before: str, after: str = "") -> Turn:
     """The turn that a whole call at the end of `before` would make."""
     message = {"role": "assistant", "tool_calls": [_PROBE_CALL]}
-    call = render(message, reading.format, in_reasoning=False)
+    try:
+        call = render(message, reading.format, in_reasoning=False)
+    except RenderError:  # then no grammar could force one either
+        return Turn()
     if not reading.format.messages:  # a grammar lets the content's opener be left out
         call = call.removeprefix(markers_of(reading.format).content[0].opener)
     return replace(reading, tools=[*reading.tools, _PROBE_TOOL]).parse(before + call + after)
