@@ -77,8 +77,8 @@ LIMITS = {
     "llama3_json": [BARE, ONE_CALL, "Calls to Llama's built-in tools stay content."],
     "llama4_json": [
         BARE,
-        "Meta's template writes history with the calls after `<|python_end|>`, where they stay "
-        "text. A [learned](learning.md) format reads them.",
+        "Calls after content in `<|python_start|>` tags, as Meta's template writes them in "
+        "history, stay text. A [learned](learning.md) format reads them.",
     ],
     "llama4_pythonic": [BARE, BARE_LIST, LITERALS],
     "minicpm5": ["XML entities in a value are not decoded: the template writes CDATA instead."],

@@ -152,3 +152,10 @@ def test_whitespace_before_the_stop_is_framing(field):
             parser.feed(delta)
         parser.finish()
         assert (parser.turn.content, parser.turn.diagnostics) == ("A\nB\n", [])
+
+
+def test_llama_4_calls_as_its_template_writes_them():
+    call = '{"name": "find", "parameters": {"q": "tea"}}'
+    text = f"<|python_start|><|python_end|>{call}{call}"
+    turn = toolwire.parse(text, "llama4_json", recovery="none")
+    assert (turn.content, len(turn.tool_calls), turn.diagnostics) == (None, 2, [])

@@ -52,7 +52,12 @@ LLAMA4_JSON = replace(
     LLAMA4_PYTHONIC,
     name="llama4_json",
     models=(),
-    calls=(BARE_JSON, replace(BARE_JSON, section="<|python_start|>$calls<|python_end|>")),
+    calls=(
+        BARE_JSON,
+        replace(BARE_JSON, section="<|python_start|>$calls<|python_end|>"),
+        # Meta's template puts the tags around the content that comes before calls.
+        replace(BARE_JSON, section="<|python_start|><|python_end|>$calls"),
+    ),
 )
 
 FORMATS = (LLAMA3_JSON, PYTHONIC, LLAMA4_PYTHONIC, LLAMA4_JSON)

@@ -40,6 +40,12 @@ def unwritten(format: Format, samples: Iterable[Sample], ids: tuple[str, ...]) -
     return [sample for sample in real if written(format, sample, ids) != _text(format, sample)]
 
 
+def _distance(format: Format, samples: list[Sample], ids: tuple[str, ...]) -> int:
+    """A sample that differs only by what comes first, such as empty reasoning, counts half."""
+    differing = unwritten(format, samples, ids)
+    return sum(2 - s.text.endswith(written(format, s, ids) or "\0") for s in differing)
+
+
 def _text(format: Format, sample: Sample) -> str:
     """A checkpoint may stop at a token that is part of the format's markup."""
     return sample.text + (sample.stop if sample.stop in format.controls else "")
@@ -49,7 +55,7 @@ def best_of(
     candidates: Iterable[Format], samples: list[Sample], ids: tuple[str, ...]
 ) -> tuple[Format | None, list[Sample]]:
     """The first that reads most, and of those writes most, with the samples that it misreads."""
-    best, misread, differing = None, samples, len(samples) + 1
+    best, misread, differing = None, samples, 2 * len(samples) + 1
     for format in candidates:
         missed: list[Sample] = []
         try:
@@ -59,7 +65,7 @@ def best_of(
                     if len(missed) > len(misread) or sample is samples[0]:
                         break
             else:
-                count = len(samples) if missed else len(unwritten(format, samples, ids))
+                count = 2 * len(samples) if missed else _distance(format, samples, ids)
                 if (len(missed), count) < (len(misread), differing):
                     best, misread, differing = format, missed, count
         except DescriptionError:  # some faults show only when the description is compiled
