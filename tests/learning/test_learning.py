@@ -1,5 +1,6 @@
 """Learning from templates, and from functions that write each built-in format."""
 
+import re
 import runpy
 from dataclasses import replace
 from pathlib import Path
@@ -159,3 +160,13 @@ def test_llama_4_calls_as_its_template_writes_them():
     text = f"<|python_start|><|python_end|>{call}{call}"
     turn = toolwire.parse(text, "llama4_json", recovery="none")
     assert (turn.content, len(turn.tool_calls), turn.diagnostics) == (None, 2, [])
+
+
+@pytest.mark.parametrize("brackets", some([("⟦", "⟧"), ("@@", "@@"), ("[", "]"), ("«", "»")], 1))
+def test_markers_need_no_angle_brackets(brackets):
+    def render(*request):
+        text = writer_of(toolwire.get_format("glm47"))(*request)
+        return re.sub(r"<([\w/|]{2,})>", rf"{brackets[0]}\1{brackets[1]}", text)
+
+    learned = learn_from(render)
+    assert (learned.is_known, learned.unwritten, learned.samples.skipped) == (False, (), {})

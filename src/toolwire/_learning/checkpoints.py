@@ -145,9 +145,15 @@ def _download(repository: str, file: str) -> Path | None:
 def _from_gguf(path: Path) -> Checkpoint:
     require("gguf", "reading a GGUF file")
     from gguf import GGUFReader
+    from numpy import asarray
+
+    class Reader(GGUFReader):
+        def __setattr__(self, name: str, value: Any) -> None:
+            """It slices its `memmap` for every token, and a plain array is four times as fast."""
+            super().__setattr__(name, asarray(value) if name == "data" else value)
 
     try:
-        fields = GGUFReader(path).fields
+        fields = Reader(path).fields
     except (ValueError, IndexError, KeyError, OverflowError, MemoryError) as error:
         raise LearnError(f"{path} is a damaged or incomplete GGUF file: {error}") from None
 

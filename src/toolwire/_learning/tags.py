@@ -3,11 +3,26 @@
 import re
 from collections.abc import Iterable, Iterator
 
-_WIDE = r"[^\w\s\x00-\x7f]"
+_PAIRS = (
+    "⟦⟧",
+    "⟨⟩",
+    "⟪⟫",
+    "«»",
+    "‹›",
+    "〈〉",
+    "《》",
+    "【】",
+    "〔〕",
+    "〖〗",
+    "「」",
+    "『』",
+    "＜＞",
+    "◁▷",
+)
 TAG = re.compile(
     r"<+[^<>\n]{1,80}>+"
-    r"|\[+[|/]*[^\W\d][\w /|:.-]{0,60}\]+"
-    rf"|{_WIDE}+[|/]*\w(?:[\w/|:.=$\"▁ -]){{0,60}}{_WIDE}+"
+    r"|\[+[|/｜]*[^\W\d][\w /|｜▁:.-]{0,60}\]+"
+    + "".join(rf"|{a}[^{a}{b}\n]{{1,80}}{b}" for a, b in map(tuple, (*_PAIRS, "§§")))
     + "".join(rf"|{sign}{{2}}[^\s{sign}]{{1,60}}{sign}{{2}}" for sign in "@#%~")
 )
 

@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 from typing import NamedTuple
 
-from ..._core.description import Format
+from ..._core.description import Elements, Format, Params
 from ..._core.limits import MAX_HEADER
 from ..._core.markers import Sides
 from ..._core.template import HOLE, each
@@ -12,8 +12,7 @@ from .patterns import BLANK, Atom, Hole, Pattern, Run, UpTo, either, none_of, op
 
 _PIECE = re.compile(rf' (\w+)="\$([a-z_]+)"|{HOLE.pattern}|\s+')
 _NEEDED_ATTRIBUTES = ("name", "key")
-_WORD: Pattern = (Run(r"\w", 1, 1), Run(none_of("<>[]{}()\"'`,;=", r"\s"), 0, MAX_HEADER - 1))
-"""A name that no markup delimits on both sides."""
+_AFTER_A_WORD = "<>[]{}()\"'`,;="
 
 
 class Marker(NamedTuple):
@@ -38,6 +37,11 @@ class Markup:
     def __init__(self, format: Format) -> None:
         self.controls, self.has_messages = format.controls, format.messages is not None
         self._marker_starts = "".join(sorted({control[0] for control in format.controls}))
+        bodies = [body for style in each(format.calls) for body in style.bodies]
+        firsts = [b.template.lstrip()[0] for b in bodies if isinstance(b, Params | Elements)]
+        ends = _AFTER_A_WORD + re.sub(rf"[\w.:/{re.escape(_AFTER_A_WORD)}-]", "", "".join(firsts))
+        self._word: Pattern = (Run(r"\w", 1, 1), Run(none_of(ends, r"\s"), 0, MAX_HEADER - 1))
+        """A name that no markup delimits on both sides."""
         separators = each(format.messages.separator) if format.messages else ()
         self._message_ends = (*format.stops, *separators)
         self.stops: list[Pattern] = [(stop,) for stop in format.stops]
@@ -94,7 +98,7 @@ class Markup:
             elif name == "key" and text.startswith(self.controls):
                 atoms.append(Hole(name, (UpTo((following, *self.controls)),)))
             elif name == "name" and not (following and piece.start()):
-                atoms += BLANK, Hole(name, _WORD), BLANK
+                atoms += BLANK, Hole(name, self._word), BLANK
             elif name:
                 atoms += self._hole(name, following, text.endswith("=", 0, piece.start()))
             else:

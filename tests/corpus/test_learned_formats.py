@@ -1,0 +1,109 @@
+"""Learning from real chat templates, as they are and with markers that no format has."""
+
+import json
+from functools import cache
+
+import pytest
+from respelling import respelled
+from shared_data import SHARED
+from support import calls, schema_of, tool_with
+from walks import Guidance
+
+import toolwire
+from toolwire._chat_template import ChatTemplate
+from toolwire._learning.api import learn
+from toolwire._learning.probes import DROPPED, tools_for
+from toolwire._learning.source import read_source, write_source
+from toolwire._parsing import Start, start_of
+
+SOURCES = {path.stem: path.read_text("utf-8") for path in SHARED.glob("data/templates/*.jinja")}
+REFUSED = "lcpp__meetkai-functionary-medium-v3.2"
+CASES = [(name, spell) for name in sorted(SOURCES.keys() - {REFUSED}) for spell in (str, respelled)]
+
+# docs/learning.md says why. The built-in formats' differences go when the markers are respelled.
+NOT_ACCEPTED = {respelled: {"axo__llama4", "lcpp__google-gemma-4-31B-it-interleaved"}}
+NOT_ACCEPTED[str] = NOT_ACCEPTED[respelled] | {
+    "ik__deepseek-ai-DeepSeek-V4",
+    "lcpp__mistralai-Mistral-Nemo-Instruct-2407",
+    "lcpp__openai-gpt-oss-120b",
+    "minja__Qwen-Qwen3-Coder-30B-A3B-Instruct",
+    "mrs__mistral_nemo_tool_call",
+}
+PADDED = {
+    "axo__command_a_tool_use",
+    "lcpp__Kimi-K2-Thinking",
+    "mrs__deepseek_tool_call",
+    "trl__nemotron_3_super",
+}
+WRITTEN_OTHERWISE = {spell: names | PADDED for spell, names in NOT_ACCEPTED.items()}
+WRITTEN_OTHERWISE[str].add("lcpp__Mistral-Small-3.2-24B-Instruct-2506")
+
+every_case = pytest.mark.parametrize(("name", "spell"), CASES)
+
+
+@cache
+def learned(name, spell):
+    return learn(None, spell(SOURCES[name]), ["</s>"])
+
+
+def test_the_figures_in_the_docs():
+    assert len(SOURCES) == 47
+    known = [spell for name, spell in CASES if learned(name, spell).is_known]
+    assert (known.count(str), known.count(respelled)) == (39, 2)
+
+
+@pytest.mark.parametrize("spell", [str, respelled])
+def test_a_call_that_no_marker_opens_is_refused(spell):
+    with pytest.raises(toolwire.LearnError, match=r"a call; two calls; .*writes 'zqfind\\n"):
+        learned(REFUSED, spell)
+
+
+@every_case
+def test_a_turn_that_was_no_probe_is_read_back(name, spell):
+    format = read_source(write_source(learned(name, spell).format))
+    arguments = {"days": [1, 2], "path": "src/a b.py", "strict": False, "text": "x = {1: 2}; y"}
+    tools = [tool_with("edit_file", schema_of(arguments))]
+    tools[0]["function"]["description"] = "Edits."
+    for schema in tools[0]["function"]["parameters"]["properties"].values():
+        schema["description"] = "A value."
+    function = {"name": "edit_file", "arguments": json.dumps(arguments)}
+    call = {"id": "abcdefghi", "type": "function", "function": function}
+    question = {"role": "user", "content": "Please?"}
+    template = ChatTemplate(
+        spell(SOURCES[name]), {"bos_token": "<s>", "eos_token": "</s>"}, mutable=True
+    )
+    turn = {"role": "assistant", "content": "", "tool_calls": [call]}
+    whole = template.render([question, turn], tools, prompts=False).partition("Please?")[2]
+    text = whole[whole.index(format.turn) + len(format.turn) :]
+    for stop in format.stops:
+        text = text.partition(stop)[0]
+    found = toolwire.parse(text, format, tools=tools, in_reasoning=False, recovery="none")
+    assert (calls(found), found.content, found.diagnostics) == (
+        [("edit_file", arguments)],
+        None,
+        [],
+    )
+
+
+@every_case
+def test_render_writes_what_the_template_writes(name, spell):
+    assert bool(learned(name, spell).unwritten) == (name in WRITTEN_OTHERWISE[spell])
+
+
+@every_case
+def test_the_grammar_accepts_what_the_template_writes(name, spell):
+    format, refused = learned(name, spell).format, []
+
+    @cache
+    def matcher(tools, start):
+        is_open = {Start.OPEN: True, Start.CLOSED: False}.get(start)
+        grammar = toolwire.build_grammar(format, json.loads(tools), in_reasoning=is_open)
+        return Guidance(grammar.lark(added_tokens={}))
+
+    for sample in learned(name, spell).samples.by_name.values():
+        start = start_of(format, sample.prompt, None, None)
+        if sample.probe != DROPPED and not matcher(
+            json.dumps(tools_for(sample.probe)), start
+        ).accepts(sample.text):
+            refused.append((sample.probe.name, sample.text))
+    assert bool(refused) == (name in NOT_ACCEPTED[spell]), (len(refused), refused[:1])
