@@ -215,11 +215,29 @@ def test_an_ordinary_call_streams_after_closed_code(level):
         '<input type="search" name="search">',
         '```py\nre.search(query="a")\nsearch(x=1)\n```',
         'Config: {"search": {"on": true}}',
+        'The 5" disk.',
+        "```md\n# A\n```\nSo.",
+        'The function search(query="tea") finds tea.',
     ],
 )
 def test_ordinary_prose_casts_no_doubt(prose):
     turn = parse(f"{prose}\n{REAL}Done.", "qwen3", tools=TOOLS)
     assert (turn.content, calls(turn), codes(turn)) == (f"{prose}Done.", [LS], [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```diff\n- ```\n+ x\nCALL\n```\nSo.",
+        "~~~~~\nCALL\n~~~~~\nSo.",
+        '~~~xml title="a"\nCALL\n~~~\nSo.',
+        "```md\nAs in:\n```\nCALL\n```\n```\nSo.",
+    ],
+)
+def test_an_unusual_fence_quotes(text):
+    text = text.replace("CALL", QUOTED)
+    turn = parse(text, "qwen3", tools=TOOLS)
+    assert (turn.content, calls(turn), codes(turn)) == (text, [], ["quoted_call"])
 
 
 def test_a_quotation_is_released_as_soon_as_prose_follows():

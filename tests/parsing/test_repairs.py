@@ -233,3 +233,12 @@ def test_an_id_after_the_arguments_is_kept():
 def test_a_channel_can_be_opened_again():
     turn = parse("<|channel>thought\nA\n<channel|>B<|channel>thought\nC\n<channel|>D", "gemma4")
     assert (turn.reasoning, turn.content, codes(turn)) == ("AC", "BD", [])
+
+
+def test_a_cut_after_a_whole_call_is_no_slip():
+    text = written("kimi_k2", [("bash", {"command": "ls"})]).partition("<|tool_calls_section_e")[0]
+    options = {"tools": TOOLS, "recovery": "none", "in_reasoning": False}
+    assert calls(parse(text, "kimi_k2", finish_reason="length", **options)) == [
+        ("bash", {"command": "ls"})
+    ]
+    assert calls(parse(text, "kimi_k2", **options)) == []

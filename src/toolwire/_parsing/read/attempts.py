@@ -12,6 +12,7 @@ _AFTER = re.compile(
     r"""|\s*(?:<[^/\s<>]*(?:arg|param|sep|content|channel|message)[^\s<>]*>|\[[A-Z_]+\]\s*\{)"""
 )
 _FIRST_KEY = re.compile(r"""(?:["']\s*:)?\s*\{\s*["'](\w+)["']|\(\s*(\w+)\s*=""")
+_IN_A_SENTENCE = re.compile(r"\([^()\n]*\),? \w")
 
 
 def find_attempt(text: str, output: Output) -> tuple[int, str] | None:
@@ -31,7 +32,8 @@ def _find(text: str, name: str, output: Output) -> int:
         is_whole_word = not text[end : end + 1].isalnum()
         if (is_whole_word and _BEFORE.search(line)) or _AFTER.match(text, end, end + 80):
             return at
-        key = None if line.endswith(".") else _FIRST_KEY.match(text, end, end + 80)
+        is_mention = line.endswith(".") or _IN_A_SENTENCE.match(text, end, end + 200)
+        key = None if is_mention else _FIRST_KEY.match(text, end, end + 80)
         if key and (key[1] or key[2]) in output.shape(name).properties:
             return at
     return -1

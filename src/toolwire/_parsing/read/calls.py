@@ -7,7 +7,7 @@ from ..bodies.call import BrokenCallError, Call, NoCallError
 from ..compile.calls import AfterBody, CallPlan, SectionPlan
 from ..output import Output
 from ..repairs import Repair
-from ..scan.edges import MATCH, OTHER, Kind
+from ..scan.edges import END, MATCH, OTHER, Kind
 from ..scan.machine import Machine, Reader
 from ..scan.sinks import NOWHERE
 
@@ -65,7 +65,7 @@ def read_call(
         if has_no_marker:  # only now is it known to be a call
             call.repair(Repair.NO_OPENER, "a call with no opener")
         if output.policy.recovery == "none":
-            yield from _refuse_repairs(output, section)
+            yield from _refuse_repairs(machine, output, section)
     except BrokenCallError as fault:
         if call.is_in_doubt and not call.name:
             raise NoCallError(fault.expected) from None
@@ -103,8 +103,9 @@ def _read_after_repeated_head(
             return
 
 
-def _refuse_repairs(output: Output, section: SectionPlan) -> Reader[None]:
-    if section.goes_on is not None and (yield section.goes_on) is not MATCH:
+def _refuse_repairs(machine: Machine, output: Output, section: SectionPlan) -> Reader[None]:
+    found = MATCH if section.goes_on is None else (yield section.goes_on)
+    if found is not MATCH and not (found is END and machine.cut):  # a cut is no slip
         raise BrokenCallError("the closer of the calls")
     if output.is_repaired:
         raise BrokenCallError("a call with all its markers, after the reasoning", found="a slip")

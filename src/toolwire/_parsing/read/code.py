@@ -6,6 +6,10 @@ from ..scan.rope import Rope
 
 _MARK = re.compile(r"`+|~{3,}|\n[ \t]*\n")
 _BEFORE_A_FENCE = re.compile(r"[\s>]*(?:[-*+] |\d+[.)] )?")
+_BEFORE_A_CLOSER = re.compile(r"[\s>]*")
+_BLANK = re.compile(r"\s*")
+_UNDERLINE = re.compile(r"\S[ \t\r]*\n[ \t]*\Z")
+_NO_OPEN_QUOTE = re.compile(r'(?<!\d)"[^"]*"|\d"')
 _LANGUAGE = re.compile(r"[ \t]*([\w+#.-]{0,30})[ \t\r]*(?:\n|\Z)")
 _QUOTED_LINE = re.compile(r"""\A(?:>|(?: {4}|\t)\s*\Z)|(?:(?<![^\s(\[=:,])['`]|‘|<code>|<pre>)\Z""")
 _LINE = 300
@@ -23,12 +27,13 @@ def leaves_nothing_open(text: str) -> bool:
 class Code:
     """Follows the reasoning or the content. In doubt, it takes code to be open."""
 
-    __slots__ = ("_fences", "_inline", "_read", "rope")
+    __slots__ = ("_fences", "_inline", "_is_markdown", "_read", "rope")
 
     def __init__(self, rope: Rope) -> None:
         self.rope, self._read = rope, 0
         self._fences: tuple[str, ...] = ()
         self._inline = ""
+        self._is_markdown = False
 
     @property
     def is_in_fence(self) -> bool:
@@ -45,7 +50,7 @@ class Code:
 
     def is_in_quotation(self) -> bool:
         line = self._last_line()
-        is_open = line.count('"') % 2 or line.count("“") > line.count("”")
+        is_open = _has_open_quote(line) or line.count("“") > line.count("”")
         return bool(is_open or _QUOTED_LINE.search(line))
 
     def open_quote(self) -> str:
@@ -53,7 +58,7 @@ class Code:
         line = self._last_line()
         if line.endswith(("'", "“", "‘", "`")) and self.is_in_quotation():
             return line[-1]
-        return '"' if line.count('"') % 2 else self._inline[:1]
+        return '"' if _has_open_quote(line) else self._inline[:1]
 
     def skip(self) -> None:
         """The newest text is a quoted call. What its values hold is no Markdown."""
@@ -67,9 +72,10 @@ class Code:
         if run[0] == "\n":
             self._inline = ""
         elif run[0] == "~":
-            self._fences = (run,) * bool(len(run) < 5 and rest and _starts_line(text, mark))
+            self._fences, self._is_markdown = (run,) * _opens_tilde_fence(text, mark), False
         elif len(run) > 2 and self._opens_fence(text, mark, ends_line=bool(rest)):
             self._fences, self._inline = (run,), ""
+            self._is_markdown = bool(rest and rest[1].lower() in ("md", "markdown"))
         elif run == self._inline:
             self._inline = ""
         else:
@@ -81,14 +87,28 @@ class Code:
         return mark[0] not in text[mark.end() : mark.end() + _LINE].partition("\n")[0]
 
     def _follow_in_fence(self, text: str, mark: re.Match[str]) -> None:
-        if mark[0].startswith(self._fences[-1]) and _starts_line(text, mark):
+        if mark[0].startswith(self._fences[-1]) and _starts_line(text, mark, _BEFORE_A_CLOSER):
             rest = _LANGUAGE.match(text, mark.end())
             if rest and rest[1]:  # one with a language opens, even inside another
                 self._fences = (*self._fences[:8], mark[0])
             else:
                 self._fences = self._fences[:-1]
+                if self._is_markdown and not self._fences and _BLANK.fullmatch(text, mark.end()):
+                    self._inline = mark[0]  # it may as well open the fence of an example
 
 
-def _starts_line(text: str, mark: re.Match[str]) -> bool:
+def _has_open_quote(line: str) -> bool:
+    return '"' in line and '"' in _NO_OPEN_QUOTE.sub("", line)
+
+
+def _opens_tilde_fence(text: str, mark: re.Match[str]) -> bool:
+    """Tildes also underline a title, and point at an error in a traceback."""
+    info = text[mark.end() : mark.end() + _LINE].partition("\n")[0].strip()
+    is_under_text = _UNDERLINE.search(text, max(mark.start() - 24, 0), mark.start())
+    is_underline = len(mark[0]) > 4 and is_under_text and not info
+    return _starts_line(text, mark) and not (is_underline or "^" in info or "~" in info)
+
+
+def _starts_line(text: str, mark: re.Match[str], after: re.Pattern[str] = _BEFORE_A_FENCE) -> bool:
     before = text[max(mark.start() - 24, 0) : mark.start()].rpartition("\n")[2]
-    return bool(_BEFORE_A_FENCE.fullmatch(before))
+    return bool(after.fullmatch(before))
