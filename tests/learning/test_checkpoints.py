@@ -1,6 +1,7 @@
 """Reading checkpoints, and the commands that take one."""
 
 import json
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,6 +10,7 @@ from extent import by_extent
 from test_cli import run  # noqa: F401 - a fixture
 
 from toolwire import LearnError
+from toolwire._engines import auto
 from toolwire._learning.checkpoints import read_checkpoint
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -131,3 +133,14 @@ def test_names_keep_their_meaning_beside_folders(run, tmp_path):  # noqa: F811
     result = run("parse -f ./Qwen3-8B", "Ok.")
     assert result.status == 0
     assert "has no chat template; using qwen3, by the model's name" in result.err
+
+
+def test_an_engine_learns_from_the_template_on_its_command_line(tmp_path, monkeypatch, caplog):
+    (tmp_path / "mine.jinja").write_text(TEMPLATE, "utf-8")
+    monkeypatch.setattr(auto, "_learned", {})
+    monkeypatch.setattr(sys, "argv", ["vllm", "serve", f"--chat-template={tmp_path}/mine.jinja"])
+    tokenizer = SimpleNamespace(name_or_path="acme/Acme-1", chat_template="{{ messages }}")
+    format = auto.learned_for(tokenizer)
+    assert (format.name, format.turn) == ("acme_1", "<|bot|>")
+    assert auto.learned_for(tokenizer) is auto.learned_for(None) is format
+    assert caplog.text.count("acme/Acme-1 uses the new format acme_1") == 1

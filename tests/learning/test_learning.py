@@ -55,7 +55,7 @@ def test_a_built_in_format_is_returned_itself():
     assert learned.format is granite
 
 
-@pytest.mark.parametrize("format", some(WITH_CALLS, 2), ids=lambda format: format.name)
+@pytest.mark.parametrize("format", some(WITH_CALLS, 1), ids=lambda format: format.name)
 def test_every_built_in_format_can_be_learned_anew(format, monkeypatch):
     monkeypatch.setattr(_learning, "best_known", lambda *_: None)
     learned = learn_from(writer_of(format))

@@ -30,7 +30,8 @@ def read_format(text: str) -> Format:
         except DescriptionError as error:
             raise DescriptionError(f"{text}: {error}") from None
     if isinstance(named, UnknownFormatError) and not is_there and not checkpoints.is_hub_id(text):
-        raise named
+        is_path = "/" in text or text.endswith((".py", ".jinja", ".gguf"))
+        raise UnknownFormatError(f"{named}. Nor is it a file or a folder") if is_path else named
     try:
         learned = api.learn(text)
     except LearnError as error:
