@@ -1,6 +1,6 @@
 """The share of a real model's turns that end in a valid call, at a temperature where it slips.
 
-usage: python benchmarks/gateway_calls.py --upstream URL [--turns 60] [--temperature 1.5]
+usage: python benchmarks/gateway_calls.py --upstream URL [--turns 24] [--temperature 1.5]
 
 The backend is a llama-server or a vLLM. Each turn is asked of its own chat route, and of a gateway
 with `--regenerate 1`. What the model first wrote there is recorded, and read at each level.
@@ -14,7 +14,6 @@ import tempfile
 import urllib.error
 import urllib.request
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import jsonschema
@@ -115,27 +114,26 @@ def verdict_of_first_attempt(row, recovery):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--upstream", required=True)
-    parser.add_argument("--turns", type=int, default=60)
+    parser.add_argument("--turns", type=int, default=24)
     parser.add_argument("--temperature", type=float, default=1.5)
     parser.add_argument("--record", type=Path, help="A new file in which to keep the turns.")
     options = parser.parse_args()
     own = options.upstream.rstrip("/").removesuffix("/v1") + "/v1"
     model = ask(f"{own}/models")["data"][0]["id"]
     requests = [request_for(n, model, options.temperature) for n in range(options.turns)]
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(4) as pool:
+    requests.sort(key=lambda request: request["seed"] % len(TASKS))  # for the prompt cache
+    with tempfile.TemporaryDirectory() as folder:
         record = options.record or Path(folder, "turns.jsonl")
         command = [sys.executable, "-m", "toolwire", "serve", "--upstream", own, "--port", "0"]
         command += ["--regenerate", "1", "--record", record]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
                 gateway = server.stdout.readline().split()[-1]
-                regenerated = [*pool.map(lambda r: verdict_of_route(gateway, r), requests)]
+                regenerated = [verdict_of_route(gateway, request) for request in requests]
             finally:
                 server.terminate()
         rows = [*map(json.loads, record.read_text().splitlines())][-options.turns :]
-        results = {
-            "The backend's own route": [*pool.map(lambda r: verdict_of_route(own, r), requests)]
-        }
+    results = {"The backend's own route": [verdict_of_route(own, request) for request in requests]}
     for level in ("none", "safe", "eager"):
         results[f"`--recovery {level}`"] = [verdict_of_first_attempt(row, level) for row in rows]
     results["`--regenerate 1`"] = regenerated

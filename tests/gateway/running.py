@@ -19,6 +19,7 @@ import openai
 import uvloop
 from extent import by_extent
 from gateway.scripted import PATIENCE
+from openai.lib.streaming.chat import ChatCompletionStreamState
 from prometheus_client.parser import text_string_to_metric_families
 
 from toolwire import get_format
@@ -84,7 +85,7 @@ class Client:
         request = {"model": "m", "messages": HELLO, **request}
         if not stream:
             return self.sdk.chat.completions.create(**request)
-        state = openai.lib.streaming.chat.ChatCompletionStreamState()
+        state = ChatCompletionStreamState()
         self.chunks = []
         options = {"stream": True, "stream_options": {"include_usage": True}}
         for chunk in self.sdk.chat.completions.create(**request, **options):

@@ -85,15 +85,24 @@ NAMED = '{"name": "Ada", "parameters": {"born": 1815}}'
         ([*OSLO, own_call("weather", '{"city":"Oslo"}')], (None, None, ["Oslo"])),
         ([*QUOTED], (None, QUOTED, [])),
         ([*NAMED], (None, NAMED, [])),
+        ([*"<answer>42</answer>"], (None, "<answer>42</answer>", [])),
         ([*"a < b, [1] and <div>\n"], (None, "a < b, [1] and <div>\n", [])),
         ([*thought("A"), "B", *thought("C")], ("AC", "B", [])),
     ],
-    ids=["content", "reasoning", "draft", "twice", "quoted", "json", "prose", "interleaved"],
+    ids=["content", "reasoning", "draft", "twice", "quoted", "json", "tag", "prose", "interleaved"],
 )
 def test_what_leaks_and_what_does_not(start, format, script, expected):
     backend, client = start("chat", format)
     backend.script = script
     assert [said(client.ask(stream, tools=TOOLS)) for stream in (False, True)] == [expected] * 2
+
+
+@pytest.mark.parametrize("format", [None, "gpt_oss"])
+def test_a_message_that_leaks_into_reasoning(start, stream, format):
+    backend, client = start("chat", format)
+    header = "<|end|><|start|>assistant<|channel|>commentary to=functions.weather<|message|>"
+    backend.script = thought(f'Plan.{header}{{"city": "Oslo"}}')
+    assert said(client.ask(stream, tools=TOOLS)) == ("Plan.", None, ["Oslo"])
 
 
 def test_reasoning_that_the_prompt_opened(start, stream):

@@ -149,6 +149,12 @@ def test_doctor_says_what_it_could_not_check(tmp_path):
     assert (status, verdicts) == (0, FINE | {"markers": "skipped"})
 
 
+def test_doctor_does_not_blame_a_backend_that_ignores_the_bias():
+    backend = Model("vllm", ending="length")
+    backend.script = lambda body: ["I", "'m"] if "logit_bias" in body else backend.generate(body)
+    assert doctor(backend)[:2] == (0, FINE | {"markers": "skipped"})
+
+
 QWEN_XML = "<tool_call>\n<function={name}>\n<parameter=city>\nOslo\n</parameter>\n</function>\n"
 
 

@@ -109,6 +109,12 @@ def test_a_call_without_markup_is_written_again_unless_the_client_has_it(start):
     assert said(client.ask(True, tools=TOOLS)) == (None, f"So:\n{bare}", [])
 
 
+def test_so_is_a_block_that_holds_only_words(start, stream):
+    backend, client = start(regenerate=1)
+    backend.script = in_turn([*"<tool_call>\nweather Oslo\n</tool_call>"], [OSLO])
+    assert said(client.ask(stream, tools=TOOLS)) == (None, None, ["Oslo"])
+
+
 def test_the_limits_hold(start):
     backend, client = start(regenerate=2)
     backend.script = [BROKEN]

@@ -104,7 +104,8 @@ async def examine(
 
 async def _calls(generator: Generator, task: Task) -> Finding:
     """All that can be asked of a chat route: the model is shown a tool, and calls it."""
-    task = replace(task, tools=[TOOL], max_tokens=2000)
+    asked = [{"role": "user", "content": f"Call the tool {_NAME} for the city Oslo."}]
+    task = replace(task, messages=asked, tools=[TOOL], max_tokens=2000)
     try:
         with closing(await generator.start(task)) as generation:
             turn = (await generation.run())[1].turn
@@ -180,6 +181,8 @@ async def _markers(generator: RawGenerator, task: Task) -> Finding:
         text, stopped = await _generate(generator, replace(task, max_tokens=2, sampling=sampling))
         if stopped:  # to this backend the token ends a turn, so it has no text
             continue
+        if marker not in text and text != text[: len(text) // 2] * 2:  # not one token, twice
+            return Finding("skipped", "the backend ignores logit_bias, so no marker can be forced")
         if marker not in text:
             return Finding("failed", f"{marker!r} arrives as {text!r}")
         if text.count(marker) == 2 and marker * 2 not in text:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .._core.errors import RenderError
-from .._core.events import Turn
+from .._core.events import Diagnostic, Turn
 from .._core.markers import markers_of
 from .._core.template import each
 from .._render import render
@@ -81,11 +81,24 @@ def first_broken(reading: Reading, text: str, turn: Turn) -> Fault | None:
         if found.code == "unmarked_call":
             if not turn.tool_calls and _ends_in_markup(reading, text):
                 return Fault(_start_of_unmarked(text, found.start), found.message)
-        elif found.message.endswith("before this closer, found text"):
-            continue  # nothing tells where such a call began, if it is one
-        elif not _is_quoted(reading, text, found.start, found.end):
-            return Fault(found.start, found.message)
+        else:
+            start = _start_of_block(reading, text, found)
+            if start is not None and not _is_quoted(reading, text, start, found.end):
+                return Fault(start, found.message)
     return None
+
+
+def _start_of_block(reading: Reading, text: str, broken: Diagnostic) -> int | None:
+    """If only a closer is reported, the call began at the opener that starts a line before it."""
+    styles = markers_of(reading.format).styles
+    sides = [each.stripped() for style in styles for each in (*style.sections, *style.calls)]
+    span = text[broken.start : broken.end].strip()
+    if not any(span in each.closer for each in sides) or any(span in e.opener for e in sides):
+        return broken.start
+    lines = "\n" + text[: broken.start]
+    start = max((lines.rfind(f"\n{each.opener}") for each in sides if each.opener), default=-1)
+    is_closed = any(each.closer in text[start : broken.start] for each in sides if span in each.closer)
+    return None if start < 0 or is_closed else start
 
 
 def _is_quoted(reading: Reading, text: str, start: int, end: int) -> bool:

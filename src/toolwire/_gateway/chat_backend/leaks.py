@@ -208,7 +208,8 @@ def _finds_more(reading: Reading, other: Turn, turn: Turn) -> bool:
     if not is_marked and any(not style.is_marked for style in each(reading.format.calls)):
         return bool(other.tool_calls) and all(call.name in names for call in other.tool_calls)
     tries_to_call = other.tool_calls or any(found.code in _ATTEMPTS for found in other.diagnostics)
-    is_wrapped = reading.format.messages or markers_of(reading.format).content[0].opener
+    # Prompts ask for tags such as `<answer>`, so only a special token shows a wrapper.
+    is_wrapped = reading.format.messages or "<|" in markers_of(reading.format).content[0].opener
     return bool(
         tries_to_call or (other.reasoning and not turn.reasoning) or (is_wrapped and is_marked)
     )

@@ -61,7 +61,9 @@ def _openers(format: Format) -> Iterable[str]:
         for section in style.sections:
             has_own = section.opener.strip()
             yield from [section.opener] if has_own else [call.opener for call in style.calls]
-    yield from each(format.messages.separator) if format.messages else ()
+    if format.messages:
+        yield from each(format.messages.separator)
+        yield from (sides.closer for sides in (*markers.reasoning, *markers.content))
 
 
 class Watch:
