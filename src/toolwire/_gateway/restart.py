@@ -97,7 +97,9 @@ def _start_of_block(reading: Reading, text: str, broken: Diagnostic) -> int | No
         return broken.start
     lines = "\n" + text[: broken.start]
     start = max((lines.rfind(f"\n{each.opener}") for each in sides if each.opener), default=-1)
-    is_closed = any(each.closer in text[start : broken.start] for each in sides if span in each.closer)
+    is_closed = any(
+        each.closer in text[start : broken.start] for each in sides if span in each.closer
+    )
     return None if start < 0 or is_closed else start
 
 
