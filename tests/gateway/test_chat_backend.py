@@ -4,6 +4,8 @@ import json
 import threading
 
 import pytest
+from extent import by_extent
+from gateway.running import full_only
 from gateway.scripted import PATIENCE, delta, in_turn, own_call
 from gateway.test_regenerate import BROKEN, OSLO, ROME, TOOLS, generations, said
 from kinds import TRIED_WITH_CALLS
@@ -56,7 +58,7 @@ def test_its_own_bad_calls_do_not(start, arguments, ending, expected, code):
     assert (said(completion)[1:], completion.diagnostics[0]["code"]) == (expected, code)
 
 
-@pytest.mark.parametrize("name", TRIED_WITH_CALLS)
+@pytest.mark.parametrize("name", by_extent(quick=["gpt_oss"], full=TRIED_WITH_CALLS))
 def test_a_leak_of_every_format_is_recovered(start, name):
     format = get_format(name)
     reasoning = "Plan." if format.reasoning else None
@@ -75,7 +77,7 @@ QUOTED = f"Like this:\n```\n{OSLO}\n```\nand no more."
 NAMED = '{"name": "Ada", "parameters": {"born": 1815}}'
 
 
-@pytest.mark.parametrize("format", [None, "hermes", "qwen3"])
+@pytest.mark.parametrize("format", by_extent(quick=[None], full=[None, "hermes", "qwen3"]))
 @pytest.mark.parametrize(
     ("script", "expected"),
     [
@@ -97,6 +99,7 @@ def test_what_leaks_and_what_does_not(start, format, script, expected):
     assert [said(client.ask(stream, tools=TOOLS)) for stream in (False, True)] == [expected] * 2
 
 
+@full_only
 @pytest.mark.parametrize("format", [None, "gpt_oss"])
 def test_a_message_that_leaks_into_reasoning(start, stream, format):
     backend, client = start("chat", format)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from click.testing import CliRunner
+from gateway.running import full_only
 from gateway.scripted import Scripted, scripted
 from gateway.test_commands import Model
 
@@ -56,6 +57,7 @@ def test_a_format_that_is_not_built_in_is_learned_from_the_backends_prompts():
     assert not [path for path, _ in backend.requests if "completion" in path]
 
 
+@full_only
 def test_or_from_a_template_without_asking_the_backend(tmp_path):
     (path := tmp_path / "chat.jinja").write_text(TEMPLATE)
     backend = Scripted("trtllm")

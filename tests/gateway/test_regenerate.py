@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from extent import by_extent
 from gateway.running import events_of
 from gateway.scripted import die, hang, in_turn
 from kinds import TRIED_WITH_CALLS, kind_of
@@ -148,7 +149,7 @@ def test_text_streams_and_a_client_that_leaves_cancels_the_second_request(start)
     assert backend.left.wait(30)
 
 
-@pytest.mark.parametrize("name", TRIED_WITH_CALLS)
+@pytest.mark.parametrize("name", by_extent(quick=["kimi_k2", "gpt_oss"], full=TRIED_WITH_CALLS))
 @pytest.mark.parametrize("good", [0, 1])
 def test_every_format_has_a_place_to_go_on_from(name, good):
     format = get_format(name)
