@@ -25,10 +25,11 @@ ENDS_A_SENTENCE = re.compile(r"\s*(<|to|functools|Here[ a-z]*:?)?\s*$")
 """Starts of markers that are no sign of a cut, since prose can end in them."""
 
 
-def pair(deltas, name, in_reasoning, log=lambda message: None, tools=TOOLS):
+def pair(deltas, name, in_reasoning, log=lambda message: None, tools=TOOLS, both_know_tools=False):
     format = toolwire.get_format(name)
     start = Start.OPEN if in_reasoning else Start.UNDECIDED
-    first, second, reply = ReasoningHalf(format, start, log), CallHalf(format, tools, log), Reply()
+    first = ReasoningHalf(format, start, log, tools if both_know_tools else None)
+    second, reply = CallHalf(format, tools, log), Reply()
     segments = []
     for thought, rest in [*map(first.read, deltas), first.end()]:
         reply.add(thought)
@@ -58,8 +59,13 @@ def test_the_pair_reads_damaged_turns_as_one_pass_does(name):
     format, in_reasoning = toolwire.get_format(name), sample(name)[1]
     options = {"tools": TOOLS, "in_reasoning": in_reasoning}
     for text in damaged(name, 40):
-        logged = []
-        reply = pair(split(text, range(2, len(text), 5)), name, in_reasoning, logged.append)
+        logged, found = [], toolwire.parse(text, name, **options).diagnostics
+        # Only a half that knows the tools can judge these as one pass does.
+        needs_tools = any(d.code in ("unmarked_call", "quoted_call") for d in found)
+        deltas = split(text, range(2, len(text), 5))
+        reply = pair(deltas, name, in_reasoning, logged.append, both_know_tools=needs_tools)
+        if found and (found[0].code, found[0].start) == ("stray_marker", 0):
+            text = text[found[0].end :]  # the call half never sees it
         reasoning, content, calls = one_pass(text, name, **options)
         is_cut = "truncated" in str(logged)
         assert reply.reasoning == reasoning or (is_cut and reasoning.startswith(reply.reasoning))

@@ -11,7 +11,8 @@ _BLANK = re.compile(r"\s*")
 _UNDERLINE = re.compile(r"\S[ \t\r]*\n[ \t]*\Z")
 _NO_OPEN_QUOTE = re.compile(r'(?<!\d)"[^"]*"|\d"')
 _LANGUAGE = re.compile(r"[ \t]*([\w+#.-]{0,30})[ \t\r]*(?:\n|\Z)")
-_QUOTED_LINE = re.compile(r"""\A(?:>|(?: {4}|\t)\s*\Z)|(?:(?<![^\s(\[=:,])['`]|‘|<code>|<pre>)\Z""")
+_QUOTED_LINE = re.compile(r">|(?: {4}|\t)\s*\Z")
+_OPENS_A_QUOTE = re.compile(r"(?:(?<![^\s(\[=:,])['`]|‘|<code>|<pre>)\Z")
 _LINE = 300
 """Characters of the last line that are looked at."""
 
@@ -51,7 +52,8 @@ class Code:
     def is_in_quotation(self) -> bool:
         line = self._last_line()
         is_open = _has_open_quote(line) or line.count("“") > line.count("”")
-        return bool(is_open or _QUOTED_LINE.search(line))
+        near_end = max(len(line) - len("<code>"), 0)
+        return bool(is_open or _QUOTED_LINE.match(line) or _OPENS_A_QUOTE.search(line, near_end))
 
     def open_quote(self) -> str:
         """The quote that the last line has opened and not closed, after `is_open`."""

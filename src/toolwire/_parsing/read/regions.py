@@ -288,6 +288,7 @@ class RegionReader(BlockReader):
         machine, output = self.machine, self._output
         span, before = (machine.match_offset, machine.offset), output.content.last_char()
         in_section, is_tag = self._unclosed is not None, stray is Stray.TAG
+        self._code_in_prose()  # strays come in runs, so the prose is followed and not read anew
         is_mention = before in BEFORE_A_MENTION or self._is_mention()
         if not in_section and (is_mention or (is_tag and (before or not self._met_calls))):
             machine.keep_match()
