@@ -112,6 +112,8 @@ def outputs(format):
         "unclosed fences": partial(run, f"```json\n{call}\nAnd:\n"),
         "unclosed calls in a fence": lambda n: f"```\n{run(opener, n)}",
         "calls in a string": lambda n: with_string(format, run(call.replace('"', "'"), n)),
+        "escaped starts of JSON": lambda n: call.replace("find", "find" + run('\\"{', n), 1),
+        "spaces after a backtick": lambda n: f"`{' ' * n}? {call}",
         "backticks": lambda n: run("` `` ```\n", n) + call,
         "names of tools": partial(run, 'find( find {"name": "find", "arguments" [find '),
         "NaN in every call": partial(run, with_number(format, "NaN")),

@@ -242,3 +242,11 @@ def test_a_cut_after_a_whole_call_is_no_slip():
         ("bash", {"command": "ls"})
     ]
     assert calls(parse(text, "kimi_k2", **options)) == []
+
+
+def test_only_a_few_brackets_too_many_are_removed():
+    text = written("qwen3", [("bash", {"command": "ls"})]).replace("}}", "}" * 5002)
+    turn = parse(text, "qwen3", tools=TOOLS)
+    assert calls(turn) == [("bash", {"command": "ls"})]
+    assert turn.content.count("}") > 4990
+    assert len(turn.diagnostics) < 12

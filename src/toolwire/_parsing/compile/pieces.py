@@ -55,7 +55,7 @@ class Pieces:
         self.doubled = re.compile(rf"({markers})\s*(?=\1)|({any_tag})\s*(?=\2)")
         self.outer = markers
         self.are_nested = any(isinstance(b, Elements) for style in styles for b in style.bodies)
-        bars = [rf"{re.escape(c[0])}*{re.escape(c)}{re.escape(c[-1])}* ?" for c in controls]
+        bars = [rf"{re.escape(c[0])}?{re.escape(c)}{re.escape(c[-1])}? ?" for c in controls]
         self.in_tags = re.compile(rf"(?:(?<=<)|(?<=</))(?:{'|'.join(bars) or '(?!)'})(?=\w)")
         """A control that begins each tag's name, even with its outer characters doubled."""
 

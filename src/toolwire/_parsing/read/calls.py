@@ -11,6 +11,8 @@ from ..scan.edges import END, MATCH, OTHER, Kind
 from ..scan.machine import Machine, Reader
 from ..scan.sinks import NOWHERE
 
+_MAX_SURPLUS = 8
+"""Brackets too many that are a slip. More are a model that loops."""
 _END_OF_A_STRING = re.compile(r"""\A["']|\A[^{(]*["']\s*(?:[})]|,\s*"\w+"\s*:)|"\s*\}+\s*\Z""")
 
 
@@ -115,7 +117,9 @@ def _read_other_ending(
     machine: Machine, section: SectionPlan, plan: CallPlan, call: Call, found: Kind
 ) -> Reader[Kind]:
     """Raise unless what follows the arguments, instead of a closer, shows a whole call."""
-    while found is AfterBody.SURPLUS_BRACKET and call.complete:
+    for _ in range(_MAX_SURPLUS):
+        if found is not AfterBody.SURPLUS_BRACKET or not call.complete:
+            break
         call.is_suspect = True
         call.repair(Repair.SURPLUS_BRACKET, "a bracket too many", machine.match_offset)
         found = yield plan.close

@@ -10,7 +10,7 @@ _BEFORE_A_CLOSER = re.compile(r"[\s>]*")
 _BLANK = re.compile(r"\s*")
 _UNDERLINE = re.compile(r"\S[ \t\r]*\n[ \t]*\Z")
 _NO_OPEN_QUOTE = re.compile(r'(?<!\d)"[^"]*"|\d"')
-_LANGUAGE = re.compile(r"[ \t]*([\w+#.-]{0,30})[ \t\r]*(?:\n|\Z)")
+_LANGUAGE = re.compile(r"[ \t]*+([\w+#.-]{0,30})[ \t\r]*+(?:\n|\Z)")
 _QUOTED_LINE = re.compile(r">|(?: {4}|\t)\s*\Z")
 _OPENS_A_QUOTE = re.compile(r"(?:(?<![^\s(\[=:,])['`]|‘|<code>|<pre>)\Z")
 _LINE = 300

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from heapq import nsmallest
 from typing import NamedTuple
 
 from ...._core import exact_json
@@ -33,7 +34,9 @@ class Edit(NamedTuple):
     """What reads the result to its end, if that is not the format's own."""
 
 
-_JSON_STRING = re.compile(r'"(?:\s|\\n)*\{(?:[^"\\]++|\\.)*+"', re.DOTALL)
+_JSON_STRING = re.compile(r'(?<!\\)"(?:\s|\\n)*\{(?:[^"\\]++|\\.)*+"', re.DOTALL)
+_MAX_PLACES = 400
+"""For one piece: those nearest to the fault."""
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
 _BEFORE_A_KEY = re.compile(r"""(?<=[\]}"'>\d])(?=\s*["']?[^\W\d]\w{0,64}["']?\s*[:=])""")
 
@@ -90,7 +93,7 @@ def _dropped(broken: Broken, *, is_word: bool) -> Iterator[Edit]:
         for neighbour, gap in after:
             regex = f"(?:{names})" if neighbour == "$name" else re.escape(neighbour)
             places |= {found.start() for found in re.finditer(f"(?:{gap})?{regex}", text)}
-        for at in places:
+        for at in nsmallest(_MAX_PLACES, places, key=lambda at: abs(at - broken.fault)):
             beside = text[max(at - len(piece) - 4, 0) : at].rstrip(), text[at : at + len(piece) + 4]
             # At the end, a closer would complete what may have been cut.
             if at < end and not (beside[0].endswith(piece) or beside[1].lstrip().startswith(piece)):
