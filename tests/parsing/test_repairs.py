@@ -250,3 +250,16 @@ def test_only_a_few_brackets_too_many_are_removed():
     assert calls(turn) == [("bash", {"command": "ls"})]
     assert turn.content.count("}") > 4990
     assert len(turn.diagnostics) < 12
+
+
+@pytest.mark.parametrize("name", ["hermes", "kimi_k2"])
+def test_a_declared_input_is_no_wrapper(name):
+    tools = [{"name": "run", "input_schema": {"properties": {"input": {"type": "object"}}}}]
+    text = written(name, [("run", {"input": {"q": "tea"}})])
+    turn = toolwire.parse(text, name, tools=tools, in_reasoning=False)
+    assert (calls(turn), turn.diagnostics) == ([("run", {"input": {"q": "tea"}})], [])
+
+
+def test_reasoning_that_is_opened_again_may_end_the_turn():
+    turn = parse("<|channel>thought\na<channel|>Ok.<|channel>thought\nb", "gemma4")
+    assert (turn.reasoning, turn.content, turn.diagnostics) == ("ab", "Ok.", [])
