@@ -36,7 +36,7 @@ def rules_of(text: Text, *, shares_moves: bool = False) -> Rule:
                 moves += [shared(piece, target) for piece in pieces[number, target]]
             else:
                 moves.append(sequence(chars, rules[target]))
-        # Not an optional group, in which a rule's call of itself would no longer come last.
+        # An empty choice, not an optional group, so that a rule's call of itself comes last.
         return Choice((*moves, EMPTY)) if states[number].is_final else choice(*moves)
 
     rules = [Rule(hint, EMPTY, follows) for _ in states]

@@ -94,9 +94,6 @@ class Call:
             return self.complete or (not self.keys and self._output.declares(self.name))
         return self.complete or declared <= self.keys.keys()
 
-    def written_last(self, length: int) -> str:
-        return self._members.last(length)
-
     def report(
         self, code: Code, message: str, start: int | None = None, end: int | None = None
     ) -> None:

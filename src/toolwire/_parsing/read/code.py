@@ -86,7 +86,7 @@ class Code:
     def _opens_fence(self, text: str, mark: re.Match[str], *, ends_line: bool) -> bool:
         if not _starts_line(text, mark):  # models also write "Like this: ```json"
             return ends_line and not self._inline
-        return mark[0] not in text[mark.end() : mark.end() + _LINE].partition("\n")[0]
+        return mark[0] not in _rest_of_line(text, mark)
 
     def _follow_in_fence(self, text: str, mark: re.Match[str]) -> None:
         if mark[0].startswith(self._fences[-1]) and _starts_line(text, mark, _BEFORE_A_CLOSER):
@@ -105,10 +105,14 @@ def _has_open_quote(line: str) -> bool:
 
 def _opens_tilde_fence(text: str, mark: re.Match[str]) -> bool:
     """Tildes also underline a title, and point at an error in a traceback."""
-    info = text[mark.end() : mark.end() + _LINE].partition("\n")[0].strip()
+    info = _rest_of_line(text, mark).strip()
     is_under_text = _UNDERLINE.search(text, max(mark.start() - 24, 0), mark.start())
     is_underline = len(mark[0]) > 4 and is_under_text and not info
     return _starts_line(text, mark) and not (is_underline or "^" in info or "~" in info)
+
+
+def _rest_of_line(text: str, mark: re.Match[str]) -> str:
+    return text[mark.end() : mark.end() + _LINE].partition("\n")[0]
 
 
 def _starts_line(text: str, mark: re.Match[str], after: re.Pattern[str] = _BEFORE_A_FENCE) -> bool:
