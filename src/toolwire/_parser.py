@@ -1,7 +1,7 @@
 """The parser as callers see it."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from ._core.description import Format
 from ._core.errors import TokenizerError, ToolwireError
@@ -39,7 +39,7 @@ class Parser:
         spans: Record in `turn.spans` what each part of the text, and each id, was.
     """
 
-    __slots__ = ("_decoder", "_machine", "_parser")
+    __slots__ = ("_machine", "_parser")
 
     def __init__(
         self,
@@ -55,39 +55,31 @@ class Parser:
         recovery: Recovery = "safe",
         spans: bool = False,
     ) -> None:
-        format = get_format(format)
-        if tools is None and (drop_unknown_tools or validate):
-            tools = ()
-        self._decoder = None if tokenizer is None else Decoder(format, tokenizer)
-        self._parser = (SpanParser if spans else TurnParser)(
-            format,
-            start_of(format, prompt, in_reasoning, tokenizer),
-            None if tools is None else read_tools(tools),
-            Policy(stream_arguments, drop_unknown_tools, validate, recovery_level(recovery)),
-            decoder=self._decoder,
-        )
+        policy = Policy(stream_arguments, drop_unknown_tools, validate, recovery_level(recovery))
+        self._parser = _open(format, tools, prompt, in_reasoning, tokenizer, policy, spans)
         self._machine = NO_QUICK_LANES if spans else self._parser.machine
 
     def feed(self, delta: str | Sequence[int]) -> list[Event]:
         """Read the next text or token ids, and return the events that they decide."""
         if type(delta) is not str:
-            if type(delta) is list and self._decoder is not None:
+            if type(delta) is list and self._parser.decoder is not None:
                 return self._parser.feed_ids(delta)
             return self._feed_other(delta)
         # `TurnParser.feed`, written out: one more call would add a fifth to the cost of a token.
         machine = self._machine
-        if machine.is_plain(delta) and delta:
-            passed = machine.passed
+        is_plain = machine.is_plain
+        if is_plain(delta) and delta:
+            passed, event = machine.passed, machine.event
             passed.append(delta)
             if len(passed) > MAX_PASSED:
                 machine.settle()
-            return [machine.event(delta)]
+            return [event(delta)]
         events = machine.skim(delta)
         return self._parser.push(delta) if events is None else events
 
     def finish(self, finish_reason: str = "stop") -> list[Event]:
         """End the turn: `"stop"` if the model stopped by itself, `"length"` if it was cut."""
-        return self._finish("", finish_reason)
+        return self._parser.finish(_ending(finish_reason))
 
     @property
     def turn(self) -> Turn:
@@ -99,23 +91,7 @@ class Parser:
     def _feed_other(self, delta: str | Sequence[int]) -> list[Event]:
         if isinstance(delta, str):
             return self._parser.feed(str.__str__(delta))  # a plain string, even from a subclass
-        return self._parser.feed_ids(self._checked(delta))
-
-    def _checked(self, ids: Sequence[int]) -> Sequence[int]:
-        if self._parser.turn is not None:
-            raise ToolwireError(FINISHED)
-        if isinstance(ids, bytes | bytearray) or not isinstance(ids, Iterable):
-            raise TypeError(f"expected text or a list of token ids, not {type(ids).__name__}")
-        if self._decoder is None:
-            raise TokenizerError("reading token ids needs tokenizer=")
-        return ids
-
-    def _finish(self, last: str | Sequence[int], finish_reason: str) -> list[Event]:
-        if finish_reason not in ("stop", "length", "tool_calls"):
-            raise ToolwireError(f'finish_reason must be "stop" or "length", not {finish_reason!r}')
-        parser = self._parser
-        text = str.__str__(last) if isinstance(last, str) else parser.decode(self._checked(last))
-        return parser.finish("length" if finish_reason == "length" else "stop", text)
+        return self._parser.feed_ids(_checked(self._parser, delta))
 
 
 def parse(
@@ -133,17 +109,44 @@ def parse(
     spans: bool = False,
 ) -> Turn:
     """Read a whole assistant turn, as text or as token ids. The options are those of `Parser`."""
-    parser = Parser(
-        format,
-        tools=tools,
-        prompt=prompt,
-        in_reasoning=in_reasoning,
-        stream_arguments=False,
-        tokenizer=tokenizer,
-        drop_unknown_tools=drop_unknown_tools,
-        validate=validate,
-        recovery=recovery,
-        spans=spans,
-    )
-    parser._finish(text, finish_reason)
+    policy = Policy(False, drop_unknown_tools, validate, recovery_level(recovery), False)
+    parser = _open(format, tools, prompt, in_reasoning, tokenizer, policy, spans)
+    ending = _ending(finish_reason)
+    last = str.__str__(text) if isinstance(text, str) else parser.decode(_checked(parser, text))
+    parser.finish(ending, last)
+    assert parser.turn is not None
     return parser.turn
+
+
+def _open(
+    format: str | Format,
+    tools: Iterable[object] | None,
+    prompt: str | Sequence[int] | None,
+    in_reasoning: bool | None,
+    tokenizer: Any,
+    policy: Policy,
+    spans: bool,
+) -> TurnParser:
+    format = get_format(format)
+    if tools is None and (policy.drop_unknown_tools or policy.validate):
+        tools = ()
+    decoder = None if tokenizer is None else Decoder(format, tokenizer)
+    start = start_of(format, prompt, in_reasoning, tokenizer)
+    schemas = None if tools is None else read_tools(tools)
+    return (SpanParser if spans else TurnParser)(format, start, schemas, policy, decoder)
+
+
+def _checked(parser: TurnParser, ids: Sequence[int]) -> Sequence[int]:
+    if parser.turn is not None:
+        raise ToolwireError(FINISHED)
+    if isinstance(ids, bytes | bytearray) or not isinstance(ids, Iterable):
+        raise TypeError(f"expected text or a list of token ids, not {type(ids).__name__}")
+    if parser.decoder is None:
+        raise TokenizerError("reading token ids needs tokenizer=")
+    return ids
+
+
+def _ending(finish_reason: str) -> Literal["stop", "length"]:
+    if finish_reason not in ("stop", "length", "tool_calls"):
+        raise ToolwireError(f'finish_reason must be "stop" or "length", not {finish_reason!r}')
+    return "length" if finish_reason == "length" else "stop"

@@ -36,7 +36,7 @@ _EXACT: dict[str, Any] = {
     "parse_float": Number,
     "parse_constant": _refuse_constant,
 }
-_load_unique = json.JSONDecoder(**_EXACT, object_pairs_hook=_refuse_repeats).decode
+_load_unique = json.JSONDecoder(**_EXACT, object_pairs_hook=_refuse_repeats).raw_decode
 
 load = json.JSONDecoder(**_EXACT).decode
 quote = encode_basestring
@@ -58,10 +58,11 @@ def dump(value: object) -> str:
 def clean(text: str) -> str:
     """`text` itself, or a copy in which the last of each repeated key wins.
 
-    Raises ValueError if it is not strict JSON.
+    Raises ValueError if it is not strict JSON, or begins with whitespace.
     """
     try:
-        _load_unique(text)
+        if _load_unique(text)[1] < len(text):
+            load(text)  # it says what is wrong with the rest
     except _RepeatedKeyError:
         return dump(load(text))
     return text

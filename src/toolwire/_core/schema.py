@@ -87,16 +87,16 @@ class Shape:
 
     def member(self, key: str) -> "Shape":
         """The shape of an object's member."""
-        schema = self._schema
         if key in self._children:
             return self._children[key]
-        if schema and _COMBINERS.isdisjoint(schema):  # most arguments are plain scalars
-            properties = schema.get("properties")
-            member = properties.get(key) if type(properties) is dict else None
-            member = member if type(member) is dict else _member(schema, key)
-            kind = member.get("type") if member and _REFINERS.isdisjoint(member) else None
-            if type(kind) is str and kind in _SCALARS:
-                return self._children.setdefault(key, _SCALARS[kind])
+        schema = self._schema
+        if schema and _COMBINERS.isdisjoint(schema):
+            try:  # most arguments are plain scalars
+                if _REFINERS.isdisjoint(member := schema["properties"][key]):
+                    shape = self._children[key] = _SCALARS[member["type"]]
+                    return shape
+            except (KeyError, TypeError):
+                pass
         elif schema and len(owners := self._owners_of(key)) < 2:
             self._children[key] = Shape(_member(owners[0], key) if owners else None, self._root)
         return self._child(key, lambda schema: _member(schema, key))

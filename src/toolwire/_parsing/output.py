@@ -16,6 +16,8 @@ class Policy(NamedTuple):
     drop_unknown_tools: bool = False
     validate: bool = False
     recovery: Recovery = "safe"
+    call_events: bool = True
+    """False for a caller that takes the calls from the turn."""
     any_tool: bool = False
     """Any name may be a tool's: whoever reads the calls again will check it."""
 
@@ -45,7 +47,7 @@ class Output:
     def for_trial(self) -> "Output":
         """An output for a reading that may be thrown away. A quotation may need repairs too."""
         level: Recovery = "eager" if self.policy.recovery == "eager" else "safe"
-        policy = Policy(recovery=level, any_tool=self.policy.any_tool)
+        policy = Policy(recovery=level, call_events=False, any_tool=self.policy.any_tool)
         trial = Output(self.tools, policy)
         trial._shapes = self._shapes
         return trial

@@ -31,10 +31,9 @@ class SpanParser(TurnParser):
         start: Start,
         tools: dict[str, Schema] | None,
         policy: Policy,
-        *,
         decoder: Decoder | None,
     ) -> None:
-        super().__init__(format, start, tools, policy, decoder=decoder, keeps_roles=True)
+        super().__init__(format, start, tools, policy, decoder, keeps_roles=True)
         self._tokens = decoder and TokenOffsets(decoder)
         self._pieces: list[str] = []
         self._decoded = 0
@@ -55,11 +54,11 @@ class SpanParser(TurnParser):
         return text
 
     def feed_ids(self, ids: Sequence[int]) -> list[Event]:
-        assert self._decoder is not None
-        return unmasked(self.push(self.decode(ids)), self._decoder)
+        assert self.decoder is not None
+        return unmasked(self.push(self.decode(ids)), self.decoder)
 
     def finish(self, ending: Ending, last: str = "") -> list[Event]:
-        decoder = self._decoder
+        decoder = self.decoder
         rest = decoder.flush() if decoder else ""
         events = super().finish(ending, last + rest)
         text = "".join([*self._pieces, last, rest])

@@ -36,7 +36,7 @@ def _plan_for(format: Format) -> MessagePlan | RegionPlan:
 class TurnParser:
     """Reads one turn. Offsets are those of all the text that it was fed."""
 
-    __slots__ = ("_decoder", "_output", "_plan", "_reader", "machine", "turn")
+    __slots__ = ("_output", "_plan", "_reader", "decoder", "machine", "turn")
 
     def __init__(
         self,
@@ -44,12 +44,12 @@ class TurnParser:
         start: Start,
         tools: dict[str, Schema] | None = None,
         policy: Policy = _PLAIN,
-        *,
         decoder: Decoder | None = None,
+        *,
         keeps_roles: bool = False,
     ) -> None:
         self._plan = plan = _plan_for(format)
-        self._output, self._decoder = Output(tools, policy), decoder
+        self._output, self.decoder = Output(tools, policy), decoder
         self.machine = Machine(NOWHERE, Roles() if keeps_roles else None)
         kind: type[MessageReader | RegionReader] = (
             MessageReader if format.messages else RegionReader
@@ -61,12 +61,13 @@ class TurnParser:
 
     def feed(self, text: str) -> list[Event]:
         machine = self.machine
-        if machine.is_plain(text) and text:
-            passed = machine.passed
+        is_plain = machine.is_plain  # called as a method, a slot takes CPython's slow path
+        if is_plain(text) and text:
+            passed, event = machine.passed, machine.event
             passed.append(text)
             if len(passed) > MAX_PASSED:
                 machine.settle()
-            return [machine.event(text)]
+            return [event(text)]
         events = machine.skim(text)
         return self.push(text) if events is None else events
 
@@ -78,11 +79,11 @@ class TurnParser:
         return self._output.take_events()
 
     def decode(self, ids: Sequence[int]) -> str:
-        assert self._decoder is not None
-        return self._decoder.text(ids)
+        assert self.decoder is not None
+        return self.decoder.text(ids)
 
     def feed_ids(self, ids: Sequence[int]) -> list[Event]:
-        decoder = self._decoder
+        decoder = self.decoder
         assert decoder is not None
         events = self.feed(decoder.text(ids))
         return unmasked(events, decoder) if decoder.masked else events
@@ -91,11 +92,10 @@ class TurnParser:
         """End the turn, after the `last` text."""
         if self.turn is not None:
             raise ToolwireError(FINISHED)
-        machine, output, decoder = self.machine, self._output, self._decoder
+        machine, output, decoder = self.machine, self._output, self.decoder
         last += decoder.flush() if decoder else ""
         if ending == "unknown":
-            if last:
-                machine.push(last)
+            machine.push(last)
             last, self._reader.is_ending_known = "", False
             ending = "length" if seems_cut(self._plan.format, machine) else "stop"
         machine.finish(last, cut=ending == "length")

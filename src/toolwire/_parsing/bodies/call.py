@@ -229,11 +229,11 @@ class Call:
         output.add_call(ToolCall(self._id, self.name, arguments))
         if self._machine.roles is not None:
             self._machine.roles.calls.append((output.calls[-1], *self.extent))
-        if self._index is None:
-            output.events.append(CallEnd(self._announce(arguments)))
-        else:
+        if self._index is not None:
             rest = "}" if self.event else arguments[self._sent :]
             output.events += ArgumentsDelta(self._index, rest), CallEnd(self._index)
+        elif output.policy.call_events:
+            output.events.append(CallEnd(self._announce(arguments)))
 
     def abort(self) -> None:
         if self._index is not None:

@@ -16,7 +16,7 @@ from ..scan.roles import Mark
 from ..scan.sinks import Collector
 from ..scan.states import Expect, maybe
 from .call import BrokenCallError, Call, too_deep
-from .json_object import read_arguments, scan_arguments
+from .json_object import Brace, braces, read_arguments, scan_arguments
 from .surroundings import Surroundings
 
 
@@ -31,7 +31,7 @@ _FIRST_KEY = maybe(BLANK, "{", *_KEY)
 _NEXT_KEY = Expect(Edge(MATCH, (BLANK, ",", *_KEY)), Edge(_Next.BRACE, (BLANK, "}")))
 _VALUE = Expect(Edge(MATCH, (Run(r'[\[{"]', 1, 1),)), Edge(_Next.WORD, (Run(r"[\w.+-]", 1),)))
 _EMPTY = either(("null",), ('""',), ("[]",), ('"{}"',))
-_ARGUMENTS = Expect(Edge(MATCH, ("{",)), Edge(_Next.NO_ARGUMENTS, (_EMPTY,)))
+_ARGUMENTS = Expect(*braces(), Edge(_Next.NO_ARGUMENTS, (_EMPTY,)))
 _SYNONYMS = ("arguments", "parameters")
 _HARMLESS_KEYS = ("type", "id")
 
@@ -120,11 +120,11 @@ def _read_keyed(machine: Machine, call: Call) -> Reader[None]:
 
 def _read_arguments(machine: Machine, call: Call, early: Collector) -> Reader[None]:
     found = yield _ARGUMENTS
-    if found is not MATCH:
+    if not isinstance(found, Brace):
         if found is not _Next.NO_ARGUMENTS:
             raise BrokenCallError("the arguments as a JSON object")
     elif call.name:
-        yield from read_arguments(machine, call)
+        yield from read_arguments(machine, call, found)
     else:
         machine.sink = early
         yield from scan_arguments(machine, call)

@@ -1,36 +1,42 @@
 """Arguments as one JSON object, passed on as written."""
 
+from dataclasses import dataclass
+
 from ..._core.description import Json
 from ..._core.markers import value_sides
 from ..repairs import Repair
 from ..scan.edges import END, MATCH, Edge, Kind
 from ..scan.json_scan import CLOSED, TOO_DEEP, JsonScan
 from ..scan.machine import Machine, Reader
-from ..scan.patterns import BLANK, Pattern
+from ..scan.patterns import BLANK, Atom, Pattern
 from ..scan.states import Expect, maybe
 from .call import WRAPPER_KEYS, BrokenCallError, Call, too_deep
 from .surroundings import Surroundings
 
 
-class _Wrapper(Kind):
-    def __init__(self, key: str) -> None:
-        self.key = key
+@dataclass(slots=True)
+class Brace(Kind):
+    wrapper: str = ""
+    """Its first key, if that is one which may wrap the rest."""
 
 
-_FIRST_KEY = Expect(*[Edge(_Wrapper(key), ahead=(BLANK, f'"{key}"')) for key in WRAPPER_KEYS])
+def braces(*before: Atom) -> list[Edge]:
+    """The edges that open the arguments."""
+    wrapped = [Edge(Brace(key), (*before, "{"), (BLANK, f'"{key}"')) for key in WRAPPER_KEYS]
+    return [*wrapped, Edge(Brace(), (*before, "{"))]
 
 
 class JsonBody:
     def __init__(self, body: Json, surroundings: Surroundings) -> None:
         opener, closer = map(surroundings.markup.marker, value_sides(body))
         self.start: Pattern = opener.pattern or ("{",)
-        self._open = maybe(BLANK, *opener.pattern, BLANK, "{")
+        self._open = Expect(*braces(BLANK, *opener.pattern, BLANK))
         self._close = maybe(BLANK, *closer.pattern) if closer.pattern else None
 
     def read(self, machine: Machine, call: Call) -> Reader[bool]:
-        if (yield self._open) is not MATCH:
+        if type(brace := (yield self._open)) is not Brace:
             return False
-        yield from read_arguments(machine, call)
+        yield from read_arguments(machine, call, brace)
         call.complete = True
         if self._close is not None and (found := (yield self._close)) is not MATCH:
             if found is END:
@@ -39,15 +45,13 @@ class JsonBody:
         return True
 
 
-def read_arguments(machine: Machine, call: Call) -> Reader[None]:
+def read_arguments(machine: Machine, call: Call, brace: Brace) -> Reader[None]:
     """Stream the arguments object, whose `{` has been read."""
-    if call.shape:
-        found = yield _FIRST_KEY
-        if isinstance(found, _Wrapper) and call.may_wrap(found.key):
-            call.hold_for_unwrapping(found.key)
+    if brace.wrapper and call.may_wrap(brace.wrapper):
+        call.hold_for_unwrapping(brace.wrapper)
     call.unchecked = True
     machine.sink = call
-    yield from scan_arguments(machine, call)
+    return scan_arguments(machine, call)
 
 
 def scan_arguments(machine: Machine, call: Call) -> Reader[None]:

@@ -5,7 +5,6 @@ opener       head             body                          closer       the sec
 """
 
 import re
-from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cached_property
 
@@ -79,7 +78,8 @@ class CallPlan(Kind):
         self.after_head_text, self.after_body_text = f"{sketch(body)!r} or {closer}", closer
         self.words = tuple(re.findall(r"(?<=>)\w+", sides.opener.partition("$name")[2]))
         """Those that follow a marker in the head, after the name."""
-        self._ids = [_id_regex(template) for template in each(calls.id)]
+        self.ids = [_id_regex(template) for template in each(calls.id)]
+        """The ways to read a tool's name from an id, likeliest first."""
 
     def compile_bodies(self, surroundings: Surroundings) -> None:
         bodies = self.calls.bodies if self._has_body else ()
@@ -115,10 +115,6 @@ class CallPlan(Kind):
         if self.is_open_ended and begins_with_literal(self.head.pattern):
             return (either(self.goes_on, self._end),)
         return self.goes_on if self.is_open_ended or not self.is_named_in_head else ()
-
-    def names_in(self, id: str) -> Iterator[str]:
-        """The tool names that an id can be read as, likeliest first."""
-        return (found[1] for regex in self._ids if (found := regex.fullmatch(id)))
 
 
 def _template_of(body: Body) -> str:

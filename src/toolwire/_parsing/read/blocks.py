@@ -17,6 +17,7 @@ from ..compile.kinds import (
 from ..repairs import Repair
 from ..scan.edges import END, MATCH, OTHER, Kind
 from ..scan.machine import Reader
+from ..scan.markdown import Markdown
 from ..scan.sinks import NOWHERE
 from .broken import BrokenCallReader, TrialBrokeError
 from .calls import read_call
@@ -67,17 +68,16 @@ class BlockReader(BrokenCallReader):
     def _try(self, first: Block | None, name: str) -> Reader[tuple[bool, list[str]]]:
         """Whether what follows the calls confirms them, and the tools that they name."""
         machine, end = self.machine, self.machine.offset
-        is_quoted, is_in_code = self._is_mention(), self._code_in_prose().is_open()
         trial, names = copy(self), []
         trial._output, trial._is_trial, trial._delivered_to = self._output.for_trial(), True, 0
         machine.record(machine.match_offset)
         machine.is_pinned, machine.sink = True, NOWHERE
         try:
-            is_real = yield from trial._read_on_trial(first, name, is_in_code)
+            is_real = yield from trial._read_on_trial(first, name, self._prose.rope)
         except TrialBrokeError as error:
             is_real, end = False, trial._delivered_to or end
             # A quoted message has no closer, so its call breaks on the text after it.
-            is_message = self._plan.format.messages and (is_quoted or trial._delivered_to)
+            is_message = self._plan.format.messages and (self._is_mention() or trial._delivered_to)
             if error.call and is_message and self._may_read_again():
                 end, names = error.call.body_start, [error.call.name]
             elif error.call and isinstance(first, UnmarkedCall):
@@ -87,9 +87,9 @@ class BlockReader(BrokenCallReader):
         machine.is_pinned = False
         return is_real, [call.name for call in trial._output.calls] or names
 
-    def _read_on_trial(self, first: Block | None, name: str, is_in_code: bool) -> Reader[bool]:
+    def _read_on_trial(self, first: Block | None, name: str, before: Markdown) -> Reader[bool]:
         machine, in_reasoning = self.machine, self.in_reasoning
-        is_in_fence = self._code is not None and self._code.is_in_fence
+        is_in_code = before.is_in_code()
         found: Kind = first or InProse.FRAMING
         while isinstance(found, Block) or found is InProse.FRAMING:
             if isinstance(found, Block):
@@ -103,7 +103,7 @@ class BlockReader(BrokenCallReader):
         if isinstance(first, SectionStart) and first.section.is_fenced:
             return found is AfterCalls.END
         if is_in_code and (found is not AfterCalls.REASONING_CLOSER or not in_reasoning):
-            return (yield self._plan.last) is MATCH and (found is not OTHER or is_in_fence)
+            return (yield self._plan.last) is MATCH and (found is not OTHER or before.is_in_fence())
         if found is AfterCalls.REASONING_CLOSER:
             return in_reasoning
         return isinstance(found, AfterCalls)
@@ -116,7 +116,7 @@ class BlockReader(BrokenCallReader):
         machine.record(None)
         if not name:
             return
-        self._code_in_prose().skip()
+        self._prose.rope.skip()
         self._opener_in_text = True
         if isinstance(first, UnmarkedCall):
             self._report_unmarked(name, start, machine.offset)

@@ -161,7 +161,7 @@ class BrokenCallReader(TurnReader):
         if machine.roles is not None:
             machine.roles.forget(start)
         self._keep_as_prose(self._without_stop(text), start)
-        self._code_in_prose().skip()
+        self._prose.rope.skip()
         return is_over or self.in_reasoning or not (delivered or machine.pos < machine.end)
 
     def _without_stop(self, text: str) -> str:

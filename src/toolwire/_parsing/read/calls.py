@@ -23,11 +23,13 @@ def name_in_head(machine: Machine, output: Output, plan: CallPlan) -> str:
         name = unescaped(plan.calls, name).strip()
         is_self_closing = name.endswith("/") and not output.declares(name)
         return name[:-1] if is_self_closing else name
-    id = (machine.hole("id") or "").strip()
-    for name in plan.names_in(id):
-        if output.declares(name):
-            return name
-    return id if output.declares(id) else next(plan.names_in(id), "")
+    id, likeliest = (machine.hole("id") or "").strip(), ""
+    for regex in plan.ids:
+        if found := regex.fullmatch(id):
+            if output.declares(found[1]):
+                return found[1]
+            likeliest = likeliest or found[1]
+    return id if output.declares(id) else likeliest
 
 
 def read_call(

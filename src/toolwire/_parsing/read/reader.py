@@ -11,7 +11,6 @@ from ..scan.edges import END, Kind
 from ..scan.machine import Machine, Reader
 from ..scan.sinks import Collector, Prose
 from .attempts import find_attempt
-from .code import Code, leaves_nothing_open
 
 
 class Start(Enum):
@@ -35,7 +34,7 @@ NO_DOUBT = Doubt.NONE
 
 class TurnReader:
     __slots__ = (
-        "_code", "_confirmed_to", "_delivered_to", "_has_passed_stop", "_is_trial",
+        "_confirmed_to", "_delivered_to", "_has_passed_stop", "_is_trial",
         "_is_unconfirmed", "_met_calls", "_opener_in_text", "_output", "_plan", "_quoted_closer",
         "_unclosed", "answer_start", "call_in_reasoning", "calls_start", "content_before_calls",
         "doubt", "in_reasoning", "is_ending_known", "late_closer", "machine", "reasoning_end",
@@ -59,7 +58,6 @@ class TurnReader:
         """Where a block began inside the reasoning, until it is known what it holds."""
         self.doubt = NO_DOUBT
         self._quoted_closer: tuple[int, int] | None = None
-        self._code: Code | None = None
         self._confirmed_to = self._delivered_to = 0
         self._is_trial = self._is_unconfirmed = self._has_passed_stop = False
         self.is_ending_known = True
@@ -74,18 +72,8 @@ class TurnReader:
     def _end_of_text(self, found: Kind) -> int:
         return self.machine.offset if found is END else self.machine.match_offset
 
-    def _code_in_prose(self) -> Code:
-        rope = self._prose.rope
-        if self._code is None or self._code.rope is not rope:
-            self._code = Code(rope)
-        return self._code
-
     def _is_mention(self) -> bool:
-        rope = self._prose.rope
-        if self._code is None and rope.length() < 1024 and leaves_nothing_open(rope.tail):
-            return False
-        code = self._code_in_prose()
-        return code.is_open() or code.is_in_quotation()
+        return self._prose.rope.is_quoting()
 
     def _ends_turn(self, found: Kind) -> bool:
         """Whether a stop token was found that no sentence mentions."""
@@ -98,8 +86,7 @@ class TurnReader:
             recent.endswith(BEFORE_A_MENTION) or self._is_mention()
         ):
             return False
-        code = self._code_in_prose()
-        is_in_fence = code.is_open() and code.is_in_fence
+        is_in_fence = self._prose.rope.is_in_fence()
         self._has_passed_stop |= is_in_fence
         return not is_in_fence
 

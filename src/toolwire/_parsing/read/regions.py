@@ -22,7 +22,6 @@ from ..scan.sinks import NOWHERE
 from ..scan.states import Expect, Until, maybe
 from .blocks import BlockReader
 from .calls import name_in_head
-from .code import leaves_nothing_open
 from .cuts import last_markers
 from .reader import Doubt, Start
 
@@ -52,7 +51,7 @@ class RegionReader(BlockReader):
                 case ReasoningOpener(inside):
                     self.in_reasoning = True
                 case ReasoningCloser(trail):
-                    yield from self._close_reasoning(trail)
+                    yield from self._read_closer(trail)
         if self.in_reasoning:
             self.reasoning_start = self.reasoning_end = machine.offset
             yield from self._read_reasoning(inside)
@@ -61,18 +60,16 @@ class RegionReader(BlockReader):
         self._finish_turn()
 
     def _read_reasoning(self, state: Until) -> Reader[None]:
-        machine, rope = self.machine, self._output.reasoning.rope
+        machine = self.machine
         while self.in_reasoning:
             machine.sink = self._output.reasoning
             found = yield state
             self.reasoning_end = self._end_of_text(found)
+            if found is END:
+                return
             match found:
-                case ReasoningCloser() if self._code is None and leaves_nothing_open(rope.text()):
-                    yield from self._close_reasoning(found.trail)
                 case ReasoningCloser():
                     yield from self._read_closer(found.trail)
-                case _ if found is END:
-                    return
                 case InProse() if self._ends_turn(found):
                     yield from self._skip_after_stop()
                     return
@@ -87,10 +84,10 @@ class RegionReader(BlockReader):
 
     def _read_closer(self, trail: Expect | None) -> Reader[None]:
         """In `It splits on "</think>" there`, the reasoning goes on."""
-        machine, code = self.machine, self._code_in_prose()
-        is_in_code, quote = code.is_open(), code.open_quote()
-        is_on_new_line = machine.matched()[0].isspace()
-        if quote and not is_on_new_line:
+        machine, text = self.machine, self._output.reasoning.rope
+        is_in_line = not machine.text[machine.matched_from].isspace()
+        is_in_code = text.is_in_code() if is_in_line else text.is_in_fence()
+        if is_in_line and (quote := text.open_quote()):
             start = machine.match_offset
             machine.record(start)
             if (yield _CLOSING_QUOTES[quote]) is MATCH:
@@ -99,18 +96,13 @@ class RegionReader(BlockReader):
                 machine.record(None)
                 return
             machine.record(None)
-        # The closer may be part of a quoted turn, whose calls come next.
-        if is_in_code and (code.is_in_fence or not is_on_new_line):
-            self.doubt = Doubt.MAY_BE_QUOTED
-        is_after_space = not is_on_new_line and self._prose.last_char() == " "
-        yield from self._close_reasoning(trail)
-        if is_after_space and (yield _SENTENCE_GOES_ON) is MATCH:
-            self.doubt = Doubt.MAY_BE_QUOTED
-
-    def _close_reasoning(self, trail: Expect | None) -> Reader[None]:
-        self.in_reasoning, self.answer_start = False, self.machine.offset
+        self.in_reasoning, self.answer_start = False, machine.offset
         if trail is not None:
             yield trail
+        is_after_space = is_in_line and text.tail[-1:] == " "
+        # The closer may be part of a quoted turn, whose calls come next.
+        if is_in_code or (is_after_space and (yield _SENTENCE_GOES_ON) is MATCH):
+            self.doubt = Doubt.MAY_BE_QUOTED
 
     def _read_answer_opener(self) -> Reader[None]:
         """It ends the reasoning, unless it is quoted."""
@@ -288,7 +280,6 @@ class RegionReader(BlockReader):
         machine, output = self.machine, self._output
         span, before = (machine.match_offset, machine.offset), output.content.last_char()
         in_section, is_tag = self._unclosed is not None, stray is Stray.TAG
-        self._code_in_prose()  # strays come in runs, so the prose is followed and not read anew
         is_mention = before in BEFORE_A_MENTION or self._is_mention()
         if not in_section and (is_mention or (is_tag and (before or not self._met_calls))):
             machine.keep_match()

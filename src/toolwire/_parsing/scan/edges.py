@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from .patterns import Hole, Pattern
+from .patterns import Pattern
 
 
 class Kind:
@@ -39,4 +39,5 @@ class Edge:
     """Leave the pattern for the next state to read."""
     never_waits: bool = False
     """It matches only text that is all in hand, so later edges must reach the same result."""
-    holes: dict[str, tuple[int, Hole]] = field(default_factory=dict)
+    holes: dict[str, tuple[int, str]] = field(default_factory=dict)
+    """The group of each, and the quotes that may stand around it."""

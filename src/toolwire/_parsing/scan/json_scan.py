@@ -15,9 +15,9 @@ from .machine import NEVER, Machine
 MUST_ESCAPE = "".join(['"\\', *map(chr, range(32))])
 
 # Repeats are bounded because each costs the regex engine memory.
-_IN_STRING = re.compile(r'[^"\\\0-\x1f]*(?:\\[^\0-\x1f][^"\\\0-\x1f]*){0,200}')
-_BETWEEN = r"[ \t\r\n,:0-9.+\-Eaeflnrstu]*"
-_OUTSIDE = re.compile(rf'{_BETWEEN}(?:"[^"\\\0-\x1f]{{0,200}}+"{_BETWEEN}){{0,200}}')
+_IN_STRING = re.compile(r'[^"\\\0-\x1f]*+(?:\\[^\0-\x1f][^"\\\0-\x1f]*+){0,200}+')
+_BETWEEN = r"[ \t\r\n,:0-9.+\-Eaeflnrstu]*+"
+_OUTSIDE = re.compile(rf'{_BETWEEN}(?:"[^"\\\0-\x1f]{{0,200}}+"{_BETWEEN}){{0,200}}+')
 _IS_PLAIN = frozenset(MUST_ESCAPE).isdisjoint
 
 

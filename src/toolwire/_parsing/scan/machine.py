@@ -25,6 +25,9 @@ NEVER: Callable[[str], bool] = ().__contains__
 MAX_PASSED = 255
 """Pieces that may go round the machine before they are joined, since each is an object."""
 
+_LONG_HOLD, _STEP = 256, 128
+"""Held text is matched anew for each piece. Past this length, only once for each step."""
+
 _NOT_RECORDING = sys.maxsize
 _NO_EDGE, _NO_MATCH = Edge(END), next(re.finditer("", ""))
 
@@ -123,20 +126,24 @@ class Machine:
 
     def skim(self, delta: str) -> list[Event] | None:
         """The events for a piece that completes no edge. None if it has to be pushed."""
-        text, state = self.text + delta, self._state
+        held, state = self.text, self._state
+        text = held + delta
         length = state.known.get(text, -1)
         if length == -1:
-            length = state.passable(text)
-        if length == 0:
+            is_early = len(held) > _LONG_HOLD and len(held) // _STEP == len(text) // _STEP
+            length = 0 if is_early and state is not _FINISHED else state.passable(text)
+        if length is None:
+            return None
+        if not length:
             self.text, self.is_plain = text, NEVER
             return []
         sink, passed = self.sink, self.passed
-        if length is None or not sink.is_ready:
+        if not sink.is_ready:
             return None
         event = sink.event
         if length < len(text):
             text, self.text, self.is_plain = text[:length], text[length:], NEVER
-        elif self.text:
+        elif held:
             self.text, self.is_plain = "", self._is_plain_unheld
         passed.append(text)
         if len(passed) > MAX_PASSED:
@@ -176,10 +183,10 @@ class Machine:
         send = self._reader.send
         try:
             while True:
-                found = None if self.cut else state.scan(self)
-                if found is None:
-                    self.cut, found = cut, END
-                state = send(found)
+                while not self.cut and (found := state.scan(self)) is not None:
+                    state = send(found)
+                self.cut = cut
+                state = send(END)
         except StopIteration:
             self.record(None)
 
@@ -234,9 +241,9 @@ class Machine:
         holes = self.edge.holes
         if name not in holes:
             return None
-        group, hole = holes[name]
+        group, quotes = holes[name]
         text: str | None = self.match[group]
-        if hole.quotable and text and text[0] in "\"'" and text.endswith(text[0], 1):
+        if quotes and text and text[0] in quotes and text[-1] == text[0] != text:
             return text[1:-1]
         return text
 

@@ -12,6 +12,7 @@ from .patterns import BLANK, Atom, Hole, Pattern, Run, UpTo, either, none_of, op
 
 _PIECE = re.compile(rf' (\w+)="\$([a-z_]+)"|{HOLE.pattern}|\s+')
 _NEEDED_ATTRIBUTES = ("name", "key")
+_QUOTES = "\"'"
 _AFTER_A_WORD = "<>[]{}()\"'`,;="
 
 
@@ -100,7 +101,7 @@ class Markup:
             elif name == "name" and not (following and piece.start()):
                 atoms += BLANK, Hole(name, self._word), BLANK
             elif name:
-                atoms += self._hole(name, following, text.endswith("=", 0, piece.start()))
+                atoms += self._hole(name, following, _QUOTES * text.endswith("=", 0, piece.start()))
             else:
                 atoms.append(BLANK)
         return (*atoms, *self._literal(text[position:]))
@@ -120,11 +121,11 @@ class Markup:
             return [f"{before}>", BLANK, *self._literal(f"<{after}")]
         return [text] if text else []
 
-    def _hole(self, name: str, following: str, quotable: bool) -> list[Atom]:
+    def _hole(self, name: str, following: str, quotes: str) -> list[Atom]:
         if name == "key":
-            return [Hole(name, (Run(none_of(following), 1),), quotable)]
+            return [Hole(name, (Run(none_of(following), 1),), quotes)]
         chars = none_of(f"{following}{self._marker_starts}\n")
-        return [BLANK, Hole(name, (Run(chars, 1),), quotable), BLANK]
+        return [BLANK, Hole(name, (Run(chars, 1),), quotes), BLANK]
 
 
 def _attribute(attribute: str, hole: str, following: str) -> list[Atom]:
@@ -134,7 +135,7 @@ def _attribute(attribute: str, hole: str, following: str) -> list[Atom]:
         ("'", Run("[^']"), "'"),
         (Run(none_of(f"\"'<>{following.strip()}", r"\s"), 1),),
     )
-    atoms: list[Atom] = [attribute, BLANK, "=", BLANK, Hole(hole, (value,), quotable=True), BLANK]
+    atoms: list[Atom] = [attribute, BLANK, "=", BLANK, Hole(hole, (value,), _QUOTES), BLANK]
     return [Run(r"[ \t\r\n]", 1), *atoms] if hole in _NEEDED_ATTRIBUTES else [optional(*atoms)]
 
 

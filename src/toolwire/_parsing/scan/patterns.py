@@ -40,7 +40,7 @@ class Hole(NamedTuple):
 
     name: str
     inner: "Pattern"
-    quotable: bool = False
+    quotes: str = ""
 
 
 Atom: TypeAlias = str | Run | Either | UpTo | Hole | None

@@ -43,6 +43,8 @@ class Rope:
         return "".join(reversed(pieces))
 
     def last(self, length: int) -> str:
+        if len(self.tail) >= length or not self._parts:
+            return self.tail[-length:]
         return self.since(max(self.length() - length, 0))
 
     def take(self) -> str:

@@ -6,6 +6,7 @@ from ..._core.events import Event
 from ..._core.exact_json import quote
 from .deltas import content_delta
 from .machine import Sink
+from .markdown import Markdown
 from .roles import Mark
 from .rope import Rope
 
@@ -65,7 +66,7 @@ class Prose:
     def __init__(self, events: list[Event], make: Callable[[str], Event], role: Mark) -> None:
         self._events, self._make, self.role, self.is_ready = events, make, role, True
         self.event: Callable[[str], Event] | None = make
-        self.rope = Rope()
+        self.rope = Markdown()
 
     def write(self, text: str) -> None:
         self.rope.add(text)
@@ -84,7 +85,7 @@ class Content(Prose):
     __slots__ = ("blank",)
 
     def __init__(self, events: list[Event]) -> None:
-        super().__init__(events, content_delta, "content")
+        Prose.__init__(self, events, content_delta, "content")
         self.blank = Rope()
         self.event, self.is_ready = None, False
 

@@ -37,7 +37,7 @@ class _Edges:
             if unended and edge.never_waits:
                 ahead = rf"(?>{ahead})(?!\Z)"
             options.append(f"{re.escape(first)}{consumed}(){ahead}")
-            edge.holes = {hole.name: (groups + n, hole) for n, hole in enumerate(holes, 1)}
+            edge.holes = {hole.name: (groups + n, hole.quotes) for n, hole in enumerate(holes, 1)}
             groups += len(holes) + 1
             self._by_group[groups] = edge  # the empty group names the edge and marks its end
         regex = self._regexes[unended] = re.compile("|".join(options) or "(?!)")

@@ -2,9 +2,9 @@
 
 import re
 
-from ..scan.rope import Rope
+from .rope import Rope
 
-_MARK = re.compile(r"`+|~{3,}|\n[ \t]*\n")
+_MARK = re.compile(r"``*|~~~~*|\n[ \t]*\n")  # `re` skips quickly only to a literal start
 _BEFORE_A_FENCE = re.compile(r"[\s>]*(?:[-*+] |\d+[.)] )?")
 _BEFORE_A_CLOSER = re.compile(r"[\s>]*")
 _BLANK = re.compile(r"\s*")
@@ -12,80 +12,70 @@ _UNDERLINE = re.compile(r"\S[ \t\r]*\n[ \t]*\Z")
 _NO_OPEN_QUOTE = re.compile(r'(?<!\d)"[^"]*"|\d"')
 _LANGUAGE = re.compile(r"[ \t]*+([\w+#.-]{0,30})[ \t\r]*+(?:\n|\Z)")
 _QUOTED_LINE = re.compile(r">|(?: {4}|\t)\s*\Z")
-_OPENS_A_QUOTE = re.compile(r"(?:(?<![^\s(\[=:,])['`]|‘|<code>|<pre>)\Z")
+_BEFORE_A_QUOTE = re.compile(r"[\s(\[=:,]?")
 _LINE = 300
 """Characters of the last line that are looked at."""
 
 
-def leaves_nothing_open(text: str) -> bool:
-    """A quick look that clears nearly all prose. If it does not, `Code` decides."""
-    line = text[max(text.rfind("\n") + 1, len(text) - _LINE) :]
-    if "~" in text or '"' in line or line[-1:] in "'`‘> \t" or line[0] == ">" or "“" in line:
-        return not (line or "~" in text or "`" in text)
-    return "`" not in text or not ("``" in text or text.count("`", text.rfind("\n\n") + 1) % 2)
+class Markdown(Rope):
+    """The reasoning or the content. It is read only when asked, and in doubt code is open."""
 
+    __slots__ = ("_fences", "_holds_markdown", "_inline", "_read")
 
-class Code:
-    """Follows the reasoning or the content. In doubt, it takes code to be open."""
-
-    __slots__ = ("_fences", "_inline", "_is_markdown", "_read", "rope")
-
-    def __init__(self, rope: Rope) -> None:
-        self.rope, self._read = rope, 0
+    def __init__(self) -> None:
+        Rope.__init__(self)
         self._fences: tuple[str, ...] = ()
-        self._inline = ""
-        self._is_markdown = False
+        self._read, self._inline, self._holds_markdown = 0, "", False
 
-    @property
-    def is_in_fence(self) -> bool:
-        return bool(self._fences)
-
-    def is_open(self) -> bool:
-        """Read the new prose, and say whether it ends in code."""
-        if self._read < self.rope.length():
-            text = self.rope.since(self._read)
+    def is_in_code(self) -> bool:
+        if text := self.since(self._read):
             self._read += len(text)
-            for mark in _MARK.finditer(text):
+            start = 0
+            if not (self._fences or "~" in text or "```" in text):  # only the last paragraph counts
+                if start := text.rfind("\n\n") + 1:
+                    self._inline = ""
+                if not self._inline and text.find("`", start) < 0:
+                    return False
+            for mark in _MARK.finditer(text, start):
                 (self._follow_in_fence if self._fences else self._follow)(text, mark)
         return bool(self._fences or self._inline)
 
-    def is_in_quotation(self) -> bool:
-        line = self._last_line()
-        is_open = _has_open_quote(line) or line.count("“") > line.count("”")
-        near_end = max(len(line) - len("<code>"), 0)
-        return bool(is_open or _QUOTED_LINE.match(line) or _OPENS_A_QUOTE.search(line, near_end))
+    def is_in_fence(self) -> bool:
+        return self.is_in_code() and bool(self._fences)
+
+    def is_quoting(self) -> bool:
+        """Whether it ends in code, inside quotes, or on a quoted or indented line."""
+        return self.is_in_code() or _is_quoted(self.last(_LINE).rpartition("\n")[2])
 
     def open_quote(self) -> str:
-        """The quote that the last line has opened and not closed, after `is_open`."""
-        line = self._last_line()
-        if line.endswith(("'", "“", "‘", "`")) and self.is_in_quotation():
+        """The quote that the last line has opened and not closed, after `is_in_code`."""
+        line = self.last(_LINE).rpartition("\n")[2]
+        if line.endswith(("'", "“", "‘", "`")) and _is_quoted(line):
             return line[-1]
         return '"' if _has_open_quote(line) else self._inline[:1]
 
     def skip(self) -> None:
         """The newest text is a quoted call. What its values hold is no Markdown."""
-        self._read = self.rope.length()
-
-    def _last_line(self) -> str:
-        return self.rope.last(_LINE).rpartition("\n")[2]
+        self._read = self.length()
 
     def _follow(self, text: str, mark: re.Match[str]) -> None:
-        run, rest = mark[0], _LANGUAGE.match(text, mark.end())
+        run = mark[0]
         if run[0] == "\n":
             self._inline = ""
         elif run[0] == "~":
-            self._fences, self._is_markdown = (run,) * _opens_tilde_fence(text, mark), False
-        elif len(run) > 2 and self._opens_fence(text, mark, ends_line=bool(rest)):
+            self._fences, self._holds_markdown = (run,) * _opens_tilde_fence(text, mark), False
+        elif len(run) > 2 and self._opens_fence(text, mark):
+            rest = _LANGUAGE.match(text, mark.end())
             self._fences, self._inline = (run,), ""
-            self._is_markdown = bool(rest and rest[1].lower() in ("md", "markdown"))
+            self._holds_markdown = bool(rest and rest[1].lower() in ("md", "markdown"))
         elif run == self._inline:
             self._inline = ""
         else:
             self._inline = self._inline or run
 
-    def _opens_fence(self, text: str, mark: re.Match[str], *, ends_line: bool) -> bool:
+    def _opens_fence(self, text: str, mark: re.Match[str]) -> bool:
         if not _starts_line(text, mark):  # models also write "Like this: ```json"
-            return ends_line and not self._inline
+            return not self._inline and bool(_LANGUAGE.match(text, mark.end()))
         return mark[0] not in _rest_of_line(text, mark)
 
     def _follow_in_fence(self, text: str, mark: re.Match[str]) -> None:
@@ -95,8 +85,16 @@ class Code:
                 self._fences = (*self._fences[:8], mark[0])
             else:
                 self._fences = self._fences[:-1]
-                if self._is_markdown and not self._fences and _BLANK.fullmatch(text, mark.end()):
+                if self._holds_markdown and not self._fences and _BLANK.fullmatch(text, mark.end()):
                     self._inline = mark[0]  # it may as well open the fence of an example
+
+
+def _is_quoted(line: str) -> bool:
+    if _has_open_quote(line) or ("“" in line and line.count("“") > line.count("”")):
+        return True
+    if line.endswith(("'", "`")) and _BEFORE_A_QUOTE.fullmatch(line[-2:-1]):
+        return True
+    return line.endswith(("‘", "<code>", "<pre>")) or bool(_QUOTED_LINE.match(line))
 
 
 def _has_open_quote(line: str) -> bool:
