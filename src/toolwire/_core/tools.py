@@ -9,19 +9,12 @@ from .schema import Schema
 
 def read_tools(tools: Iterable[object]) -> dict[str, Schema]:
     """Each tool's parameter schema, by name. Tools are dicts or pydantic models."""
-    is_list = type(tools) is list
-    if not is_list and (
-        isinstance(tools, str | bytes | Mapping) or not isinstance(tools, Iterable)
-    ):
+    if type(tools) is list and (usual := _read_usual(tools)):
+        return usual
+    if isinstance(tools, str | bytes | Mapping) or not isinstance(tools, Iterable):
         raise ToolError(f"tools must be a list of tool definitions, not {type(tools).__name__}")
     schemas: dict[str, Schema] = {}
     for position, tool in enumerate(tools):
-        function = tool.get("function") if type(tool) is dict else None
-        if type(function) is dict:  # the usual shape, of which a request may have hundreds
-            name, schema = function.get("name"), function.get("parameters")
-            if type(name) is str and type(schema) is dict and name and name not in schemas:
-                schemas[name] = schema
-                continue
         function = field_of(tool, "function") or field_of(tool, "custom") or tool
         name = field_of(function, "name")
         if not isinstance(name, str) or not name:
@@ -41,6 +34,23 @@ def read_tools(tools: Iterable[object]) -> dict[str, Schema]:
             raise ToolError(f"tool {name!r} is defined twice, with different parameters")
         schemas[name] = schema
     return schemas
+
+
+def _read_usual(tools: list[Any]) -> dict[str, Schema] | None:
+    """Quickly, if all are whole OpenAI chat tools. A request may have hundreds."""
+    schemas = {}
+    try:
+        for tool in tools:
+            if type(tool) is dict:
+                name, schema = tool["function"]["name"], tool["function"]["parameters"]
+            else:
+                name, schema = tool.function.name, tool.function.parameters
+            if type(name) is not str or type(schema) is not dict:
+                return None
+            schemas[name] = schema
+    except (AttributeError, KeyError, TypeError):
+        return None
+    return schemas if len(schemas) == len(tools) and "" not in schemas else None
 
 
 def field_of(holder: object, name: str) -> Any:

@@ -39,9 +39,9 @@ def ignore(message: str) -> None:
     """The log for text that is read only to ask a question."""
 
 
-def policy(*, any_tool: bool = False) -> Policy:
+def policy(*, is_streamed: bool = True, any_tool: bool = False) -> Policy:
     level = recovery_level(os.environ.get(RECOVERY, "").strip().lower() or "safe", RECOVERY)
-    return Policy(stream_arguments=True, recovery=level, any_tool=any_tool)
+    return Policy(is_streamed, False, False, level, is_streamed, any_tool)
 
 
 class Reporter:
@@ -75,7 +75,9 @@ class ReasoningHalf:
 
     def __init__(self, format: Format, start: Start, log: Log, tools: Tools = None) -> None:
         self._format, self._tools = format, None if tools is None else read_tools(tools)
-        self.parser = TurnParser(format, start, self._tools, policy(any_tool=True))
+        self.parser = TurnParser(
+            format, start, self._tools, policy(is_streamed=False, any_tool=True)
+        )
         self._reporter = Reporter(format, log)
         self.deltas: list[str] = []
         self._content_sent = 0
@@ -177,7 +179,7 @@ def read_calls(format: Format, tools: Tools, log: Log, text: str) -> Turn:
     if isinstance(text, Rest) and text.read_with == (format, schemas):
         turn: Turn | None = text.turn
     else:
-        parser = TurnParser(format, Start.CLOSED, schemas, policy())
+        parser = TurnParser(format, Start.CLOSED, schemas, policy(is_streamed=False))
         if isinstance(text, Rest) and text.is_in_doubt:
             parser.doubt_calls()
         parser.finish("unknown", text)

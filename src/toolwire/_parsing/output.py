@@ -62,11 +62,12 @@ class Output:
 
     def shape(self, name: str) -> Shape:
         """The shape of a tool's arguments."""
-        if not self.tools or not self.tools.get(name):
+        if name in self._shapes:
+            return self._shapes[name]
+        if not (self.tools and (schema := self.tools.get(name))):
             return UNKNOWN
-        if name not in self._shapes:
-            self._shapes[name] = Shape(self.tools[name])
-        return self._shapes[name]
+        shape = self._shapes[name] = Shape(schema)
+        return shape
 
     def add_call(self, call: ToolCall) -> None:
         if self.content.is_ready or not self.calls:

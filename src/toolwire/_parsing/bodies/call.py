@@ -6,6 +6,7 @@ from collections.abc import Callable
 from ..._core import exact_json
 from ..._core.description import Calls
 from ..._core.events import ArgumentsDelta, CallAborted, CallEnd, CallStart, Code, Event, ToolCall
+from ..._core.exact_json import quote
 from ..._core.limits import MAX_DEPTH, MAX_HEADER
 from ..._core.schema import UNKNOWN, Shape
 from ..._validation import violation
@@ -112,11 +113,12 @@ class Call:
         if len(name) > MAX_HEADER or (id and len(id) > MAX_HEADER):
             expected = f"a name of at most {MAX_HEADER} characters"
             raise BrokenCallError(expected, "limit_exceeded", found="a longer one")
-        if name not in (self._output.tools or ()):
+        output = self._output
+        if name not in (output.tools or ()):
             name = self._undeclared(name)
         self.name, self._id = name, id or new_id(self.style.id_length)
-        self.shape = self._output.shape(name)
-        if self._output.policy.stream_arguments and not (self._is_held or self._is_dropped()):
+        self.shape = output.shape(name)
+        if output.policy.stream_arguments and not (self._is_held or self._is_dropped()):
             # The brace goes at once: some clients would run a call whose arguments are empty.
             self.event = arguments_deltas(self._announce("{"))
 
@@ -163,7 +165,7 @@ class Call:
             self.unchecked = True
         elif key in WRAPPER_KEYS and not keys and self.may_wrap(key):
             self.hold_for_unwrapping(key)
-        self.write(f"{', ' if keys else ''}{exact_json.quote(key)}: {value}")
+        self.write(f", {quote(key)}: {value}" if keys else f"{quote(key)}: {value}")
         keys[key] = None
 
     def write_object(self, inside: str) -> None:

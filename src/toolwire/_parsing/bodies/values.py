@@ -22,6 +22,7 @@ _LOOSE_WORDS = {"null": "null", "none": "null", "true": "true", "false": "false"
 _DIGITS_AS_BOOLEANS = {"1": "true", "0": "false"}
 _OPENERS = {"{": "object", "[": "array", '"': "quoted"}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*+)(\.[0-9]++)?(?:[eE]([-+]?[0-9]++))?")
+_INTEGER = re.compile("0|[1-9][0-9]*+").fullmatch
 _NUMERIC = re.compile(r"[-+.0-9eE]*")
 
 
@@ -34,6 +35,8 @@ def literal(text: str, types: Types, levels: int = MAX_DEPTH) -> str | None:
 
     Where a string is admitted too, only the exact JSON spelling counts.
     """
+    if "integer" in types and _INTEGER(text):
+        return text
     if "string" not in types:
         text = text.strip()
         text = _LOOSE_WORDS.get(text[:6].lower(), text)

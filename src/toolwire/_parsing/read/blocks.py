@@ -24,7 +24,7 @@ from .calls import read_call
 from .cuts import last_markers
 from .reader import Doubt
 
-_CLOSER, _DOUBLED = InSection.CLOSER, InSection.DOUBLED_START
+_CLOSER, _DOUBLED, _BAD_HEAD = InSection.CLOSER, InSection.DOUBLED_START, InSection.BAD_HEAD
 _REPEATS = _DOUBLED, InSection.REPEATED_CLOSER
 
 
@@ -33,8 +33,9 @@ class BlockReader(BrokenCallReader):
 
     def _is_in_doubt(self) -> bool:
         """Whether calls that begin at the last match may be a quotation."""
-        is_in_doubt = self.in_reasoning or self.doubt or self._is_mention()
-        return bool(is_in_doubt) and not self._is_confirmed()
+        if self.in_reasoning or self.doubt or self._output.content.rope.is_quoting():
+            return not self._is_confirmed()
+        return False
 
     def _is_confirmed(self) -> bool:
         return self.machine.match_offset < self._confirmed_to
@@ -227,7 +228,7 @@ class BlockReader(BrokenCallReader):
                     text_start = machine.offset
                     if (found := (yield section.inside)) is not OTHER:
                         break
-            if found is _CLOSER or not (isinstance(found, CallPlan) or found is InSection.BAD_HEAD):
+            if not isinstance(found, CallPlan) and found is not _BAD_HEAD:
                 if found is _CLOSER or not delivered:
                     self._unclosed = None
                 return

@@ -64,7 +64,7 @@ class MessageReader(BlockReader):
             case _:
                 length, count = output.content.rope.length(), len(output.diagnostics)
                 found = yield from self._read_text(plan.text)
-                attempt = self._find_attempt(length, self._end_of_text(found))
+                attempt = self._find_attempt(length, found)
                 if attempt and isinstance(header, Header) and count == len(output.diagnostics):
                     self._report_unmarked(*attempt)
                 if not isinstance(header, Header) and not may_lack_header:

@@ -95,15 +95,15 @@ class TurnReader:
             self.calls_start, content = start, self._output.content
             self.content_before_calls = content.rope.length(), content.blank.text()
 
-    def _find_attempt(self, length: int, end: int) -> tuple[str, int, int] | None:
-        """Look through the content after its first `length` characters. It ends at `end`."""
+    def _find_attempt(self, length: int, ending: Kind) -> tuple[str, int, int] | None:
+        """Look through the content after its first `length` characters, up to the last match."""
         output = self._output
         if not (output.content.is_ready and output.tools and self._plan.sections):
             return None
         text = output.content.rope.since(length)
         if (found := find_attempt(text, output)) is None:
             return None
-        start = max(end - len(text) + found[0], 0)
+        start = max(self._end_of_text(ending) - len(text) + found[0], 0)
         return found[1], start, start + len(found[1])
 
     def _report_unmarked(self, name: str, start: int, end: int) -> None:

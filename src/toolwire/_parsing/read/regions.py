@@ -41,7 +41,28 @@ class RegionReader(BlockReader):
     _plan: RegionPlan
 
     def read(self, start: Start) -> Reader[None]:
-        plan, machine, inside = self._plan, self.machine, self._plan.reasoning
+        machine, output, content = self.machine, self._output, self._output.content
+        yield from self._read_start(start)
+        state = None if self.in_reasoning else (yield from self._begin_answer())
+        while state is not None:
+            machine.sink, length = content, content.rope.length()
+            while (found := (yield state)) is _MENTION:
+                self._keep_opener()
+            attempt = content.is_ready and self._find_attempt(length, found)
+            count = len(output.diagnostics)
+            if type(found) is SectionStart and not found.section.is_fenced:
+                if attempt:
+                    self._report_unmarked(*attempt)
+                yield from self._confirm(found) if self._is_in_doubt() else self._read_block(found)
+            elif found is END or (yield from self._read_marker(found)):
+                state = None
+            if attempt and len(output.diagnostics) == count:  # nothing else has explained it
+                self._report_unmarked(*attempt)
+        self._finish_turn()
+
+    def _read_start(self, start: Start) -> Reader[None]:
+        """Up to the answer, or to the end if the reasoning is never left."""
+        plan, inside = self._plan, self._plan.reasoning
         if self.in_reasoning:
             if plan.after_prompt:
                 yield plan.after_prompt
@@ -53,11 +74,8 @@ class RegionReader(BlockReader):
                 case ReasoningCloser(trail):
                     yield from self._read_closer(trail)
         if self.in_reasoning:
-            self.reasoning_start = self.reasoning_end = machine.offset
+            self.reasoning_start = self.reasoning_end = self.machine.offset
             yield from self._read_reasoning(inside)
-        if not self.in_reasoning:
-            yield from self._read_answer()
-        self._finish_turn()
 
     def _read_reasoning(self, state: Until) -> Reader[None]:
         machine = self.machine
@@ -132,53 +150,36 @@ class RegionReader(BlockReader):
                 self.calls_start = start  # a reader that knows the tool may find the call whole
         self.call_in_reasoning = None
 
-    def _read_answer(self) -> Reader[None]:
-        plan, machine, output = self._plan, self.machine, self._output
+    def _begin_answer(self) -> Reader[Until]:
+        """Read what may stand only at its start, and return the state for the rest."""
+        plan, output = self._plan, self._output
         if self.answer_start is None:
-            self.answer_start = machine.offset
+            self.answer_start = self.machine.offset
         if plan.answer is not None:
             yield plan.answer
         if plan.unmarked is not None and output.tools != {} and not self.doubt:
             yield from self._read_unmarked(plan.unmarked)
-        state, content = plan.content, output.content
-        if output.policy.recovery == "eager" and output.tools and plan.sections:
-            start, state = plan.eager
-            if not content.rope.tail and (yield start) is InProse.LOOKS_LIKE_A_CALL:
-                yield from self._read_foreign_call()
-        is_clear = True  # as far as the content has been looked at
-        while True:
-            machine.sink, length = content, content.rope.length()
-            while (found := (yield state)) is _MENTION:
-                self._keep_opener()
-            attempt = None
-            if content.is_ready:
-                attempt, is_clear = self._find_attempt(length, self._end_of_text(found)), False
-            if type(found) is SectionStart and not found.section.is_fenced:
-                if attempt:
-                    self._report_unmarked(*attempt)
-                is_clear = not self.doubt and (is_clear or not self._is_mention())
-                is_real = is_clear or self._is_confirmed()
-                yield from self._read_block(found) if is_real else self._confirm(found)
-                continue
-            count = len(output.diagnostics)
-            is_over = found is END or (yield from self._read_marker(found))
-            if attempt and len(output.diagnostics) == count:
-                self._report_unmarked(*attempt)
-            if is_over:
-                return
+        if not (output.policy.recovery == "eager" and output.tools and plan.sections):
+            return plan.content
+        start, state = plan.eager
+        if not output.content.rope.tail and (yield start) is InProse.LOOKS_LIKE_A_CALL:
+            yield from self._read_foreign_call()
+        return state
 
     def _read_marker(self, found: Kind) -> Reader[bool]:
         """Act on any other marker in the content. True if it ends the turn."""
         match found:
+            case InProse.END_OF_ANSWER:
+                if self._is_in_doubt():
+                    yield from self._confirm(None)
+            case InProse.FRAMING:
+                pass
             case SectionStart() | ShortCall() | BareCall() if self._begins_calls(found):
                 is_fenced = found.section.is_fenced and not self._is_confirmed()
                 is_in_doubt = is_fenced or self._is_in_doubt()
                 yield from self._confirm(found) if is_in_doubt else self._read_block(found)
             case UnmarkedCall():
                 yield from self._read_call_without_marker(found)
-            case InProse.END_OF_ANSWER | InProse.FRAMING:
-                if self._is_in_doubt() and found is InProse.END_OF_ANSWER:
-                    yield from self._confirm(None)
             case InProse.LOOKS_LIKE_A_CALL if not self._is_mention():
                 yield from self._read_foreign_call()
             case ReasoningOpener(inside) if not self._is_mention():

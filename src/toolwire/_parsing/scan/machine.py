@@ -54,7 +54,7 @@ class State(Protocol):
     """Whether text holds no character that means anything in this state."""
 
     known: dict[str, int | None]
-    """What `passable` has said of texts that are all markup, whole or in part."""
+    """What `passable` has said of short texts."""
 
     def passable(self, text: str) -> int | None:
         """How much is surely no markup, if the rest has to wait. None if `scan` must read it."""

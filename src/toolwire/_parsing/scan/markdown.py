@@ -20,12 +20,14 @@ _LINE = 300
 class Markdown(Rope):
     """The reasoning or the content. It is read only when asked, and in doubt code is open."""
 
-    __slots__ = ("_fences", "_holds_markdown", "_inline", "_read")
+    __slots__ = ("_fences", "_holds_markdown", "_inline", "_is_quoting", "_judged", "_read")
 
     def __init__(self) -> None:
         Rope.__init__(self)
         self._fences: tuple[str, ...] = ()
-        self._read, self._inline, self._holds_markdown = 0, "", False
+        self._inline = ""
+        self._read = self._judged = 0
+        self._holds_markdown = self._is_quoting = False
 
     def is_in_code(self) -> bool:
         if text := self.since(self._read):
@@ -45,11 +47,13 @@ class Markdown(Rope):
 
     def is_quoting(self) -> bool:
         """Whether it ends in code, inside quotes, or on a quoted or indented line."""
-        return self.is_in_code() or _is_quoted(self.last(_LINE).rpartition("\n")[2])
+        if self._judged != (length := self.length()):
+            self._judged, self._is_quoting = length, self.is_in_code() or _is_quoted(self._line())
+        return self._is_quoting
 
     def open_quote(self) -> str:
         """The quote that the last line has opened and not closed, after `is_in_code`."""
-        line = self.last(_LINE).rpartition("\n")[2]
+        line = self._line()
         if line.endswith(("'", "“", "‘", "`")) and _is_quoted(line):
             return line[-1]
         return '"' if _has_open_quote(line) else self._inline[:1]
@@ -57,6 +61,9 @@ class Markdown(Rope):
     def skip(self) -> None:
         """The newest text is a quoted call. What its values hold is no Markdown."""
         self._read = self.length()
+
+    def _line(self) -> str:
+        return self.last(_LINE).rpartition("\n")[2]
 
     def _follow(self, text: str, mark: re.Match[str]) -> None:
         run = mark[0]

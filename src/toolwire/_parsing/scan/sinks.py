@@ -21,7 +21,7 @@ class Collector(Rope):
     write = keep = Rope.add
 
     def __init__(self, role: Mark) -> None:
-        super().__init__()
+        Rope.__init__(self)
         self.role = role
 
 
@@ -95,7 +95,7 @@ class Content(Prose):
                 self.blank.add(text)
                 return
             text, self.event, self.is_ready = self.blank.take() + text, content_delta, True
-        super().write(text)
+        Prose.write(self, text)
 
     def last_char(self) -> str:
         return super().last_char() if self.event else ""

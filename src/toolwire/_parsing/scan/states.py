@@ -20,7 +20,7 @@ class _Edges:
         self.known: dict[str, int | None] = {}
 
     def _remember(self, text: str, answer: int | None) -> int | None:
-        """Markup arrives in the same few tokens again and again, and a look-up beats a match."""
+        """The same few tokens arrive again and again, and a look-up beats a match."""
         if len(text) <= _LONGEST_KNOWN:
             if len(self.known) >= _MAX_KNOWN:
                 self.known.clear()
@@ -109,12 +109,12 @@ class Until(_Edges):
             match = (self._regexes[True] or self._compile(True)).search(text + SENTINEL)
             if match is not None:
                 if match.end() <= stop:
-                    return None if text[: match.start()].strip() else self._remember(text, None)
+                    return self._remember(text, None)
                 stop = match.start()
         held = self._lead_length
         while held and stop and text[stop - 1] in self._lead_chars:
             stop, held = stop - 1, held - 1
-        return stop or self._remember(text, 0)
+        return self._remember(text, stop)
 
     def scan(self, machine: Machine) -> Kind | None:
         text, pos = machine.text, machine.pos
