@@ -1,14 +1,10 @@
-"""Reading a block of calls. One that may be a quotation is first read on trial."""
-
-from copy import copy
+"""Reading a block of calls, from its opener to the next prose."""
 
 from ..bodies.call import BrokenCallError, Call
 from ..compile.calls import CallPlan, InSection, SectionPlan
 from ..compile.kinds import (
-    AfterCalls,
     BareCall,
     Block,
-    InProse,
     NextCall,
     SectionStart,
     ShortCall,
@@ -17,117 +13,16 @@ from ..compile.kinds import (
 from ..repairs import Repair
 from ..scan.edges import END, MATCH, OTHER, Kind
 from ..scan.machine import Reader
-from ..scan.markdown import Markdown
 from ..scan.sinks import NOWHERE
-from .broken import BrokenCallReader, TrialBrokeError
 from .calls import read_call
-from .cuts import last_markers
-from .reader import Doubt
+from .trial import TrialReader
 
 _CLOSER, _DOUBLED, _BAD_HEAD = InSection.CLOSER, InSection.DOUBLED_START, InSection.BAD_HEAD
 _REPEATS = _DOUBLED, InSection.REPEATED_CLOSER
 
 
-class BlockReader(BrokenCallReader):
+class BlockReader(TrialReader):
     __slots__ = ()
-
-    def _is_in_doubt(self) -> bool:
-        """Whether calls that begin at the last match may be a quotation."""
-        if self.in_reasoning or self.doubt or self._output.content.rope.is_quoting():
-            return not self._is_confirmed()
-        return False
-
-    def _is_confirmed(self) -> bool:
-        return self.machine.match_offset < self._confirmed_to
-
-    def _confirm(self, first: Block | None, name: str = "") -> Reader[bool]:
-        """Read on from the last match, in silence, to see what follows the calls that begin there.
-
-        If they are real, go back to that match. If not, keep their text as prose.
-        """
-        machine, start = self.machine, self.machine.match_offset
-        is_real, names = yield from self._try(first, name)
-        text = machine.recorded(start)
-        if machine.cut and (text or names):
-            self._drop_cut_call(start)
-            return False
-        if isinstance(first, UnmarkedCall):
-            is_closed = text.rstrip().endswith(last_markers(self._plan.format))
-            is_real &= is_closed or not first.section.outer_closers
-            is_real &= bool(names) and all(map(self._output.declares, names))
-        elif not (is_real or names):  # it broke, and is read again to say how
-            self._is_unconfirmed, self._confirmed_to = True, start + 1
-            machine.unread(text)
-            return True
-        if is_real and not (names and self.doubt is Doubt.INSIDE_A_VALUE):
-            self._confirmed_to = max(machine.offset, start + 1)
-            machine.unread(text)
-            return True
-        self._keep_quotation(text, start, names[0] if names else "", first)
-        return False
-
-    def _try(self, first: Block | None, name: str) -> Reader[tuple[bool, list[str]]]:
-        """Whether what follows the calls confirms them, and the tools that they name."""
-        machine, end = self.machine, self.machine.offset
-        trial, names = copy(self), []
-        trial._output, trial._is_trial, trial._delivered_to = self._output.for_trial(), True, 0
-        machine.record(machine.match_offset)
-        machine.is_pinned, machine.sink = True, NOWHERE
-        try:
-            is_real = yield from trial._read_on_trial(first, name, self._prose.rope)
-        except TrialBrokeError as error:
-            is_real, end = False, trial._delivered_to or end
-            # A quoted message has no closer, so its call breaks on the text after it.
-            is_message = self._plan.format.messages and (self._is_mention() or trial._delivered_to)
-            if error.call and is_message and self._may_read_again():
-                end, names = error.call.body_start, [error.call.name]
-            elif error.call and isinstance(first, UnmarkedCall):
-                names = [error.call.name] * self._output.declares(error.call.name)
-            self._read_later(machine.recorded(end))
-        machine.pos += max(end - machine.offset, 0)  # at least the first match is consumed
-        machine.is_pinned = False
-        return is_real, [call.name for call in trial._output.calls] or names
-
-    def _read_on_trial(self, first: Block | None, name: str, before: Markdown) -> Reader[bool]:
-        machine, in_reasoning = self.machine, self.in_reasoning
-        is_in_code = before.is_in_code()
-        found: Kind = first or InProse.FRAMING
-        while isinstance(found, Block) or found is InProse.FRAMING:
-            if isinstance(found, Block):
-                offset = machine.match_offset
-                yield from self._read_block(found, name)
-                if machine.offset == offset or self._output.content.rope.tail:
-                    return False
-            found, name = (yield self._plan.between), ""
-        if is_in_code and self._has_passed_stop:  # the fence may be one that the model left open
-            return False
-        if isinstance(first, SectionStart) and first.section.is_fenced:
-            return found is AfterCalls.END
-        if is_in_code and (found is not AfterCalls.REASONING_CLOSER or not in_reasoning):
-            return (yield self._plan.last) is MATCH and (found is not OTHER or before.is_in_fence())
-        if found is AfterCalls.REASONING_CLOSER:
-            return in_reasoning
-        return isinstance(found, AfterCalls)
-
-    def _keep_quotation(self, text: str, start: int, name: str, first: Block | None) -> None:
-        machine = self.machine
-        if machine.roles is not None:
-            machine.roles.forget(start)
-        self._keep_as_prose(text, start)
-        machine.record(None)
-        if not name:
-            return
-        self._prose.rope.skip()
-        self._opener_in_text = True
-        if isinstance(first, UnmarkedCall):
-            self._report_unmarked(name, start, machine.offset)
-            return
-        place = "reasoning" if self.in_reasoning else "text"
-        message = (
-            f"{name!r} was not called: expected the turn to end with the call, "
-            f"found it inside {place} that goes on; it is read as a quotation"
-        )
-        self._output.report("quoted_call", message, start, machine.offset)
 
     def _read_block(self, block: Block, name: str = "") -> Reader[None]:
         """Read the calls whose start has just matched, as far as the next prose."""
@@ -232,16 +127,11 @@ class BlockReader(BrokenCallReader):
                 if found is _CLOSER or not delivered:
                     self._unclosed = None
                 return
-            if isinstance(found, CallPlan) and self._needs_trial():
+            if isinstance(found, CallPlan) and self._follows_broken_call():
                 if not (yield from self._confirm(NextCall(section, found))):
                     self._unclosed = None
                     return
                 found = yield section.inside
-
-    def _needs_trial(self) -> bool:
-        """For a call in the same section as one that broke."""
-        is_in_doubt = self.doubt > 0 or self._is_unconfirmed
-        return is_in_doubt and not self._is_trial and not self._is_confirmed()
 
     def _read_bare_list(self, section: SectionPlan, start: int) -> Reader[None]:
         """Only its shape tells `[find(q="tea")]` from text, so its calls wait for its end."""
