@@ -71,6 +71,13 @@ def _closer_of(format):
     return markers_of(toolwire.get_format(format)).reasoning_closer
 
 
+def _with_next_header(format, turn):
+    """So that another message may follow, where the format has messages."""
+    messages = toolwire.get_format(format).messages
+    closer = _closer_of(format)
+    return turn + (closer + each(messages.separator)[0] if messages else "")
+
+
 def _without_a_marker(call):
     tags = list(re.finditer(r"<[^<>]*>", call))
     middle = tags[len(tags) // 2] if tags else re.search("[{(]", call)
@@ -116,6 +123,10 @@ def outputs(format):
         "spaces after a backtick": lambda n: f"`{' ' * n}? {call}",
         "backticks": lambda n: run("` `` ```\n", n) + call,
         "names of tools": partial(run, 'find( find {"name": "find", "arguments" [find '),
+        "JSON in the answer": lambda n: "Rows: " + run('{"count": 1} ', n),
+        "calls with no opener": partial(run, f'{call[call.index("find") :]}{call[:12]}, "a": '),
+        "stray closers in a call": lambda n: opener + run(half_closer_of(format) + ">", n),
+        "quoted empty sections": lambda n: "`" + run(written(format, {}).replace("{}", ""), n),
         "NaN in every call": partial(run, with_number(format, "NaN")),
     }
     places = {
@@ -129,6 +140,8 @@ def outputs(format):
     if toolwire.get_format(format).reasoning:
         thought = places["in reasoning"] = written(format, reasoning="HOLE", content="Ok.")
         cases["unclosed calls in reasoning"] = lambda n: thought.replace("HOLE", run(opener, n))
+        turn = written(format, reasoning="Use `a`.", content="See `b`.")
+        cases["reasoning and answer in turns"] = partial(run, _with_next_header(format, turn))
         drafts = {"drafts": f"{call} Or: ", "quoted closers": f'{opener} "{_closer_of(format)}" '}
         for name, draft in drafts.items():
             cases[f"{name} in reasoning"] = lambda n, d=draft: thought.replace("HOLE", run(d, n))

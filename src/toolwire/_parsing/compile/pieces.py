@@ -59,6 +59,9 @@ class Pieces:
         self.in_tags = re.compile(rf"(?:(?<=<)|(?<=</))(?:{'|'.join(bars) or '(?!)'})(?=\w)")
         """A control that begins each tag's name, even with its outer characters doubled."""
 
+    def count_in(self, text: str) -> int:
+        return sum(map(text.count, (*self._markers, *self._attributes)))
+
     def is_in(self, json: str) -> bool:
         return any(
             quote(marker)[1:-1] in json

@@ -12,11 +12,9 @@ from .again.readings import Reading, only_reading
 from .cuts import last_markers
 from .reader import Doubt, TurnReader
 
-MAX_SECOND_READINGS = 24
-"""That came to nothing, in one turn. A model that loops must not cost more than linear time."""
-
-_LONG = 2048
 _MAX_CALLS = 6
+_MAX_MARKERS = 1000
+"""In a call that is read again. Each edit has them all read once more."""
 
 
 class TrialBrokeError(Exception):
@@ -47,8 +45,8 @@ class BrokenCallReader(TurnReader):
         fault.is_cut = not (self.is_ending_known or machine.unended or self._seems_finished(start))
         if isinstance(fault, NoCallError) or fault.is_cut or machine.cut:
             return
-        if self.in_reasoning and self._may_read_again():
-            self._read_later(plan.from_reasoning_closer(machine.recorded(start)))
+        if self.in_reasoning and machine.may_read_again:
+            machine.read_later(plan.from_reasoning_closer(machine.recorded(start)))
         if not fault.is_read_to_end:
             yield plan.skip_broken_call[section, self.in_reasoning]
 
@@ -67,16 +65,13 @@ class BrokenCallReader(TurnReader):
     def _read_call_with_no_head(self, section: SectionPlan) -> Reader[bool]:
         """Text inside a section may be a call that has lost its first marker."""
         machine, start = self.machine, self.machine.offset
-        if self.doubt or self._is_unconfirmed or not self._may_read_again():
+        if self.doubt or self._is_unconfirmed or not machine.may_read_again:
             return False
         yield self._plan.skip_broken_call[section, False]
         if machine.offset > start and self._repair(section, start, start, None):
             return True
         machine.go_back(start)
         return False
-
-    def _may_read_again(self) -> bool:
-        return self.machine.second_readings < MAX_SECOND_READINGS
 
     def _repair(
         self,
@@ -87,7 +82,7 @@ class BrokenCallReader(TurnReader):
         is_marked: bool = True,
     ) -> bool:
         machine, output = self.machine, self._output
-        if output.policy.recovery == "none" or not self._may_read_again():
+        if output.policy.recovery == "none" or not machine.may_read_again:
             return False
         text = machine.recorded(start)
         is_closed = machine.edge.pattern in section.outer_closers
@@ -95,11 +90,12 @@ class BrokenCallReader(TurnReader):
         later = next(islice(section.start_of_calls.finditer(text), _MAX_CALLS, None), None)
         shown = text[: later.start()] if later else text
         problem = Broken(shown, fault - start, section, output.tools or (), is_marked, is_closed)
-        reading = only_reading(problem, output)
+        markers = section.pieces.count_in(shown)
+        reading = only_reading(problem, output) if markers <= _MAX_MARKERS else None
         if reading is None or (later and reading.end >= len(shown.rstrip())):
-            machine.second_readings += 1
+            machine.second_readings += 1 + min(markers, _MAX_MARKERS) // 100
             return False
-        self._read_later(text[reading.end :])
+        machine.read_later(text[reading.end :])
         edit = reading.edit
         output.repair(reading.repair, edit.found, start + edit.start, start + edit.end)
         for found in reading.diagnostics:
@@ -110,10 +106,6 @@ class BrokenCallReader(TurnReader):
             self._deliver(call)
             broken = None
         return True
-
-    def _read_later(self, text: str) -> None:
-        self.machine.second_readings += len(text) > _LONG
-        self.machine.unread(text)
 
     def _copy_roles(self, reading: Reading, raw: str, start: int) -> None:
         """The edited text holds the same pieces in the same order, but for a few."""

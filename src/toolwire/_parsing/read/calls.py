@@ -146,8 +146,7 @@ def _string_goes_on(machine: Machine, section: SectionPlan) -> Reader[bool]:
     start, machine.sink = machine.offset, NOWHERE
     yield section.rest_of_paragraph
     rest = machine.recorded(start)
-    machine.unread(rest)
-    return bool(_END_OF_A_STRING.search(rest))
+    return not machine.read_later(rest) or bool(_END_OF_A_STRING.search(rest))
 
 
 def _implies_closer(call: Call, found: Kind) -> bool:

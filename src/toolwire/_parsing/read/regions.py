@@ -36,7 +36,7 @@ _NAME_CHARS = f"{string.ascii_letters}{string.digits}-_."
 
 
 class RegionReader(BlockReader):
-    __slots__ = ()
+    __slots__ = ("_no_tool_before",)
 
     _plan: RegionPlan
 
@@ -161,7 +161,7 @@ class RegionReader(BlockReader):
             yield from self._read_unmarked(plan.unmarked)
         if not (output.policy.recovery == "eager" and output.tools and plan.sections):
             return plan.content
-        start, state = plan.eager
+        (start, state), self._no_tool_before = plan.eager, 0
         if not output.content.rope.tail and (yield start) is InProse.LOOKS_LIKE_A_CALL:
             yield from self._read_foreign_call()
         return state
@@ -232,9 +232,12 @@ class RegionReader(BlockReader):
         is_fenced = plan.sections[-1].is_fenced
         machine.record(start)
         machine.sink = NOWHERE
-        if self._may_read_again() and not self.doubt:
+        if machine.may_read_again and not self.doubt and start >= self._no_tool_before:
             yield plan.up_to_calls[0]
-            if any(name in machine.recorded(start) for name in output.tools or ()):
+            paragraph = machine.recorded(start)
+            if not any(name in paragraph for name in output.tools or ()):
+                self._no_tool_before = machine.offset
+            else:
                 yield plan.up_to_calls[1]
                 is_closed = machine.recorded(start).rstrip().endswith(last_markers(plan.format))
                 is_last = (yield plan.last) is MATCH or (is_closed and not is_fenced)

@@ -57,14 +57,14 @@ class TrialReader(BrokenCallReader):
             self._drop_cut_call(start)
             return False
         match self._verdict(first, text, is_last, names):
-            case _Verdict.QUOTED:
-                self._keep_quotation(text, start, names[0] if names else "", first)
-                return False
             case _Verdict.REAL:
                 self._confirmed_to = max(machine.offset, start + 1)
-            case _Verdict.BROKEN:
+                machine.unread(text)
+            case _Verdict.BROKEN if machine.read_later(text):
                 self._confirmed_to, self._is_unconfirmed = start + 1, True
-        machine.unread(text)
+            case _:
+                self._keep_quotation(text, start, names[0] if names else "", first)
+                return False
         return True
 
     def _verdict(self, first: Block | None, text: str, is_last: bool, names: list[str]) -> _Verdict:
@@ -90,11 +90,11 @@ class TrialReader(BrokenCallReader):
             is_last, end = False, trial._delivered_to or end
             # A quoted message has no closer, so its call breaks on the text after it.
             is_message = self._plan.format.messages and (self._is_mention() or trial._delivered_to)
-            if error.call and is_message and self._may_read_again():
+            if error.call and is_message and machine.may_read_again:
                 end, names = error.call.body_start, [error.call.name]
             elif error.call and isinstance(first, UnmarkedCall):
                 names = [error.call.name] * self._output.declares(error.call.name)
-            self._read_later(machine.recorded(end))
+            machine.read_later(machine.recorded(end))
         machine.pos += max(end - machine.offset, 0)  # at least the first match is consumed
         machine.is_pinned = False
         return is_last, [call.name for call in trial._output.calls] or names

@@ -28,6 +28,9 @@ MAX_PASSED = 255
 _LONG_HOLD, _STEP = 256, 128
 """Held text is matched anew for each piece. Past this length, only once for each step."""
 
+_MAX_SECOND_READINGS, _LONG_READING = 24, 2048
+"""That came to nothing, in one turn. A model that loops must not cost more than linear time."""
+
 _NOT_RECORDING = sys.maxsize
 _NO_EDGE, _NO_MATCH = Edge(END), next(re.finditer("", ""))
 
@@ -113,7 +116,7 @@ class Machine:
         self.unclosed: set[int] = set()
         """An offset in each opener that looking ahead has found no closer for."""
         self.second_readings = 0
-        """How often much text was read again in vain. Readers keep this within a bound."""
+        """How often a repair failed, or much text was read in vain."""
         self.is_pinned = False
         """Whether the recording must go on as it is."""
         self._state: State = _FINISHED
@@ -267,6 +270,19 @@ class Machine:
         shift = len(text) - self.pos
         self.text = text + self.text[self.pos :]
         self.base, self.end, self.pos = self.base - shift, self.end + shift, 0
+
+    @property
+    def may_read_again(self) -> bool:
+        return self.second_readings < _MAX_SECOND_READINGS
+
+    def read_later(self, text: str) -> bool:
+        """`unread`, after a look ahead that was in vain. False if there have been too many."""
+        if len(text) > _LONG_READING:
+            if not self.may_read_again:
+                return False
+            self.second_readings += 1
+        self.unread(text)
+        return True
 
     def go_back(self, offset: int) -> None:
         """To a place that is recorded."""
