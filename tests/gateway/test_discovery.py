@@ -4,8 +4,8 @@ import json
 
 import pytest
 from click.testing import CliRunner
-from gateway.running import full_only
-from gateway.scripted import Scripted, scripted
+from gateway.running import full_only, in_thread
+from gateway.scripted import Scripted, own_call, scripted
 from gateway.test_commands import Model
 
 from toolwire import ToolwireError, parse
@@ -23,6 +23,20 @@ TEMPLATE = (
 
 def listing(**card):
     return {"/v1/models": (200, {"data": [{"id": "m", **card}]})}
+
+
+class Hosted(Scripted):
+    """A provider whose OpenAI API is under `base`."""
+
+    def __init__(self, base):
+        super().__init__("chat")
+        call = own_call("get_weather", "{}")
+        self.replies = {
+            "/v1/models": (404, ""),
+            "/v1/chat/completions": (404, ""),
+            f"{base}/models": listing()["/v1/models"],
+            f"{base}/chat/completions": lambda connection: connection.complete([call]),
+        }
 
 
 def found(server, **flags):
@@ -80,7 +94,8 @@ def test_the_models_id_decides_if_the_template_shows_no_call():
             "give --chat-template, or --backend chat",
         ),
         (Model("chat", replies={"/v1/models": (200, {"data": []})}), "give --backend"),
-        (Model("chat", replies={"/v1/models": (401, "")}), "TOOLWIRE_UPSTREAM_API_KEY"),
+        (Model("chat", replies={"/v1/models": (401, "")}), "UPSTREAM_API_KEY to its key$"),
+        (Model("chat", replies={"/v1/models": (404, "")}), "check --upstream, or give --backend"),
     ],
 )
 def test_it_says_which_flag_it_needs(backend, flag):
@@ -100,3 +115,33 @@ def test_the_doctor_examines_a_chat_backend(said, status):
         backend.script = [said.format(name="get_weather", arguments="{}")]
         result = CliRunner().invoke(toolwire, ["doctor", "--upstream", backend.url])
     assert (result.exit_code, "Fix:" in result.output) == (status, bool(status))
+
+
+@pytest.mark.parametrize(
+    ("path", "base"),
+    [
+        ("/v1beta/openai/", "/v1beta/openai"),
+        ("/api/paas/v4", "/api/paas/v4"),
+        ("/v2/tenant/openai", "/v2/tenant/openai/v1"),
+        ("/openai/v1", "/openai/v1"),
+    ],
+)
+def test_a_chat_backend_may_be_under_any_path(path, base):
+    with scripted(Hosted(base)) as backend:
+        result = CliRunner().invoke(toolwire, ["doctor", "--upstream", backend.url + path])
+    assert (result.exit_code, backend.requests[-1][0]) == (0, f"{base}/chat/completions")
+
+
+def test_the_path_that_answered_is_kept():
+    with scripted(Hosted("/api/v4")) as backend:
+        backend.url += "/api/v4"
+        with in_thread(backend, None) as client:
+            answer = backend.replies["/api/v4/chat/completions"]
+            backend.replies["/api/v4/chat/completions"] = (404, {"error": "no such model"})
+            assert "no such model" in client.post().json()["error"]["message"]
+            backend.replies["/api/v4/chat/completions"] = answer
+            assert client.outcome("chat") == "ok"
+            backend.requests.clear()
+            assert client.outcome("chat") == "ok"
+            assert [model.id for model in client.sdk.models.list()] == ["m"]
+    assert [path for path, _ in backend.requests] == ["/api/v4/chat/completions", "/api/v4/models"]

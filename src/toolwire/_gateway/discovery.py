@@ -16,12 +16,16 @@ from .doctor import CALL_HISTORY, TOOL, fitting_formats
 from .errors import GatewayError
 from .prompts import REFUSALS
 from .task import JsonObject, Task
-from .upstream import Upstream, member
+from .upstream import Upstream
 
 _OWNERS = {"vllm": "vllm", "sglang": "sglang", "tensorrt_llm": "trtllm", "llamacpp": "llamacpp"}
 _UNKNOWN = Format(name="unknown")
 _HELLO = [{"role": "user", "content": "Hello."}]
 _LOADING_SECONDS = 0.5
+_FIXES = {
+    "backend_unreachable": "; start it first, or give --backend and --format",
+    "not_found": "; check --upstream, or give --backend chat if it has no list of models",
+}
 
 
 class Choice(NamedTuple):
@@ -134,15 +138,14 @@ class Discovery:
         deadline = time.monotonic() + self._upstream.timeout
         while True:
             try:
-                return member(self._run(self._upstream.ask("/v1/models")), "data", list)
+                return self._run(self._upstream.models())
             except GatewayError as error:
                 if (
                     error.status != 503
                     or "Loading model" not in str(error)
                     or time.monotonic() > deadline
                 ):
-                    fix = "start it first, or give --backend and --format"
-                    raise ToolwireError(f"{error}; {fix}") from None
+                    raise ToolwireError(f"{error}{_FIXES.get(error.code, '')}") from None
             time.sleep(_LOADING_SECONDS)
 
 

@@ -19,7 +19,6 @@ from .generation import Generator
 from .markers import output_markers
 from .raw import RawGenerator
 from .task import JsonObject, Task
-from .upstream import member
 
 _QUESTION, _RESULT = "What is the weather in Oslo?", "Sleet at dusk."
 _NAME, _ARGUMENTS = "get_weather", {"city": "Oslo"}
@@ -75,7 +74,7 @@ async def examine(
     """Each check's name and finding. Without a `model`, the backend's first is examined."""
     upstream = generator.upstream
     try:
-        match member(await upstream.ask("/v1/models"), "data", list):
+        match await upstream.models():
             case [{"id": str() as first}, *_]:
                 model = model or first
             case _:

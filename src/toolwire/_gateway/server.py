@@ -21,7 +21,6 @@ from .protocols.responses import Responses
 from .record import Recorder
 from .request_log import Entry
 from .task import JsonObject
-from .upstream import member
 
 _SMALL_REQUEST_BYTES = 2**18
 _SMALL_PARSE_BYTES = 2**14
@@ -77,7 +76,7 @@ class _Routes:
         await exchange.reply(json_response(answer.json))
 
     async def models(self, exchange: Exchange) -> None:
-        listed = member(await self._generator.upstream.ask("/v1/models"), "data", list)
+        listed = await self._generator.upstream.models()
         await exchange.reply(json_response(dump({"object": "list", "data": listed})))
 
     async def health(self, request: web.Request) -> web.Response:

@@ -2,9 +2,10 @@
 
 import asyncio
 import re
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import aiohttp
 
@@ -35,6 +36,9 @@ class Upstream:
     def __init__(self, url: str, *, timeout: float, api_key: str | None = None) -> None:
         self.timeout = timeout
         self._url = url.rstrip("/").removesuffix("/v1")
+        # Hosted providers have bases such as /api/paas/v4, which looks like a proxy's prefix.
+        may_be_base = bool(urlsplit(self._url).path) and self._url == url.rstrip("/")
+        self._api_prefixes = ["/v1", ""] if may_be_base else ["/v1"]
         self._headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
         self._sessions: dict[bool, aiohttp.ClientSession] = {}
 
@@ -55,6 +59,30 @@ class Upstream:
     async def close(self) -> None:
         for session in self._sessions.values():
             await session.close()
+
+    async def models(self) -> list[Any]:
+        async def ask(path: str) -> list[Any]:
+            return member(await self.ask(path), "data", list)
+
+        return await self._in_api("/models", ask)
+
+    async def chat(self, body: JsonObject) -> "EventStream":
+        return await self._in_api("/chat/completions", lambda path: self.stream(path, body))
+
+    async def _in_api(self, route: str, send: Callable[[str], Awaitable[T]]) -> T:
+        """Try each place where OpenAI's routes may be, and keep to the first that answers."""
+        missing = []
+        for prefix in self._api_prefixes:
+            try:
+                answer = await send(prefix + route)
+            except GatewayError as error:
+                if error.status != 404:
+                    raise
+                missing.append(str(error))  # either may be about the model, and not the route
+            else:
+                self._api_prefixes = [prefix]
+                return answer
+        raise GatewayError(404, "not_found", "; ".join(missing))
 
     async def ask(self, path: str, body: JsonObject | None = None) -> JsonObject:
         """POST the body, or GET without one."""

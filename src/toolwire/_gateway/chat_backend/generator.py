@@ -73,7 +73,7 @@ class ChatGenerator(Generator):
         reading = Reading(format, start, offered, bool(task.tools), recovery)
         reader = LeakReader(reading, is_given=self.format is not None, streams=task.stream)
         body = chat_body(task, field or REASONING_FIELDS[0])
-        stream = await self.upstream.stream("/v1/chat/completions", body)
+        stream = await self.upstream.chat(body)
         return ChatAttempt(stream, task, reader, self._route)
 
     def _format_for(self, task: Task) -> Format:
