@@ -108,18 +108,24 @@ def test_a_message_that_leaks_into_reasoning(start, stream, format):
     assert said(client.ask(stream, tools=TOOLS)) == ("Plan.", None, ["Oslo"])
 
 
-def test_reasoning_that_the_prompt_opened(start, stream):
-    backend, client = start("chat", "glm47")
+@pytest.mark.parametrize(
+    ("format", "model"),
+    [("glm47", "m"), ("Qwen/Qwen3-4B-Thinking-2507", "m"), (None, "deepseek-r1:8b")],
+)
+def test_reasoning_that_the_prompt_opened(start, stream, caplog, format, model):
+    backend, client = start("chat", format)
     backend.script = in_turn([*"Plan.</think>So."], [*"So."])
-    assert said(client.ask(stream)) == ("Plan.", "So.", [])
-    assert said(client.ask(stream)) == (None, "So.", [])
+    assert said(client.ask(stream, model=model)) == ("Plan.", "So.", [])
+    assert said(client.ask(stream, model=model)) == (None, "So.", [])
+    assert "--format" not in caplog.text
 
 
 @pytest.mark.parametrize("format", [None, "qwen3"])
-def test_or_that_only_an_earlier_turn_has_shown(start, format):
+def test_or_that_only_an_earlier_turn_has_shown(start, caplog, format):
     backend, client = start("chat", format)
     backend.script = [*"Plan.</think>So."]
-    assert said(client.ask(True))[0] is None
+    assert [said(client.ask(True, model=model))[0] for model in ("m", "other")] == [None] * 2
+    assert caplog.text.count("give the model's id or checkpoint as --format") == 1
     assert said(client.ask(True)) == said(client.ask(False)) == ("Plan.", "So.", [])
     backend.script = [*"End with `</think>` there."]
     assert said(client.ask(False)) == (None, "End with `</think>` there.", [])

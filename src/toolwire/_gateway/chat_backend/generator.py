@@ -12,6 +12,7 @@ from ..errors import GatewayError
 from ..generation import Generator, Notes, Policies
 from ..markers import refuse_markers, turn_markers
 from ..reading import Reading
+from ..request_log import log
 from ..task import Task
 from ..upstream import Upstream
 from .leaks import PLAIN, LeakReader
@@ -33,7 +34,10 @@ class ChatGenerator(Generator):
         """By model, where the backend has put reasoning. Then it leaves none in the content."""
         self._opening: set[str] = set()
         """Models whose last turn began inside reasoning that was left in the content."""
-        self._route = Route(self._ask, self._saw_reasoning, self._saw_start, self.helpers)
+        self._has_missed_start = False
+        self._route = Route(
+            self._ask, self._saw_reasoning, self._saw_start, self._missed_start, self.helpers
+        )
         openers_of(format)  # slow, so not while a stream waits
 
     async def begin(self, constraint: Constraint, notes: Notes) -> Attempt:
@@ -91,6 +95,14 @@ class ChatGenerator(Generator):
             self._opening.clear()
         (self._opening.add if is_open else self._opening.discard)(task.model[:256])
         return is_open
+
+    def _missed_start(self) -> None:
+        if not self._has_missed_start:
+            self._has_missed_start = True
+            log.warning(
+                "reasoning that the prompt opened was streamed as content; "
+                "give the model's id or checkpoint as --format"
+            )
 
     def _saw_reasoning(self, model: str, field: str) -> None:
         if len(self._reasoning_fields) >= _REMEMBERED_MODELS:

@@ -39,6 +39,8 @@ class Route(NamedTuple):
     """Is told the model, and the field in which its reasoning came."""
     saw_start: Callable[[Task, bool], bool]
     """Is told whether a turn began inside reasoning, and says whether that can be."""
+    missed_start: Callable[[], None]
+    """Is told that such reasoning has been streamed as content."""
     helpers: Helpers
 
 
@@ -122,8 +124,12 @@ class ChatAttempt(Attempt):
         )
         if is_cut and not is_open:
             return leak
-        if self._route.saw_start(self._task, is_open) and not self._reader.sent.has_content:
+        if not self._route.saw_start(self._task, is_open):
+            return leak
+        if not self._reader.sent.has_content:
             return replace(leak, reading=replace(leak.reading, start=Start.OPEN))
+        if leak.reading.start is not Start.OPEN:
+            self._route.missed_start()
         return leak
 
     def _with_kept(self, turn: Turn) -> Turn:
