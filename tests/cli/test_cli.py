@@ -312,3 +312,9 @@ def test_commands_take_a_level_of_recovery(run, command):
     text = '<tool_call>{"name": "f", "arguments": "{\\"a\\": 1}"}</tool_call>'
     results = [run(f"{command} --recovery {level}", text) for level in ("safe", "none")]
     assert ["arguments_as_string" in result.out + result.err for result in results] == [True, False]
+
+
+def test_the_list_of_commands_cuts_no_summary(run):
+    result = run("--help")
+    summaries = result.out.partition("Commands:\n")[2].splitlines()
+    assert (len(summaries), [line for line in summaries if line.endswith("...")]) == (10, [])

@@ -18,7 +18,7 @@ from .render import Row, print_raw, print_rows
 from .terminal import complain
 
 
-@click.command()
+@click.command(short_help="Rewrite a model's raw output as another model's.")
 @click.argument("file", type=FILE, default="-")
 @click.option("--from", "source", required=True, metavar="NAME", help="The format of FILE.")
 @click.option("--to", "target", required=True, metavar="NAME", help="The format to write.")

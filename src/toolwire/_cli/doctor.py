@@ -10,7 +10,7 @@ from .terminal import complain, visible
 _COLOURS = {"ok": "green", "failed": "red", "skipped": "yellow"}
 
 
-@click.command()
+@click.command(short_help="Check that a backend is fit for `toolwire serve`.")
 @backend_options
 @click.option("--model", metavar="NAME", help="Which of the backend's models, if not its first.")
 def doctor(model: str | None, **options: Any) -> None:

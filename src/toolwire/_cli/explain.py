@@ -28,7 +28,7 @@ _MAX_SHOWN = 200
 """Characters of a call's arguments in the summary. The listing has them all."""
 
 
-@click.command()
+@click.command(short_help="Show how a model's raw output is read, and its faults.")
 @input_options
 def explain(file: io.BufferedReader, jsonl: bool, **options: Any) -> None:
     """Show what each part of a model's raw output is, and point at what is wrong with it."""

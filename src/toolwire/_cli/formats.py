@@ -5,7 +5,7 @@ import click
 from .._registry import list_formats, variants_of
 
 
-@click.command()
+@click.command(short_help="List the formats, with their aliases and models.")
 def formats() -> None:
     """List the formats, with the other names and model ids that select them."""
     from rich.console import Console

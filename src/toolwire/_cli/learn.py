@@ -13,7 +13,7 @@ from .inputs import read_text
 from .terminal import visible
 
 
-@click.command()
+@click.command(short_help="Learn a model's format from its chat template.")
 @click.argument("checkpoint")
 @click.option(
     "--chat-template", metavar="FILE", help="A template to use in the place of the checkpoint's."

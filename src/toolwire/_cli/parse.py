@@ -15,7 +15,7 @@ from .reading import choose, input_options, read, read_options, read_rows, wrong
 from .terminal import complain, print_json
 
 
-@click.command()
+@click.command(short_help="Parse a model's raw output, and print JSON.")
 @input_options
 @click.option("--stream", is_flag=True, help="Print events, one to a line, as the input arrives.")
 @click.option(

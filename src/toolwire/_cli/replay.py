@@ -17,7 +17,7 @@ from .inputs import FILE, name_of, read_json, recovery_option
 from .terminal import complain, print_json
 
 
-@click.command()
+@click.command(short_help="Check recorded completions against their grammars.")
 @click.argument("file", type=FILE)
 @click.option("-f", "--format", metavar="NAME", help="The format, if not that of `model_id`.")
 @click.option(

@@ -13,7 +13,7 @@ from .inputs import recovery_option
 from .terminal import complain
 
 
-@click.command()
+@click.command(short_help="Serve OpenAI's and Anthropic's APIs in front of a backend.")
 @backend_options
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
