@@ -55,7 +55,7 @@ def test_a_mistake_is_one_line(monkeypatch, capsys):
 
     assert "unknown format" in complaint("--format", "nope")
     assert "give --chat-template" in complaint("--backend", "trtllm")
-    for url in ("ftp://127.0.0.1", "http://", "127.0.0.1:port", "http://[", ""):
+    for url in ("ftp://127.0.0.1", "http://", "127.0.0.1:port", "http://[", "", "127.0.0.1/v1?a=1"):
         assert "--upstream must be a URL" in complaint("--upstream", url)
     for seconds in ("0", "nan", "inf"):
         assert "--timeout" in complaint("--timeout", seconds)
@@ -64,6 +64,8 @@ def test_a_mistake_is_one_line(monkeypatch, capsys):
     assert "--workers" in complaint("--workers", "0")
     monkeypatch.setenv("TOOLWIRE_API_KEY", " ")
     assert "not empty" in complaint()
+    monkeypatch.setenv("TOOLWIRE_UPSTREAM_API_KEY", "key")
+    assert "not both" in complaint("--upstream", "http://user:password@127.0.0.1:1")
 
 
 def test_a_missing_backend_is_one_plain_line(monkeypatch, capsys):

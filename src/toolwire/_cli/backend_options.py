@@ -85,7 +85,7 @@ def set_up(
     if not 0 < timeout < math.inf:
         raise click.UsageError("--timeout must be a positive number of seconds")
     key = secret("TOOLWIRE_UPSTREAM_API_KEY")
-    connect = partial(Upstream, _url(upstream), timeout=timeout, api_key=key)
+    connect = partial(Upstream, _url(upstream, key), timeout=timeout, api_key=key)
     described = None if format is None else read_format(format)
     source = _read_source(chat_template) if chat_template else None
     choices = []
@@ -135,7 +135,7 @@ def secret(variable: str) -> str | None:
     return key
 
 
-def _url(text: str) -> str:
+def _url(text: str, key: str | None) -> str:
     url = text.strip() if "://" in text else f"http://{text.strip()}"
     try:
         parts = urlsplit(url)
@@ -144,6 +144,10 @@ def _url(text: str) -> str:
         valid = False
     if not valid or not url.isprintable():
         raise click.UsageError("--upstream must be a URL such as http://127.0.0.1:8000")
+    if "?" in url or "#" in url:  # routes are appended to it
+        raise click.UsageError("--upstream must be a URL with no query or fragment")
+    if key and "@" in parts.netloc:  # both would be the Authorization header
+        raise click.UsageError("give a user in --upstream or TOOLWIRE_UPSTREAM_API_KEY, not both")
     return url
 
 
