@@ -1,9 +1,9 @@
 """Counts the work of a parse, which unlike its time is the same on every run.
 
-It replaces `re.compile`, so it runs in a process of its own. This prints the counts as JSON, at
-the given size and at four times that size:
+It replaces `re.compile`, so it runs in a process of its own. For each line that it reads, this
+prints the counts as JSON, at the given size and at four times that size:
 
-    python tests/count_work.py hermes 4000 "whole: many keys" "streamed: a long answer"
+    echo '["hermes", 4000, "whole: many keys"]' | python tests/count_work.py
 
 Backtracking inside a regular expression, and a search by a method of `str`, are not seen.
 benchmarks/degenerate.py times those.
@@ -114,18 +114,19 @@ def readers(name):
     }
 
 
-def main(name, size, *labels):
-    count_scans()
+def counts_of(name, size, *labels):
     from degenerate_cases import long_values, outputs
 
     cases, jobs, counts = outputs(name) | long_values(name), readers(name), {}
     for label in labels:
         way, _, case = label.partition(": ")
-        first, *texts = (cases[case](n) for n in (int(size) // 4, int(size), int(size) * 4))
+        first, *texts = (cases[case](n) for n in (size // 4, size, size * 4))
         jobs[way](first)()  # so that compiling is not counted, and caches are as warm for both
         counts[label] = [{"length": len(text), **work_of(jobs[way](text))} for text in texts]
-    print(json.dumps(counts))
+    return counts
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    count_scans()
+    for line in sys.stdin:
+        print(json.dumps(counts_of(*json.loads(line))), flush=True)

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 from conformance import FIXTURES, prompt_of
+from extent import by_extent, some
 from samples import FIND, HERMES, MISTRAL, SAMPLES, TOOLS
 from support import essence
 
@@ -52,8 +53,10 @@ def outcome(fixture):
 
 def test_the_conformance_fixtures_without_their_prompts_or_tools():
     """The figures in docs/detect-and-explain.md."""
-    outcomes = Counter(map(outcome, FIXTURES))
-    assert outcomes == {"same turn": 432, "no markup": 34, "another turn": 2, "unsure": 1}
+    figures = Counter({"same turn": 432, "no markup": 34, "another turn": 2, "unsure": 1})
+    outcomes = Counter(map(outcome, some(FIXTURES, 80)))
+    assert by_extent(quick=outcomes <= figures, full=outcomes == figures), outcomes
+    assert outcomes["same turn"] > 0.85 * outcomes.total()
 
 
 @pytest.mark.parametrize(

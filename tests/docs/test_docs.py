@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from extent import some
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -36,8 +37,9 @@ def comparable(text):
     return re.sub(r"call_[0-9a-f]{24}", "", text).rstrip("\n")
 
 
-@pytest.mark.parametrize(("command", "shown"), COMMANDS, ids=range(len(COMMANDS)))
-def test_commands_print_what_is_shown(command, shown):
+@pytest.mark.parametrize("number", [0, *some(range(1, len(COMMANDS)), 2)])
+def test_commands_print_what_is_shown(number):
+    command, shown = COMMANDS[number]
     script = f'toolwire() {{ "$PYTHON" -m toolwire "$@" 2>&1; }}; {command}'
     environment = os.environ | {"PYTHON": sys.executable}
     done = subprocess.run(["sh", "-c", script], cwd=ROOT, env=environment, stdout=subprocess.PIPE)

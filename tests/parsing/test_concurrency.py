@@ -144,14 +144,20 @@ def test_new_names_keys_and_schemas_do_not_pile_up(kind):
     assert blocks_held_after(range(600, 900)) - with_full_caches < 300
 
 
-def test_formats_that_are_no_longer_used_are_let_go():
+def _formats_still_held():
     references = []
     for number in range(600):
         format = toolwire.Format(name=f"passing_{number}", reasoning="<a>$text</a>")
         assert toolwire.parse("<a>Plan.</a>Ok.", format).reasoning == "Plan."
         references.append(weakref.ref(format))
     gc.collect()
-    assert sum(reference() is not None for reference in references) <= 256
+    return sum(reference() is not None for reference in references)
+
+
+def test_formats_that_are_no_longer_used_are_let_go():
+    """In another process, or every later test would have to compile its format again."""
+    with ProcessPoolExecutor(1, mp_context=get_context("fork")) as pool:
+        assert pool.submit(_formats_still_held).result() <= 256
 
 
 @pytest.mark.parametrize("name", TRIED)

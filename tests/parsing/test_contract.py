@@ -1,11 +1,10 @@
 """The rules that hold for every format: any split, any cut, any junk."""
 
+import random
 import re
 
 import pytest
-from extent import by_extent
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from extent import by_extent, some
 from kinds import TRIED, TRIED_WITH_CALLS
 from samples import CALLS, SAMPLES, TOOLS, turn_of
 from support import calls, codes, essence, parse, split, stream, text_of
@@ -15,9 +14,7 @@ from toolwire import ArgumentsDelta, CallEnd
 
 every_format = pytest.mark.parametrize("name", TRIED)
 with_calls = pytest.mark.parametrize("name", TRIED_WITH_CALLS)
-seeded = settings(
-    derandomize=True, deadline=None, max_examples=by_extent(quick=15, full=40), database=None
-)
+EXAMPLES = by_extent(quick=20, full=200)
 OPTIONS = {"tools": TOOLS, "in_reasoning": True}
 JUNK = [*'{}[]"\\<>|/:,= \n\t\0', "null", "NaN", "1e999", "é", "🌊", "\ud83c", "\n\n", "arguments"]
 
@@ -34,17 +31,32 @@ def pieces(name):
     return found, [*found, *toolwire.get_format(name).stops, *JUNK]
 
 
-@st.composite
+def any_text(draw):
+    limits = [draw.choice([0x80, 0x800, 0x110000]) for _ in range(draw.randint(0, 3))]
+    return "".join(chr(draw.randrange(limit)) for limit in limits)
+
+
 def damaged(draw, name):
     """The sample after a few deletions, insertions and repeats."""
     parts, spares = pieces(name)
-    for _ in range(draw(st.integers(0, 4))):
-        start = draw(st.integers(0, len(parts)))
-        end = start + draw(st.integers(0, 6))
-        new = draw(st.lists(st.sampled_from(spares) | st.text(max_size=3), max_size=3))
-        parts[start:end] = new + parts[start:end] * draw(st.integers(0, 2))
+    for _ in range(draw.randint(0, 4)):
+        start = draw.randint(0, len(parts))
+        end = start + draw.randint(0, 6)
+        new = draw.choices([*draw.sample(spares, 3), any_text(draw)], k=draw.randint(0, 3))
+        parts[start:end] = new + parts[start:end] * draw.randint(0, 2)
     text = "".join(parts)
-    return text[: draw(st.none() | st.integers(0, len(text)))]
+    return text[: draw.choice([None, draw.randint(0, len(text))])]
+
+
+def soup(draw, name):
+    return "".join(draw.choices(pieces(name)[1], k=draw.randint(0, 40)))
+
+
+def beginnings(sample):
+    """Each start of the sample as deltas. Some come a character at a time, the rest at once."""
+    cuts = range(len(sample) + 1)
+    slow = some(cuts, 8)
+    return [list(sample[:cut]) if cut in slow else [sample[:cut]] for cut in cuts]
 
 
 @pytest.mark.parametrize("name", [format.name for format in toolwire.list_formats()])
@@ -56,34 +68,36 @@ def test_sample(name):
 
 
 @every_format
-@seeded
-@given(data=st.data())
-def test_any_split_of_any_junk_gives_the_same_turn(name, data):
-    soup = st.lists(st.sampled_from(pieces(name)[1]), max_size=40).map("".join)
-    text = data.draw(damaged(name) | soup)
-    options = {
-        "tools": data.draw(st.sampled_from([TOOLS, None])),
-        "in_reasoning": data.draw(st.booleans()),
-        "finish_reason": data.draw(st.sampled_from(["stop", "length"])),
-    }
-    turn = toolwire.parse(text, name, **options)
-    assert all(0 <= d.start <= d.end <= len(text) for d in turn.diagnostics)
-    cuts = data.draw(st.lists(st.integers(0, len(text)), max_size=12))
-    for deltas in (split(text, cuts), list(text)):
-        streamed, _ = stream(deltas, name, stream_arguments=data.draw(st.booleans()), **options)
-        assert essence(streamed) == essence(turn)
+def test_any_split_of_any_junk_gives_the_same_turn(name):
+    draw = random.Random(name)
+    for _ in range(EXAMPLES):
+        text = draw.choice([damaged, soup])(draw, name)
+        options = {
+            "tools": draw.choice([TOOLS, None]),
+            "in_reasoning": draw.choice([True, False]),
+            "finish_reason": draw.choice(["stop", "length"]),
+        }
+        turn = toolwire.parse(text, name, **options)
+        assert all(0 <= d.start <= d.end <= len(text) for d in turn.diagnostics), text
+        cuts = draw.choices(range(len(text) + 1), k=draw.randint(0, 12))
+        for deltas in (split(text, cuts), list(text)):
+            streamed, _ = stream(deltas, name, stream_arguments=draw.random() < 0.5, **options)
+            assert essence(streamed) == essence(turn), (deltas, options)
 
 
 @every_format
-@seeded
-@given(data=st.data())
-def test_no_character_is_silently_lost(name, data):
+def test_no_character_is_silently_lost(name):
+    draw, length = random.Random(name), len(SAMPLES[name])
+    for _ in range(EXAMPLES):
+        at = draw.randint(0, length)
+        end = draw.choice([None, draw.randint(at + 1, length + 1)])
+        check_a_foreign_character(name, at, end, draw.choice(["stop", "length"]))
+
+
+def check_a_foreign_character(name, at, end, finish_reason):
     sample = SAMPLES[name]
-    at = data.draw(st.integers(0, len(sample)))
-    text = f"{sample[:at]}Ж{sample[at:]}"[: data.draw(st.none() | st.integers(at + 1, 2000))]
-    turn = toolwire.parse(
-        text, name, finish_reason=data.draw(st.sampled_from(["stop", "length"])), **OPTIONS
-    )
+    text = f"{sample[:at]}Ж{sample[at:]}"[:end]
+    turn = toolwire.parse(text, name, finish_reason=finish_reason, **OPTIONS)
     kept = "Ж" in repr((turn.reasoning, turn.content, turn.tool_calls))
     is_framing = any(m.start() <= at <= m.end() for m in MEANINGLESS.finditer(sample))
     # A header's field that runs on into a damaged marker ends where that is reported as missing.
@@ -92,15 +106,15 @@ def test_no_character_is_silently_lost(name, data):
         for d in turn.diagnostics
     )
     is_reported = is_in_marker or any(d.start <= at < d.end for d in turn.diagnostics)
-    assert kept or is_framing or is_reported
+    assert kept or is_framing or is_reported, (text, finish_reason)
 
 
 @with_calls
 def test_any_cut_keeps_whole_calls_only_and_leaks_no_markup(name):
     sample = SAMPLES[name]
     counts = []
-    for cut in range(len(sample) + 1):
-        turn, _ = stream(list(sample[:cut]), name, "length", **OPTIONS)
+    for deltas in beginnings(sample):
+        turn, _ = stream(deltas, name, "length", **OPTIONS)
         assert turn.finish_reason == "length"
         assert calls(turn) == CALLS[: len(turn.tool_calls)]
         assert "Plan.".startswith((turn.reasoning or "").rstrip())
@@ -114,11 +128,10 @@ def test_any_cut_keeps_whole_calls_only_and_leaks_no_markup(name):
 
 @with_calls
 def test_a_model_that_stops_anywhere_never_gives_part_of_a_call(name):
-    sample = SAMPLES[name]
-    for cut in range(len(sample) + 1):
-        if name == "beam" and sample[:cut].rstrip().endswith(("parameter>", "<|message|>")):
+    for deltas in beginnings(SAMPLES[name]):
+        if name == "beam" and "".join(deltas).rstrip().endswith(("parameter>", "<|message|>")):
             continue  # its calls end with the message, so this is a whole call with fewer arguments
-        turn, _ = stream(list(sample[:cut]), name, **OPTIONS)
+        turn, _ = stream(deltas, name, **OPTIONS)
         assert calls(turn) == CALLS[: len(turn.tool_calls)]
 
 

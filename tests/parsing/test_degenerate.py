@@ -52,7 +52,8 @@ def test_every_kind_has_a_typical_format():
 @every_kind
 @pytest.mark.parametrize("finish_reason", ["stop", "length"])
 def test_every_case_keeps_the_rules(name, finish_reason):
-    for case, build in outputs(name).items():
+    cases = [*outputs(name).items()]
+    for case, build in by_extent(quick=cases[finish_reason == "length" :: 2], full=cases):
         turn = parse(build(1500), name, finish_reason=finish_reason)
         assert (turn.finish_reason == "length") == (finish_reason == "length"), case
 

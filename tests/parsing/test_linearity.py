@@ -29,11 +29,18 @@ def labels_for(name):
     return labels + [f"ids: {case}" for case in some(long_values(name), 2) if is_tried_further]
 
 
+@pytest.fixture(scope="module")
+def counter():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, COUNT_WORK], **pipes) as process:
+        yield process
+
+
 @pytest.mark.parametrize("name", TYPICAL.values(), ids=TYPICAL)
-def test_the_work_for_each_character_does_not_grow(name):
+def test_the_work_for_each_character_does_not_grow(name, counter):
     labels = labels_for(name)
-    command = [sys.executable, COUNT_WORK, name, str(SIZE), *labels]
-    counts = json.loads(subprocess.check_output(command))
+    print(json.dumps([name, SIZE, *labels]), file=counter.stdin, flush=True)
+    counts = json.loads(counter.stdout.readline())
     assert list(counts) == labels
     grown = []
     for measure, floor in NEGLIGIBLE.items():
