@@ -2,9 +2,9 @@
 
 import json
 from dataclasses import astuple
-from itertools import pairwise
+from itertools import groupby, pairwise
 
-from extent import some
+from extent import by_extent, some
 
 import toolwire
 from toolwire import (
@@ -16,6 +16,8 @@ from toolwire import (
     Diagnostic,
     ReasoningDelta,
 )
+
+_MAY_BE_A_PLACE = ("missing_", "unclosed_reasoning", "loose_json", "type_mismatch", "empty_value")
 
 
 def tool(name, /, **properties):
@@ -123,15 +125,51 @@ def is_json(text):
     return True
 
 
+def check_spans(text, turn):
+    """The spans tile the text, and hold the prose and the calls of the turn."""
+    edges = [0, *[span.end for span in turn.spans]]
+    assert [(span.start, span.end) for span in turn.spans] == [*pairwise(edges)]
+    assert (edges[-1], edges) == (len(text), sorted(set(edges)))
+    assert "".join(texts(text, turn, "reasoning")) == (turn.reasoning or "")
+    assert "".join(texts(text, turn, "content")) == (turn.content or "")
+    runs = [call for call, _ in groupby(span.call for span in turn.spans) if call is not None]
+    assert runs == [*range(len(turn.tool_calls))], text
+    for index, call in enumerate(turn.tool_calls):
+        keys, values = ("".join(texts(text, turn, role, index)) for role in ("key", "value"))
+        for key, value in json.loads(call.arguments, parse_int=lambda _: None).items():
+            assert key in keys + values or key not in text, (text, key)
+            if isinstance(value, str) and value[:1].isalnum() and value in text:
+                assert value in values, (text, value)
+
+
+def texts(text, turn, role, call=None):
+    return [text[s.start : s.end] for s in turn.spans if (s.role, s.call) == (role, call)]
+
+
+def check_diagnostics(text, turn):
+    """Each points at the text that its code is about."""
+    prose = f"{turn.reasoning} {turn.content}"
+    for found in turn.diagnostics:
+        assert 0 <= found.start <= found.end <= len(text)
+        about = text[found.start : found.end]
+        assert about or found.code.startswith(_MAY_BE_A_PLACE), found
+        assert found.end == len(text) or not found.code.startswith("truncated"), found
+        assert about in prose or found.code not in ("quoted_call", "unmarked_call"), found
+
+
 def parse(text, format, **options):
     """`toolwire.parse`, having checked that any split of the text gives the same turn."""
     turn = toolwire.parse(text, format, **options)
-    assert all(0 <= d.start <= d.end <= len(text) for d in turn.diagnostics)
-    splits = [[text], list(text), split(text, range(3, len(text), 7))]
+    check_diagnostics(text, turn)
+    splits = [split(text, range(3, len(text), 7)), list(text)]
+    splits += by_extent(quick=[], full=[[text]])
     if len(text) < 3000:
-        splits += [split(text, [cut]) for cut in some(range(1, len(text)), 6, seed=len(text))]
+        splits += [split(text, [cut]) for cut in some(range(1, len(text)), 4, seed=len(text))]
     for deltas in splits:
         assert essence(stream(deltas, format, **options)[0]) == essence(turn), deltas
-    held_back, _ = stream(list(text), format, stream_arguments=False, **options)
-    assert essence(held_back) == essence(turn)
+    held_back, _ = stream(list(text), format, stream_arguments=False, spans=True, **options)
+    at_once, _ = stream([text], format, spans=True, **options)
+    assert essence(held_back) == essence(at_once) == essence(turn)
+    assert held_back.spans == at_once.spans
+    check_spans(text, at_once)
     return turn

@@ -10,10 +10,12 @@ class Case:
     """One row. What it leaves out must be absent from the turn; other options go to the parser.
 
     A call is `(name, arguments)`. Arguments given as text must match to the character, and those
-    given as a dict must match in order and in type.
+    given as a dict must match in order and in type. `about` is the raw text of each diagnostic,
+    or the offset of one that has none, and `says` is a part of their messages.
     """
 
     def __init__(self, text, *calls, reasoning=None, content=None, codes="", **options):
+        self.about, self.says = options.pop("about", None), options.pop("says", "")
         self.text, self.calls, self.options = text, calls, options
         self.reasoning, self.content, self.codes = reasoning, content, codes.split()
 
@@ -32,6 +34,10 @@ class Case:
             else:
                 assert _spaced(strict_loads(call.arguments)) == spell(_spaced(expected)), turn
         assert sorted(codes(turn)) == sorted(self.codes), turn
+        if self.about is not None:
+            found = [spell(self.text)[d.start : d.end] or d.start for d in turn.diagnostics]
+            assert found == [spell(one) if type(one) is str else one for one in self.about], turn
+        assert spell(self.says) in "\n".join(d.message for d in turn.diagnostics), turn
         was_cut = options.get("finish_reason") == "length"
         assert turn.finish_reason == (
             "length" if was_cut else "tool_calls" if self.calls else "stop"

@@ -2,7 +2,7 @@
 
 import dataclasses
 import pickle
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 import pytest
 import slips
@@ -10,7 +10,7 @@ from extent import some
 from kinds import TRIED, TRIED_WITH_CALLS
 from quotations import quotations
 from samples import SAMPLES, TOOLS
-from support import codes, essence, stream
+from support import check_spans, codes, essence, stream, texts
 from vocabularies import byte_fallback, byte_level, vocabulary
 
 import toolwire
@@ -24,13 +24,7 @@ def parse(text, format, **options):
     turn = toolwire.parse(text, format, spans=True, **options)
     assert essence(turn) == essence(toolwire.parse(text, format, **options))
     assert stream(text, format, spans=True, **options)[0].spans == turn.spans
-    edges = [0, *[span.end for span in turn.spans]]
-    assert [(span.start, span.end) for span in turn.spans] == [*pairwise(edges)]
-    assert (edges[-1], edges) == (len(text), sorted(set(edges)))
-    assert "".join(texts(text, turn, "reasoning")) == (turn.reasoning or "")
-    assert "".join(texts(text, turn, "content")) == (turn.content or "")
-    runs = [call for call, _ in groupby(span.call for span in turn.spans) if call is not None]
-    assert runs == [*range(len(turn.tool_calls))], text
+    check_spans(text, turn)
     for index, call in enumerate(turn.tool_calls):
         # With no opener before it, a name has gone out as content by the time it is known.
         is_late = "missing_opener" in codes(turn) and call.name in (turn.content or "")
@@ -38,10 +32,6 @@ def parse(text, format, **options):
     if not turn.diagnostics:
         assert [texts(text, turn, role) for role in ("name", "key", "value")] == [[], [], []], text
     return turn
-
-
-def texts(text, turn, role, call=None):
-    return [text[s.start : s.end] for s in turn.spans if (s.role, s.call) == (role, call)]
 
 
 def of_call(text, turn, call):
