@@ -5,6 +5,7 @@ import copy
 import json
 import pickle
 import random
+import re
 
 import anthropic
 import openai
@@ -175,3 +176,40 @@ def test_whatever_the_damage_only_the_turns_calls_are_closed(name):
         else:
             assert closed == calls, damaged
             assert without_ids(done) == without_ids(turn.to_responses()), damaged
+
+
+def test_only_text_that_the_cut_ended_is_incomplete():
+    for text, statuses in {
+        "": [],
+        f"A.\n{FIND}": ["completed", "completed"],
+        f"A.\n{FIND[:-20]}": ["completed"],
+        f"{FIND}\nB.<tool": ["completed", "incomplete"],
+    }.items():
+        items = toolwire.parse(text, "hermes", finish_reason="length").to_responses()
+        assert [item["status"] for item in items] == statuses
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "kinds"),
+    [
+        ("hermes", f"{FIND}{FIND}A.{FIND}", "call call text call"),
+        ("qwen3", f"<think>A.</think>{FIND}B.", "thinking call text"),
+        ("gemma4", "A.<|channel>thought\nB.<channel|>C.", "text thinking text"),
+        (
+            "gpt_oss",
+            "<|channel|>commentary<|message|>A.<|end|><|start|>assistant<|channel|>analysis"
+            "<|message|>B.<|end|><|start|>assistant<|channel|>final<|message|>C.",
+            "text thinking text",
+        ),
+    ],
+)
+def test_reasoning_text_and_calls_may_come_in_any_order(name, text, kinds):
+    blocks = toolwire.parse(text, name, in_reasoning=False).to_anthropic()["content"]
+    assert " ".join(block["type"].replace("tool_use", "call") for block in blocks) == kinds
+    texts = [block.get("text") or block.get("thinking") for block in blocks]
+    assert "".join(filter(None, texts)) == "".join(re.findall(r"[ABC]\.", text))
+
+
+def test_items_have_ids_of_their_own():
+    items = toolwire.parse(f"<think>A.</think>B.{FIND}", "qwen3").to_responses()
+    assert [re.sub("[0-9a-f]{24}$", "", item["id"]) for item in items] == ["rs_", "msg_", "fc_"]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import support
+from descriptions import ELEMENTS, ENVELOPE, MESSAGES, NAMED, PARAMS, REGIONS, TAGS
 from samples import CALLS, TOOLS
 
 import toolwire
@@ -23,14 +24,6 @@ from toolwire import (
     Params,
     Struct,
 )
-
-PARAMS = Params('<p k="$key">$value</p>')
-TAGS = Calls(section="<s>$calls</s>", call='<c n="$name">$body</c>', body=PARAMS)
-NAMED = Calls(call="<c>$name<a>$body</c>", body=Json())
-ENVELOPE = Calls(section="<c>$call</c>", body=Envelope())
-REGIONS = Format(name="x", reasoning="<t>$text</t>", stops=("<e>",), calls=TAGS)
-MESSAGES = replace(REGIONS, content="<f>$text</f>", messages=Messages(separator="<m>"))
-ELEMENTS = Elements("<$key>$value</$key>")
 
 WRONG = [
     (REGIONS, "name", "My Model", "must be lower-case letters, digits and _"),

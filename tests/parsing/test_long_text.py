@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from samples import TOOLS
-from support import codes, stream
+from support import codes, essence, split, stream
 
 import toolwire
 
@@ -47,3 +47,22 @@ def test_a_stream_keeps_no_object_for_each_delta():
     assert sys.getallocatedblocks() - before < 500
     parser.finish()
     assert parser.turn.content == delta * 2001
+
+
+@pytest.mark.parametrize("size", [1, 700, 1024, 1500])
+@pytest.mark.parametrize("before", ["", "`", "<think>"])
+def test_a_long_call_that_is_read_twice_comes_back_whole(before, size):
+    value = "".join(f"{number} " for number in range(900))
+    call = '<tool_call>\n{"name": "find", "arguments": {"q": "' + value + '"}}\n</tool_call>'
+    for text in f"{before}{call}", f"{before}{call} So.", f"{before}{call[:-15]}{call[-13:]}":
+        deltas = split(text, range(size, len(text), size))
+        turn, _ = stream(deltas, "qwen3", tools=TOOLS, in_reasoning=False)
+        assert essence(turn) == essence(toolwire.parse(text, "qwen3", tools=TOOLS))
+        assert value in repr(turn)
+
+
+def test_a_fence_stays_open_through_long_text():
+    call = '<tool_call>\n{"name": "save", "arguments": {}}\n</tool_call>'
+    deltas = ["```\n", *["x\n" * 300] * 5, call, "\n```\nSo."]
+    turn, _ = stream(deltas, "hermes", tools=TOOLS)
+    assert (turn.content, codes(turn)) == ("".join(deltas), ["quoted_call"])

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from types import MappingProxyType
 from typing import Literal
 
 import openai
@@ -42,6 +43,7 @@ SHAPES = {
     "from a pydantic class": [openai.pydantic_function_tool(Arguments, name="f")],
     "beside a hosted tool": [{"type": "web_search"}, tool_with("f", SCHEMA)],
     "beside one without parameters": [{"name": "g"}, tool_with("h", None), tool_with("f", SCHEMA)],
+    "a mapping": [MappingProxyType({"name": "f", "parameters": SCHEMA})],
     "listed twice": [tool_with("f", SCHEMA)] * 2,
 }
 
@@ -63,6 +65,9 @@ def test_tool_shapes(tools):
         ([None], r"tools\[0\] has no name"),
         ([SCHEMA], r"tools\[0\] has no name"),
         ([{"type": "function", "function": {"name": 3}}], "has no name"),
+        ([tool("")], "has no name"),
+        ([{"type": "web_search", "name": ""}], "has no name"),
+        ([{"type": 3}], "has no name"),
         ([tool_with("f", "{}")], "parameters of tool 'f' must be a JSON Schema object, not str"),
         ([tool("f"), tool("f", n="integer")], "'f' is defined twice"),
     ],

@@ -232,3 +232,40 @@ def test_a_message_quotes_a_spelled_marker_as_it_was_written():
     ids = words.ids('<tool_call>\n{"name": "save", "arguments": x ') + words.spelled("<tool_call>")
     turn = parse_ids(ids + words.ids("}\n</tool_call>"), "qwen3", in_reasoning=False)
     assert "'x <tool_call>}" in turn.diagnostics[0].message
+
+
+@pytest.mark.parametrize("spans", [False, True])
+def test_a_spelled_marker_is_restored_in_a_value_and_a_name(spans):
+    words = vocabulary("kimi_k2")
+    ids = words.ids("<|tool_calls_section_begin|><|tool_call_begin|>") + words.spelled("f.a:0")
+    ids += words.ids('<|tool_call_argument_begin|>{"q": "') + words.spelled('<|tool_call_end|>"}')
+    turn = parse_ids(
+        ids + words.ids("<|tool_call_end|>"), "kimi_k2", in_reasoning=False, spans=spans
+    )
+    assert calls(turn)[0][1] == {"q": "<|tool_call_end|>"}
+    words = vocabulary("hermes")
+    ids = words.ids("<tool_call>") + words.spelled('{"name": "<tool_call>", "arguments": {}}')
+    turn = parse_ids(ids + words.ids("</tool_call>"), "hermes", spans=spans)
+    assert calls(turn) == [("<tool_call>", {})]
+
+
+@pytest.mark.parametrize("before", ["", "</think>", "🌊", "</think>🌊"])
+def test_a_leading_space_is_kept_whichever_id_comes_first(before):
+    words = Vocabulary(byte_fallback, toolwire.get_format("kimi_k2").controls)
+    for text in f"{before} a b", f"{before}x a b a":
+        ids = words.ids(text)
+        turn = toolwire.parse(ids, "kimi_k2", tokenizer=words.tokenizer, in_reasoning=False)
+        assert turn.content == words.text(ids).removeprefix("</think>")
+
+
+def test_a_format_with_no_markers_in_the_vocabulary_reads_ids():
+    format, words = toolwire.Format(name="plain", stops=("<e>",)), Vocabulary(byte_level, [])
+    for tokenizer in words.tokenizer, LikeTransformers(words.tokenizer):
+        assert toolwire.parse(words.ids("a<b"), format, tokenizer=tokenizer).content == "a<b"
+
+
+def test_a_marker_spelled_a_character_at_a_time_is_text_when_its_ids_are_known():
+    words = vocabulary("kimi_k2")
+    text = "<|tool_call_argument_begin|> <|tool_calls_section_begin|>" * 2
+    turn = parse_ids(words.spelled(text), "kimi_k2", in_reasoning=False, finish_reason="length")
+    assert (turn.content, codes(turn)) == (text, [])

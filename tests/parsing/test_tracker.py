@@ -147,3 +147,26 @@ def test_each_step_decodes_a_bounded_number_of_ids():
         tracker.feed([id])
     assert max(sizes) <= 16
     assert len(sizes) <= 2 * len(ids)
+
+
+def test_of_several_messages_the_first_is_counted():
+    words, next = vocabulary("gpt_oss"), "<|end|><|start|>assistant"
+    header, tracker = "<|channel|>analysis<|message|>", tracker_for("gpt_oss")
+    tracker.feed(words.ids(f"{header}Plan.{next}{header}More"))
+    assert answers(tracker)[:2] == (True, len(words.ids("Plan.")))
+
+
+def test_a_call_in_the_reasoning_is_counted_once_it_proves_a_quotation():
+    tracker, words = tracker_for("kimi_k2"), vocabulary("kimi_k2")
+    first = words.ids(f"Plan.{SECTION}{CALL}")
+    second = words.ids("<|tool_call_end|><|tool_calls_section_end|> No.")
+    tracker.feed(first)
+    assert answers(tracker)[:2] == (True, len(words.ids("Plan.")))
+    tracker.feed(second)
+    assert answers(tracker) == (False, len(first + second), [])
+
+
+def test_an_answer_that_has_not_begun_is_no_reasoning():
+    tracker = tracker_for("kimi_k2", in_reasoning=False)
+    tracker.feed(vocabulary("kimi_k2").spelled(" "))
+    assert answers(tracker) == (False, 0, [])

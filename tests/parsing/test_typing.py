@@ -75,11 +75,34 @@ FITS = [
     ({"$ref": "#/$defs/a~01b"}, "true", "true"),
     ({"$ref": "#/$defs/maybe"}, "2", "2"),
     ({"$ref": "#/$defs/maybe/anyOf/1"}, "2", "2"),
+    ({"allOf": [INTEGER, of("boolean")]}, "2", "2"),
+    ({"allOf": [{"items": INTEGER}, {"properties": {}}]}, "{}", "{}"),
+    ({"allOf": [{"items": INTEGER}, STRING]}, "[1]", '"[1]"'),
+    ({"allOf": [{"allOf": [STRING, STRING]}, {"items": INTEGER}]}, "[1]", '"[1]"'),
+    ({"allOf": [{"anyOf": [{"items": INTEGER}, NULL]}, of("null", "string")]}, "null", "null"),
+    ({"anyOf": [{"additionalProperties": INTEGER}, NULL]}, "{}", "{}"),
+    ({"anyOf": [{"prefixItems": [INTEGER]}, NULL]}, "[]", "[]"),
+    ({"anyOf": [{"enum": ["1"]}, {"const": "2"}, INTEGER]}, "2", '"2"'),
+    ({"enum": [[1], {"a": 1}, 1.5]}, "[1]", "[1]"),
+    ({"enum": [{"a": 1}]}, "{}", "{}"),
+    ({"type": "string", "nullable": False}, "null", '"null"'),
+    ({"type": ["Integer", "quantity"]}, "2", "2"),
+    (of("INT"), "2", "2"),
+    (of("boolean"), "0", "false"),
+    (of("boolean", "integer"), "1", "1"),
+    (of("integer", "null"), "None", "null"),
+    (of("array"), " [1] ", "[1]"),
+    (of("string", "array"), "[1] ", '"[1] "'),
+    (of("string", "integer"), "1234567", "1234567"),
     # Where the schema does not say, a value is a string.
     ({}, "2", '"2"'),
     (True, "2", '"2"'),
     (of("quantity"), "2", '"2"'),
     ({"$ref": "#/$defs/ping"}, "2", '"2"'),
+    ({"nullable": True}, "null", '"null"'),
+    ({"$ref": "#/$defs/maybe/anyOf/2"}, "2", '"2"'),
+    ({"$ref": "#/$defs/maybe/anyOf/01"}, "2", '"2"'),
+    ({"$ref": "#/$defs/n/type/x"}, "2", '"2"'),
     ({"$ref": "other.json#/$defs/n"}, "2", '"2"'),
     ({"type": 3, "anyOf": "x", "enum": {}, "$ref": []}, "2", '"2"'),
 ]
@@ -89,6 +112,9 @@ MISFITS = [
     (INTEGER, "1e-2"),
     *[(of("number"), text) for text in ("NaN", "Infinity", "-Infinity", ".5", "1,5")],
     (of("boolean"), "yes"),
+    (of("boolean"), "2"),
+    (of("boolean"), "falsely"),
+    (NULL, "1"),
     (of("array"), "[NaN]"),
     (of("array"), "[1"),
     (of("array"), "[1] x"),
@@ -132,6 +158,10 @@ def deep(parameters, body, result):
 PLACES = {
     "argument": flat(lambda s: members(v=s)),
     "additional argument": flat(lambda s: {"additionalProperties": s}),
+    "patterned argument": flat(lambda s: {"patternProperties": {"^v": s}}),
+    "additional argument of an option": flat(
+        lambda s: {"anyOf": [members(w=STRING), {"additionalProperties": s}]}
+    ),
     "top anyOf": flat(lambda s: {"anyOf": [members(w=STRING), members(v=s)]}),
     "top oneOf": flat(lambda s: {"type": "object", "oneOf": [members(v=s), members(w=STRING)]}),
     "top allOf": flat(lambda s: {"allOf": [members(w=STRING), members(v=s)]}),
@@ -205,3 +235,33 @@ def test_a_schema_that_branches_at_every_step_is_not_expanded():
     parameters = members(v={"$ref": "#/$defs/s0"}) | {"$defs": steps | {"s60": INTEGER}}
     turn = toolwire.parse(flat_call("2"), "dots", tools=[tool_with("f", parameters)])
     assert turn.tool_calls[0].arguments == '{"v": 2}'
+
+
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_every_branch_that_names_a_key_counts(count):
+    branches = [*[members(v=NULL) for _ in range(count - 1)], members(v=INTEGER)]
+    turn = toolwire.parse(flat_call("2"), "dots", tools=[tool_with("f", {"anyOf": branches})])
+    assert (turn.tool_calls[0].arguments, codes(turn)) == ('{"v": 2}', [])
+
+
+@pytest.mark.parametrize(("depth", "value"), [(128, "2"), (129, '"2"'), (3000, '"2"')])
+@pytest.mark.parametrize("keyword", ["allOf", "anyOf"])
+def test_a_schema_is_followed_only_so_deep(keyword, depth, value):
+    schema = INTEGER
+    for _ in range(depth):
+        schema = {keyword: [schema]}
+    turn = toolwire.parse(flat_call("2"), "dots", tools=[tool_with("f", members(v=schema))])
+    assert turn.tool_calls[0].arguments == f'{{"v": {value}}}'
+
+
+@pytest.mark.parametrize("place", ["argument", "member", "item"])
+def test_json_in_a_raw_value_shares_the_limit_on_depth(place):
+    room = 128 if place == "argument" else 127
+    for depth, expected in (room, []), (room + 1, ["limit_exceeded"]):
+        assert codes(read(place, of("array"), "[" * depth + "]" * depth)[0]) == expected
+
+
+def test_brackets_in_a_string_are_no_depth():
+    value = '["\\"' + "[" * 200 + '"]'
+    turn, result = read("item", of("array"), value)
+    assert ([call.arguments for call in turn.tool_calls], codes(turn)) == ([result % value], [])

@@ -9,6 +9,8 @@ from toolwire._engines.gate import Gate
 from toolwire._engines.models import start_from
 
 SECTION = "<|tool_calls_section_begin|>"
+CALL = "<|tool_call_begin|>functions.find:0<|tool_call_argument_begin|>{"
+ANALYSIS = "<|channel|>analysis<|message|>Plan."
 
 
 class EngineTokenizer:
@@ -52,3 +54,28 @@ def test_the_count_of_reasoning_tokens_follows_a_draft_that_is_taken_back():
         output = ids(f"{reasoning}</think>Ok.")
         assert gate.count(output) == len(ids(reasoning))
         assert gate.content_ids(output) == ids("Ok.")
+
+
+@pytest.mark.parametrize(
+    ("name", "output", "waits"),
+    [
+        ("kimi_k2", "<think>Plan.", True),
+        ("kimi_k2", "<think>Plan.</thi", True),
+        ("kimi_k2", "<think>Plan.</think>", False),
+        ("kimi_k2", f"<think>Plan.{SECTION}{CALL}", False),
+        ("kimi_k2", f"<think>Use {SECTION} for calls.\nSo", True),
+        ("gpt_oss", ANALYSIS, True),
+        ("gpt_oss", f"{ANALYSIS}<|end|><|start|>assistant<|channel|>final<|message|>Ok.", False),
+    ],
+)
+def test_the_grammar_waits_while_the_reasoning_is_open(name, output, waits):
+    ids = vocabulary(name).ids(toolwire.get_format(name).turn + output)
+    assert gate_of(name).must_wait(ids) == waits
+
+
+@pytest.mark.parametrize(
+    ("name", "opener"), [("kimi_k2", SECTION), ("qwen3", "<tool_call>"), ("gpt_oss", "")]
+)
+def test_the_tokens_that_end_reasoning_without_its_closer(name, opener):
+    tokens = opener + "".join(toolwire.get_format(name).stops)
+    assert gate_of(name).ending_ids == set(vocabulary(name).ids(tokens))
