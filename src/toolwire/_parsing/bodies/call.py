@@ -217,6 +217,10 @@ class Call:
     def has_values(self) -> bool:
         return self._members.length() > 1
 
+    @property
+    def ends_in_string(self) -> bool:
+        return self._members.last(200).rstrip("}] \t\r\n").endswith('"')
+
     def deliver(self) -> None:
         output, arguments = self._output, self.json
         if output.tools is not None and self.name not in output.tools:

@@ -78,7 +78,8 @@ class EnvelopeBody:
                 members[key] = yield from _read_value(machine, role)
             found = yield _NEXT_KEY
         if found is not _Next.BRACE:
-            if arguments_key is None or call.is_in_doubt or (yield self._after) is not MATCH:
+            is_guess = call.is_in_doubt and (call.is_suspect or not call.is_declared(call.name))
+            if arguments_key is None or is_guess or (yield self._after) is not MATCH:
                 raise BrokenCallError("`,` or `}` in the call's JSON")
             call.is_suspect = True
             call.repair(Repair.ENVELOPE_BRACE, "no `}` after the arguments", machine.offset)
@@ -90,7 +91,8 @@ class EnvelopeBody:
             raise BrokenCallError(repr(self._argument_keys[0]), found=repr(min(map(str, extras))))
         if not call.name:
             name = members.get(self._name_key)
-            if call.is_in_doubt and arguments is None and not call.is_declared(name):
+            is_bare = call.is_suspect or not call.is_declared(name)
+            if call.is_in_doubt and arguments is None and is_bare:
                 raise BrokenCallError("a call")
             self._open(call, members)
             call.write_object(arguments or "")

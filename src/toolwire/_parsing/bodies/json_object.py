@@ -8,7 +8,7 @@ from ..repairs import Repair
 from ..scan.edges import END, MATCH, Edge, Kind
 from ..scan.json_scan import CLOSED, TOO_DEEP, JsonScan
 from ..scan.machine import Machine, Reader
-from ..scan.patterns import BLANK, Atom, Pattern
+from ..scan.patterns import BLANK, Atom, Hole, Pattern, Run, optional
 from ..scan.states import Expect, maybe
 from .call import WRAPPER_KEYS, BrokenCallError, Call, too_deep
 from .surroundings import Surroundings
@@ -31,17 +31,23 @@ class JsonBody:
         opener, closer = map(surroundings.markup.marker, value_sides(body))
         self.start: Pattern = opener.pattern or ("{",)
         self._open = Expect(*braces(BLANK, *opener.pattern, BLANK))
-        self._close = maybe(BLANK, *closer.pattern) if closer.pattern else None
+        surplus = optional(Hole("surplus", (Run(r"[}\]]", 1, 2),)), BLANK)
+        self._close = maybe(BLANK, surplus, *closer.pattern) if closer.pattern else None
 
     def read(self, machine: Machine, call: Call) -> Reader[bool]:
         if type(brace := (yield self._open)) is not Brace:
             return False
         yield from read_arguments(machine, call, brace)
         call.complete = True
-        if self._close is not None and (found := (yield self._close)) is not MATCH:
-            if found is END:
-                raise BrokenCallError("the closer of the JSON")
+        if self._close is None:
+            return True
+        if (found := (yield self._close)) is END:
+            raise BrokenCallError("the closer of the JSON")
+        if found is not MATCH:
             call.repair(Repair.NO_CLOSER, "no closer after the JSON")
+        elif machine.hole("surplus"):
+            call.is_suspect = True
+            call.repair(Repair.SURPLUS_BRACKET, "a bracket too many", machine.match_offset)
         return True
 
 

@@ -6,7 +6,6 @@
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cache
 
 from ..._core import exact_json
 from ..._core.description import Keywords, Struct
@@ -96,14 +95,15 @@ class LiteralBody:
             self.start = (Run("[{(]", 1, 1),)
             self._open = Expect(*[Edge(_Bracket(char), (BLANK, char)) for char in "{("])
 
-        def quotes() -> list[Edge]:
-            return [Edge(_Quote(state), (BLANK, q)) for q, state in strings.items()]
+        def quotes(gap: Run = BLANK) -> list[Edge]:
+            return [Edge(_Quote(state), (gap, q)) for q, state in strings.items()]
 
         def key(stops: str) -> Expect:
             bare = Hole("key", (Run(none_of(f"{stops}{{}}<\n"), 1),))
             return Expect(*quotes(), Edge(_Token.WORD, (BLANK, bare)))
 
-        self._adjacent = Expect(*quotes()) if isinstance(body, Keywords) else None
+        # Two strings with no space between, as in `"if x == "": y"`, are one that lacks escapes.
+        self._adjacent = Expect(*quotes(Run(r"\s", 1))) if isinstance(body, Keywords) else None
         self._keys = {"{": key(":,"), "(": key(":,=()")}
         self._value = Expect(
             *quotes(),
@@ -250,22 +250,3 @@ def _unescape(escape: str) -> str:
         return escape.encode().decode("unicode_escape")
     except UnicodeDecodeError:
         raise BrokenCallError("the escape of a character", found=repr(escape)) from None
-
-
-@cache
-def _python() -> LiteralBody:
-    return LiteralBody(Keywords())
-
-
-def from_python(text: str) -> str | None:
-    """The JSON for text that is one Python literal, else None."""
-    json = Collector("value")
-    machine = Machine(json)
-    machine.start(_python().read_value(machine, json, 1))
-    try:
-        machine.finish(text, cut=False)
-    except BrokenCallError as fault:
-        if fault.code == "limit_exceeded":
-            raise
-        return None
-    return None if machine.take_rest().strip() else json.take()

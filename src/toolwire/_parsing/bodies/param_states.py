@@ -46,7 +46,7 @@ class ParamStates:
     def __init__(self, body: Params, surroundings: Surroundings) -> None:
         self._surroundings = surroundings
         head, closer = map(surroundings.markup.marker, value_sides(body))
-        self.head, self._closer = head, closer
+        self.template, self.head, self._closer = body.template, head, closer
         self.gap = closer.trail or body.separator
         self._follows = self._what_follows()
         self.closer_text = value_sides(body).closer.strip()

@@ -16,7 +16,8 @@ from ..scan.patterns import BLANK, Run
 from ..scan.sinks import Collector, InString
 from ..scan.states import maybe
 from .call import BrokenCallError, Call
-from .literals import WORDS, from_python
+from .literals import WORDS
+from .loose import from_loose, from_python
 from .param_states import InValue, ParamStates
 from .surroundings import Surroundings
 from .value_end import ValueEnd
@@ -113,8 +114,8 @@ class ParamsBody:
         for text, key in product(call.loose_ends, missing):
             types, states = call.shape.member(key).types, self._states
             # Of a head with several markers, the rest would still be there.
-            has_no_head = not states.last_of_head and text.startswith(states.gap)
-            fits = has_no_head and (admits_string(types) or literal(text, types))
+            is_text = admits_string(types) and not states.last_of_head
+            fits = text.startswith(states.gap) and (is_text or literal(text, types))
             if fits or re.search(rf"\b{re.escape(key)}\b[\"'<>]", text[: len(key) + 60]):
                 expected = f"one {self._states.closer_text!r} for each argument's tag"
                 raise BrokenCallError(expected, found=f"a second, after {text[-40:]!r}")
@@ -133,7 +134,7 @@ class ParamsBody:
         kind = "array" if bare[0] == "[" else "object"
         if kind not in types or (kind not in self._as_python and "string" in types):
             return None
-        return None if shape.enumerates(text) else literal(from_python(bare) or "", types)
+        return None if shape.enumerates(text) else literal(from_loose(bare) or "", types)
 
     def _types(self, machine: Machine, call: Call, shape: Shape, mark: str | None) -> Types:
         if mark in _MARKS:

@@ -67,7 +67,7 @@ class ValueEnd:
             case InValue.DOUBLED_CLOSER:
                 call.repair(Repair.DOUBLED_MARKER, "a repeated closer", machine.match_offset)
                 return True
-            case InValue.HEAD | InValue.LAST_OF_HEAD if is_empty and self._repeats_head(found):
+            case InValue.HEAD | InValue.LAST_OF_HEAD if self._repeats_head(found):
                 raise BrokenCallError(f"the value of {self._key!r}", found="its opener again")
             case InValue.NEXT_IN_LINE if (yield from self._begins_param(found)):
                 return True
@@ -97,6 +97,9 @@ class ValueEnd:
         return unescaped(self._call.style, self._machine.hole("key") or "")
 
     def _repeats_head(self, found: Kind) -> bool:
+        length = self._machine.match_offset - self._start
+        if length > 2 or self._machine.recorded(self._start)[:length].strip():
+            return False
         return found is InValue.LAST_OF_HEAD or self._next_key() == self._key
 
     def _may_be_next(self) -> bool:
@@ -144,6 +147,7 @@ class ValueEnd:
         ending = machine.recorded(begin)[: machine.match_offset - begin].rstrip()
         tag = re.search(r"</([^<>]*)>$", ending)
         is_misspelt = tag and (tag[1] == self._key or (len(tag[1]) > 3 and tag[1] in closer))
+        is_misspelt = is_misspelt or (tag and tag[0] in self._states.template)
         if self._holds_closer or is_misspelt or ending.endswith(self._states.closer_remains):
             raise BrokenCallError(f"one {closer!r} at the end of {self._key!r}", found=repr(ending))
         message = f"no closer after the value of {self._key!r}"

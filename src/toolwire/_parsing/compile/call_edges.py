@@ -33,6 +33,8 @@ _PROSE: Pattern = (
 )
 """What follows a marker that a sentence only mentions."""
 
+_FENCED_JSON: Pattern = (BLANK, "```json", BLANK, "{")
+
 _MAX_NOISE = 40
 """Characters that may stand between a section's opener and its first call."""
 
@@ -66,6 +68,8 @@ class CallEdges:
             lead, opener = section.gap + lead, (*opener, *section.bracket)
             sure = (*opener, *self._noise(section))
             yield _Rank.CALL_FOLLOWS, Edge(start, sure, section.first_call, lead)
+            if section.wraps_each_call and section.is_tagged:
+                yield _Rank.CALL_FOLLOWS, Edge(start, opener, _FENCED_JSON, lead)
             if section.is_tagged:
                 yield _Rank.MENTION, Edge(InProse.MENTION, opener, mention, lead)
                 yield _Rank.OPENER_ALONE, Edge(start, opener, lead=lead)

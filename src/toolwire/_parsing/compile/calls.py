@@ -59,6 +59,8 @@ class CallPlan(Kind):
     bodies: list[BodyReader]
     close: Expect
     repeated_head: Expect
+    more_arguments: Expect | None = None
+    """After the closer, where that shows that it came too early."""
 
     def __init__(self, calls: Calls, template: str, sides: Sides, markup: Markup) -> None:
         self.calls = calls
@@ -76,8 +78,11 @@ class CallPlan(Kind):
         self.example = sketch(template.replace("$body", body).strip())
         closer = repr(sketch(sides.closer.strip())) if self.closer.pattern else "the call's end"
         self.after_head_text, self.after_body_text = f"{sketch(body)!r} or {closer}", closer
-        self.words = tuple(re.findall(r"(?<=>)\w+", sides.opener.partition("$name")[2]))
+        before, _, after = sides.opener.partition("$name")
+        self.words = tuple(re.findall(r"(?<=>)\w+", after))
         """Those that follow a marker in the head, after the name."""
+        self.before_name = re.split(r"[\s>}]", before)[-1] * ("any" in holes(after))
+        """What would bring a second name, where any words may follow the first."""
         self.ids = [_id_regex(template) for template in each(calls.id)]
         """The ways to read a tool's name from an id, likeliest first."""
 
@@ -97,6 +102,8 @@ class CallPlan(Kind):
             Edge(AfterBody.SAME_LIST, ahead=more),
             Edge(AfterBody.SURPLUS_BRACKET, (BLANK, Run(r"[}\]]", 1, 1))),
         )
+        if self.bodies and self.closer.pattern and isinstance(self.calls.bodies[0], Params):
+            self.more_arguments = maybe(ahead=(BLANK, *self.bodies[0].start))
 
     @property
     def body_follows(self) -> Pattern:
@@ -172,6 +179,7 @@ class SectionPlan:
             call.compile_close([*closers, *turn_ends], [*self._heads, *openers], more)
         self._resumes = [*closers, *self._heads, *openers, *turn_ends, *markup.stops]
         self.after_call = maybe(ahead=(either(more, (BLANK, either(*self._resumes, (None,)))),))
+        self.up_to_markup = self._up_to(self._resumes)
         self.rest_of_paragraph = self._up_to([*self._resumes, ("\n\n",)])
         self.repeated_opener = maybe(BLANK, either(*openers), *self.bracket)
         self._compile_inside(before, markup, closers)
@@ -250,6 +258,11 @@ class SectionPlan:
     def start_of_calls(self) -> re.Pattern[str]:
         starts = [*self.triggers, *self._head_starts]
         return re.compile(to_regex((either(*starts),), unended=False))
+
+    @cached_property
+    def start_of_values(self) -> re.Pattern[str]:
+        starts = [body.start for call in self.calls for body in call.bodies]
+        return re.compile(to_regex((either(('"',), ("='",), *starts),), unended=False))
 
     @property
     def first_call(self) -> Pattern:

@@ -113,14 +113,18 @@ class BrokenCallReader(TurnReader):
         if roles is None:
             return
         roles.forget(start)
-        ends = [(0, start)]
+        ends, respelt = [(0, start)], None
         for span in reading.spans:
             piece = reading.text[span.start : span.end]
-            reach = len(piece) + 8 if span.role == "framing" else reading.end
+            piece = piece.rstrip() if respelt else piece
+            reach = len(piece) + 8 if span.role == "framing" and not respelt else reading.end
             if (at := raw.find(piece, position, min(position + reach, reading.end))) >= 0:
-                position = at + len(piece)
+                roles.mark(respelt or "framing", start + position, start + at)
+                position, respelt = at + len(piece), None
                 roles.mark(span.role, start + at, start + position)
                 ends.append((span.end, start + position))
+            elif span.role == "value":
+                respelt = span.role
         for call in reading.calls:
             end = ends[bisect_left(ends, (call.extent[1] + 1, 0)) - 1][1]
             call.extent = start, self.machine.offset if call is reading.calls[-1] else end
@@ -147,8 +151,8 @@ class BrokenCallReader(TurnReader):
             return True
         text = machine.recorded(start)
         self._report_broken(fault, text[max(fault.offset - start, 0) :], start)
-        if call is not None and call.has_values and not self.in_reasoning:
-            self._doubt_later_calls(section, machine.recorded(call.body_start))
+        if not self.in_reasoning:
+            self._doubt_later_calls(section, call, text)
         self._opener_in_text = self._met_calls = True
         if machine.roles is not None:
             machine.roles.forget(start)
@@ -161,10 +165,13 @@ class BrokenCallReader(TurnReader):
             text = text.removesuffix(stop)
         return text
 
-    def _doubt_later_calls(self, section: SectionPlan, arguments: str) -> None:
+    def _doubt_later_calls(self, section: SectionPlan, call: Call | None, text: str) -> None:
         """A value of the broken call may still be open. If it holds a call, more may follow."""
-        holds_call = section.start_of_calls.search(arguments)
-        self.doubt = max(self.doubt, Doubt.INSIDE_A_VALUE if holds_call else Doubt.MAY_BE_QUOTED)
+        values = self.machine.recorded(call.body_start) if call and call.has_values else ""
+        if section.start_of_calls.search(values):
+            self.doubt = Doubt.INSIDE_A_VALUE
+        elif values or section.start_of_values.search(text):
+            self.doubt = max(self.doubt, Doubt.MAY_BE_QUOTED)
 
     def _report_broken(self, fault: BrokenCallError, rest: str, start: int) -> None:
         name = fault.call.name if fault.call else ""

@@ -10,6 +10,7 @@ from ..repairs import Repair
 from ..scan.edges import END, MATCH, OTHER, Kind
 from ..scan.machine import Machine, Reader
 from ..scan.sinks import NOWHERE
+from ..scan.states import Expect
 
 _MAX_SURPLUS = 8
 """Brackets too many that are a slip. More are a model that loops."""
@@ -65,6 +66,9 @@ def read_call(
                 yield from _read_after_repeated_head(machine, output, plan, call)
         if plan.bodies and (found := (yield plan.close)) is not MATCH:
             found = yield from _read_other_ending(machine, section, plan, call, found)
+        elif (more := _more_arguments(section, plan, call)) and (yield more) is MATCH:
+            found = OTHER
+            raise BrokenCallError(f"all the arguments before {plan.after_body_text}")
         call.seal()
         if has_no_marker:  # only now is it known to be a call
             call.repair(Repair.NO_OPENER, "a call with no opener")
@@ -80,6 +84,14 @@ def read_call(
     return call
 
 
+def _more_arguments(section: SectionPlan, plan: CallPlan, call: Call) -> Expect | None:
+    """The state that shows a closer to be too early. Outside a section, the wait may be long."""
+    if plan.more_arguments is None:
+        return None
+    expected = call.shape.properties if section.closers else call.shape.required
+    return None if expected <= call.keys.keys() else plan.more_arguments
+
+
 def _open(machine: Machine, output: Output, plan: CallPlan, call: Call) -> None:
     id = machine.hole("id") if "id" in machine.edge.holes else None
     name = name_in_head(machine, output, plan)
@@ -88,8 +100,15 @@ def _open(machine: Machine, output: Output, plan: CallPlan, call: Call) -> None:
     if name not in tools and any(name.removesuffix(word) in tools for word in plan.words):
         raise BrokenCallError("a marker after the tool's name", found=repr(name))
     call.open(name, id and id.strip())
+    if plan.before_name and _names_another(machine.matched(), plan.before_name, name):
+        raise BrokenCallError("one tool's name", found=repr(machine.matched()[:120]))
     if "number" in machine.edge.holes and not (machine.hole("number") or "0").isdigit():
         call.repair(Repair.NOISE, "a call's number that is no number")
+
+
+def _names_another(head: str, before_name: str, name: str) -> bool:
+    """In `to=find to=remove`, the second is not just a word that means nothing."""
+    return not all(later.lstrip().startswith(name) for later in head.split(before_name)[2:])
 
 
 def _read_after_repeated_head(
@@ -130,7 +149,9 @@ def _read_other_ending(
     if call.complete and not plan.closer.pattern:
         is_cut_at_comma = machine.cut and machine.text[machine.pos : machine.end].strip() == ","
         is_whole = found is not AfterBody.MORE_MEMBERS and (section.is_list or not is_cut_at_comma)
-        if found is OTHER and (yield from _string_goes_on(machine, section)):
+        if found is OTHER and call.is_in_doubt and call.is_suspect and section.is_marked:
+            raise BrokenCallError("a marker before or after the call")
+        if found is OTHER and (yield from _string_goes_on(machine, section, call)):
             raise BrokenCallError("each quote in a string to be escaped")
     elif section.is_a_message and found in (AfterBody.STOP, AfterBody.OUTER_CLOSER):
         is_whole = plan.may_be_empty or call.is_complete()
@@ -141,12 +162,15 @@ def _read_other_ending(
     return found
 
 
-def _string_goes_on(machine: Machine, section: SectionPlan) -> Reader[bool]:
+def _string_goes_on(machine: Machine, section: SectionPlan, call: Call) -> Reader[bool]:
     """After `{"code": "if (c == "}`, the rest, `") x"}`, shows that the string had not ended."""
     start, machine.sink = machine.offset, NOWHERE
-    yield section.rest_of_paragraph
+    yield section.up_to_markup if call.ends_in_string else section.rest_of_paragraph
     rest = machine.recorded(start)
-    return not machine.read_later(rest) or bool(_END_OF_A_STRING.search(rest))
+    if not machine.read_later(rest) or _END_OF_A_STRING.search(rest):
+        return True
+    machine.cut = False  # it is met again, after this prose
+    return False
 
 
 def _implies_closer(call: Call, found: Kind) -> bool:

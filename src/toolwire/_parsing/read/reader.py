@@ -2,7 +2,6 @@
 
 from enum import Enum, IntEnum
 
-from ..._core.markers import BEFORE_A_MENTION
 from ..compile.kinds import InProse
 from ..compile.plan import Plan
 from ..output import Output
@@ -83,7 +82,7 @@ class TurnReader:
         if stop.startswith("</") and recent.rfind(stop.replace("/", "")) > recent.rfind(stop):
             return False  # as in `<s>struck out</s>`
         if found is InProse.STOP_IN_SENTENCE and (
-            recent.endswith(BEFORE_A_MENTION) or self._is_mention()
+            recent.endswith((" ", "(")) or self._is_mention()
         ):
             return False
         is_in_fence = self._prose.rope.is_in_fence()

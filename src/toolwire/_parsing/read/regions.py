@@ -17,7 +17,7 @@ from ..compile.kinds import (
 from ..compile.regions import RegionPlan
 from ..scan.edges import END, MATCH, Kind
 from ..scan.machine import Reader
-from ..scan.patterns import Run, either, optional
+from ..scan.patterns import Run, either, none_of, optional
 from ..scan.sinks import NOWHERE
 from ..scan.states import Expect, Until, maybe
 from .blocks import BlockReader
@@ -26,11 +26,17 @@ from .cuts import last_markers
 from .reader import Doubt, Start
 
 _MENTION = InProse.MENTION
-_NO_WORD = either((Run(r"[^\w`]", 1, 1),), (None,))
+_NO_WORD = either((Run("[^0-9A-Za-z_`]", 1, 1),), (None,))
+_WORD_ENDS = either((Run(r"[\s,;:?)\x80-\U0010ffff]", 1, 1),), (".", Run(r"\s", 1, 1)))
 _SENTENCE_GOES_ON = maybe(ahead=(either((" ", Run("[a-z]", 1, 1)), (Run("[.,;)]", 1, 1),)),))
-_CLOSING_QUOTES = {
-    opening: maybe(ahead=(optional("\\", Run(r"[\\nrt]", 1, 7)), closing, _NO_WORD))
-    for opening, closing in ('""', "``", "''", "“”", "‘’")
+_PAIRS = list(zip("\"`'“„‘(", "\"`'”“’)", strict=True))
+_QUOTE_CLOSES = {
+    opening: maybe(ahead=(optional("\\", Run(r"[\\nrts*+]", 1, 7)), closing, _NO_WORD))
+    for opening, closing in _PAIRS
+}
+_QUOTE_CLOSES_SOON = {
+    opening: maybe(ahead=(Run(none_of(f"{opening}{closing}\n"), 1, 40), closing, _WORD_ENDS))
+    for opening, closing in _PAIRS
 }
 _NAME_CHARS = f"{string.ascii_letters}{string.digits}-_."
 
@@ -49,14 +55,17 @@ class RegionReader(BlockReader):
             while (found := (yield state)) is _MENTION:
                 self._keep_opener()
             attempt = content.is_ready and self._find_attempt(length, found)
-            count = len(output.diagnostics)
             if type(found) is SectionStart and not found.section.is_fenced:
                 if attempt:
                     self._report_unmarked(*attempt)
                 yield from self._confirm(found) if self._is_in_doubt() else self._read_block(found)
-            elif found is END or (yield from self._read_marker(found)):
+                continue
+            count = len(output.diagnostics)
+            if found is END or (yield from self._read_marker(found)):
                 state = None
-            if attempt and len(output.diagnostics) == count:  # nothing else has explained it
+            if attempt and all(
+                later.code == "stray_marker" for later in output.diagnostics[count:]
+            ):
                 self._report_unmarked(*attempt)
         self._finish_turn()
 
@@ -104,23 +113,27 @@ class RegionReader(BlockReader):
         """In `It splits on "</think>" there`, the reasoning goes on."""
         machine, text = self.machine, self._output.reasoning.rope
         is_in_line = not machine.text[machine.matched_from].isspace()
-        is_in_code = text.is_in_code() if is_in_line else text.is_in_fence()
-        if is_in_line and (quote := text.open_quote()):
-            start = machine.match_offset
-            machine.record(start)
-            if (yield _CLOSING_QUOTES[quote]) is MATCH:
-                self._quoted_closer = start, machine.offset
-                self._keep_as_prose(machine.recorded(start), start)
-                machine.record(None)
-                return
-            machine.record(None)
+        before = text.tail[-1:] if is_in_line else ""
+        quote = before and (text.open_quote() or "(" * (before == "("))
+        if quote and (yield from self._is_quoted_closer(quote, before == quote)):
+            return
         self.in_reasoning, self.answer_start = False, machine.offset
         if trail is not None:
             yield trail
-        is_after_space = is_in_line and text.tail[-1:] == " "
         # The closer may be part of a quoted turn, whose calls come next.
-        if is_in_code or (is_after_space and (yield _SENTENCE_GOES_ON) is MATCH):
+        if quote or text.is_in_fence() or (before == " " and (yield _SENTENCE_GOES_ON) is MATCH):
             self.doubt = Doubt.MAY_BE_QUOTED
+
+    def _is_quoted_closer(self, quote: str, begins_quotation: bool) -> Reader[bool]:
+        """Keep it as reasoning if its quotation closes. Engines also put one in at any place."""
+        machine, start = self.machine, self.machine.match_offset
+        machine.record(start)
+        is_quoted = (yield _QUOTE_CLOSES[quote]) is MATCH
+        if is_quoted or (begins_quotation and (yield _QUOTE_CLOSES_SOON[quote]) is MATCH):
+            is_quoted, self._quoted_closer = True, (start, machine.offset)
+            self._keep_as_prose(machine.recorded(start), start)
+        machine.record(None)
+        return is_quoted
 
     def _read_answer_opener(self) -> Reader[None]:
         """It ends the reasoning, unless it is quoted."""
@@ -157,7 +170,7 @@ class RegionReader(BlockReader):
             self.answer_start = self.machine.offset
         if plan.answer is not None:
             yield plan.answer
-        if plan.unmarked is not None and output.tools != {} and not self.doubt:
+        if plan.unmarked is not None and output.tools != {}:
             yield from self._read_unmarked(plan.unmarked)
         if not (output.policy.recovery == "eager" and output.tools and plan.sections):
             return plan.content
@@ -201,6 +214,10 @@ class RegionReader(BlockReader):
         while isinstance(found := (yield start), SectionStart | BareCall):
             if isinstance(found, BareCall) and not (output.tools and self._may_be_declared(found)):
                 self.machine.unread(self.machine.matched())
+                return
+            if self.doubt and not self._is_confirmed():
+                if (yield from self._confirm(found)):
+                    continue
                 return
             delivered = len(output.calls)
             yield from self._read_block(found)

@@ -112,7 +112,8 @@ class TrialReader(BrokenCallReader):
         if is_in_code and self._has_passed_stop:  # the fence may be one that the model left open
             return False
         if isinstance(first, SectionStart) and first.section.is_fenced:
-            return found is AfterCalls.END
+            is_closed = self._unclosed is None
+            return found is AfterCalls.END and (is_closed or (yield self._plan.last) is MATCH)
         if found is AfterCalls.REASONING_CLOSER and (in_reasoning or not is_in_code):
             return in_reasoning
         if is_in_code:

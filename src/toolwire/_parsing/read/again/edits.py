@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...._core import exact_json
 from ...bodies.call import BrokenCallError
-from ...bodies.literals import from_python
+from ...bodies.loose import from_loose
 from ...compile.calls import SectionPlan
 
 
@@ -37,7 +37,6 @@ class Edit(NamedTuple):
 _JSON_STRING = re.compile(r'(?<!\\)"(?:\s|\\n)*\{(?:[^"\\]++|\\.)*+"', re.DOTALL)
 _MAX_PLACES = 400
 """For one piece: those nearest to the fault."""
-_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
 _BEFORE_A_KEY = re.compile(r"""(?<=[\]}"'>\d])(?=\s*["']?[^\W\d]\w{0,64}["']?\s*[:=])""")
 
 
@@ -113,16 +112,7 @@ def strict(loose: str) -> str | None:
     """JSON for an object with Python's spelling, a last comma, or its outer braces doubled."""
     if loose.startswith("{{") and loose.endswith("}}"):
         loose = loose[1:-1]
-    escapes = set(_ESCAPE.findall(loose))
-    unknown = {mark for mark in escapes if len(mark) == 1 and mark not in "\\/\"'bfnrt"}
-    words = [set(_ESCAPE.findall(word)) for word in re.split(r"\s", loose)] if unknown else []
-    if unknown and (escapes & set("bf") or any(w & unknown and w & set("nrt") for w in words)):
-        return None  # in `C:\dir\new` or `\d\b`, the escapes that JSON knows may be text too
-
-    def respelt(escape: re.Match[str]) -> str:
-        return "/" if escape[1] == "/" else "\\" * (escape[1] in unknown) + escape[0]
-
     try:
-        return from_python(_ESCAPE.sub(respelt, loose))
+        return from_loose(loose)
     except BrokenCallError:
         return None

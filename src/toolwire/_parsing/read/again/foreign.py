@@ -40,8 +40,9 @@ def _section(*, any_call: bool) -> SectionPlan:
 
 def envelope(broken: Broken) -> Iterator[Edit]:
     """`<tool_call>{"name": "find", "arguments": {}}</tool_call>`, where tags were expected."""
-    is_sibling = broken.section.wraps_each_call and not broken.section.has_envelope
-    if is_sibling and (text := _unwrapped(broken)).startswith("{"):
+    section = broken.section
+    is_sibling = not section.has_envelope or broken.text.lstrip().startswith("```")
+    if section.wraps_each_call and is_sibling and (text := _unwrapped(broken)).startswith("{"):
         found = "a JSON object where this format has other markup"
         yield Edit(0, len(broken.text), f"{text}</calls>", found, _section(any_call=False))
 
@@ -64,5 +65,7 @@ def _unwrapped(broken: Broken) -> str:
     wrappers = rf"(?:{_NOT_OF_A_CALL}(?:{_WRAPPER}|{pieces.outer}))"
     start = re.compile(f"{wrappers}*+").match(text, 0, _MAX_WRAPPERS)
     text = text[start.end() if start else 0 :]
+    if text.startswith("{"):  # no tag is part of JSON
+        wrappers = f"(?:{_WRAPPER}|{pieces.outer})"
     end = re.compile(rf"{wrappers}++\Z").search(text, max(len(text) - _MAX_WRAPPERS, 0))
     return text[: end.start()] if end else text
