@@ -66,3 +66,20 @@ def test_a_fence_stays_open_through_long_text():
     deltas = ["```\n", *["x\n" * 300] * 5, call, "\n```\nSo."]
     turn, _ = stream(deltas, "hermes", tools=TOOLS)
     assert (turn.content, codes(turn)) == ("".join(deltas), ["quoted_call"])
+
+
+def test_a_long_wait_ends_within_a_step_and_at_the_end():
+    text = '<tool_call>\n{"name": "find",' + " " * 600 + '"arguments": {"q": "' + "a" * 130
+    parser = toolwire.Parser("hermes")
+    events = [event for char in text for event in parser.feed(char)]
+    assert isinstance(events[0], toolwire.CallStart)
+    parser.finish()
+    with pytest.raises(toolwire.ToolwireError, match="finished"):
+        parser.feed("a")
+
+
+@pytest.mark.parametrize(("count", "repaired"), [(200, 1), (600, 0)])
+def test_a_broken_call_with_too_many_markers_is_not_repaired(count, repaired):
+    arguments = "".join(f"<arg_key>k{n}</arg_key><arg_value>a</arg_value>" for n in range(count))
+    text = f"<tool_call>find<arg_key>q</arg_key>tea</arg_value>{arguments}</tool_call>"
+    assert len(toolwire.parse(text, "glm47", in_reasoning=False).tool_calls) == repaired

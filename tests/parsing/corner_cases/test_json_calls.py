@@ -102,7 +102,9 @@ CASES = {
     "hermes: a backslash before a space": kept_as_text(
         '<tool_call>{"name": "find", "arguments": {"q": "a\\ b"}}</tool_call>', says="in valid JSON"
     ),
-    "hermes: a whole answer with no markers": Case('{"name": "ls"}', LS, codes="missing_opener"),
+    "hermes: a whole answer with no markers": Case(
+        '{"name": "ls", "arguments": {}}', LS, codes="missing_opener"
+    ),
     "hermes: an answer that begins as a call does": kept_as_text('{"', ""),
     "hermes: an answer with a member that no call has": kept_as_text(
         '{"name": "ls", "age": 3}', ""

@@ -27,8 +27,12 @@ CASES = {
     "qwen3: a closer on a new line ends an open quote": Case(
         '"a\n</think>" so.', reasoning='"a', content='" so.', in_reasoning=True
     ),
-    "qwen3: an open quote casts no doubt": Case(
-        '"a</think>⟨ls⟩So.', LS, reasoning='"a', content="So.", in_reasoning=True
+    "qwen3: an open quote casts doubt": Case(
+        '"a</think>⟨ls⟩So.',
+        reasoning='"a',
+        content="⟨ls⟩So.",
+        codes="quoted_call",
+        in_reasoning=True,
     ),
     "qwen3: open code casts doubt": Case(
         "`a</think>⟨ls⟩So.",
@@ -74,7 +78,7 @@ CASES = {
         "`a</think>⟨json⟩ So.",
         reasoning="`a",
         content="⟨json⟩ So.",
-        codes="unmarked_call",
+        codes="malformed_call",
         in_reasoning=True,
         about=["⟨json⟩"],
     ),

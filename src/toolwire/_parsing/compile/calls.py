@@ -33,6 +33,8 @@ _ANY_CLOSER: Pattern = (BLANK, "</", Run(r"[\w:]", 1, 40), ">")
 class AfterBody(Kind, Enum):
     """What stands where a call's closer should, if not that."""
 
+    CLOSER_ALONE = auto()
+    """It does, but more arguments may yet follow."""
     STOP = auto()
     OUTER_CLOSER = auto()
     NEXT_CALL = auto()
@@ -59,8 +61,7 @@ class CallPlan(Kind):
     bodies: list[BodyReader]
     close: Expect
     repeated_head: Expect
-    more_arguments: Expect | None = None
-    """After the closer, where that shows that it came too early."""
+    more_arguments: Expect
 
     def __init__(self, calls: Calls, template: str, sides: Sides, markup: Markup) -> None:
         self.calls = calls
@@ -93,8 +94,14 @@ class CallPlan(Kind):
     def compile_close(self, outer: list[Pattern], starts: list[Pattern], more: Pattern) -> None:
         """Straight after the body, an `outer` closer or the start of a call implies a closer."""
         self.repeated_head = maybe(BLANK, *self.head.pattern)
+        closer = (BLANK, *self.closer.pattern)
+        closes = [Edge(MATCH, closer)] if self.closer.pattern else []
+        if closes and self.bodies and isinstance(self.calls.bodies[0], Params):
+            self.more_arguments = maybe(ahead=(BLANK, *self.bodies[0].start))
+            sure = Edge(MATCH, closer, (BLANK, either(*outer, *starts)), never_waits=True)
+            closes = [sure, Edge(AfterBody.CLOSER_ALONE, closer)]
         self.close = Expect(
-            *([Edge(MATCH, (BLANK, *self.closer.pattern))] if self.closer.pattern else []),
+            *closes,
             Edge(AfterBody.STOP, ahead=self._end),
             Edge(AfterBody.OUTER_CLOSER, ahead=(BLANK, either(*outer))),
             Edge(AfterBody.NEXT_CALL, ahead=(BLANK, either(*starts))),
@@ -102,8 +109,6 @@ class CallPlan(Kind):
             Edge(AfterBody.SAME_LIST, ahead=more),
             Edge(AfterBody.SURPLUS_BRACKET, (BLANK, Run(r"[}\]]", 1, 1))),
         )
-        if self.bodies and self.closer.pattern and isinstance(self.calls.bodies[0], Params):
-            self.more_arguments = maybe(ahead=(BLANK, *self.bodies[0].start))
 
     @property
     def body_follows(self) -> Pattern:

@@ -168,9 +168,11 @@ class BrokenCallReader(TurnReader):
     def _doubt_later_calls(self, section: SectionPlan, call: Call | None, text: str) -> None:
         """A value of the broken call may still be open. If it holds a call, more may follow."""
         values = self.machine.recorded(call.body_start) if call and call.has_values else ""
+        is_closed = text.rstrip().endswith(last_markers(self._plan.format))
+        is_closed &= text.count('"') % 2 == 0
         if section.start_of_calls.search(values):
             self.doubt = Doubt.INSIDE_A_VALUE
-        elif values or section.start_of_values.search(text):
+        elif values or (not is_closed and section.start_of_values.search(text)):
             self.doubt = max(self.doubt, Doubt.MAY_BE_QUOTED)
 
     def _report_broken(self, fault: BrokenCallError, rest: str, start: int) -> None:

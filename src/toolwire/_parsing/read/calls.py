@@ -10,7 +10,6 @@ from ..repairs import Repair
 from ..scan.edges import END, MATCH, OTHER, Kind
 from ..scan.machine import Machine, Reader
 from ..scan.sinks import NOWHERE
-from ..scan.states import Expect
 
 _MAX_SURPLUS = 8
 """Brackets too many that are a slip. More are a model that loops."""
@@ -66,9 +65,6 @@ def read_call(
                 yield from _read_after_repeated_head(machine, output, plan, call)
         if plan.bodies and (found := (yield plan.close)) is not MATCH:
             found = yield from _read_other_ending(machine, section, plan, call, found)
-        elif (more := _more_arguments(section, plan, call)) and (yield more) is MATCH:
-            found = OTHER
-            raise BrokenCallError(f"all the arguments before {plan.after_body_text}")
         call.seal()
         if has_no_marker:  # only now is it known to be a call
             call.repair(Repair.NO_OPENER, "a call with no opener")
@@ -82,14 +78,6 @@ def read_call(
     finally:
         machine.sink = NOWHERE
     return call
-
-
-def _more_arguments(section: SectionPlan, plan: CallPlan, call: Call) -> Expect | None:
-    """The state that shows a closer to be too early. Outside a section, the wait may be long."""
-    if plan.more_arguments is None:
-        return None
-    expected = call.shape.properties if section.closers else call.shape.required
-    return None if expected <= call.keys.keys() else plan.more_arguments
 
 
 def _open(machine: Machine, output: Output, plan: CallPlan, call: Call) -> None:
@@ -137,13 +125,19 @@ def _refuse_repairs(machine: Machine, output: Output, section: SectionPlan) -> R
 def _read_other_ending(
     machine: Machine, section: SectionPlan, plan: CallPlan, call: Call, found: Kind
 ) -> Reader[Kind]:
-    """Raise unless what follows the arguments, instead of a closer, shows a whole call."""
+    """Raise unless what follows the arguments shows a whole call."""
     for _ in range(_MAX_SURPLUS):
         if found is not AfterBody.SURPLUS_BRACKET or not call.complete:
             break
         call.is_suspect = True
         call.repair(Repair.SURPLUS_BRACKET, "a bracket too many", machine.match_offset)
         found = yield plan.close
+    if found is AfterBody.CLOSER_ALONE:
+        # Outside a section only the end may follow, so that wait is for required arguments alone.
+        expected = call.shape.properties if section.closers else call.shape.required
+        if expected.difference(call.keys) and (yield plan.more_arguments) is MATCH:
+            raise BrokenCallError(f"all the arguments before {plan.after_body_text}")
+        return MATCH
     if found is MATCH:
         return found
     if call.complete and not plan.closer.pattern:

@@ -46,8 +46,8 @@ class Markdown(Rope):
         self._read, self._holds_markdown = 0, False
 
     def is_in_code(self) -> bool:
-        if text := self.since(self._read):
-            self._follow(text)
+        if self._read < self._length + len(self.tail):
+            self._follow(self.since(self._read))
         return bool(self._fences or self._inline)
 
     def is_in_fence(self) -> bool:
@@ -74,9 +74,9 @@ class Markdown(Rope):
 
     def _follow(self, text: str) -> None:
         self._read += len(text)
-        _, line_break, line = text.rpartition("\n")
-        line = line if line_break else self._quote + line
-        closed = _NO_OPEN_QUOTE.match(line)
+        line = text[start:] if (start := text.rfind("\n") + 1) else self._quote + text
+        has_quotes = '"' in line or "'" in line or not line.isascii()
+        closed = _NO_OPEN_QUOTE.match(line) if has_quotes else None
         self._quote = line[closed.end() : closed.end() + 1] if closed else ""
         start = 0
         if not (self._fences or "~" in text or "```" in text):  # only the last paragraph counts
