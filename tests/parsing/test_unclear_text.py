@@ -80,6 +80,13 @@ CASES = {
     "hermes: bare JSON that prose follows": kept_as_text(
         f"{ENVELOPE} is what the page asks.", "malformed_call"
     ),
+    "deepseek_v31: a whole call before an unreadable one, without repairs": Case(
+        slip("deepseek_v31", "<｜tool▁calls▁end｜>", "<｜tool▁call▁begin｜>", LS),
+        LS,
+        content="<｜tool▁call▁begin｜>",
+        codes="malformed_call missing_closer",
+        recovery="none",
+    ),
     "hermes: an answer that is only a name": kept_as_text('{"name": "status"}', ""),
     "hermes: a string goes on in a later paragraph": kept_as_text(
         slip("hermes", '"ls"', '"a = "}}\n\nb"', LS), "malformed_call"
@@ -151,3 +158,12 @@ def test_case(title):
 def test_no_level_alters_a_value_or_leaves_one_out(format, old, new):
     turn = parse(slip(format, old, new), format, tools=TOOLS, in_reasoning=False, recovery="eager")
     assert (calls(turn), codes(turn)[0]) == ([], "malformed_call")
+
+
+@pytest.mark.parametrize("format", ["hermes", "llama4_json", "hunyuan_a13b", "lfm2", "glm47"])
+@pytest.mark.parametrize(
+    "example", [ENVELOPE, f"[{ENVELOPE}]", '[bash(command="ls")]', "bash<arg_key>command"]
+)
+def test_an_example_with_no_markers_does_not_borrow_those_of_the_next_call(format, example):
+    text = written(format, [SEARCH], content="HERE").replace("HERE", f"Not {example}")
+    assert calls(parse(text, format, tools=TOOLS, in_reasoning=False)) == [SEARCH]

@@ -80,7 +80,7 @@ CASES = {
         content="⟨json⟩ So.",
         codes="malformed_call",
         in_reasoning=True,
-        about=["⟨json⟩"],
+        about=["⟨json⟩ So."],
     ),
     "qwen3: code in the reasoning is not open in the answer": Case(
         '`a`\n`b\n</think>"⟨ls⟩"',

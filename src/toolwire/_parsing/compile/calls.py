@@ -242,9 +242,8 @@ class SectionPlan:
         self.is_a_message = markup.has_messages and not closings
         """Then its closer is a stop token, which engines cut off."""
         self.close = maybe(BLANK, either(*closings))
-        self.goes_on = (
-            maybe(ahead=(*before, either(*closings, self.first_call))) if closings else None
-        )
+        follows = either(*closings, self.first_call, *self._head_starts)
+        self.goes_on = maybe(ahead=(*before, follows)) if closings else None
         self.inside = Expect(
             *[Edge(call, (*before, *call.head.pattern), call.after_head) for call in self.calls],
             Edge(InSection.CLOSER, (*before, either(*closings))),

@@ -143,7 +143,8 @@ def _read_other_ending(
     if call.complete and not plan.closer.pattern:
         is_cut_at_comma = machine.cut and machine.text[machine.pos : machine.end].strip() == ","
         is_whole = found is not AfterBody.MORE_MEMBERS and (section.is_list or not is_cut_at_comma)
-        if found is OTHER and call.is_in_doubt and call.is_suspect and section.is_marked:
+        is_bare = call.is_in_doubt and call.is_suspect and section.is_marked
+        if is_bare and (found is OTHER or (found is AfterBody.NEXT_CALL and section.closers)):
             raise BrokenCallError("a marker before or after the call")
         if found is OTHER and (yield from _string_goes_on(machine, section, call)):
             raise BrokenCallError("each quote in a string to be escaped")
