@@ -28,6 +28,7 @@ FIND, LS = ("find", {"q": "a"}), ("ls", {})
 
 SHORT = {
     "⟨long⟩": "more than is held back, " * 3,
+    "⟨deep⟩": "[" * 2000 + "]" * 2000,
     "⟨json⟩": '{"name": "find", "arguments": {"q": "a"}}',
     "⟨analysis⟩": "<|channel|>analysis<|message|>",
     "⟨final⟩": "<|channel|>final<|message|>",

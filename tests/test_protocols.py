@@ -213,3 +213,9 @@ def test_reasoning_text_and_calls_may_come_in_any_order(name, text, kinds):
 def test_items_have_ids_of_their_own():
     items = toolwire.parse(f"<think>A.</think>B.{FIND}", "qwen3").to_responses()
     assert [re.sub("[0-9a-f]{24}$", "", item["id"]) for item in items] == ["rs_", "msg_", "fc_"]
+
+
+def test_text_that_the_model_ended_is_complete():
+    assert [item["status"] for item in toolwire.parse("A.", "hermes").to_responses()] == [
+        "completed"
+    ]

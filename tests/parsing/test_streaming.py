@@ -1,5 +1,6 @@
 """What a stream has sent so far, and how little work an ordinary delta takes."""
 
+import gc
 import inspect
 import sys
 
@@ -164,3 +165,30 @@ def test_quick_deltas_do_not_pile_up(name, start, deltas):
         for delta in deltas:
             parser.feed(f"{delta}{number % 50}")
     assert sys.getallocatedblocks() - before < 1000
+
+
+def test_a_long_call_in_one_delta_is_sent_in_pieces_that_are_cheap_to_join():
+    arguments = "".join(f"<parameter=k{n}>\na\n</parameter>\n" for n in range(400))
+    events = toolwire.Parser("qwen3_coder").feed(f"<tool_call>\n<function=f>\n{arguments}")
+    lengths = [len(event.text) for event in events if isinstance(event, ArgumentsDelta)]
+    assert sum(lengths) > 4000
+    assert max(lengths) < 2000
+
+
+def test_numbers_and_escapes_in_json_take_a_quick_lane():
+    parser = toolwire.Parser("hermes", tools=TOOLS)
+    parser.feed(f"{JSON}a")
+    entered = functions_run(parser, ["\\n", "a\\", "t"])
+    parser.feed('", "n": [')
+    entered += functions_run(parser, ["1", ", "])
+    assert len(entered) <= 5 * 5
+
+
+def test_what_is_known_of_markup_does_not_pile_up():
+    gc.collect()
+    before = sys.getallocatedblocks()
+    for number in range(3000):
+        parser = toolwire.Parser("qwen3_coder")
+        assert parser.feed(f"<function=f{number}") == []
+    gc.collect()
+    assert sys.getallocatedblocks() - before < 2500

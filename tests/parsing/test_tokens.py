@@ -1,5 +1,7 @@
 """Parsing token ids."""
 
+import gc
+import weakref
 from array import array
 
 import pytest
@@ -269,3 +271,29 @@ def test_a_marker_spelled_a_character_at_a_time_is_text_when_its_ids_are_known()
     text = "<|tool_call_argument_begin|> <|tool_calls_section_begin|>" * 2
     turn = parse_ids(words.spelled(text), "kimi_k2", in_reasoning=False, finish_reason="length")
     assert (turn.content, codes(turn)) == (text, [])
+
+
+def test_a_tokenizer_must_be_able_to_find_a_token():
+    class OnlyDecodes:
+        def decode(self, ids, skip_special_tokens):
+            return ""
+
+    with pytest.raises(toolwire.TokenizerError, match="needs token_to_id"):
+        toolwire.Parser("kimi_k2", tokenizer=OnlyDecodes())
+
+
+def test_an_unknown_token_is_not_taken_for_a_stop_that_is_missing():
+    words = Vocabulary(byte_level, toolwire.get_format("kimi_k2").controls)
+    tokenizer = LikeTransformers(words.tokenizer)
+    turn = toolwire.parse([0, *words.ids("a")], "kimi_k2", tokenizer=tokenizer)
+    assert turn.reasoning == words.text([0]) + "a"
+
+
+def test_tokenizers_that_are_no_longer_used_are_let_go():
+    references = []
+    for _ in range(20):
+        tokenizer = LikeTransformers(vocabulary("kimi_k2").tokenizer)
+        toolwire.Parser("kimi_k2", tokenizer=tokenizer).finish()
+        references.append(weakref.ref(tokenizer))
+    gc.collect()
+    assert sum(reference() is not None for reference in references) <= 8

@@ -1,12 +1,14 @@
 """What the reasoning half tells an engine in mid-turn, and makes of an end with no reason."""
 
+import sys
+
 import pytest
 from corners import TOOLS
 from samples import k3
 
 import toolwire
 from toolwire._core.markers import markers_of
-from toolwire._engines.halves import ReasoningHalf, read_calls
+from toolwire._engines.halves import CallHalf, ReasoningHalf, read_calls
 from toolwire._parsing import Start
 
 HEAD = '<tool_call>\n{"name": "find", "arguments": {"q": "a'
@@ -94,3 +96,22 @@ def test_the_text_tells_whether_the_output_was_cut(name, text, content, codes):
 def test_the_markers_that_engines_are_told_of(name, closer, opener):
     markers = markers_of(toolwire.get_format(name))
     assert (markers.reasoning_closer, markers.call_opener) == (closer, opener)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [f"A{CALL} No.</think>B", '"</think>" A</think>B', '"A</think>B', f"A</think>`{CALL}` B"],
+)
+def test_nothing_is_held_once_a_quotation_is_over(text):
+    half = half_for("qwen3")
+    half.read(f"<think>{text}")
+    assert half.held() == ""
+
+
+def test_plain_deltas_do_not_pile_up():
+    half = CallHalf(toolwire.get_format("hermes"), TOOLS, print)
+    half.read("So")
+    before = sys.getallocatedblocks()
+    for number in range(3000):
+        half.read(f" {number}")
+    assert sys.getallocatedblocks() - before < 1000
