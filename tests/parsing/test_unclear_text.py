@@ -33,6 +33,30 @@ def with_list(text):
 CASES = {
     "qwen3: a closer begins a quotation": reasoning_goes_on('It has "</think> and more" in it.'),
     "qwen3: a closer in a pattern": reasoning_goes_on("The regex `</think>\\s*` strips it."),
+    "qwen3: a closer in two backticks": reasoning_goes_on("Use ``</think>`` here."),
+    "qwen3: two calls end the reasoning": Case(
+        f"A.{REAL}\n{REAL}\n</think>Hi.",
+        LS,
+        LS,
+        reasoning="A.",
+        content="Hi.",
+        codes="unclosed_reasoning",
+        in_reasoning=True,
+    ),
+    "qwen3: a call is quoted with its stop token": kept_as_text(
+        f'It says "{QUOTED}<|im_end|>" but no.', "quoted_call"
+    ),
+    "qwen3_coder: the section ends before a required argument": kept_as_text(
+        "<tool_call>\n<function=search>\n</tool_call>", "missing_closer malformed_call"
+    ),
+    "qwen3_coder: the next argument follows a head": Case(
+        slip("qwen3_coder", "tea\n</parameter>\n", ""),
+        ("search", {"query": "", "limit": 4}),
+        codes="missing_closer",
+    ),
+    "hermes: a cut after a stray quote": Case(
+        f'<tool_call>\n{ENVELOPE} x" y', codes="truncated_call", finish_reason="length"
+    ),
     "qwen3: a closer in single quotes": reasoning_goes_on("Match '<think>.*?</think>' first."),
     "qwen3: a closer in brackets": reasoning_goes_on(f"(</think>) {QUOTED} no.", "quoted_call"),
     "qwen3: a closer among Chinese words": reasoning_goes_on("用“</think>”分割。"),

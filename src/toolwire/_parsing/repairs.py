@@ -38,7 +38,7 @@ class Repair(Enum):
     RAW_CONTROL = "safe", "unescaped_control", "A JSON string holds a raw line break or tab."
     WRAPPED = "safe", "unwrapped_arguments", "One undeclared `arguments` or `input` holds the rest."
     AS_STRING = "safe", "arguments_as_string", "The arguments are written as a JSON string."
-    ENVELOPE = "safe", "foreign_call", "The markers around each call hold JSON with the name."
+    ENVELOPE = "safe", "foreign_call", "An outer marker around one call holds JSON with the name."
     LOOSE_JSON = "eager", "loose_json", "JSON has Python's spelling, or a bad comma or escape."
     FOREIGN = "eager", "foreign_call", "A call has another family's markup, or ends the turn bare."
     EMPTY_VALUE = "eager", "empty_value", "An optional raw value that is no string is empty."

@@ -117,7 +117,7 @@ class ValueEnd:
         if key in call.keys:
             return False
         if key in call.shape.properties:
-            is_apart |= self._state is self._states.inline
+            is_apart |= self._state is self._states.inline or machine.match_offset == self._start
             return is_apart and not (yield from self._is_given_later(key))
         if is_apart and call.shape.properties:
             self._report_tag(key)

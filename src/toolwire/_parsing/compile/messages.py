@@ -60,7 +60,7 @@ class MessagePlan(Plan):
             *headers,
         )
         self.between = Expect(
-            Edge(AfterCalls.END, ahead=(BLANK, *markup.end)),
+            *self._end_of_calls(),
             Edge(InProse.FRAMING, (BLANK, either(*turn_ends))),
             *[
                 Edge(AfterCalls.MESSAGE, ahead=edge.pattern)

@@ -5,12 +5,14 @@ import re
 from ..._core.description import Calls, Format
 from ..._core.markers import markers_of
 from ..._core.template import each
-from ..scan.edges import MATCH, Edge, Kind
+from ..scan.edges import MATCH, OTHER, Edge, Kind
 from ..scan.markup import Marker, Markup, framing
 from ..scan.patterns import BLANK, Pattern, Run, either, optional, to_regex
 from ..scan.states import Expect, Until, maybe
 from .calls import SectionPlan
-from .kinds import InProse
+from .kinds import AfterCalls, InProse
+
+_SENTENCE = either((" ", Run(r"\w", 1, 1)), (Run("[.,;:?!)`'\"”’]", 1, 1),))
 
 
 class Plan:
@@ -38,16 +40,20 @@ class Plan:
         self.padding = Until(*[Edge(MATCH, stop) for stop in markup.stops])
 
     def _stop_edges(self) -> list[Edge]:
-        markup, sentence = (
-            self._markup,
-            either((" ", Run(r"\w", 1, 1)), (Run("[.,;:?!)`'\"”’]", 1, 1),)),
-        )
+        markup = self._markup
         aheads = {
             InProse.LAST_STOP: (BLANK, *markup.end),
-            InProse.STOP_IN_SENTENCE: (sentence,),
+            InProse.STOP_IN_SENTENCE: (_SENTENCE,),
             InProse.STOP: (),
         }
         return [Edge(kind, stop, ahead) for kind, ahead in aheads.items() for stop in markup.stops]
+
+    def _end_of_calls(self) -> list[Edge]:
+        """A stop token that a sentence goes on after may be quoted with them."""
+        return [
+            Edge(OTHER, ahead=(BLANK, either(*self._markup.stops), _SENTENCE)),
+            Edge(AfterCalls.END, ahead=(BLANK, *self._markup.end)),
+        ]
 
     def _compile_last(self, closers: list[Pattern]) -> None:
         fence = either(("```", Run("`")), ("~~~", Run("~")))

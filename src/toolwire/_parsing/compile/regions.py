@@ -97,7 +97,7 @@ class RegionPlan(Plan):
         framing = [m.pattern for m in (*self._answer_openers, *self._answer_closers)]
         framing += [closer for s in self._marked if s.is_tagged for closer in s.outer_closers]
         return Expect(
-            Edge(AfterCalls.END, ahead=(BLANK, *self._markup.end)),
+            *self._end_of_calls(),
             *[
                 Edge(AfterCalls.REASONING_CLOSER, ahead=(BLANK, *m.pattern))
                 for m in self._reasoning_closers

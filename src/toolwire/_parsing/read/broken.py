@@ -169,6 +169,7 @@ class BrokenCallReader(TurnReader):
         """A value of the broken call may still be open. If it holds a call, more may follow."""
         values = self.machine.recorded(call.body_start) if call and call.has_values else ""
         is_closed = text.rstrip().endswith(last_markers(self._plan.format))
+        is_closed |= self.machine.edge.pattern in section.call_closers
         is_closed &= text.count('"') % 2 == 0
         if section.start_of_calls.search(values):
             self.doubt = Doubt.INSIDE_A_VALUE

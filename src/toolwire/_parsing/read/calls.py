@@ -162,7 +162,8 @@ def _string_goes_on(machine: Machine, section: SectionPlan, call: Call) -> Reade
     start, machine.sink = machine.offset, NOWHERE
     yield section.up_to_markup if call.ends_in_string else section.rest_of_paragraph
     rest = machine.recorded(start)
-    if not machine.read_later(rest) or _END_OF_A_STRING.search(rest):
+    is_unsure = machine.cut and section.closers and '"' in rest
+    if not machine.read_later(rest) or is_unsure or _END_OF_A_STRING.search(rest):
         return True
     machine.cut = False  # it is met again, after this prose
     return False
@@ -171,6 +172,7 @@ def _string_goes_on(machine: Machine, section: SectionPlan, call: Call) -> Reade
 def _implies_closer(call: Call, found: Kind) -> bool:
     match found:
         case AfterBody.OUTER_CLOSER:
+            call.is_suspect = True  # it may have come too early
             return True
         case AfterBody.NEXT_CALL:
             call.is_suspect = True  # the model may have begun the call again

@@ -27,11 +27,12 @@ from .reader import Doubt, Start
 
 _MENTION = InProse.MENTION
 _NO_WORD = either((Run("[^0-9A-Za-z_`]", 1, 1),), (None,))
+_TICK = Run("`", 0, 1)
 _WORD_ENDS = either((Run(r"[\s,;:?)\x80-\U0010ffff]", 1, 1),), (".", Run(r"\s", 1, 1)))
 _SENTENCE_GOES_ON = maybe(ahead=(either((" ", Run("[a-z]", 1, 1)), (Run("[.,;)]", 1, 1),)),))
 _PAIRS = list(zip("\"`'“„‘(", "\"`'”“’)", strict=True))
 _QUOTE_CLOSES = {
-    opening: maybe(ahead=(optional("\\", Run(r"[\\nrts*+]", 1, 7)), closing, _NO_WORD))
+    opening: maybe(ahead=(optional("\\", Run(r"[\\nrts*+]", 1, 7)), closing, _TICK, _NO_WORD))
     for opening, closing in _PAIRS
 }
 _QUOTE_CLOSES_SOON = {
@@ -155,6 +156,12 @@ class RegionReader(BlockReader):
             self._end_reasoning_early(machine.offset)
         else:
             yield from self._read_block(block)
+            while not self.in_reasoning and machine.offset < self._confirmed_to:
+                self.calls_start = start
+                if not isinstance(found := (yield self._plan.between), Block):
+                    machine.unread(machine.matched() if found is InProse.FRAMING else "")
+                    break
+                yield from self._read_block(found)
             end = machine.offset
             if not self.in_reasoning:
                 yield self._plan.late_closer
