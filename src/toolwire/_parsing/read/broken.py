@@ -152,7 +152,7 @@ class BrokenCallReader(TurnReader):
         text = machine.recorded(start)
         self._report_broken(fault, text[max(fault.offset - start, 0) :], start)
         if not self.in_reasoning:
-            self._doubt_later_calls(section, call, text)
+            self._doubt_later_calls(fault, section, text)
         self._opener_in_text = self._met_calls = True
         if machine.roles is not None:
             machine.roles.forget(start)
@@ -165,15 +165,16 @@ class BrokenCallReader(TurnReader):
             text = text.removesuffix(stop)
         return text
 
-    def _doubt_later_calls(self, section: SectionPlan, call: Call | None, text: str) -> None:
+    def _doubt_later_calls(self, fault: BrokenCallError, section: SectionPlan, text: str) -> None:
         """A value of the broken call may still be open. If it holds a call, more may follow."""
-        values = self.machine.recorded(call.body_start) if call and call.has_values else ""
-        is_closed = text.rstrip().endswith(last_markers(self._plan.format))
-        is_closed |= self.machine.edge.pattern in section.call_closers
-        is_closed &= text.count('"') % 2 == 0
+        machine, call = self.machine, fault.call
+        values = machine.recorded(call.body_start) if call and call.has_values else ""
+        has_closer = fault.is_read_to_end or machine.edge.pattern in section.call_closers
+        has_closer |= text.rstrip().endswith(last_markers(self._plan.format))
+        may_be_open = not has_closer or text.count('"') % 2
         if section.start_of_calls.search(values):
             self.doubt = Doubt.INSIDE_A_VALUE
-        elif values or (not is_closed and section.start_of_values.search(text)):
+        elif values or (may_be_open and section.start_of_values.search(text)):
             self.doubt = max(self.doubt, Doubt.MAY_BE_QUOTED)
 
     def _report_broken(self, fault: BrokenCallError, rest: str, start: int) -> None:
