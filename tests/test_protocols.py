@@ -219,3 +219,9 @@ def test_text_that_the_model_ended_is_complete():
     assert [item["status"] for item in toolwire.parse("A.", "hermes").to_responses()] == [
         "completed"
     ]
+
+
+def test_reasoning_that_is_opened_again_keeps_its_place():
+    turn = toolwire.parse("A.<|channel>thought\nB.<channel|>C.", "gemma4", in_reasoning=False)
+    blocks = turn.to_anthropic()["content"]
+    assert [block.get("thinking") or block["text"] for block in blocks] == ["A.", "B.", "C."]

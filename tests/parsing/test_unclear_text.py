@@ -151,6 +151,9 @@ CASES = {
     "phi4_mini_json: no brace after the arguments": Case(
         slip("phi4_mini_json", "}}", "}"), SEARCH, codes="missing_closer"
     ),
+    "phi4_mini_json: prose where the list's bracket should be": Case(
+        slip("phi4_mini_json", "]", " So."), SEARCH, content=" So.", codes="missing_closer"
+    ),
     "qwen35: JSON, then a tag's closer": Case(
         f"<tool_call>\n{ENVELOPE}\n</function>\n</tool_call>", LS, codes="foreign_call"
     ),
