@@ -135,7 +135,7 @@ def _read_other_ending(
     if found is AfterBody.CLOSER_ALONE:
         # Outside a section only the end may follow, so that wait is for required arguments alone.
         expected = call.shape.properties if section.closers else call.shape.required
-        if expected.difference(call.keys) and (yield plan.more_arguments) is MATCH:
+        if not expected.issubset(call.keys) and (yield plan.more_arguments) is MATCH:
             raise BrokenCallError(f"all the arguments before {plan.after_body_text}")
         return MATCH
     if found is MATCH:
