@@ -109,6 +109,7 @@ def readers(name):
 
     return {
         "whole": lambda text: partial(toolwire.parse, text, name, **options),
+        "eager": lambda text: partial(toolwire.parse, text, name, recovery="eager", **options),
         "streamed": lambda text: partial(stream, text, 13),
         "ids": as_ids,
     }

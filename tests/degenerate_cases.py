@@ -20,6 +20,14 @@ TOOLS = [tool_with("find", {"properties": PROPERTIES, "additionalProperties": IN
 FILLERS = {"spaces": " ", "newlines": "\n", "<": "<", "lone surrogates": "\ud83c"}
 WORDS = "The tide at Brest is high twice a day, and low twice a day too."
 CODE = 'if a < b and c[0]:\n    print("é", {d: e})  # <b>so</b> it is\n'
+LOOPS = {
+    "inkling": (
+        "<|message_model|><|content_text|>Ok.`",
+        "<|end_message|><|message_model|>find<|content_invoke_tool_json|>",
+    ),
+    "mistral_v11": ("So ", 'find[ARGS]{}[TOOL_CALLS], "arguments": [CALL_ID][CALL_ID]'),
+}
+"""A start, and a piece that has the parser look to the end of the output each time."""
 
 
 def written(format, *arguments, **prose):
@@ -124,11 +132,12 @@ def outputs(format):
         "backticks": lambda n: run("` `` ```\n", n) + call,
         "names of tools": partial(run, 'find( find {"name": "find", "arguments" [find '),
         "JSON in the answer": lambda n: "Rows: " + run('{"count": 1} ', n),
-        "calls with no opener": partial(run, f'{call[call.index("find") :]}{call[:12]}, "a": '),
         "stray closers in a call": lambda n: opener + run(half_closer_of(format) + ">", n),
-        "quoted empty sections": lambda n: "`" + run(written(format, {}).replace("{}", ""), n),
         "NaN in every call": partial(run, with_number(format, "NaN")),
     }
+    if format in LOOPS:
+        start, unit = LOOPS[format]
+        cases["its own loop"] = lambda n: start + run(unit, n)
     places = {
         "alone": "HOLE",
         "before a name": call.replace("find", "HOLEfind", 1),

@@ -13,7 +13,7 @@ from kinds import TYPICAL
 COUNT_WORK = Path(__file__).parents[1] / "count_work.py"
 SIZE = 4000
 """Well past the 1,024 characters that may be held back and read again."""
-MAX_GROWTH = {"whole": 1.4, "streamed": 2, "ids": 2}
+MAX_GROWTH = {"whole": 1.4, "eager": 1.4, "streamed": 2, "ids": 2}
 """Of the work for each character: 1 if linear, 4 if quadratic. A stream's held start is cheaper."""
 NEGLIGIBLE = {"lines": 0.05, "scanned": 0.5, "allocated": 8}
 """For each character. Below this, one more pass or copy would look like growth."""
@@ -38,7 +38,22 @@ def counter():
 
 @pytest.mark.parametrize("name", TYPICAL.values(), ids=TYPICAL)
 def test_the_work_for_each_character_does_not_grow(name, counter):
-    labels = labels_for(name)
+    check_growth(name, labels_for(name), counter)
+
+
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [
+        ("hermes", "eager: JSON in the answer"),
+        ("inkling", "whole: its own loop"),
+        ("mistral_v11", "whole: its own loop"),
+    ],
+)
+def test_looking_ahead_in_vain_is_not_repeated_without_end(name, label, counter):
+    check_growth(name, [label], counter)
+
+
+def check_growth(name, labels, counter):
     print(json.dumps([name, SIZE, *labels]), file=counter.stdin, flush=True)
     counts = json.loads(counter.stdout.readline())
     assert list(counts) == labels
