@@ -93,7 +93,7 @@ def check_cut(text, cut, turn, format, options):
     is_doubted = any(d.code in REFUSALS and d.start < cut < d.end for d in turn.diagnostics)
     assert is_doubted, "a cut call was completed"
     as_written = options | {"finish_reason": "length", "recovery": "none"}
-    shorter = (text[: bracket.end()] for bracket in re.finditer("[}),]", text[:cut]))
+    shorter = (text[: bracket.end()] for bracket in re.finditer("[}),>]", text[:cut]))
     assert any(
         exact_calls(toolwire.parse(start, format, **as_written)) == kept for start in shorter
     ), "a cut call was completed"

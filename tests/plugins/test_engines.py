@@ -54,6 +54,15 @@ def test_the_pair_reads_every_sample(name):
     check_pair(text, name, in_reasoning)
 
 
+def test_a_broken_call_casts_no_doubt_on_one_before_it_in_the_same_delta():
+    call = '<tool_call>{"name": "find", "arguments": {"q": "tea"}}</tool_call>'
+    check_pair(call + call.replace('"tea"', "tea"), "hermes", False)
+
+
+def test_a_half_without_tools_passes_on_the_closer_of_a_call_with_no_opener():
+    check_pair('Ok.\n{"name": "find", "arguments": {"q": "tea"}}\n</tool_call>', "hermes", False)
+
+
 @pytest.mark.parametrize("name", TRIED)
 def test_the_pair_reads_damaged_turns_as_one_pass_does(name):
     format, in_reasoning = toolwire.get_format(name), sample(name)[1]

@@ -129,7 +129,9 @@ class TurnParser:
 
     @property
     def doubts_calls(self) -> bool:
-        return bool(self._reader.doubt)
+        """Whether the text before the first of them casts doubt."""
+        reader = self._reader
+        return bool(reader.doubt if reader.calls_start is None else reader.doubt_before_calls)
 
     @property
     def held(self) -> str:

@@ -27,12 +27,15 @@ CASES = {
     "qwen3: a closer on a new line ends an open quote": Case(
         '"a\n</think>" so.', reasoning='"a', content='" so.', in_reasoning=True
     ),
-    "qwen3: an open quote casts doubt": Case(
-        '"a</think>⟨ls⟩So.',
-        reasoning='"a',
+    "qwen3: a quote that holds the opener casts doubt": Case(
+        '"<think>a</think>⟨ls⟩So.',
+        reasoning='"<think>a',
         content="⟨ls⟩So.",
         codes="quoted_call",
         in_reasoning=True,
+    ),
+    "qwen3: another open quote casts none": Case(
+        '"a</think>⟨ls⟩So.', LS, reasoning='"a', content="So.", in_reasoning=True
     ),
     "qwen3: open code casts doubt": Case(
         "`a</think>⟨ls⟩So.",

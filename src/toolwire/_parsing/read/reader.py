@@ -36,8 +36,8 @@ class TurnReader:
         "_confirmed_to", "_delivered_to", "_has_passed_stop", "_is_trial",
         "_is_unconfirmed", "_met_calls", "_opener_in_text", "_output", "_plan", "_quoted_closer",
         "_unclosed", "answer_start", "call_in_reasoning", "calls_start", "content_before_calls",
-        "doubt", "in_reasoning", "is_ending_known", "late_closer", "machine", "reasoning_end",
-        "reasoning_start",
+        "doubt", "doubt_before_calls", "in_reasoning", "is_ending_known", "late_closer", "machine",
+        "reasoning_end", "reasoning_start",
     )  # fmt: skip
 
     def __init__(self, plan: Plan, start: Start, machine: Machine, output: Output) -> None:
@@ -55,7 +55,7 @@ class TurnReader:
         """Where the reasoning's closer lies, if it came after the calls."""
         self.call_in_reasoning: int | None = None
         """Where a block began inside the reasoning, until it is known what it holds."""
-        self.doubt = NO_DOUBT
+        self.doubt = self.doubt_before_calls = NO_DOUBT
         self._quoted_closer: tuple[int, int] | None = None
         self._confirmed_to = self._delivered_to = 0
         self._is_trial = self._is_unconfirmed = self._has_passed_stop = False
@@ -91,7 +91,8 @@ class TurnReader:
 
     def _note_start_of_calls(self, start: int) -> None:
         if self.calls_start is None:
-            self.calls_start, content = start, self._output.content
+            self.calls_start, self.doubt_before_calls = start, self.doubt
+            content = self._output.content
             self.content_before_calls = content.rope.length(), content.blank.text()
 
     def _find_attempt(self, length: int, ending: Kind) -> tuple[str, int, int] | None:

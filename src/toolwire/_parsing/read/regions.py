@@ -2,7 +2,7 @@
 
 import string
 
-from ..._core.markers import BEFORE_A_MENTION
+from ..._core.markers import BEFORE_A_MENTION, markers_of
 from ..compile.kinds import (
     BareCall,
     Block,
@@ -122,7 +122,13 @@ class RegionReader(BlockReader):
         if trail is not None:
             yield trail
         # The closer may be part of a quoted turn, whose calls come next.
-        if quote or text.is_in_fence() or (before == " " and (yield _SENTENCE_GOES_ON) is MATCH):
+        opener = markers_of(self._plan.format).reasoning_opener if quote else ""
+        is_in_turn = quote and (quote in (before, "`") or opener in text.last(300))
+        if (
+            is_in_turn
+            or text.is_in_fence()
+            or (before == " " and (yield _SENTENCE_GOES_ON) is MATCH)
+        ):
             self.doubt = Doubt.MAY_BE_QUOTED
 
     def _is_quoted_closer(self, quote: str, begins_quotation: bool) -> Reader[bool]:
@@ -237,7 +243,10 @@ class RegionReader(BlockReader):
     def _read_call_without_marker(self, block: UnmarkedCall) -> Reader[None]:
         """Its name, if that comes first, has been sent as content, and stays there."""
         name = "" if block.call is None else self._last_name()
-        if not self._output.tools or (block.call and not name) or self._is_mention():
+        has_tools = self._output.tools or (
+            self._output.tools is None and self._output.policy.any_tool
+        )
+        if not has_tools or (block.call and not name) or self._is_mention():
             self.machine.keep_match()
         else:
             yield from (self._read_block if self._is_confirmed() else self._confirm)(block, name)
