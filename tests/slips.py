@@ -20,7 +20,7 @@ TOOLS = [
         "status": {},
     }.items()
 ]
-_CALLS = [
+CALLS = [
     ("search", {"query": "blue mugs", "limit": 4}),
     ("write_file", {"path": "notes/a.txt", "content": "first line\nsecond line"}),
     ("bash", {"command": "ls -l"}),
@@ -50,7 +50,7 @@ def slips(format, seed=0, turns=2):
     format = toolwire.get_format(format)
     draw = random.Random(f"{format.name} {seed}")
     for _ in range(turns):
-        made = draw.sample(_CALLS, draw.randint(1, 2))
+        made = draw.sample(CALLS, draw.randint(1, 2))
         reasoning = draw.choice([None, "I need that."]) if format.reasoning else None
         text = written(format, made, reasoning, draw.choice([None, "One moment."]))
         options = {"tools": TOOLS, "in_reasoning": bool(reasoning)}
