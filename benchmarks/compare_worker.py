@@ -119,7 +119,7 @@ def damaged(format: toolwire.Format, draw: random.Random, recovery: str) -> Iter
 
 def quoting(format: toolwire.Format, draw: random.Random, recovery: str) -> Iterator[Record]:
     for seed in draw.sample(range(10**9), ROUNDS) if format.calls else ():
-        found = [*quotations(format, seed)]
+        found = [*quotations(format, seed, recovery)]
         for one in draw.sample(found, len(found)):
             prose = [one.reasoning, one.content]
             yield case(one.place, one.text, one.in_reasoning, one.calls, prose)
