@@ -5,7 +5,7 @@ import re
 
 from refusals import in_plain_words, loses_a_type, reason_to_refuse
 from samples import TOOLS
-from support import codes, essence, split, stream, tool, tool_with
+from support import answer_in_reasoning, codes, essence, split, stream, tool, tool_with
 
 import toolwire
 
@@ -60,7 +60,9 @@ def check(text, format, *, cut=0, step=1, stream_arguments=True, **options):
     assert all(0 <= d.start <= d.end <= len(text) for d in turn.diagnostics), "a span is outside"
     assert is_cut or not any(c.startswith("truncated") for c in codes(turn)), "nothing was cut"
     assert all(name and type(members) is dict for name, members in exact_calls(turn))
-    assert len(turn.reasoning or "") + len(turn.content or "") <= len(text), "text was made up"
+    if (surplus := len(turn.reasoning or "") + len(turn.content or "") - len(text)) > 0:
+        twice = answer_in_reasoning(text, format, stream([text], format, spans=True, **options)[0])
+        assert surplus <= len(twice), "text was made up"
 
     for deltas in (split(text, [cut]), split(text, range(step, len(text), step))):
         streamed, _ = stream(deltas, format, stream_arguments=stream_arguments, **options)

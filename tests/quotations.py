@@ -66,7 +66,7 @@ def _in_a_value(format, file):
     return text.replace("'HERE'", repr(file)).replace("HERE", file)
 
 
-def _section(format, made):
+def section(format, made):
     """Calls with their markers, and with none of the answer's or the turn's."""
     text = written(format, made, content="HERE")
     if format.writes_content_last:
@@ -120,9 +120,9 @@ def _closed(format, draw):
     for made in [], _REAL:
         for place, shapes in _CLOSED.items():
             for shape in shapes:
-                call = _section(format, draw.sample(_QUOTED, 1))
+                call = section(format, draw.sample(_QUOTED, 1))
                 yield _answer(place, format, shape.replace("§", call), made)
-        call = _section(format, draw.sample(_QUOTED, 1))
+        call = section(format, draw.sample(_QUOTED, 1))
         for lines in dict.fromkeys([call, call.replace("\n", "\n> ")]):
             yield _answer("> line", format, f"It says:\n\n> {lines}" + "\n\n" * len(made), made)
     for shape in _STARTS:
@@ -131,14 +131,14 @@ def _closed(format, draw):
 
 def _start(format):
     """A call up to where its first value begins."""
-    return _section(format, [("bash", {"command": "VALUE"})]).partition("VALUE")[0].rstrip()
+    return section(format, [("bash", {"command": "VALUE"})]).partition("VALUE")[0].rstrip()
 
 
 def _fenced(format, draw, recovery):
     """A closed fence that holds only calls. A series of messages has no real call inside one."""
     for shape in _FENCES:
         made = draw.sample(_QUOTED, 1 if format.messages else draw.randint(1, 2))
-        fence = shape.replace("§", _section(format, made))
+        fence = shape.replace("§", section(format, made))
         yield _answer("fence", format, f"Like this:\n\n{fence}\n", _REAL)
         last = _answer("fence ends the turn", format, f"Like this:\n\n{fence}")
         if recovery != "eager":
@@ -174,7 +174,7 @@ def _unquoted(format):
 
 def _ending_reasoning(format, draw, recovery):
     made = draw.sample(_QUOTED, 1)
-    call = _section(format, made)
+    call = section(format, made)
     reasoning = f"I will send this.\n{call}"
     yield _thought("inline code ends reasoning", format, f"I will not send `{call}`")
     # Where reasoning has no closer, the draft's header is just the next message.
@@ -191,7 +191,7 @@ def _ending_reasoning(format, draw, recovery):
 
 
 def _out_of_reach(format, draw):
-    call = _section(format, draw.sample(_QUOTED, 1))
+    call = section(format, draw.sample(_QUOTED, 1))
     if not format.messages:
         broken = f"{_start(format)}cat <<END\n{call}\nEND"
         yield Quotation("after a broken call", broken, False, None, broken, [], is_exact=False)

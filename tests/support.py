@@ -16,8 +16,16 @@ from toolwire import (
     Diagnostic,
     ReasoningDelta,
 )
+from toolwire._core.markers import markers_of
 
-_MAY_BE_A_PLACE = ("missing_", "unclosed_reasoning", "loose_json", "type_mismatch", "empty_value")
+_MAY_BE_A_PLACE = (
+    "missing_",
+    "unclosed_reasoning",
+    "loose_json",
+    "type_mismatch",
+    "empty_value",
+    "misspelt_marker",  # where a character is missing beside a name or key
+)
 
 
 def tool(name, /, **properties):
@@ -125,13 +133,34 @@ def is_json(text):
     return True
 
 
-def check_spans(text, turn):
+def answer_in_reasoning(text, format, turn):
+    """The reasoning, if the answer's closer ended it and it is also the content. Else nothing.
+
+    This is the only text that a turn holds twice. Its spans are those of the reasoning.
+    """
+    thoughts = [span for span in turn.spans if span.role == "reasoning"]
+    is_twice = thoughts and turn.content and turn.content.startswith(turn.reasoning)
+    if not is_twice or "unclosed_reasoning" not in codes(turn):
+        return ""
+    end = thoughts[-1].end
+    for found in turn.diagnostics:
+        if found.code == "stray_marker" and found.start == end:
+            end = found.end
+    format = toolwire.get_format(format)
+    answers = [sides.stripped() for sides in markers_of(format).content]
+    # An answer that has only an opener of its own is closed by the end of the turn.
+    closers = [closer or (opener and format.end.strip()) for opener, closer in answers]
+    return turn.reasoning if text[end:].lstrip().startswith(tuple(filter(None, closers))) else ""
+
+
+def check_spans(text, format, turn):
     """The spans tile the text, and hold the prose and the calls of the turn."""
     edges = [0, *[span.end for span in turn.spans]]
     assert [(span.start, span.end) for span in turn.spans] == [*pairwise(edges)]
     assert (edges[-1], edges) == (len(text), sorted(set(edges)))
     assert "".join(texts(text, turn, "reasoning")) == (turn.reasoning or "")
-    assert "".join(texts(text, turn, "content")) == (turn.content or "")
+    content = answer_in_reasoning(text, format, turn) + "".join(texts(text, turn, "content"))
+    assert content == (turn.content or "")
     runs = [call for call, _ in groupby(span.call for span in turn.spans) if call is not None]
     assert runs == [*range(len(turn.tool_calls))], text
     for index, call in enumerate(turn.tool_calls):
@@ -171,5 +200,5 @@ def parse(text, format, **options):
     at_once, _ = stream([text], format, spans=True, **options)
     assert essence(held_back) == essence(at_once) == essence(turn)
     assert held_back.spans == at_once.spans
-    check_spans(text, at_once)
+    check_spans(text, format, at_once)
     return turn

@@ -203,7 +203,8 @@ def _harmless(format, turn, request):
     """A grammar cannot keep undeclared keys distinct, nor close a thought that has no closer."""
     is_only_thought = format.messages and not turn.content and not turn.tool_calls
     may_be_open = is_only_thought or request.get("calls_end_reasoning")
-    return {"repeated_key", *(["unclosed_reasoning"] if may_be_open else [])}
+    # Nor can it keep every misspelling of the closer out of a thought that is never closed.
+    return {"repeated_key", *(["unclosed_reasoning", "misspelt_marker"] if may_be_open else [])}
 
 
 class Guidance:

@@ -174,4 +174,5 @@ def grammar_for(format: Format, demand: Demand) -> Grammar:
 
 def _read_calls(text: str, format: Format, name: str, schema: Schema) -> list[tuple[str, Any]]:
     read = parse(text, format, tools=[{"name": name, "parameters": schema}], in_reasoning=False)
-    return [(call.name, json.loads(call.arguments)) for call in read.tool_calls]
+    calls = [] if read.diagnostics else read.tool_calls
+    return [(call.name, json.loads(call.arguments)) for call in calls]

@@ -130,6 +130,8 @@ def _open(
     format = get_format(format)
     if tools is None and (policy.drop_unknown_tools or policy.validate):
         tools = ()
+    if prompt is None and in_reasoning is None:
+        policy = Policy(*policy[:-1], guesses_start=True)
     decoder = None if tokenizer is None else Decoder(format, tokenizer)
     start = start_of(format, prompt, in_reasoning, tokenizer)
     schemas = None if tools is None else read_tools(tools)

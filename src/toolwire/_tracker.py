@@ -41,16 +41,16 @@ class ReasoningTracker:
         A section's opener ends it at once, so that a grammar can take over there. If that opener
         proves to be only a mention, this is false again.
         """
-        return self._parser.end_of_reasoning is not None
+        return self._parser.outline.end_of_reasoning is not None
 
     @property
     def content_ids(self) -> list[int]:
         """The ids after the reasoning and its closer, calls included."""
-        end, tokens = self._parser.end_of_reasoning, self._tokens
+        end, tokens = self._parser.outline.end_of_reasoning, self._tokens
         return [] if end is None else tokens.ids[tokens.covering(end).start :].tolist()
 
     @property
     def reasoning_count(self) -> int:
         """How many ids are reasoning, without its markers."""
-        start, end = self._parser.reasoning_span
+        start, end = self._parser.outline.reasoning_span
         return 0 if start == end else len(self._tokens.covering(start, end))

@@ -101,7 +101,7 @@ def test_each_row_is_detected_on_its_own(run):
     [
         ("hermes", SAMPLES["qwen3_coder"], "content", "qwen3_coder"),
         ("minimax_m2", HERMES, "reasoning", "hermes"),
-        ("deepseek_v32", SAMPLES["deepseek_v4"], "content", "deepseek_v4"),
+        ("deepseek_v31", SAMPLES["deepseek_v4"], "content", "deepseek_v4"),
         ("hermes", SAMPLES["gpt_oss"], "content", "gpt_oss"),
         ("hermes", MISTRAL[:30], "content", "mistral"),
         ("kimi_k2", MISTRAL, "reasoning", "mistral"),

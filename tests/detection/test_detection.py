@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from conformance import FIXTURES, prompt_of
 from extent import by_extent, some
-from samples import FIND, HERMES, MISTRAL, SAMPLES, TOOLS
+from samples import FIND, GLM, HERMES, MISTRAL, QWEN_XML, SAMPLES, TOOLS
 from support import essence
 
 import toolwire
@@ -102,6 +102,25 @@ def test_where_reasoning_starts(text, in_reasoning, reasoning, content):
         in_reasoning,
         reasoning,
         content,
+    )
+
+
+@pytest.mark.parametrize("draft", [HERMES, QWEN_XML, GLM], ids=["hermes", "qwen3_coder", "glm47"])
+@pytest.mark.parametrize("thought", ["", " No."])
+def test_a_lone_closer_after_a_call_shows_that_the_turn_began_in_reasoning(draft, thought):
+    text = f"Plan.{draft}{thought}</think>Ok."
+    detection = detect_format(text)
+    turn = read(text, detection)
+    assert (detection.in_reasoning, turn.tool_calls) == (True, [])
+    assert (turn.reasoning, turn.content) == (f"Plan.{draft}{thought}", "Ok.")
+
+
+@pytest.mark.parametrize("after", ["It ends at `</think>`.", "Write </think> to end it."])
+def test_a_closer_that_is_mentioned_after_a_call_shows_nothing(after):
+    detection = detect_format(f"Ok.\n{HERMES}{after}")
+    assert (detection.in_reasoning, len(read(f"{HERMES}{after}", detection).tool_calls)) == (
+        False,
+        2,
     )
 
 

@@ -1,14 +1,21 @@
-"""The page of rules names every diagnostic."""
+"""The page of rules names every diagnostic and every repair."""
 
 import re
 from pathlib import Path
 from typing import get_args
 
 from toolwire._core.events import Code
+from toolwire._parsing import Repair
 
 RULES = (Path(__file__).parents[2] / "docs" / "rules.md").read_text("utf-8")
 
 
-def test_the_rules_list_every_diagnostic_code_and_no_other():
+def test_the_rules_list_every_repair_and_no_other():
+    rows = re.findall(r"^\| (.*) \| (safe|eager) \| `(\w+)` \|$", RULES, re.M)
+    assert rows == [(repair.looks_for, repair.level, repair.code) for repair in Repair]
+
+
+def test_the_rules_list_every_other_diagnostic_code_once():
     table = RULES.partition("## Diagnostics")[2]
-    assert sorted(re.findall(r"^\| `(\w+)` \|", table, re.M)) == sorted(get_args(Code))
+    others = set(get_args(Code)) - {repair.code for repair in Repair}
+    assert sorted(re.findall(r"^\| `(\w+)` \|", table, re.M)) == sorted(others)

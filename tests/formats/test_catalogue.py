@@ -33,7 +33,10 @@ MISTRAL = {
     "no arguments": kept_as_text("[TOOL_CALLS]find[ARGS]"),
     "cut after whole arguments": Case(f"[TOOL_CALLS]find[ARGS]{TEA}", FIND, finish_reason="length"),
     "call in a thought": Case(
-        "[THINK][TOOL_CALLS]now[ARGS]{}[/THINK]B", reasoning="[TOOL_CALLS]now[ARGS]{}", content="B"
+        "[THINK][TOOL_CALLS]now[ARGS]{}[/THINK]B",
+        reasoning="[TOOL_CALLS]now[ARGS]{}",
+        content="B",
+        codes="quoted_call",
     ),
     "thought in plain tags": Case("<think>A</think>B", reasoning="A", content="B"),
     "the other closer in a thought": Case(
@@ -186,6 +189,7 @@ OTHERS = {
     "hunyuan_a13b: call in a thought": thought(
         f"<think>\n<tool_calls>[{JSON}]</tool_calls>\n</think>\n<answer>\nB\n</answer>",
         f"<tool_calls>[{JSON}]</tool_calls>",
+        codes="quoted_call",
     ),
     "hy_v3: suffixed markers": Case(HY.replace("@", ":opensource"), NOW),
     "tencent/Hy3: suffixed markers": Case(HY.replace("@", ":opensource"), NOW),
@@ -199,7 +203,9 @@ OTHERS = {
     "trinity: call in a thought": Case(
         f"A\n{HERMES}\n</think>", FIND, reasoning="A", codes="unclosed_reasoning"
     ),
-    "qwen4: call in a thought": thought(f"{qwen('', 'now')}\n</think>\n\nB", qwen("", "now")),
+    "qwen4: call in a thought": thought(
+        f"{qwen('', 'now')}\n</think>\n\nB", qwen("", "now"), codes="quoted_call"
+    ),
     "mimo: newlines are data": Case(qwen(f"{Q}a{END}"), found("\na\n")),
     "xing4_0: JSON": Case(f"</think>{HERMES}", FIND),
     "minimax_m2: loose names and no closer": Case(

@@ -56,7 +56,10 @@ GPT_OSS = {
     "no closer and no role": Case(
         THOUGHT + FINAL, reasoning="A", content="B", codes="unclosed_reasoning"
     ),
-    "no message marker": kept_as_text('‹channel›final {"a": 1}', "missing_opener"),
+    "no message marker": Case(
+        '‹channel›final {"a": 1}', content='{"a": 1}', codes="misspelt_marker"
+    ),
+    "no header": kept_as_text('{"a": 1}', "missing_opener"),
     "thought closed as a call": Case(f"{THOUGHT}‹call›§{FINAL}", reasoning="A", content="B"),
     "closer in prose": Case(f"{FINAL} ends in ‹end› here", content="B ends in ‹end› here"),
     "header in a string": Case(

@@ -148,7 +148,7 @@ def test_deepseek_v32(case):
     case.check("deepseek_v32", dsml, tools=TOOLS)
 
 
-@pytest.mark.parametrize("text", ["a <b", "a <｜b", "a </｜b", "a\n\nb", "a ｜DSML｜ b"])
+@pytest.mark.parametrize("text", ["a <b", "a <｜bc", "a </｜b", "a\n\nb", "a ｜DSML｜ b"])
 def test_text_that_is_no_marker_does_not_stall(text):
     parser = toolwire.Parser("deepseek-ai/DeepSeek-V3.2")
     events = [event for char in text for event in parser.feed(char)]

@@ -144,6 +144,7 @@ VARIANTS = {
         f"Ok.‹/response›{section(TEA)}‹/message›",
         F_TEA,
         reasoning="Ok.",
+        content="Ok.",
         codes="unclosed_reasoning",
     ),
     "tools straight after think": Case(f"Plan.‹/think›{section(TEA)}", F_TEA, reasoning="Plan."),

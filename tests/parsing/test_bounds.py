@@ -122,7 +122,7 @@ def test_a_name_and_a_key_that_are_declared_may_look_like_markup():
         ("glm47", "<tool_call>find<arg_key>q</arg_key>a</arg_value></tool_call>", ["q"], ["a"]),
         (
             "glm47",
-            "<tool_call>find<arg_key>q</arg_key><arg_value><arg_value>a</arg_value></tool_call>",
+            "<tool_call>find<arg_key>q</arg_key></arg_key><arg_value>a</arg_value></tool_call>",
             ["q"],
             ["a"],
         ),

@@ -97,14 +97,14 @@ DAMAGE = {
         f"{MUSING}</think>\n\nHi",
         reasoning=MUSING,
         content="Hi",
-        codes="malformed_call",
+        codes="quoted_call",
         in_reasoning=True,
     ),
     "qwen3_coder: half a call in a thought, then a whole one": Case(
         f"{MUSING}</think>\n\n" + qwen("tide", param("port", "B")),
         TIDE,
         reasoning=MUSING,
-        codes="malformed_call",
+        codes="quoted_call",
         in_reasoning=True,
     ),
     "kimi_k3: the answer's opener quoted in a thought": Case(

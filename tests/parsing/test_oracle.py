@@ -9,7 +9,7 @@ from extent import by_extent
 from kinds import TRIED
 from oracle import TOOL_SETS, check
 from refusals import reason_to_refuse
-from samples import HERMES, TOOLS
+from samples import HERMES, TOOLS, k3
 
 import toolwire
 
@@ -71,6 +71,20 @@ def test_a_completed_call_is_not_excused_by_a_broken_one_elsewhere(monkeypatch):
     monkeypatch.setattr(toolwire, "parse", complete)
     with pytest.raises(AssertionError, match="a cut call was completed"):
         check(text, "hermes", cut=cut, tools=TOOLS)
+
+
+def test_only_reasoning_that_the_answers_closer_ends_may_be_given_twice(monkeypatch):
+    parse, answer = toolwire.parse, "It is tea. " * 9
+    turn = check(k3(f"{answer}‹/response›"), "kimi_k3", in_reasoning=True)
+    assert turn.reasoning == turn.content == answer
+
+    def twice(output, format, **options):
+        return replace(parse(output, format, **options), content=answer)
+
+    monkeypatch.setattr(toolwire, "parse", twice)
+    for ending in "", "‹/think›":
+        with pytest.raises(AssertionError, match="text was made up"):
+            check(k3(answer + ending), "kimi_k3", in_reasoning=True)
 
 
 @pytest.mark.parametrize("tools", TOOL_SETS, ids=range(len(TOOL_SETS)))

@@ -42,13 +42,16 @@ M3_TAGS = m3("a§<content>b§</content>§<path>c§</path>")
 HARMONY = written("gpt_oss", [RM])
 
 CASES = {
-    "qwen3: a fence ends the turn": Case(f"```\n{REAL}\n```", LS, content="```\n```"),
+    "qwen3: a fence is open at the end of the turn": Case(f"```\n{REAL}", LS, content="```"),
     "qwen3: a fence, then a call": Case(
         f"```\n{QUOTED}\n```\n{REAL}", LS, content=f"```\n{QUOTED}\n```", codes="quoted_call"
     ),
     "qwen3: a fence of tildes": kept_as_text(f"~~~\n{QUOTED}\n~~~\nSo.", "quoted_call"),
-    "qwen3: a fence inside a fence": kept_as_text(
-        f"```md\n```sh\nls\n```\n{QUOTED}\n```\nSo.", "quoted_call"
+    "qwen3: a fence inside a longer one": kept_as_text(
+        f"````md\n```sh\nls\n```\n{QUOTED}\n````\nSo.", "quoted_call"
+    ),
+    "qwen3: a fence inside one as long closes both": Case(
+        f"```md\n```sh\nls\n```\n{REAL}\n```\nSo.", LS, content="```md\n```sh\nls\n```\n```\nSo."
     ),
     "qwen3: a closed fence": Case(f"```\na\n```\n{REAL}So.", LS, content="```\na\n```So."),
     "qwen3: a fence on one line": Case(f"```a``` {REAL}So.", LS, content="```a``` So."),
@@ -56,8 +59,11 @@ CASES = {
     "qwen3: inline code ends the turn": kept_as_text(f"`{QUOTED}`", "quoted_call"),
     "qwen3: a lone backtick": Case(f"A ` b.\n{REAL}", LS, content="A ` b."),
     "qwen3: a backtick in another paragraph": Case(f"`\n\nA.{REAL}B.", LS, content="`\n\nA.B."),
-    "qwen3: a paragraph ends the code that held a quotation": Case(
-        f"`{QUOTED} A.\n\nB.{REAL}C.", LS, content=f"`{QUOTED} A.\n\nB.C.", codes="quoted_call"
+    "qwen3: a call after the code that held a quotation": Case(
+        f"`{QUOTED} A.`\n\nB.{REAL}C.", LS, content=f"`{QUOTED} A.`\n\nB.C.", codes="quoted_call"
+    ),
+    "qwen3: code that closes on a later line is no quotation": Case(
+        f"`{REAL} A.\nB.`", LS, content="` A.\nB.`"
     ),
     "granite: a list of calls in inline code is no attempt": kept_as_text(
         'Send `[bash(command="ls")]` there.', ""
@@ -77,7 +83,9 @@ CASES = {
     "qwen3: inline code after a lone backtick": kept_as_text(f"a ` b `{QUOTED}` so", "quoted_call"),
     "qwen3: later in a quotation": kept_as_text(f'It says "run {QUOTED} now".', "quoted_call"),
     "qwen3: later in a block quotation": kept_as_text(f"> Run {QUOTED}\n\nNo.", "quoted_call"),
-    "qwen3: indented": kept_as_text(f"So:\n\n    {QUOTED}\n\nNo.", "quoted_call"),
+    "qwen3: indented code is no quotation": Case(
+        f"So:\n\n    {REAL}\n\nOk.", LS, content="So:\n\n    \n\nOk."
+    ),
     "qwen3: in HTML's code": kept_as_text(f"<code>{QUOTED}</code> so", "quoted_call"),
     "qwen3: a stop token after a lone backtick": Case(
         f"A ` b.<|im_end|>{QUOTED}", content="A ` b.", codes="ignored_text"
@@ -86,7 +94,10 @@ CASES = {
         f"```\na<|im_end|>{QUOTED}", "quoted_call"
     ),
     "qwen3: a closer in mid-sentence": in_reasoning(
-        "It splits on ", f" and {QUOTED} no.", content=f" and {QUOTED} no.", codes="quoted_call"
+        f"It splits on </think> and {QUOTED} no.", "Hi.", content="Hi.", codes="quoted_call"
+    ),
+    "qwen3: the only closer is in mid-sentence": in_reasoning(
+        "It splits on ", f" and {REAL} so.", LS, content=" and  so."
     ),
     "qwen3: inches, then a quotation": in_reasoning(
         'A 5" disk.', '"Hi" it is.', content='"Hi" it is.'
@@ -111,7 +122,13 @@ CASES = {
         in_reasoning=True,
     ),
     "qwen3: a whole turn in the reasoning": in_reasoning(
-        "```\n<think>a", f"{QUOTED}\n```", content=f"{QUOTED}\n```", codes="quoted_call"
+        f"```\n<think>a</think>{QUOTED}\n```", "Hi.", content="Hi.", codes="quoted_call"
+    ),
+    "qwen3: a whole turn in reasoning that is never closed": Case(
+        f"```\n<think>a</think>{QUOTED}\n```",
+        reasoning=f"```\n<think>a</think>{QUOTED}\n```",
+        codes="quoted_call unclosed_reasoning",
+        in_reasoning=True,
     ),
     "qwen3: after the stop token": Case(
         f"A<|im_end|>\n{QUOTED}", content="A", codes="ignored_text"
@@ -190,7 +207,8 @@ def test_a_quotation_is_the_same_streamed_and_as_ids(name):
         turn, events = stream(list(one.text), name, **options)
         assert calls(turn) == calls(toolwire.parse(one.text, name, **options))
         assert quotations.outcome(turn, one) != "wrong call"
-        assert len([event for event in events if isinstance(event, CallStart)]) <= len(one.calls)
+        begun = len(one.calls) + (one.place == "after a broken call")  # that one is no quotation
+        assert len([event for event in events if isinstance(event, CallStart)]) <= begun
         ids = tokens.ids(one.text)
         assert calls(toolwire.parse(ids, name, tokenizer=tokens.tokenizer, **options)) == calls(
             turn
@@ -231,7 +249,7 @@ def test_ordinary_prose_casts_no_doubt(prose):
         "```diff\n- ```\n+ x\nCALL\n```\nSo.",
         "~~~~~\nCALL\n~~~~~\nSo.",
         '~~~xml title="a"\nCALL\n~~~\nSo.',
-        "```md\nAs in:\n```\nCALL\n```\n```\nSo.",
+        "````md\nAs in:\n```\nCALL\n```\n````\nSo.",
     ],
 )
 def test_an_unusual_fence_quotes(text):

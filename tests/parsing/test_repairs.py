@@ -6,11 +6,12 @@ from extent import some
 from kinds import TRIED_WITH_CALLS
 from samples import dsml, m3
 from slips import TOOLS, written
-from support import calls, codes, parse, stream, tool
+from support import calls, codes, essence, parse, stream, tool, tool_with
 from tables import Case, each_case, kept_as_text
 
 import toolwire
 from toolwire import CallAborted, CallEnd
+from toolwire._core.markers import markers_of
 from toolwire._parsing import LEVELS, Repair
 
 SEARCH = ("search", {"query": "tea", "limit": 4})
@@ -52,11 +53,11 @@ EXAMPLES = {
     Repair.DOUBLED_MARKER: [
         slip("qwen3_coder", "</parameter>", "</parameter>\n</parameter>"),
         slip("qwen3_coder", "<function=search>", "<function=search>" * 2),
-        slip("qwen3_coder", "<parameter=query>", "<parameter=query>" * 2),
+        slip("qwen3_coder", "<parameter=limit>", "<parameter=limit>" * 2),
         slip("glm47", "<tool_call>", "<tool_call>" * 2),
-        slip("glm47", "<arg_value>", "<arg_value>" * 2),
-        slip("kimi_k3", "tea<|close|>", "tea<|close|><|close|>"),
-        slip("minimax_m3", m3("tea§"), m3("tea§§")),
+        slip("glm47", "<arg_value>4", "<arg_value><arg_value>4"),
+        slip("kimi_k3", "4<|close|>", "4<|close|><|close|>"),
+        slip("minimax_m3", m3("4§"), m3("4§§")),
     ],
     Repair.STRAY_MARKER: [slip("glm47", "search", "search</arg_value>")],
     Repair.SURPLUS_BRACKET: [slip("gpt_oss", "4}", "4}]"), slip("qwen3", "}}", "}}}")],
@@ -66,6 +67,28 @@ EXAMPLES = {
     Repair.AS_STRING: [
         slip(format, ARGUMENTS, '"{\\"query\\": \\"tea\\", \\"limit\\": 4}"')
         for format in ("granite4", "kimi_k2", "mistral_v3")
+    ],
+    Repair.MISSPELT: [
+        slip("qwen3", "<tool_call>", "<tool-call>"),
+        slip("qwen3", "</tool_call>", "</tool_cal>"),
+        slip("glm47", "<arg_key>", "<arg_keyy>"),
+        slip("qwen3_coder", "<function=", "<function "),
+        slip("qwen3_coder", "</parameter>", "</paramter>"),
+        slip("deepseek_v4", "tool_calls>", "tool_calls"),
+        slip("kimi_k3", "<|close|>response<|sep|><|open|>tools<|sep|>", "<|open|>tools"),
+        ("kimi_k2", written("kimi_k2", [SEARCH]).replace("|", "｜")),
+        ("deepseek_v32", written("deepseek_v32", [SEARCH]).replace("｜", "｜｜")),
+    ],
+    Repair.MISSPELT_NAME: [
+        slip("qwen3_coder", "<parameter=query>", "<parameter=query"),
+        slip("qwen3_coder", "<parameter=query>", "<parameter query>"),
+        slip("minimax_m2", '"query">', '"query>'),
+        slip("deepseek_v32", '"search">', '"search>'),
+    ],
+    Repair.FENCED: [
+        ("qwen3", f"```\n{written('qwen3', [SEARCH])}\n```"),
+        ("qwen3_coder", f"```xml\n{written('qwen3_coder', [SEARCH])}\n```"),
+        ("kimi_k2", f"~~~\n{written('kimi_k2', [SEARCH])}\n~~~\n"),
     ],
     Repair.ENVELOPE: [("qwen35", f"<tool_call>\n{JSON}\n</tool_call>")],
     Repair.LOOSE_JSON: [
@@ -115,6 +138,38 @@ def test_every_repair_has_an_example():
     assert {row[0] for row in ROWS} == set(Repair)
 
 
+WELL_FORMED = {Repair.INEXACT_NAME: "unknown_tool", Repair.EMPTY_VALUE: "type_mismatch"}
+"""Below their level, the examples of these are calls as they stand, with this diagnostic."""
+
+
+@pytest.mark.parametrize(
+    ("repair", "format", "text"),
+    [row[:3] for row in ROWS],
+    ids=[f"{r[0].name}-{r[1]}" for r in ROWS],
+)
+def test_no_repair_delivers_a_call_that_lacks_a_required_argument(repair, format, text):
+    properties = TOOLS[0]["function"]["parameters"]["properties"] | {"shop": {"type": "string"}}
+    tools = [tool_with("search", {"properties": properties, "required": ["query", "shop"]})]
+    for level in LEVELS:
+        options = {"tools": tools, "in_reasoning": False, "recovery": level}
+        turn = toolwire.parse(text, format, **options)
+        assert essence(stream(text, format, **options)[0]) == essence(turn), level
+        if repair in WELL_FORMED and LEVELS.index(level) < LEVELS.index(repair.level):
+            assert (len(turn.tool_calls), codes(turn)) == (1, [WELL_FORMED[repair]]), level
+        else:
+            assert (calls(turn), bool(turn.diagnostics)) == ([], True), level
+
+
+@pytest.mark.parametrize("name", ["qwen3_coder", "kimi_k2", "deepseek_v32", "minimax_m3", "lfm2"])
+def test_a_call_that_lacks_a_required_argument_needs_the_closer_of_its_section(name):
+    call, options = ("search", {"limit": 4}), {"tools": TOOLS, "in_reasoning": False}
+    text = written(name, [call])
+    assert calls(parse(text, name, **options)) == [call]
+    closer = markers_of(toolwire.get_format(name)).styles[0].sections[0].closer.strip()
+    turn = parse(text.rpartition(closer)[0], name, **options)
+    assert (calls(turn), "malformed_call" in codes(turn)) == ([], True)
+
+
 def refused(format, old, new, call=SEARCH, codes="malformed_call"):
     return kept_as_text(slip(format, old, new, call)[1], codes)
 
@@ -127,6 +182,11 @@ REFUSED = {
     "glm47: the call's closer, where an argument may follow": kept_as_text(
         "<tool_call>search<arg_key>query</arg_key><arg_value>tea</arg_value>"
     ),
+    "qwen3_coder: the head of a string twice": refused(
+        "qwen3_coder", "<parameter=query>", "<parameter=query>" * 2
+    ),
+    "glm47: the opener of a string twice": refused("glm47", "<arg_value>", "<arg_value>" * 2),
+    "minimax_m3: a control twice after a string": refused("minimax_m3", m3("tea§"), m3("tea§§")),
     "qwen3_coder: an argument's head": refused("qwen3_coder", "<parameter=limit>", ""),
     "gemma4: two places for a quote": kept_as_text(
         '<|tool_call>call:search{query:<|"|>tea,limit:4}<tool_call|>'
@@ -262,4 +322,4 @@ def test_a_declared_input_is_no_wrapper(name):
 
 def test_reasoning_that_is_opened_again_may_end_the_turn():
     turn = parse("<|channel>thought\na<channel|>Ok.<|channel>thought\nb", "gemma4")
-    assert (turn.reasoning, turn.content, turn.diagnostics) == ("ab", "Ok.", [])
+    assert (turn.reasoning, turn.content, codes(turn)) == ("ab", "Ok.", ["unclosed_reasoning"])

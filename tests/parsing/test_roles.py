@@ -6,6 +6,7 @@ import pytest
 from conformance import FIXTURES
 from kinds import TRIED
 from samples import SAMPLES, TOOLS, m3
+from support import answer_in_reasoning
 
 import toolwire
 from toolwire._core.tools import read_tools
@@ -27,9 +28,10 @@ def roles(text, name, *, tools=TOOLS, in_reasoning=True, cut=False):
     assert "".join(text[span.start : span.end] for span in spans) == text
     found = {role: [text[s.start : s.end] for s in spans if s.role == role] for role in ROLES}
     options = {"in_reasoning": in_reasoning, "finish_reason": "length" if cut else "stop"}
-    turn = toolwire.parse(text, format, tools=tools, **options)
+    turn = toolwire.parse(text, format, tools=tools, spans=True, **options)
     assert "".join(found["reasoning"]) == (turn.reasoning or ""), text
-    assert "".join(found["content"]) == (turn.content or ""), text
+    content = answer_in_reasoning(text, format, turn) + "".join(found["content"])
+    assert content == (turn.content or ""), text
     return found
 
 

@@ -105,8 +105,7 @@ def test_a_stop_token_in_a_string_is_data(wire):
 
 def test_arguments_are_never_valid_json_before_the_call_ends(wire):
     parser, sent = toolwire.Parser(wire.name, tools=TOOLS, in_reasoning=False), ""
-    for char in wire.block(wire.call(q="tea")):
-        events = parser.feed(char)
+    for events in [*map(parser.feed, wire.block(wire.call(q="tea"))), parser.finish()]:
         sent += text_of(events, ArgumentsDelta)
         if CallEnd(0) in events:
             break

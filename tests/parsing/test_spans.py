@@ -24,7 +24,7 @@ def parse(text, format, **options):
     turn = toolwire.parse(text, format, spans=True, **options)
     assert essence(turn) == essence(toolwire.parse(text, format, **options))
     assert stream(text, format, spans=True, **options)[0].spans == turn.spans
-    check_spans(text, turn)
+    check_spans(text, format, turn)
     for index, call in enumerate(turn.tool_calls):
         # With no opener before it, a name has gone out as content by the time it is known.
         is_late = "missing_opener" in codes(turn) and call.name in (turn.content or "")

@@ -22,7 +22,9 @@ STRUCT = '<|tool_call>call:find{q:<|"|>'
 SENT = {
     "prose": ("hermes", "a < b", "a < b"),
     "the start of a marker waits": ("hermes", "a <tool", "a "),
-    "text that is no marker after all": ("hermes", "a <tools", "a <tools"),
+    "what may be a misspelt marker waits": ("hermes", "a <tools", "a "),
+    "text that is no marker after all": ("hermes", "a <tools>", "a <tools>"),
+    "a slip in the first two characters is none": ("hermes", "a <xool", "a <xool"),
     "a line break that may be framing waits": ("hermes", "a\n", "a"),
     "no more line breaks wait than the template writes": ("hermes", "a\n\n\n", "a\n\n"),
     "leading whitespace waits": ("hermes", "  ", ""),
@@ -69,18 +71,38 @@ def test_text_waits_only_while_it_may_be_markup(name, text, sent):
         assert text_of(events, ReasoningDelta | ContentDelta | ArgumentsDelta) == sent, deltas
 
 
+def test_a_call_starts_with_its_name_and_ends_with_its_closer():
+    parser = toolwire.Parser("hermes", tools=TOOLS)
+    head, rest = '<tool_call>\n{"name": "ls", "arguments": {', "}}\n</tool_call>"
+    assert CallStart in [type(event) for char in head for event in parser.feed(char)]
+    assert [parser.feed(char) for char in rest][-1][-1] == CallEnd(0)
+
+
 @pytest.mark.parametrize(
     ("name", "head", "rest"),
     [
-        ("hermes", '<tool_call>\n{"name": "ls", "arguments": {', "}}\n</tool_call>"),
-        ("qwen3_coder", "<tool_call>\n<function=ls>\n", "</function>"),
+        ("qwen3_coder", "<tool_call>\n<function=ls>\n", "</function>\n</tool_call>"),
         ("glm47", "<tool_call>find<arg_key>", "q</arg_key><arg_value>a</arg_value></tool_call>"),
     ],
 )
-def test_a_call_starts_with_its_name_and_ends_with_its_closer(name, head, rest):
+def test_a_call_with_raw_values_ends_at_the_next_head_or_with_the_turn(name, head, rest):
     parser = toolwire.Parser(name, tools=TOOLS, in_reasoning=False)
-    assert CallStart in [type(event) for char in head for event in parser.feed(char)]
-    assert [parser.feed(char) for char in rest][-1][-1] == CallEnd(0)
+
+    def bounds(text):
+        events = [event for char in text for event in parser.feed(char)]
+        return [type(event) for event in events if isinstance(event, CallStart | CallEnd)]
+
+    assert (bounds(head), bounds(f"{rest} And so.\n")) == ([CallStart], [])
+    assert (bounds(head), bounds(rest)) == ([CallEnd, CallStart], [])
+    assert CallEnd(1) in parser.finish()
+
+
+def test_a_repaired_call_with_raw_values_ends_with_the_turn():
+    parser = toolwire.Parser("glm47", tools=TOOLS, in_reasoning=False)
+    assert CallEnd(0) not in parser.feed(
+        "<tool_call>find<arg_key>q</arg_key>a</arg_value></tool_call>So."
+    )
+    assert CallEnd(0) in parser.finish()
 
 
 def test_the_arguments_in_one_delta_are_one_event():

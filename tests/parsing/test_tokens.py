@@ -5,11 +5,11 @@ import weakref
 from array import array
 
 import pytest
-from extent import by_extent
+from extent import by_extent, some
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kinds import TRIED
-from samples import SAMPLES, TOOLS, dsml, k3, m3
+from kinds import TRIED, literals
+from samples import CALLS, SAMPLES, TOOLS, dsml, k3, m3
 from support import calls, codes, essence, split, stream
 from vocabularies import Vocabulary, byte_fallback, byte_level, vocabulary
 
@@ -105,6 +105,45 @@ def test_a_whole_turn_in_ordinary_tokens_is_prose(name):
     text = SAMPLES[name].replace("<invoke", "<invoked") + toolwire.get_format(name).stops[0]
     turn = parse_ids(vocabulary(name).spelled(text), name, finish_reason="length", **OPTIONS)
     assert (turn.reasoning, turn.content, turn.tool_calls) == (text, None, [])
+
+
+@pytest.mark.parametrize("name", TRIED)
+def test_a_marker_in_ordinary_tokens_is_neither_misspelt_nor_stray(name):
+    format, words = toolwire.get_format(name), vocabulary(name)
+    spellings = [text for text in literals(format) if text.strip() in format.controls]
+    for marker in some(sorted({text.strip() for text in spellings}), 4, seed=name):
+        ids = words.ids("Ok.") + words.spelled(marker) + words.ids("\nSo.")
+        turn = parse_ids(ids, name, **OPTIONS)
+        prose = (turn.reasoning or "") + (turn.content or "")
+        assert (prose, turn.tool_calls) == (f"Ok.{marker}\nSo.", []), marker
+        assert set(codes(turn)) <= {"unclosed_reasoning"}, marker
+
+
+@pytest.mark.parametrize(
+    ("name", "marker"),
+    [
+        ("kimi_k2", "</think>"),
+        ("kimi_k2", "<|tool_calls_section_begin|>"),
+        ("kimi_k2", "<|tool_call_argument_begin|>"),
+        ("kimi_k2", "<|tool_call_end|>"),
+        ("kimi_k3", k3("‹/think›")),
+        ("kimi_k3", k3("‹tools›")),
+        ("deepseek_v32", dsml("<Đfunction_calls>")),
+        ("mistral", "[TOOL_CALLS]"),
+    ],
+)
+def test_a_marker_in_ordinary_tokens_is_not_repaired_where_the_real_one_belongs(name, marker):
+    words = vocabulary(name)
+    before, _, after = SAMPLES[name].partition(marker)
+    turn = parse_ids(words.ids(before) + words.spelled(marker) + words.ids(after), name, **OPTIONS)
+    assert "misspelt_marker" not in codes(turn)
+    assert marker in f"{turn.reasoning} {turn.content}"
+
+
+def test_a_misspelt_marker_is_repaired_in_ids_too():
+    text = SAMPLES["kimi_k2"].replace("section_begin", "section_begn")
+    turn = parse_ids(vocabulary("kimi_k2").ids(text), "kimi_k2", **OPTIONS)
+    assert (calls(turn), turn.content, codes(turn)) == (CALLS, "Ok.", ["misspelt_marker"])
 
 
 @pytest.mark.parametrize(

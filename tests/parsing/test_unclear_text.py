@@ -35,13 +35,15 @@ CASES = {
     "qwen3: a closer in a pattern": reasoning_goes_on("The regex `</think>\\s*` strips it."),
     "qwen3: a closer in two backticks": reasoning_goes_on("Use ``</think>`` here."),
     "qwen3: two calls end the reasoning": Case(
-        f"A.{REAL}\n{REAL}\n</think>Hi.",
+        f"A.{REAL}\n{REAL}\n</think>",
         LS,
         LS,
         reasoning="A.",
-        content="Hi.",
         codes="unclosed_reasoning",
         in_reasoning=True,
+    ),
+    "qwen3: two calls before an answer are drafts": reasoning_goes_on(
+        f"A.{QUOTED}\n{QUOTED}", "quoted_call"
     ),
     "qwen3: a call is quoted with its stop token": kept_as_text(
         f'It says "{QUOTED}<|im_end|>" but no.', "quoted_call"
@@ -60,11 +62,13 @@ CASES = {
     "qwen3: a closer in single quotes": reasoning_goes_on("Match '<think>.*?</think>' first."),
     "qwen3: a closer in brackets": reasoning_goes_on(f"(</think>) {QUOTED} no.", "quoted_call"),
     "qwen3: a closer among Chinese words": reasoning_goes_on("用“</think>”分割。"),
-    "qwen3: a closer and a call in one quotation": Case(
+    "qwen3: a closer and a call in one quotation": reasoning_goes_on(
+        f'It has "</think>{QUOTED}" but no.', "quoted_call"
+    ),
+    "qwen3: the only closer is quoted with a call": Case(
         f'It has "</think>{QUOTED}" but no.',
-        reasoning='It has "',
-        content=f'{QUOTED}" but no.',
-        codes="quoted_call",
+        reasoning=f'It has "</think>{QUOTED}" but no.',
+        codes="quoted_call unclosed_reasoning",
         in_reasoning=True,
     ),
     "qwen3: a budget ends the reasoning at a quote": Case(
@@ -78,8 +82,13 @@ CASES = {
     ),
     "qwen3: in single quotes": kept_as_text(f"It's 'don't run {QUOTED}' but no.", "quoted_call"),
     "qwen3: far into a quotation": kept_as_text(f'"{"so " * 200}{QUOTED}" no.', "quoted_call"),
-    "qwen3: a fence's closer stands on the code": kept_as_text(
-        f"```sh\nls```\nThen:\n```\n{QUOTED}\n```\nNot run.", "quoted_call"
+    "qwen3: backticks that stand on the code close no fence": kept_as_text(
+        f"```sh\nls```\nThen:\n{QUOTED}\n```\nNot run.", "quoted_call"
+    ),
+    "qwen3: the next line of backticks closes that fence": Case(
+        f"```sh\nls```\nThen:\n```\n{REAL}\n```\nSo.",
+        LS,
+        content="```sh\nls```\nThen:\n```\n```\nSo.",
     ),
     "qwen3: an indented fence closes none": kept_as_text(
         f"```\nA:\n    ```\n{QUOTED}\n```\nNo.", "quoted_call"

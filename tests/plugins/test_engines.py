@@ -255,9 +255,11 @@ def test_the_pair_delivers_no_quoted_call(name):
         assert all(call in one.calls for call in reply.calls), one.text
 
 
-def test_doubt_about_the_end_of_the_reasoning_is_passed_on():
-    check_pair(f"```\n<think>a</think>{K2_CALL} and so on", "kimi_k2", True)
-    assert not pair([f"```\n<think>a</think>{K2_CALL} and so on"], "kimi_k2", True).calls
+@pytest.mark.parametrize(("rest", "count"), [(" and so on", 1), ("\n```\nNo.</think>Ok.", 0)])
+def test_the_reasoning_half_alone_decides_whether_a_closer_is_quoted(rest, count):
+    text = f"```\n<think>a</think>{K2_CALL}{rest}"
+    check_pair(text, "kimi_k2", True)
+    assert len(pair([text], "kimi_k2", True).calls) == count
 
 
 def test_a_whole_turn_is_read_once_if_both_halves_have_the_same_tools():

@@ -47,7 +47,7 @@ def test_whether_the_answer_has_begun_and_what_is_held(name, text, is_past, held
         half = half_for(name)
         for delta in deltas:
             half.read(delta)
-        assert (half.parser.is_past_reasoning, half.held()) == (is_past, held)
+        assert (half.outline.is_past_reasoning, half.held()) == (is_past, held)
 
 
 @pytest.mark.parametrize(
@@ -106,6 +106,15 @@ def test_nothing_is_held_once_a_quotation_is_over(text):
     half = half_for("qwen3")
     half.read(f"<think>{text}")
     assert half.held() == ""
+
+
+def test_the_outline_has_the_offsets_of_the_parts():
+    text, half = f"<think>Plan.</think>Ok.{CALL}", half_for("qwen3")
+    for char in text:
+        half.read(char)
+    outline = half.outline
+    assert text[slice(*outline.reasoning_span)] == "Plan."
+    assert text[outline.answer_start :] == f"Ok.{CALL}"
 
 
 def test_plain_deltas_do_not_pile_up():

@@ -88,7 +88,7 @@ def _replay(
 def _end_of_reasoning(text: str, format: Format, in_reasoning: bool | None) -> int:
     parser = TurnParser(format, start_of(format, None, in_reasoning, None))
     parser.push(text)
-    end = parser.end_of_reasoning
+    end = parser.outline.end_of_reasoning
     return len(text) if end is None else end
 
 

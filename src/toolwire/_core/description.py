@@ -188,10 +188,13 @@ class Format:
     end: str = ""
     """What the model writes last, before the stop token: a marker, or whitespace."""
 
+    sibling_markers: tuple[str, ...] = ()
+    """Markers of a related format that the model sometimes writes. They are removed."""
+
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", self.name):
             raise DescriptionError(f"name {self.name!r} must be lower-case letters, digits and _")
-        for name in ("aliases", "models", "controls", "stops"):
+        for name in ("aliases", "models", "controls", "stops", "sibling_markers"):
             texts = getattr(self, name)
             if not are_texts(texts) or any(text.isspace() for text in texts):
                 raise DescriptionError(
@@ -230,7 +233,18 @@ class Format:
         return f"<Format {self.name}>"
 
 
+@dataclass(frozen=True, kw_only=True, repr=False)
+class WithoutTools(Format):
+    """A format as it is read for a request that has no tools."""
+
+    with_tools: Format
+
+    __hash__ = Format.__hash__
+
+
 @lru_cache(maxsize=256)
 def without_tools(format: Format) -> Format:
     """With no tools nothing is a call, so its markup is text, unless it is a message of its own."""
-    return format if format.messages else replace(format, calls=())
+    if format.messages or not format.calls:
+        return format
+    return WithoutTools(**vars(replace(format, calls=(), sibling_markers=())), with_tools=format)

@@ -34,6 +34,9 @@ Code: TypeAlias = Literal[
     "empty_value",
     "inexact_name",
     "regenerated_call",
+    "misspelt_marker",
+    "fenced_call",
+    "unopened_reasoning",
 ]
 
 # Events are not frozen: one is made per token, and frozen ones cost half as much again.

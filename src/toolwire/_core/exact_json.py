@@ -60,12 +60,18 @@ def clean(text: str) -> str:
 
     Raises ValueError if it is not strict JSON, or begins with whitespace.
     """
+    return clean_object(text)[0]
+
+
+def clean_object(text: str) -> tuple[str, Any]:
+    """`clean`, with the value that the text spells."""
     try:
-        if _load_unique(text)[1] < len(text):
-            load(text)  # it says what is wrong with the rest
+        value, end = _load_unique(text)
     except _RepeatedKeyError:
-        return dump(load(text))
-    return text
+        return dump(value := load(text)), value
+    if end < len(text):
+        load(text)  # it says what is wrong with the rest
+    return text, value
 
 
 def is_too_deep(text: str, levels: int = MAX_DEPTH) -> bool:

@@ -80,6 +80,21 @@ def call_markers(style: Calls) -> CallMarkers:
     return CallMarkers(_cut(style.section, "calls", "call"), _cut(style.call, "body"))
 
 
+@lru_cache(maxsize=256)
+def last_markers(format: Format) -> tuple[str, ...]:
+    """What a turn with calls ends in."""
+    closers = [format.end, *format.stops]
+    for sections, calls in markers_of(format).styles:
+        for section in sections:
+            closers += [section.closer] if section.closer else [call.closer for call in calls]
+    return stripped(closers)
+
+
+def stripped(markers: list[str]) -> tuple[str, ...]:
+    """Without their whitespace, and without any that is then a mere bracket."""
+    return tuple(marker.strip() for marker in markers if len(marker.strip()) > 1)
+
+
 def value_sides(body: Json | Params | Elements) -> Sides:
     """What surrounds the JSON object, or each value."""
     return _cut(body.template, "json", "value")[0]

@@ -182,7 +182,7 @@ _SCALARS = {name: Shape({"type": name}) for name in ("string", "integer", "numbe
 
 
 def _list(value: object) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else []
+    return list(value) if isinstance(value, (list, tuple)) else []
 
 
 def _as_schema(value: object) -> Schema | None:
@@ -260,7 +260,7 @@ def _implied_types(schema: Schema) -> Types | None:
 
 
 def _required(schema: Schema) -> frozenset[str]:
-    return frozenset(key for key in _list(schema.get("required")) if isinstance(key, str))
+    return frozenset([key for key in _list(schema.get("required")) if isinstance(key, str)])
 
 
 def _common(sets: list[Types]) -> Types:

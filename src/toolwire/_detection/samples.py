@@ -4,7 +4,7 @@ Markers say which formats are worth trying. Each distinct reading is then made b
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -54,8 +54,10 @@ class Sample:
         self._found = frozenset(firsts)
         self._tags = frozenset(filter(is_tag, firsts))
         self._formats, self._tools = formats, tools
+        pairs = {pair for f in formats if not f.messages for pair in reasoning_pairs(f)}
+        self._pairs = sorted(pair for pair in pairs if pair[1] in self._tags)
         self._turns: dict[object, Turn] = {}
-        self._finish_reason = "stop"
+        self._finish_reason, self._is_start_unknown = "stop", True
         end = max(firsts.values(), default=0) + _WINDOW
         if sum(text.count(tag, end) for tag in self._tags) > _MAX_REPEATS:
             text, self._finish_reason = text[:end], "length"
@@ -67,6 +69,7 @@ class Sample:
 
     def best_readings(self, in_reasoning: bool | None) -> list[Reading]:
         """The readings that account for the most markup, best first. None, if it is plain text."""
+        self._is_start_unknown = in_reasoning is None
         readings = [r for format in self._formats for r in self._readings(format, in_reasoning)]
         best = max((reading.fit for reading in readings), default=None)
         readings = [reading for reading in readings if reading.fit == best]
@@ -96,12 +99,7 @@ class Sample:
         """Whether a closer stands with no opener before it, and not as a word in a sentence."""
         if format.messages and self._text.lstrip().startswith(tuple(pieces_of(format).prose)):
             return False
-        for opener, closer in reasoning_pairs(format):
-            before, found, after = self._text.partition(closer)
-            if found and has_tags and not (opener and opener in before):
-                is_quoted = before[-1:] + after[:1] in ("``", "''", '""')
-                return not (is_quoted or (before[-1:] == " " and re.match(r"[.,]| [a-z]", after)))
-        return False
+        return has_tags and _has_lone_closer(self._text, reasoning_pairs(format))
 
     def _parse(self, format: Format, in_reasoning: bool, may_call: bool) -> Turn:
         """Formats that differ only in markup that the sample lacks share one parse."""
@@ -134,7 +132,8 @@ class Sample:
         misread = sum(not _TOOL_NAME.fullmatch(call.name) for call in turn.tool_calls)
         has_calls = len(turn.tool_calls) > misread
         faults = misread + sum(_COSTS.get(d.code, 1) for d in turn.diagnostics)
-        starts = [d.start for d in turn.diagnostics if d.code in _CALL_FAULTS]
+        attempts = (*_CALL_FAULTS, *["quoted_call"] * in_reasoning)
+        starts = [d.start for d in turn.diagnostics if d.code in attempts]
         if len(markers.calls & self._found) < 2:  # one tag within a sentence is a mention
             starts = [start for start in starts if not text.endswith(BEFORE_A_MENTION, 0, start)]
         is_broken = bool(starts) and not has_calls
@@ -152,6 +151,8 @@ class Sample:
             has_calls,
             has_calls or is_broken,
             fit=(
+                # Such a closer proves that the turn began in reasoning, even after a call.
+                not (self._is_start_unknown and _has_lone_closer(texts[1], self._pairs)),
                 has_calls,
                 len(known) if is_broken or (format.messages and not has_calls) else 0,
                 -(leaks * _LEAK_COST + faults),
@@ -166,6 +167,15 @@ class Sample:
                 has_tokens_for_prose(format, self._found),
             ),
         )
+
+
+def _has_lone_closer(text: str, pairs: Iterable[tuple[str, str]]) -> bool:
+    for opener, closer in pairs:
+        before, found, after = text.partition(closer)
+        if found and not (opener and opener in before):
+            is_quoted = before[-1:] + after[:1] in ("``", "''", '""')
+            return not (is_quoted or (before[-1:] == " " and re.match(r"[.,]| [a-z]", after)))
+    return False
 
 
 def _abridged(prose: str) -> str:

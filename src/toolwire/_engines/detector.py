@@ -8,7 +8,7 @@ from .._core.events import ArgumentsDelta, ContentDelta
 from .._core.markers import markers_of
 from .._parsing import Start
 from .grammars import structure_info
-from .halves import CallHalf, InDoubt, Log, ReasoningHalf, Rest, Segment, ignore, joined, read_calls
+from .halves import CallHalf, Log, ReasoningHalf, Rest, Segment, ignore, joined, read_calls
 
 
 class Detector:
@@ -51,8 +51,6 @@ class Detector:
         if not new_text:  # every token of the reasoning
             return []
         half = self._stream(tools)
-        if type(new_text) is InDoubt:
-            half.parser.doubt_calls()
         events = half.feed(new_text)
         if len(events) == 1:  # nearly every other token
             event = events[0]

@@ -78,7 +78,7 @@ class Gate:
                 return False
             parser = TurnParser(format, Start.UNDECIDED, None, Policy(True, any_tool=True))
             parser.push(turn)
-            return parser.is_past_reasoning  # a call may have begun
+            return parser.outline.is_past_reasoning  # a call may have begun
         since_opener = text.rpartition(markers_of(format).reasoning_opener or "\0")[2]
         return any(closer in since_opener for closer in self._vocabulary.closers)
 

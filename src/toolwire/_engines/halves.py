@@ -61,13 +61,8 @@ class Rest(str):
     """What a reasoning half passes on of a whole turn. A call half need not read that again."""
 
     read_with: tuple[Format, dict[str, Schema] | None]
-    is_in_doubt: bool
     turn: Turn
     """With only the diagnostics that are left to report."""
-
-
-class InDoubt(str):
-    """What a reasoning half passes on after reasoning whose end may have been a quotation."""
 
 
 class ReasoningHalf:
@@ -78,8 +73,7 @@ class ReasoningHalf:
         self.parser = TurnParser(
             format, start, self._tools, policy(is_streamed=False, any_tool=True)
         )
-        self._reporter = Reporter(format, log)
-        self.deltas: list[str] = []
+        self.outline, self._reporter = self.parser.outline, Reporter(format, log)
         self._content_sent = 0
         self.has_calls = self._is_done = False
         """Whether call markup has been passed on, and whether no more reasoning can follow."""
@@ -88,9 +82,8 @@ class ReasoningHalf:
         """The reasoning and the rest that the next text decides."""
         if self._is_done:
             return "", delta
-        self.deltas.append(delta)
         events = self.parser.feed(delta)
-        if len(events) == 1 and self.parser.calls_start is None:  # nearly every token
+        if len(events) == 1 and self.outline.calls_start is None:  # nearly every token
             event = events[0]
             if type(event) is ReasoningDelta:
                 return event.text, ""
@@ -106,25 +99,20 @@ class ReasoningHalf:
         return self._split(self.parser.finish("unknown"), "")
 
     def read_whole(self, text: str) -> tuple[str, Rest]:
-        self.deltas.append(text)
         reasoning, passed = self._split(self.parser.finish("unknown", text), "")
         rest, turn = Rest(passed), self.parser.turn
         assert turn is not None
         turn.diagnostics = [found for found in turn.diagnostics if not self._is_mine(found)]
         rest.read_with, rest.turn = (self._format, self._tools), turn
-        rest.is_in_doubt = self.parser.doubts_calls
         return reasoning, rest
 
     @property
     def in_reasoning(self) -> bool:
-        return self.parser.in_reasoning
+        return self.outline.in_reasoning
 
     def held(self) -> str:
         """The raw text that has been read but not passed on."""
-        if self.has_calls:
-            return ""
-        start = self.parser.pending_start
-        return self.parser.held if start is None else "".join(self.deltas)[start:]
+        return "" if self.has_calls else self.outline.held
 
     def _split(self, events: list[Event], delta: str) -> tuple[str, str]:
         reasoning = content = ""
@@ -137,20 +125,16 @@ class ReasoningHalf:
                 self._reporter.report(event)
         if self.has_calls:
             return reasoning, delta
-        if self.parser.calls_start is None:
-            content = "" if self.parser.is_undecided else content
+        if self.outline.calls_start is None:
             self._content_sent += len(content)
-            return reasoning, self._passed(content)
+            return reasoning, content
         self.has_calls, self._is_done = True, self._format.messages is None
-        content, calls = self.parser.before_and_from_calls("".join(self.deltas))
-        return reasoning, self._passed(content[self._content_sent :] + calls)
-
-    def _passed(self, text: str) -> str:
-        return InDoubt(text) if self.parser.doubts_calls else text
+        content, calls = self.outline.before_and_from_calls()
+        return reasoning, content[self._content_sent :] + calls
 
     def _is_mine(self, diagnostic: Diagnostic) -> bool:
         """The later ones are the call half's."""
-        start = self.parser.calls_start
+        start = self.outline.calls_start
         return start is None or diagnostic.end <= start
 
 
@@ -180,8 +164,6 @@ def read_calls(format: Format, tools: Tools, log: Log, text: str) -> Turn:
         turn: Turn | None = text.turn
     else:
         parser = TurnParser(format, Start.CLOSED, schemas, policy(is_streamed=False))
-        if isinstance(text, Rest) and text.is_in_doubt:
-            parser.doubt_calls()
         parser.finish("unknown", text)
         turn = parser.turn
     assert turn is not None
@@ -204,8 +186,6 @@ class CallHalf:
 
     def read(self, delta: str) -> list[Segment]:
         """What the next text decides, in order."""
-        if type(delta) is InDoubt:
-            self.parser.doubt_calls()
         return self.gather(self.feed(delta))
 
     def end(self, *, has_stopped: bool = False) -> list[Segment]:

@@ -84,7 +84,7 @@ class ReasoningParser(reasoning.ReasoningParser):
         return DeltaMessage(reasoning=thought) if thought and not rest else _message(thought, rest)
 
     def has_engine_confirmed_reasoning_end(self) -> bool:
-        return self._half.parser.is_past_reasoning
+        return self._half.outline.is_past_reasoning
 
     def extract_content_ids(self, input_ids: list[int]) -> list[int]:
         """In a stream, vLLM calls this once, with the last delta, as it turns to tools."""
@@ -94,7 +94,7 @@ class ReasoningParser(reasoning.ReasoningParser):
         # vLLM's own tool parsers look for a marker's id, and some of this text came earlier.
         text = self._rest + self._half.held()
         ids = Handover(self.model_tokenizer.encode(text, add_special_tokens=False))
-        ids.start, ids.text, ids.sent = self._start, "".join(self._half.deltas), self._sent
+        ids.start, ids.text, ids.sent = self._start, self._half.parser.machine.since(0), self._sent
         ids.delta_ids = input_ids
         return ids
 

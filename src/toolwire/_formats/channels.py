@@ -32,6 +32,7 @@ GPT_OSS = Format(
     content=(
         "<|channel|>final<|message|>$text<|return|>",
         "<|channel|>final to=user<|message|>$text",
+        "<|channel|>commentary to=assistant<|channel|>final<|message|>$text",
         "<|channel|>final <|constrain|>json<|message|>$text",
         "<|channel|>$any<|message|>$text",
     ),

@@ -10,6 +10,7 @@ from dataclasses import replace
 from .._core.description import Calls, Envelope, Format
 
 TOKENS = ("<|START_THINKING|>", "<|END_THINKING|>", "<|START_ACTION|>", "<|END_ACTION|>")
+RESPONSE, TEXT = ("<|START_RESPONSE|>", "<|END_RESPONSE|>"), ("<|START_TEXT|>", "<|END_TEXT|>")
 
 COMMAND3 = Format(
     name="cohere_command3",
@@ -18,7 +19,8 @@ COMMAND3 = Format(
         "CohereLabs/command-a-reasoning-08-2025",
         "CohereLabs/c4ai-command-a-03-2025",
     ),
-    controls=(*TOKENS, "<|START_RESPONSE|>", "<|END_RESPONSE|>"),
+    controls=(*TOKENS, *RESPONSE),
+    sibling_markers=TEXT,
     turn="<|CHATBOT_TOKEN|>",
     stops=("<|END_OF_TURN_TOKEN|>",),
     reasoning="<|START_THINKING|>$text<|END_THINKING|>",
@@ -34,7 +36,8 @@ COMMAND4 = replace(
     COMMAND3,
     name="cohere_command4",
     models=("CohereLabs/command-a-plus-05-2026", "CohereLabs/North-Mini-Code-1.0"),
-    controls=(*TOKENS, "<|START_TEXT|>", "<|END_TEXT|>"),
+    controls=(*TOKENS, *TEXT),
+    sibling_markers=RESPONSE,
     starts_in_reasoning=True,
     closed_by={"reasoning": False},
     content="<|START_TEXT|>$text<|END_TEXT|>",

@@ -93,6 +93,7 @@ DEEPSEEK_V32 = replace(
     models=("deepseek-ai/DeepSeek-V3.2",),
     controls=(D, *THINK_TOKENS),
     calls=tags(D, f"{D}function_calls"),
+    sibling_markers=(f"<{D}tool_calls>", f"</{D}tool_calls>"),
 )
 
 DEEPSEEK_V4 = replace(
@@ -106,6 +107,7 @@ DEEPSEEK_V4 = replace(
         "deepseek-ai/DeepSeek-V4-Pro-0813",
     ),
     calls=tags(D, f"{D}tool_calls", f"{D}toolcalls", f"{D}tool"),
+    sibling_markers=(f"<{D}function_calls>", f"</{D}function_calls>"),
 )
 
 DEEPSEEK_V41 = replace(
@@ -114,6 +116,7 @@ DEEPSEEK_V41 = replace(
     aliases=("deepseekv41", "deepseek-v41"),
     models=("deepseek-ai/DeepSeek-V4.1-Flash",),
     calls=tags(f"{D} ", f"{D} calls", f"{D} tool_calls"),
+    sibling_markers=(*DEEPSEEK_V32.sibling_markers, *DEEPSEEK_V4.sibling_markers),
 )
 V41_1017 = variant(DEEPSEEK_V41, "deepseek-ai/DeepSeek-V4.1-Flash-1017", starts_in_reasoning=True)
 

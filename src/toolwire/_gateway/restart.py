@@ -41,7 +41,7 @@ def find_restart(reading: Reading, text: str, invalid: dict[int, str]) -> Restar
     """For the first call that is broken, or whose position in the turn is in `invalid`."""
     parser = reading.parser()
     parser.finish("stop", text)
-    turn, first_call = parser.turn, parser.calls_start
+    turn, first_call = parser.turn, parser.outline.calls_start
     assert turn is not None
     faults = [fault] if (fault := first_broken(reading, text, turn)) else []
     if invalid:
@@ -75,7 +75,7 @@ def _places(reading: Reading, text: str, offset: int) -> list[int]:
 
 
 def first_broken(reading: Reading, text: str, turn: Turn) -> Fault | None:
-    """The first attempt at a call that gave none. A broken call that is only quoted is none."""
+    """The first attempt at a call that gave none."""
     attempts = [found for found in turn.diagnostics if found.code in (*BROKEN, "unmarked_call")]
     for found in attempts[:_MAX_BLOCKS]:
         if found.code == "unmarked_call":
@@ -83,7 +83,7 @@ def first_broken(reading: Reading, text: str, turn: Turn) -> Fault | None:
                 return Fault(_start_of_unmarked(text, found.start), found.message)
         else:
             start = _start_of_block(reading, text, found)
-            if start is not None and not _is_quoted(reading, text, start, found.end):
+            if start is not None:
                 return Fault(start, found.message)
     return None
 
@@ -101,19 +101,6 @@ def _start_of_block(reading: Reading, text: str, broken: Diagnostic) -> int | No
         each.closer in text[start : broken.start] for each in sides if span in each.closer
     )
     return None if start < 0 or is_closed else start
-
-
-def _is_quoted(reading: Reading, text: str, start: int, end: int) -> bool:
-    """Whether it stands where a whole call counts only if it ends the turn, and does not end it."""
-    probed = _with_call(reading, text[:start], " and so on.")
-    if not any(
-        found.code == "quoted_call" and _PROBE in found.message for found in probed.diagnostics
-    ):
-        return False
-    rest = text[end:]
-    for marker in (*output_markers(reading.format), *reading.format.stops, "```"):
-        rest = rest.replace(marker, "")
-    return bool(rest.strip()) or not _ends_in_markup(reading, text[:end])
 
 
 def _ends_in_markup(reading: Reading, text: str) -> bool:
@@ -159,7 +146,7 @@ def _endings(reading: Reading, text: str) -> list[str]:
     return endings
 
 
-def _with_call(reading: Reading, before: str, after: str = "") -> Turn:
+def _with_call(reading: Reading, before: str) -> Turn:
     """The turn that a whole call at the end of `before` would make."""
     message = {"role": "assistant", "tool_calls": [_PROBE_CALL]}
     try:
@@ -168,7 +155,7 @@ def _with_call(reading: Reading, before: str, after: str = "") -> Turn:
         return Turn()
     if not reading.format.messages:  # a grammar lets the content's opener be left out
         call = call.removeprefix(markers_of(reading.format).content[0].opener)
-    return replace(reading, tools=[*reading.tools, _PROBE_TOOL]).parse(before + call + after)
+    return replace(reading, tools=[*reading.tools, _PROBE_TOOL]).parse(before + call)
 
 
 def _ends_in_probe(turn: Turn) -> bool:

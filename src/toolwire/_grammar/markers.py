@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import chain
 
-from .._core.description import Calls, Format
-from .._core.markers import call_markers, markers_of
+from .._core.description import Calls, Format, Params
+from .._core.markers import call_markers, markers_of, value_sides
 from .._core.template import HOLE, each, is_marker
 from .automaton import accepts, automaton
 from .nodes import Chars, Literal, Node, Text, one_of, repeat, sequence
@@ -98,12 +98,22 @@ def openers_in_value(format: Format, head: str) -> list[Node]:
     return [*words, *exclusions(format, openers)]
 
 
+def _closers_in_calls(format: Format) -> list[str]:
+    """Of raw values, and of the calls that hold them. By itself, one is removed from the text."""
+    closers = []
+    for style in each(format.calls):
+        bodies = [value_sides(body) for body in style.bodies if isinstance(body, Params)]
+        closers += [sides.closer for sides in (*bodies, *chain(*call_markers(style))) if bodies]
+    return closers
+
+
 def in_prose(format: Format) -> list[str]:
     """Markup that is live in reasoning and content alike."""
     markers = markers_of(format)
     live = [*format.stops, *turn_ends(format), *[content.closer for content in markers.content]]
     if format.messages is not None:
-        return [*live, *format.controls]
+        return [*live, *format.controls, *_closers_in_calls(format)]
+    live += [*format.sibling_markers, *_closers_in_calls(format)]
     live += [content.opener for content in markers.content]
     for sections, calls in markers.styles:
         live += [sides.opener for sides in (*sections, *calls)]

@@ -1,8 +1,8 @@
 """From text or token ids to a turn. The rest of toolwire imports only this module."""
 
+from .outline import Start
 from .output import Policy
 from .prompt import has_turns, last_turn, start_of, start_of_options, start_shown
-from .read.reader import Start
 from .repairs import LEVELS, Recovery, Repair, recovery_level
 from .scan.machine import MAX_PASSED
 from .scan.roles import ROLES

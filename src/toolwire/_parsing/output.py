@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from .._core.events import Code, Diagnostic, Event, Order, ToolCall
 from .._core.schema import UNKNOWN, Schema, Shape
-from .repairs import Recovery, Repair
-from .scan.deltas import reasoning_delta
-from .scan.sinks import Content, Prose
+from .repairs import Recovery, Repair, allows
+from .scan import Machine
+from .scan.sinks import Content, Prose, reasoning_delta
 
 
 class Policy(NamedTuple):
@@ -16,18 +16,18 @@ class Policy(NamedTuple):
     drop_unknown_tools: bool = False
     validate: bool = False
     recovery: Recovery = "safe"
-    call_events: bool = True
-    """False for a caller that takes the calls from the turn."""
-    any_tool: bool = False
-    """Any name may be a tool's: whoever reads the calls again will check it."""
+    call_events: bool = True  # false for a caller that takes the calls from the turn
+    any_tool: bool = False  # any name may be a tool's: whoever reads the calls again will check it
+    guesses_start: bool = False
+    """Whether the caller has not said where the prompt left the reasoning."""
 
 
 class Output:
     """Everything that one parser has found."""
 
     __slots__ = (
-        "_ordered", "_shapes", "calls", "content", "diagnostics", "events", "is_repaired",
-        "next_index", "order", "policy", "reasoning", "tools",
+        "_ordered", "_shapes", "calls", "content", "diagnostics", "events", "has_met_calls",
+        "is_repaired", "next_index", "order", "policy", "reasoning", "tools",
     )  # fmt: skip
 
     def __init__(self, tools: dict[str, Schema] | None, policy: Policy) -> None:
@@ -38,8 +38,9 @@ class Output:
         self.calls: list[ToolCall] = []
         self.diagnostics: list[Diagnostic] = []
         self.next_index = 0
-        self.is_repaired = False
-        """Whether the call that is being read has needed a repair."""
+        self.is_repaired = False  # whether the call that is being read has needed a repair
+        self.has_met_calls = False
+        """Whole or not. Beside them, content that is only whitespace is framing."""
         self.order: Order = []
         self._ordered = 0, 0
         self._shapes: dict[str, Shape] = {}
@@ -53,7 +54,12 @@ class Output:
         return trial
 
     def allows(self, repair: Repair) -> bool:
-        return self.policy.recovery in ("eager", repair.level)
+        return allows(self.policy.recovery, repair.level)
+
+    @property
+    def has_tools(self) -> bool:
+        """Whether there may be any to call."""
+        return self.tools is None or bool(self.tools)
 
     def declares(self, name: str) -> bool:
         if self.tools is None:
@@ -91,6 +97,13 @@ class Output:
         self.is_repaired = True
         fate = "it is repaired" if self.allows(repair) else "recovery is off"
         self.report(repair.code, f"found {found}; {fate}", start, end)
+
+    def report_misspelt(
+        self, machine: Machine, marker: str = "", span: tuple[int, int] | None = None
+    ) -> None:
+        """If the last match is a misspelling, or the one at `span` was of this marker."""
+        if marker := marker if span else machine.edge.misspelt:
+            self.repair(Repair.MISSPELT, f"a misspelt {marker!r}", *span or machine.match_span)
 
     def take_events(self) -> list[Event]:
         events = self.events.copy()

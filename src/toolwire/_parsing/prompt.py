@@ -7,7 +7,7 @@ from .._core.description import Format
 from .._core.errors import TokenizerError
 from .._core.markers import markers_of
 from .._core.template import each
-from .read.reader import Start
+from .outline import Start
 from .tokens.decoder import Decoder
 from .turn import TurnParser
 
@@ -65,7 +65,7 @@ def start_shown(format: Format, prompt: str) -> Start | None:
             return Start.OPEN  # as nearly every prompt that opens it
         parser = TurnParser(format, Start.UNDECIDED)
         parser.push(f"{turn}.")  # any text after a marker shows that it is whole
-        return Start.OPEN if parser.in_reasoning else Start.CLOSED
+        return Start.OPEN if parser.outline.in_reasoning else Start.CLOSED
     # Some templates resume after a tool's result without opening a turn.
     ending, markers = prompt[-256:].rstrip(), markers_of(format)
     for sides in markers.reasoning:

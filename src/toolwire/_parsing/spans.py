@@ -6,16 +6,14 @@ from .._core.description import Format
 from .._core.events import Event, Span, ToolCall
 from .._core.schema import Schema
 from .._core.template import around, each, fill, holes
+from .outline import Start
 from .output import Policy
-from .read.reader import Start
-from .scan.machine import Machine
-from .scan.sinks import NOWHERE
+from .scan import NOWHERE, Machine
 from .tokens.decoder import Decoder
 from .tokens.offsets import TokenOffsets
 from .turn import Ending, TurnParser, unmasked
 
-NO_QUICK_LANES = Machine(NOWHERE)
-"""A machine that has not started leaves every piece for `push`."""
+NO_QUICK_LANES = Machine(NOWHERE)  # a machine that has not started leaves every piece for `push`
 
 _MAX_BLANK = 64
 
@@ -23,7 +21,7 @@ _MAX_BLANK = 64
 class SpanParser(TurnParser):
     """All text must come through its methods, and none by the quick lanes of its machine."""
 
-    __slots__ = ("_decoded", "_pieces", "_tokens")
+    __slots__ = ("_decoded", "_tokens")
 
     def __init__(
         self,
@@ -35,14 +33,7 @@ class SpanParser(TurnParser):
     ) -> None:
         super().__init__(format, start, tools, policy, decoder, keeps_roles=True)
         self._tokens = decoder and TokenOffsets(decoder)
-        self._pieces: list[str] = []
-        self._decoded = 0
-        """How much of the text came as ids."""
-
-    def push(self, text: str) -> list[Event]:
-        events = super().push(text)
-        self._pieces.append(text)
-        return events
+        self._decoded = 0  # how much of the text came as ids
 
     def feed(self, text: str) -> list[Event]:
         return self.push(text)
@@ -61,7 +52,7 @@ class SpanParser(TurnParser):
         decoder = self.decoder
         rest = decoder.flush() if decoder else ""
         events = super().finish(ending, last + rest)
-        text = "".join([*self._pieces, last, rest])
+        text = self.machine.since(0)
         text = decoder.unmask(text) if decoder else text
         spans = list(self._by_call(self.spans(text), text))
         if self._tokens and self._decoded + len(rest) == len(text):
@@ -72,7 +63,7 @@ class SpanParser(TurnParser):
                 for role, start, end, call, _ in spans
             ]
         assert self.turn is not None
-        self.turn._spans, self._pieces = spans, []  # type: ignore[misc]  # the slot is inherited
+        self.turn._spans = spans  # type: ignore[misc]  # the slot is inherited
         return events
 
     def _by_call(self, spans: list[Span], text: str) -> Iterator[Span]:
@@ -90,7 +81,8 @@ class SpanParser(TurnParser):
             while position < end:
                 while limit <= position:
                     limit, call = next(ahead, (len(text), None))
-                yield Span(role, position, min(end, limit), call)
+                is_prose = role in ("reasoning", "content")
+                yield Span(role, position, min(end, limit), None if is_prose else call)
                 position = min(end, limit)
 
 

@@ -4,20 +4,19 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
-from .._core.description import Format
+from .._core.description import Format, WithoutTools
 from .._core.errors import ToolwireError
 from .._core.events import CallStart, Diagnostic, Event, Span, Turn
 from .._core.schema import Schema
 from .compile.messages import MessagePlan
 from .compile.regions import RegionPlan
+from .outline import Outline, Start
 from .output import Output, Policy
 from .read.cuts import seems_cut
 from .read.messages import MessageReader
-from .read.reader import Doubt, Start
 from .read.regions import RegionReader
-from .scan.machine import MAX_PASSED, Machine
-from .scan.roles import Roles
-from .scan.sinks import NOWHERE
+from .scan import NOWHERE, Machine, Roles
+from .scan.machine import MAX_PASSED
 from .tokens.decoder import Decoder
 
 Ending: TypeAlias = Literal["stop", "length", "unknown"]
@@ -36,7 +35,7 @@ def _plan_for(format: Format) -> MessagePlan | RegionPlan:
 class TurnParser:
     """Reads one turn. Offsets are those of all the text that it was fed."""
 
-    __slots__ = ("_output", "_plan", "_reader", "decoder", "machine", "turn")
+    __slots__ = ("_output", "_plan", "decoder", "machine", "outline", "turn")
 
     def __init__(
         self,
@@ -51,13 +50,12 @@ class TurnParser:
         self._plan = plan = _plan_for(format)
         self._output, self.decoder = Output(tools, policy), decoder
         self.machine = Machine(NOWHERE, Roles() if keeps_roles else None)
-        kind: type[MessageReader | RegionReader] = (
-            MessageReader if format.messages else RegionReader
-        )
-        self._reader = reader = kind(plan, start, self.machine, self._output)
-        self.machine.start(reader.read(start))
-        self.turn: Turn | None = None
-        """Set by `finish`."""
+        self.outline = outline = Outline(start, plan, self.machine, self._output)
+        if isinstance(plan, RegionPlan):
+            self.machine.start(RegionReader(plan, outline).read(start))
+        else:
+            self.machine.start(MessageReader(plan, outline).read(start))
+        self.turn: Turn | None = None  # set by `finish`
 
     def feed(self, text: str) -> list[Event]:
         machine = self.machine
@@ -96,11 +94,13 @@ class TurnParser:
         last += decoder.flush() if decoder else ""
         if ending == "unknown":
             machine.push(last)
-            last, self._reader.is_ending_known = "", False
+            last, machine.is_ending_known = "", False
             ending = "length" if seems_cut(self._plan.format, machine) else "stop"
         machine.finish(last, cut=ending == "length")
         output.order_text()
-        reasoning, content = output.reasoning.rope.take(), output.content.rope.take()
+        reasoning, content = output.reasoning.rope.text(), output.content.rope.text()
+        if content and isinstance(self._plan.format, WithoutTools):
+            self._report_unread_calls(self._plan.format, content)
         events = output.take_events()
         if decoder is not None and decoder.masked:
             reasoning, content = decoder.unmask(reasoning), decoder.unmask(content)
@@ -123,80 +123,19 @@ class TurnParser:
         assert self.machine.roles is not None
         return self.machine.roles.spans(text)
 
-    def doubt_calls(self) -> None:
-        """Take calls for real only if the turn ends with them."""
-        self._reader.doubt = max(self._reader.doubt, Doubt.MAY_BE_QUOTED)
-
-    @property
-    def doubts_calls(self) -> bool:
-        """Whether the text before the first of them casts doubt."""
-        reader = self._reader
-        return bool(reader.doubt if reader.calls_start is None else reader.doubt_before_calls)
-
-    @property
-    def held(self) -> str:
-        """Text that may yet be a marker."""
-        return self.machine.text
-
-    @property
-    def in_reasoning(self) -> bool:
-        return self._reader.in_reasoning
-
     @property
     def has_calls(self) -> bool:
         return bool(self._output.calls)
 
-    @property
-    def end_of_reasoning(self) -> int | None:
-        """Where reasoning was over, counting an opener that still waits for its first call."""
-        start = self._reader.answer_start
-        start = self._reader.call_in_reasoning if start is None else start
-        return (
-            self.machine.offset if start is None and self._plan.opens_section(self.held) else start
-        )
-
-    @property
-    def reasoning_span(self) -> tuple[int, int]:
-        """Where the text of the reasoning lies, so far. Of several messages, the first."""
-        reader = self._reader
-        goes_on = reader.in_reasoning and reader.answer_start is None and not self.is_undecided
-        return reader.reasoning_start, self.machine.offset if goes_on else reader.reasoning_end
-
-    @property
-    def is_past_reasoning(self) -> bool:
-        """Whether anything but reasoning has begun, if only a call that may yet prove broken."""
-        reader = self._reader
-        if reader.answer_start is None and not self.machine.is_pinned:  # nearly every token
-            return reader.calls_start is not None or reader.call_in_reasoning is not None
-        if reader.calls_start is not None or self.pending_start is not None:
-            return True
-        is_answering = not reader.in_reasoning
-        return self._output.content.is_ready or (is_answering and bool(self.held.strip()))
-
-    @property
-    def pending_start(self) -> int | None:
-        """Where a block began, until it is known to hold calls, or to hold none."""
-        start = self._reader.call_in_reasoning
-        return self.machine.recording_start if start is None else start
-
-    @property
-    def is_undecided(self) -> bool:
-        """Whether a block is being read that began in the reasoning."""
-        return self._reader.call_in_reasoning is not None
-
-    @property
-    def calls_start(self) -> int | None:
-        """Where the first block of calls began, whole or not."""
-        return self._reader.calls_start
-
-    def before_and_from_calls(self, text: str) -> tuple[str, str]:
-        """The content before `calls_start`, and the raw text that would follow that content."""
-        reader = self._reader
-        (length, blank), (closer, after) = reader.content_before_calls, reader.late_closer
-        content = (self.turn.content or "") if self.turn else self._output.content.rope.text()
-        raw = (text[:closer] + text[after:])[reader.calls_start :]
-        boundary = self._plan.boundary if isinstance(self._plan, MessagePlan) else ""
-        return content[:length] + blank, boundary + raw
+    def _report_unread_calls(self, format: WithoutTools, content: str) -> None:
+        """A request without tools reads no calls. One whose answer is nothing else is told so."""
+        if not content.lstrip()[:1].isalnum() or content.rstrip().endswith("]"):
+            parser = TurnParser(format.with_tools, Start.CLOSED)
+            parser.finish("stop", content)
+            if (turn := parser.turn) and turn.tool_calls and not turn.content:
+                name, end = turn.tool_calls[0].name, self.machine.offset
+                message = f"{name!r} was not called: the request has no tools, so it stays text"
+                self._output.report("unknown_tool", message, max(end - len(content), 0), end)
 
 
 def unmasked(events: list[Event], decoder: Decoder) -> list[Event]:

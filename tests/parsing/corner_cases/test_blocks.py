@@ -1,15 +1,21 @@
-"""Blocks of calls that lack their opener, or follow doubt or damage."""
+"""Blocks of calls that lack their opener, or follow a quotation or damage."""
 
 from corners import FIND, LS, check
 from tables import Case, each_case, kept_as_text
 
 CASES = {
-    "qwen35: in doubt, a call with no opener waits for the end": Case(
+    "qwen35: a call with no opener, after reasoning that left code open": Case(
         "`a</think><function=ls>\n</function>\n</tool_call>So.",
+        LS,
         reasoning="`a",
-        content="<function=ls>\n</function>\n</tool_call>So.",
-        codes="quoted_call",
+        content="So.",
+        codes="missing_opener",
         in_reasoning=True,
+        about=["<function=ls>"],
+    ),
+    "qwen35: a call with no opener, in code": kept_as_text(
+        "`a<function=ls>\n</function>\n</tool_call>` So.",
+        "quoted_call",
         about=["<function=ls>\n</function>\n</tool_call>"],
     ),
     "qwen35: a call in a fence, a stop token and text": Case(
@@ -31,7 +37,7 @@ CASES = {
         "<tool_call>a</tool_call> No.</think>Ok.",
         reasoning="<tool_call>a</tool_call> No.",
         content="Ok.",
-        codes="malformed_call",
+        codes="quoted_call",
         in_reasoning=True,
         about=["<tool_call>a</tool_call>"],
     ),
@@ -59,11 +65,11 @@ CASES = {
     ),
     "kimi_k2: a quoted section whose first call breaks": kept_as_text(
         '"⟨calls⟩⟨call⟩⟨/call⟩⟨call⟩functions.ls:1⟨args⟩{}⟨/call⟩⟨/calls⟩" So.',
-        "malformed_call quoted_call",
+        "quoted_call",
     ),
     "kimi_k2: a quoted section whose second call has no opener": kept_as_text(
         '"⟨calls⟩⟨call⟩⟨/call⟩functions.ls:1⟨args⟩{}⟨/call⟩⟨/calls⟩" So.',
-        "malformed_call unmarked_call",
+        "quoted_call unmarked_call",
         about=["⟨calls⟩⟨call⟩⟨/call⟩", "ls"],
     ),
     "kimi_k2: after a broken value, a call with no opener is text": kept_as_text(

@@ -88,17 +88,13 @@ CASES = {
         codes="type_mismatch",
         about=["§<k>1§</k>§</flag>"],
     ),
-    "minimax_m3: a string that begins with a child": Case(
+    "minimax_m3: a string that is an element is read as written": Case(
         '§<tool_call>§<invoke name="put">§<text>§<b>c§</b>§</text>§</invoke>§</tool_call>',
-        ("put", {"text": {"b": "c"}}),
-        codes="type_mismatch",
-        about=["§<b>c§</b>§</text>"],
+        ("put", {"text": "§<b>c§</b>"}),
     ),
-    "minimax_m3: a string with a child, and text after it": Case(
+    "minimax_m3: a string that is an element and text": Case(
         '§<tool_call>§<invoke name="put">§<text>§<b>c§</b>d§</text>§</invoke>§</tool_call>',
-        ("put", {"text": {"b": "c", "$text": "d"}}),
-        codes="type_mismatch",
-        about=["§<b>c§</b>d§</text>"],
+        ("put", {"text": "§<b>c§</b>d"}),
     ),
     "minimax_m3: an empty boolean is left out": Case(
         '§<tool_call>§<invoke name="put">§<flag>§</flag>§</invoke>§</tool_call>',
@@ -178,9 +174,12 @@ CASES = {
         codes="stray_marker",
         about=["§"],
     ),
-    "minimax_m3: a control twice before a closer": Case(
-        '§<tool_call>§<invoke name="put">§<text>a§§</text>§</invoke>§</tool_call>',
-        ("put", {"text": "a"}),
+    "minimax_m3: a control twice before the closer of a string": kept_as_text(
+        '§<tool_call>§<invoke name="put">§<text>a§§</text>§</invoke>§</tool_call>'
+    ),
+    "minimax_m3: a control twice before the closer of a boolean": Case(
+        '§<tool_call>§<invoke name="put">§<flag>true§§</flag>§</invoke>§</tool_call>',
+        ("put", {"flag": True}),
         codes="stray_marker",
         about=["§"],
     ),
@@ -218,11 +217,8 @@ CASES = {
         codes="stray_marker",
         about=["§<flag>"],
     ),
-    "minimax_m3: the opener of a string twice": Case(
-        '§<tool_call>§<invoke name="put">§<text>§<text>a§</text>§</invoke>§</tool_call>',
-        ("put", {"text": "a"}),
-        codes="stray_marker",
-        about=["§<text>"],
+    "minimax_m3: the opener of a string twice": kept_as_text(
+        '§<tool_call>§<invoke name="put">§<text>§<text>a§</text>§</invoke>§</tool_call>'
     ),
     "minimax_m3: the opener of an object twice": Case(
         ('§<tool_call>§<invoke name="put">§<free>§<free>§<k>1§</k>§</free>§</invoke>§</tool_call>'),
@@ -237,11 +233,8 @@ CASES = {
         ),
         ("put", {"free": {"free": {"k": 1}}}),
     ),
-    "minimax_m3: a boolean is given again without being closed": Case(
-        ('§<tool_call>§<invoke name="put">§<flag>true§<flag>false§</flag>§</invoke>§</tool_call>'),
-        ("put", {"flag": [True, False]}),
-        codes="missing_closer",
-        about=["true"],
+    "minimax_m3: a boolean is given again without being closed": kept_as_text(
+        '§<tool_call>§<invoke name="put">§<flag>true§<flag>false§</flag>§</invoke>§</tool_call>'
     ),
     "minimax_m3: a list is not closed before the next argument": Case(
         (

@@ -119,7 +119,7 @@ CASES = {
         "So.\n⟨json⟩</tool_call>", FIND, content="So.", codes="missing_opener", about=["\n⟨json⟩"]
     ),
     "hermes: no opener, after text, and no required argument": kept_as_text(
-        'So.\n{"name": "find", "arguments": {"n": 2}}</tool_call>', "unmarked_call malformed_call"
+        'So.\n{"name": "find", "arguments": {"n": 2}}</tool_call>', "unmarked_call"
     ),
     "hermes: no opener, after text, and no such tool": Case(
         'So.\n{"name": "lose", "arguments": {}}</tool_call>',
@@ -128,7 +128,7 @@ CASES = {
         about=["</tool_call>"],
     ),
     "hermes: no opener, after text, and broken": kept_as_text(
-        'So.\n{"name": "find", "arguments": {"q": a}}</tool_call>', "unmarked_call malformed_call"
+        'So.\n{"name": "find", "arguments": {"q": a}}</tool_call>', "unmarked_call"
     ),
     "hermes: no opener, after text, and cut": Case(
         'So.\n{"name": "find", "arguments": {"q',
@@ -171,7 +171,7 @@ CASES = {
         "<|tool_call|>[⟨json⟩", FIND, codes="missing_closer"
     ),
     "granite: a comma at the end of the list": Case(
-        "<|tool_call|>[⟨json⟩,", FIND, content=",", codes="missing_closer"
+        "<|tool_call|>[⟨json⟩,", FIND, codes="missing_closer"
     ),
     "granite: a cut after a comma in a list": Case(
         "<|tool_call|>[⟨json⟩,", FIND, codes="truncated_marker", finish_reason="length", about=[","]
@@ -241,11 +241,17 @@ CASES = {
         about=[108, 169],
     ),
     "kimi_k2: no section, and two calls": Case(
-        '⟨call⟩functions.ls:0⟨args⟩{}⟨/call⟩⟨call⟩functions.find:1⟨args⟩{"n": 2}⟨/call⟩',
+        '⟨call⟩functions.ls:0⟨args⟩{}⟨/call⟩⟨call⟩functions.find:1⟨args⟩{"q": "a"}⟨/call⟩',
         LS,
-        ("find", {"n": 2}),
+        FIND,
         codes="missing_opener",
         about=["⟨call⟩functions.ls:0⟨args⟩"],
+    ),
+    "kimi_k2: no section, and the second call lacks an argument": Case(
+        '⟨call⟩functions.ls:0⟨args⟩{}⟨/call⟩⟨call⟩functions.find:1⟨args⟩{"n": 2}⟨/call⟩',
+        LS,
+        content='⟨call⟩functions.find:1⟨args⟩{"n": 2}⟨/call⟩',
+        codes="missing_opener malformed_call",
     ),
     "kimi_k2: a head with no arguments, where one is required": kept_as_text(
         "⟨calls⟩⟨call⟩functions.find:0⟨/call⟩⟨/calls⟩"

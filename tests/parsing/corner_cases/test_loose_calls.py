@@ -172,12 +172,13 @@ CASES = {
     ),
     "glm47: a bare call after reasoning that left a fence open": Case(
         "```\n</think>So. ⟨json⟩",
+        FIND,
         reasoning="```\n",
-        content="So. ⟨json⟩",
-        codes="unmarked_call",
+        content="So. ",
+        codes="foreign_call",
         recovery="eager",
         in_reasoning=True,
-        about=["find"],
+        about=["⟨json⟩"],
     ),
     "glm47: a bare call that does not fit": kept_as_text(
         'So. {"name": "find", "arguments": {"q": 1}}',

@@ -67,8 +67,8 @@ CASES = {
         in_reasoning=True,
         about=["⟨ls⟩", 30],
     ),
-    "glm47: a fence in a fence of Markdown is closed": kept_as_text(
-        "````md\n```\n````py\n````\n⟨ls⟩So.", "quoted_call", about=["⟨ls⟩"]
+    "glm47: neither a shorter fence nor one with a language closes a fence": kept_as_text(
+        "````md\n```\n````py\n⟨ls⟩\n````\nSo.", "quoted_call", about=["⟨ls⟩"]
     ),
     "glm47: a paragraph ends inline code": Case("`a\n\n`b`⟨ls⟩So.", LS, content="`a\n\n`b`So."),
     "glm47: a bare call after a paragraph that names no tool": Case(
@@ -150,8 +150,8 @@ CASES = {
         "a<|channel>thought\nb<turn|>c",
         reasoning="b",
         content="a",
-        codes="ignored_text",
-        about=["c"],
+        codes="ignored_text unclosed_reasoning",
+        about=["c", 28],
     ),
     "gemma4: a closer twice, and the end of reasoning": Case(
         "⟨ls⟩<tool_call|><channel|>",
@@ -169,7 +169,9 @@ CASES = {
     ),
     "pythonic: an apostrophe before one letter": Case("[find(q='a'b')]", ("find", {"q": "a'b"})),
     "minicpm5: text between the head and a tag": kept_as_text(
-        '<function name="find">(<param name="q">a</param></function>', about=["</function>"]
+        '<function name="find">(<param name="q">a</param></function>',
+        "unmarked_call malformed_call",
+        about=["find", "</function>"],
     ),
     "minicpm5: Python's list is nested too deep": kept_as_text(
         '<function name="put"><param name="list">[\'a\', ⟨deep⟩]</param></function>',
@@ -190,11 +192,9 @@ CASES = {
     "minimax_m2: a name that ends in a slash": Case(
         '<minimax:tool_call><invoke name="ls/"></invoke></minimax:tool_call>', LS
     ),
-    "minimax_m3: a string begins with another argument": Case(
+    "minimax_m3: a string holds the element of another argument": Case(
         '§<tool_call>§<invoke name="find">§<q>§<n>2§</n>§</q>§</invoke>§</tool_call>',
-        ("find", {"q": {"n": "2"}}),
-        codes="type_mismatch",
-        about=["§<n>2§</n>§</q>"],
+        ("find", {"q": "§<n>2§</n>"}),
     ),
     "minimax_m3: a string holds a call with no closer of its own": kept_as_text(
         '§<tool_call>§<invoke name="find">§<q>a§<invoke name="ls">§</invoke>'
@@ -220,6 +220,7 @@ CASES = {
         'a‹/response›‹tools›‹call tool="ls" index="1"›‹/call›‹/tools›',
         LS,
         reasoning="a",
+        content="a",
         codes="unclosed_reasoning",
         in_reasoning=True,
         about=[1],
@@ -238,11 +239,17 @@ CASES = {
     "gpt_oss: a closer after a space, and a message": Case(
         "⟨final⟩a ⟨next⟩⟨final⟩b", content="a b"
     ),
-    "gpt_oss: a closer in code casts doubt on later calls": Case(
+    "gpt_oss: code that a message leaves open does not quote later calls": Case(
         "⟨final⟩`a⟨next⟩⟨final⟩b⟨next⟩ to=functions.ls⟨body⟩{}<|call|>So.",
-        content="`ab⟨next⟩ to=functions.ls⟨body⟩{}<|call|>So.",
+        LS,
+        content="`ab",
+        codes="ignored_text",
+        about=["So."],
+    ),
+    "gpt_oss: code that holds a closer and a call": Case(
+        "⟨final⟩`a⟨next⟩ to=functions.ls⟨body⟩{}<|call|>` So.",
+        content="`a⟨next⟩ to=functions.ls⟨body⟩{}<|call|>` So.",
         codes="quoted_call",
-        about=["⟨next⟩ to=functions.ls⟨body⟩{}<|call|>"],
     ),
     "gpt_oss: a broken value, a call and text": Case(
         ('to=functions.put⟨body⟩{"any": a}<|start|>assistant to=functions.ls⟨body⟩{}<|call|>So.'),
@@ -260,13 +267,14 @@ CASES = {
         finish_reason="length",
         about=['<|content_invoke_tool_json|>{"name":"ls","args":{}}'],
     ),
-    "muse: reasoning that quotes a closer, then a call and text": Case(
+    "muse: reasoning that leaves code open, then a call and text": Case(
         "`a<|eom|><|start|>assistant to=user<|message|>b<|eom|><|start|>assistant ⟨ls⟩So.",
+        LS,
         reasoning="`a",
-        content="b ⟨ls⟩So.",
-        codes="quoted_call",
+        content="bSo.",
+        codes="missing_opener",
         in_reasoning=True,
-        about=[" ⟨ls⟩"],
+        about=["So."],
     ),
 }
 

@@ -18,49 +18,59 @@ CASES = {
         "~~~\na⟨ls⟩\n~~~\nSo.", "quoted_call", about=["⟨ls⟩"]
     ),
     "glm47: on a new line of a fence of tildes": kept_as_text(
-        "~~~\n⟨ls⟩So.", "quoted_call", about=["⟨ls⟩"]
+        "~~~\n⟨ls⟩\n~~~\nSo.", "quoted_call", about=["⟨ls⟩"]
     ),
     "glm47: after inline code": Case("`a`b⟨ls⟩So.", LS, content="`a`bSo."),
     "glm47: in inline code of the second paragraph": kept_as_text(
-        "a\n\n`b⟨ls⟩So.", "quoted_call", about=["⟨ls⟩"]
+        "a\n\n`b⟨ls⟩`So.", "quoted_call", about=["⟨ls⟩"]
     ),
-    "glm47: in double backticks": kept_as_text("``a⟨ls⟩So.", "quoted_call", about=["⟨ls⟩"]),
-    "glm47: two backticks open no fence": Case("``\n\na⟨ls⟩So.", LS, content="``\n\naSo."),
+    "glm47: in double backticks": kept_as_text("``a⟨ls⟩``So.", "quoted_call", about=["⟨ls⟩"]),
+    "glm47: two backticks open no fence": Case(
+        "``\n\na⟨ls⟩\n``\nSo.", LS, content="``\n\na\n``\nSo."
+    ),
     "glm47: a backtick in double backticks": Case("``a`b``c⟨ls⟩So.", LS, content="``a`b``cSo."),
     "glm47: three tildes under text open a fence": kept_as_text(
-        "A\n~~~\n⟨ls⟩So.", "quoted_call", about=["⟨ls⟩"]
+        "A\n~~~\n⟨ls⟩\n~~~\nSo.", "quoted_call", about=["⟨ls⟩"]
     ),
     "glm47: four tildes under text open a fence": kept_as_text(
-        "A\n~~~~\n⟨ls⟩So.", "quoted_call", about=["⟨ls⟩"]
+        "A\n~~~~\n⟨ls⟩\n~~~~\nSo.", "quoted_call", about=["⟨ls⟩"]
     ),
-    "glm47: five tildes underline a title": Case("A\n~~~~~\n⟨ls⟩So.", LS, content="A\n~~~~~\nSo."),
+    "glm47: five tildes under text open a fence": kept_as_text(
+        "A\n~~~~~\n⟨ls⟩\n~~~~~\nSo.", "quoted_call", about=["⟨ls⟩"]
+    ),
+    "glm47: a fence of tildes that never closes": Case(
+        "A\n~~~~~\n⟨ls⟩So.", LS, content="A\n~~~~~\nSo."
+    ),
     "glm47: five tildes and a language open a fence": kept_as_text(
-        "A\n~~~~~py\n⟨ls⟩So.", "quoted_call", about=["⟨ls⟩"]
+        "A\n~~~~~py\n⟨ls⟩\n~~~~~\nSo.", "quoted_call", about=["⟨ls⟩"]
     ),
     "glm47: five tildes under nothing open a fence": kept_as_text(
-        "A\n\n~~~~~\n⟨ls⟩So.", "quoted_call", about=["⟨ls⟩"]
+        "A\n\n~~~~~\n⟨ls⟩\n~~~~~\nSo.", "quoted_call", about=["⟨ls⟩"]
     ),
-    "glm47: tildes in mid-line": Case("a ~~~\n⟨ls⟩So.", LS, content="a ~~~\nSo."),
+    "glm47: tildes in mid-line": Case("a ~~~\n⟨ls⟩\n~~~\nSo.", LS, content="a ~~~\n\n~~~\nSo."),
     "glm47: tildes on both sides of a word": Case("~~~a~~~\n⟨ls⟩So.", LS, content="~~~a~~~\nSo."),
     "glm47: tildes point at an error": Case("~~~^^\n⟨ls⟩So.", LS, content="~~~^^\nSo."),
     "glm47: tildes do not close backticks": kept_as_text(
-        "```\n~~~\n⟨ls⟩So.", "quoted_call", about=["⟨ls⟩"]
+        "```\n~~~\n⟨ls⟩\n```\nSo.", "quoted_call", about=["⟨ls⟩"]
     ),
     "glm47: a shorter fence does not close a longer": kept_as_text(
-        "````\n```\n⟨ls⟩So.", "quoted_call", about=["⟨ls⟩"]
+        "````\n```\n⟨ls⟩\n````\nSo.", "quoted_call", about=["⟨ls⟩"]
     ),
-    "glm47: a fence in a fence": kept_as_text(
-        "```\n```py\na\n```\n⟨ls⟩So.", "quoted_call", about=["⟨ls⟩"]
+    "glm47: a fence with a language does not close one": kept_as_text(
+        "```\n```py\na\n⟨ls⟩\n```\nSo.", "quoted_call", about=["⟨ls⟩"]
     ),
-    "glm47: both fences are closed": Case(
+    "glm47: fences do not nest": Case(
+        "```\n```py\na\n```\n⟨ls⟩\n```\nSo.", LS, content="```\n```py\na\n```\n\n```\nSo."
+    ),
+    "glm47: a closer too many opens a fence that never closes": Case(
         "```\n```py\na\n```\n```\n⟨ls⟩So.", LS, content="```\n```py\na\n```\n```\nSo."
     ),
     "glm47: a closed fence of tildes": Case("~~~\na\n~~~\n⟨ls⟩So.", LS, content="~~~\na\n~~~\nSo."),
-    "glm47: a fence of Markdown, and an example in it": kept_as_text(
-        "```md\n```\n⟨ls⟩So.", "quoted_call", about=["⟨ls⟩"]
+    "glm47: a fence of Markdown closes as any other": Case(
+        "```md\n```\n⟨ls⟩\n```\nSo.", LS, content="```md\n```\n\n```\nSo."
     ),
     "glm47: a closed fence of Markdown": Case(
-        "```md\n```py\n```\n```\nb\n\nc⟨ls⟩So.", LS, content="```md\n```py\n```\n```\nb\n\ncSo."
+        "```md\n```py\n```\nb\n\nc⟨ls⟩So.", LS, content="```md\n```py\n```\nb\n\ncSo."
     ),
     "glm47: a fence with more than a language": Case(
         "```md a b\n```\n⟨ls⟩So.", LS, content="```md a b\n```\nSo."
@@ -87,10 +97,10 @@ CASES = {
         about=["<tool_call>{</tool_call>", "</tool_call>"],
     ),
     "glm47: a fence, a call and a stop token": Case(
-        "```\n⟨ls⟩\n```<|endoftext|>", LS, content="```\n\n```"
+        "```\n⟨ls⟩\n```<|endoftext|>", LS, codes="fenced_call"
     ),
-    "glm47: inline code, a call and a fence's closer": kept_as_text(
-        "`a⟨ls⟩\n```", "quoted_call", about=["⟨ls⟩"]
+    "glm47: a fence's run on the next line closes no inline code": Case(
+        "`a⟨ls⟩\n```", LS, content="`a\n```"
     ),
     "glm47: a stop token in a fence, and a call after it": kept_as_text(
         "```\n<|endoftext|>\n⟨ls⟩", "quoted_call", about=["⟨ls⟩"]
@@ -141,7 +151,7 @@ CASES = {
         '"<tool_call>a</tool_call>"\n<tool_call></think>⟨json⟩</tool_call>',
         FIND,
         content='"<tool_call>a</tool_call>"',
-        codes="malformed_call stray_marker",
+        codes="quoted_call stray_marker",
         about=["<tool_call>a</tool_call>", "</think>"],
     ),
     "hermes: a slip in quotes is not repaired": kept_as_text(
@@ -154,9 +164,15 @@ CASES = {
         content='<tool_call>{"name": "find", "arguments": {"q": "a',
         codes="malformed_call",
     ),
-    "qwen3_coder: a tag that closes nothing, before any call": kept_as_text("</function>", ""),
-    "qwen3_coder: a tag that closes nothing, after a call and a word": Case(
-        "⟨ls⟩a</function>", LS, content="a</function>"
+    "qwen3_coder: a tag that closes nothing, before any call": kept_as_text("</function>a", ""),
+    "qwen3_coder: a tag that closes nothing is the whole turn": Case(
+        "</function>", codes="stray_marker"
+    ),
+    "qwen3_coder: a tag that closes nothing, after a call and between words": Case(
+        "⟨ls⟩a</function>b", LS, content="a</function>b"
+    ),
+    "qwen3_coder: a tag that closes nothing ends the turn, after a call and a word": Case(
+        "⟨ls⟩a</function>", LS, content="a", codes="stray_marker", about=["</function>"]
     ),
     "qwen3_coder: a closer with a slip is refused": Case(
         "<tool_call>\n<function=ls>\n</function>\n</function>So.",

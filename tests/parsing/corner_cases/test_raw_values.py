@@ -27,14 +27,18 @@ CASES = {
         codes="stray_marker",
         about=["\n</parameter></parameter>"],
     ),
-    "qwen3_coder: a head twice": Case(
+    "qwen3_coder: the head of a string twice": kept_as_text(
+        "<tool_call>\n<function=put>\n<parameter=text>\n<parameter=text>\na\n"
+        "</parameter>\n</function>\n</tool_call>"
+    ),
+    "qwen3_coder: the head of a boolean twice": Case(
         (
-            "<tool_call>\n<function=put>\n<parameter=text>\n<parameter=text>\na\n"
+            "<tool_call>\n<function=put>\n<parameter=flag>\n<parameter=flag>\nTrue\n"
             "</parameter>\n</function>\n</tool_call>"
         ),
-        ("put", {"text": "a"}),
+        ("put", {"flag": True}),
         codes="stray_marker",
-        about=["<parameter=text>\n"],
+        about=["<parameter=flag>\n"],
     ),
     "qwen3_coder: a head in a value, which is given later": Case(
         (
@@ -53,15 +57,10 @@ CASES = {
         codes="ambiguous_value",
         about=["\n<parameter=k>"],
     ),
-    "qwen3_coder: with no tools, a head on a new line ends a value": Case(
-        (
-            "<tool_call>\n<function=put>\n<parameter=text>\na\n<parameter=k>\nb\n"
-            "</parameter>\n</function>\n</tool_call>"
-        ),
-        ("put", {"text": "a", "k": "b"}),
-        codes="missing_closer",
+    "qwen3_coder: with no tools, a head on a new line may or may not end a value": kept_as_text(
+        "<tool_call>\n<function=put>\n<parameter=text>\na\n<parameter=k>\nb\n"
+        "</parameter>\n</function>\n</tool_call>",
         tools=None,
-        about=["a\n<parameter=k>"],
     ),
     "qwen3_coder: an undeclared argument after a value with an open tag": Case(
         (
@@ -72,12 +71,17 @@ CASES = {
         codes="ambiguous_value",
         about=["\n</parameter>\n<parameter=k>"],
     ),
-    "qwen3_coder: with no tools, any argument may follow an open tag": Case(
+    "qwen3_coder: with no tools, a head after a word may or may not end a value": kept_as_text(
+        "<tool_call>\n<function=put>\n<parameter=text>\na<parameter=x> b\n"
+        "</parameter>\n<parameter=k>\nc\n</parameter>\n</function>\n</tool_call>",
+        tools=None,
+    ),
+    "qwen3_coder: with no tools, any argument may follow a mention of a head": Case(
         (
-            "<tool_call>\n<function=put>\n<parameter=text>\na<parameter=x> b\n"
+            "<tool_call>\n<function=put>\n<parameter=text>\na `<parameter=x>` b\n"
             "</parameter>\n<parameter=k>\nc\n</parameter>\n</function>\n</tool_call>"
         ),
-        ("put", {"text": "a<parameter=x> b", "k": "c"}),
+        ("put", {"text": "a `<parameter=x>` b", "k": "c"}),
         tools=None,
     ),
     "qwen3_coder: an undeclared argument after a value with a lone closer": Case(
@@ -249,9 +253,12 @@ CASES = {
         "<tool_call>ls<arg_key>k</arg_key><arg_value>a</arg_value>"
     ),
     "glm47: the name of no tool, and not closed": kept_as_text("<tool_call>item"),
-    "glm47: the marker before a value twice": Case(
-        "<tool_call>find<arg_key>q</arg_key><arg_value><arg_value>a</arg_value></tool_call>",
-        FIND,
+    "glm47: the marker before a string twice": kept_as_text(
+        "<tool_call>find<arg_key>q</arg_key><arg_value><arg_value>a</arg_value></tool_call>"
+    ),
+    "glm47: the marker before a boolean twice": Case(
+        "<tool_call>put<arg_key>flag</arg_key><arg_value><arg_value>true</arg_value></tool_call>",
+        ("put", {"flag": True}),
         codes="stray_marker",
         about=["<arg_value>"],
     ),
@@ -352,14 +359,18 @@ CASES = {
         codes="missing_marker",
         about=[124],
     ),
-    "kimi_k3: a closer's first control twice": Case(
+    "kimi_k3: a closer's first control twice, after a string": kept_as_text(
+        '‹tools›‹call tool="find" index="1"›‹argument key="q" type="string"›a‹/‹/'
+        "argument›‹/call›‹/tools›"
+    ),
+    "kimi_k3: a closer's first control twice, after a boolean": Case(
         (
-            '‹tools›‹call tool="find" index="1"›‹argument key="q" type="string"›a‹/‹/'
+            '‹tools›‹call tool="put" index="1"›‹argument key="flag" type="boolean"›true‹/‹/'
             "argument›‹/call›‹/tools›"
         ),
-        FIND,
+        ("put", {"flag": True}),
         codes="stray_marker",
-        about=["‹/‹/argument›"],
+        about=["‹/"],
     ),
     "kimi_k3: a call's number is a word": Case(
         '‹tools›‹call tool="ls" index="one"›‹/call›‹/tools›',

@@ -1,6 +1,6 @@
 """Where reasoning ends, and messages that are out of shape."""
 
-from corners import LS, check
+from corners import FIND, LS, check
 from tables import Case, each_case, kept_as_text
 
 CASES = {
@@ -27,39 +27,47 @@ CASES = {
     "qwen3: a closer on a new line ends an open quote": Case(
         '"a\n</think>" so.', reasoning='"a', content='" so.', in_reasoning=True
     ),
-    "qwen3: a quote that holds the opener casts doubt": Case(
-        '"<think>a</think>⟨ls⟩So.',
-        reasoning='"<think>a',
-        content="⟨ls⟩So.",
+    "qwen3: a quote that holds the opener, the closer and a call": Case(
+        '"<think>a</think>⟨ls⟩" No.</think>So.',
+        reasoning='"<think>a</think>⟨ls⟩" No.',
+        content="So.",
         codes="quoted_call",
         in_reasoning=True,
     ),
-    "qwen3: another open quote casts none": Case(
+    "qwen3: a quote that holds the opener and never closes": Case(
+        '"<think>a</think>⟨ls⟩So.', LS, reasoning='"<think>a', content="So.", in_reasoning=True
+    ),
+    "qwen3: an open quote ends with the reasoning": Case(
         '"a</think>⟨ls⟩So.', LS, reasoning='"a', content="So.", in_reasoning=True
     ),
-    "qwen3: open code casts doubt": Case(
-        "`a</think>⟨ls⟩So.",
-        reasoning="`a",
-        content="⟨ls⟩So.",
+    "qwen3: open code ends with the reasoning": Case(
+        "`a</think>⟨ls⟩So.", LS, reasoning="`a", content="So.", in_reasoning=True
+    ),
+    "qwen3: code that holds the closer and a call": Case(
+        "`a</think>⟨ls⟩` No.</think>So.",
+        reasoning="`a</think>⟨ls⟩` No.",
+        content="So.",
         codes="quoted_call",
         in_reasoning=True,
-        about=["⟨ls⟩"],
+        about=["</think>⟨ls⟩"],
     ),
-    "qwen3: open code before a line break casts none": Case(
+    "qwen3: open code ends with its line": Case(
         "`a\n</think>⟨ls⟩So.", LS, reasoning="`a", content="So.", in_reasoning=True
     ),
-    "qwen3: an open fence casts doubt": Case(
-        "```\na\n</think>⟨ls⟩So.",
-        reasoning="```\na",
-        content="⟨ls⟩So.",
+    "qwen3: an open fence ends with the reasoning": Case(
+        "```\na\n</think>⟨ls⟩So.", LS, reasoning="```\na", content="So.", in_reasoning=True
+    ),
+    "qwen3: a fence that holds the closer and a call": Case(
+        "```\na\n</think>⟨ls⟩\n```\nNo.</think>So.",
+        reasoning="```\na\n</think>⟨ls⟩\n```\nNo.",
+        content="So.",
         codes="quoted_call",
         in_reasoning=True,
-        about=["⟨ls⟩"],
     ),
-    "qwen3: a closer in mid-sentence casts doubt": Case(
-        "a </think> ends it.\n⟨ls⟩So.",
-        reasoning="a ",
-        content=" ends it.\n⟨ls⟩So.",
+    "qwen3: a closer in mid-sentence, a call and another closer": Case(
+        "a </think> ends it.\n⟨ls⟩No.</think>So.",
+        reasoning="a </think> ends it.\n⟨ls⟩No.",
+        content="So.",
         codes="quoted_call",
         in_reasoning=True,
         about=["\n⟨ls⟩"],
@@ -77,7 +85,7 @@ CASES = {
     "qwen3: a closer after a space and a line break": Case(
         "`a` \n</think>, so.\n⟨ls⟩So.", LS, reasoning="`a` ", content=", so.So.", in_reasoning=True
     ),
-    "qwen3: in doubt, a call with no opener is text": Case(
+    "qwen3: after the reasoning, bare JSON that prose follows is text": Case(
         "`a</think>⟨json⟩ So.",
         reasoning="`a",
         content="⟨json⟩ So.",
@@ -93,20 +101,27 @@ CASES = {
         in_reasoning=True,
         about=["⟨ls⟩"],
     ),
-    "qwen3: a call in code, and the closer": Case(
-        "`a⟨ls⟩</think>So.",
+    "qwen3: a call in open code, and the closer": Case(
+        "`a⟨ls⟩</think>",
         LS,
         reasoning="`a",
-        content="So.",
         codes="unclosed_reasoning",
         in_reasoning=True,
         about=[2],
     ),
+    "qwen3: a call in open code, the closer and an answer": Case(
+        "`a⟨ls⟩</think>So.",
+        reasoning="`a⟨ls⟩",
+        content="So.",
+        codes="quoted_call",
+        in_reasoning=True,
+        about=["⟨ls⟩"],
+    ),
     "qwen3: a call in a fence, and the closer of no reasoning": kept_as_text(
-        "```\n⟨ls⟩</think>", "quoted_call", about=["\n⟨ls⟩"]
+        "```\n⟨ls⟩</think>\n```", "quoted_call", about=["\n⟨ls⟩"]
     ),
     "qwen3: a call in quotes, and the closer of no reasoning": kept_as_text(
-        '"a⟨ls⟩</think>', "quoted_call", about=["⟨ls⟩"]
+        '"a⟨ls⟩</think>"', "quoted_call", about=["⟨ls⟩"]
     ),
     "qwen3: a call, text and the closer": Case(
         "a⟨ls⟩b</think>", reasoning="a⟨ls⟩b", codes="quoted_call", in_reasoning=True, about=["⟨ls⟩"]
@@ -124,7 +139,7 @@ CASES = {
         LS,
         reasoning='<tool_call>{"name": "put", "arguments": {"any": a}}</tool_call> No.',
         content="So.",
-        codes="malformed_call",
+        codes="quoted_call",
         in_reasoning=True,
     ),
     "qwen3: a stop token in the reasoning": Case(
@@ -138,20 +153,29 @@ CASES = {
     "qwen3: a slip in the reasoning": Case(
         "a<tool_call></think>",
         reasoning="a<tool_call>",
-        codes="malformed_call",
+        codes="quoted_call",
         in_reasoning=True,
         about=["<tool_call>"],
     ),
     "minimax_m2: the prompt has written the opener's line break": Case(
         "\n\na</think>", reasoning="\n\na", in_reasoning=True
     ),
-    "hunyuan_a13b: the answer's opener casts doubt": Case(
+    "hunyuan_a13b: the answer's opener ends reasoning that has no closer": Case(
         "a\n<answer>\n<tool_calls>[⟨json⟩]</tool_calls>So.",
+        FIND,
         reasoning="a\n",
-        content="<tool_calls>[⟨json⟩]</tool_calls>So.",
-        codes="unclosed_reasoning quoted_call",
+        content="So.",
+        codes="unclosed_reasoning",
         in_reasoning=True,
-        about=[2, "<tool_calls>[⟨json⟩]</tool_calls>"],
+        about=[2],
+    ),
+    "hunyuan_a13b: the answer's opener and a call, before the closer": Case(
+        "a\n<answer>\n<tool_calls>[⟨json⟩]</tool_calls>No.\n</think>\n<answer>\nSo.",
+        reasoning="a\n<answer>\n<tool_calls>[⟨json⟩]</tool_calls>No.",
+        content="So.",
+        codes="quoted_call",
+        in_reasoning=True,
+        about=["<tool_calls>[⟨json⟩]</tool_calls>"],
     ),
     "kimi_k3: the answer's opener ends the reasoning": Case(
         "a‹response›b",
@@ -161,8 +185,13 @@ CASES = {
         in_reasoning=True,
         about=[1],
     ),
-    "kimi_k3: the answer's closer ends the reasoning": Case(
-        "a‹/response›", reasoning="a", codes="unclosed_reasoning", in_reasoning=True, about=[1]
+    "kimi_k3: the answer's closer ends the reasoning, which is also the answer": Case(
+        "a‹/response›",
+        reasoning="a",
+        content="a",
+        codes="unclosed_reasoning",
+        in_reasoning=True,
+        about=[1],
     ),
     "kimi_k3: an opener and a control": kept_as_text("‹tools›‹", says="a call such as"),
     "gemma4: a channel with no label": Case("<|channel>a<channel|>b", reasoning="a", content="b"),
@@ -178,14 +207,17 @@ CASES = {
         content="ab",
     ),
     "gemma4: a call ends reopened reasoning": Case(
-        "a<|channel>thought\nb⟨ls⟩", LS, reasoning="b", content="a"
+        "a<|channel>thought\nb⟨ls⟩", LS, reasoning="b", content="a", codes="unclosed_reasoning"
     ),
-    "gemma4: a call and text end reopened reasoning": Case(
+    "gemma4: a call and text stay in reopened reasoning": Case(
         "a<|channel>thought\nb⟨ls⟩c",
-        reasoning="b",
-        content="a⟨ls⟩c",
-        codes="quoted_call",
-        about=["⟨ls⟩"],
+        reasoning="b⟨ls⟩c",
+        content="a",
+        codes="quoted_call unclosed_reasoning",
+        about=["⟨ls⟩", 54],
+    ),
+    "gemma4: a draft in reopened reasoning, and an answer": Case(
+        "a<|channel>thought\nb⟨ls⟩<channel|>c", reasoning="b⟨ls⟩", content="ac", codes="quoted_call"
     ),
     "gpt_oss: the opener of the prompt again": Case(
         "⟨analysis⟩a⟨next⟩⟨final⟩b", reasoning="a", content="b", in_reasoning=True
@@ -216,7 +248,7 @@ CASES = {
         reasoning="```\n to=functions.put⟨body⟩{}\n```",
         codes="quoted_call",
         in_reasoning=True,
-        about=["\n to=functions.put⟨body⟩"],
+        about=["\n to=functions.put⟨body⟩{}\n"],
     ),
     "gpt_oss: the answer's header ends the reasoning": Case(
         "a⟨final⟩b",
@@ -244,9 +276,9 @@ CASES = {
     "gpt_oss: a closer in code, then a call": Case(
         "⟨final⟩`a⟨next⟩ to=functions.ls⟨body⟩{}", LS, content="`a"
     ),
-    "gpt_oss: a closer in code, a message, a call and text": Case(
+    "gpt_oss: a closer and a header in code, then a call and text": Case(
         "⟨final⟩`a⟨next⟩⟨final⟩b`⟨next⟩ to=functions.ls⟨body⟩{} So.",
-        content="`ab` to=functions.ls⟨body⟩{} So.",
+        content="`a⟨next⟩⟨final⟩b` to=functions.ls⟨body⟩{} So.",
         codes="malformed_call",
         about=[" to=functions.ls⟨body⟩{} So."],
     ),

@@ -103,7 +103,7 @@ class LeakReader:
     def _closer(self) -> str:
         """What ends the backend's own reasoning, unless the model has ended it."""
         was_in, self._in_own_reasoning = self._in_own_reasoning, False
-        if not (was_in and self._parser and self._parser.in_reasoning):
+        if not (was_in and self._parser and self._parser.outline.in_reasoning):
             return ""
         return markers_of(self.reading.format).reasoning[0].closer
 
@@ -116,7 +116,7 @@ class LeakReader:
         trial.feed(text)
         if self._head.startswith(tuple(sides.opener for sides in bounds if sides.opener)):
             self._begin(Start.UNDECIDED)
-        elif trial.in_reasoning:
+        elif trial.outline.in_reasoning:
             return []
         text, self._texts = "".join(self._texts), []
         return self._feed(text)

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from ..._core.description import Body, Elements, Envelope, Json, Keywords, Params, Struct
-from ..scan.machine import Machine, Reader
+from ..scan import Edge, Machine, Reader
 from ..scan.patterns import Pattern
 from .call import Call
 from .elements import ElementsBody
@@ -15,8 +15,10 @@ from .surroundings import Surroundings
 
 
 class BodyReader(Protocol):
-    start: Pattern
-    """How such a body begins."""
+    start: Pattern  # how such a body begins
+
+    tags: tuple[Edge, ...]
+    """What opens and closes its raw values, if it has any. Their kinds are `Nested`."""
 
     def read(self, machine: Machine, call: Call) -> Reader[bool]:
         """Read the arguments into `call`. False if no such body stands here."""
@@ -31,6 +33,6 @@ def compile_body(body: Body, around: Surroundings) -> BodyReader:
         case Params():
             return ParamsBody(body, around)
         case Keywords() | Struct():
-            return LiteralBody(body)
+            return LiteralBody(body, around)
         case Elements():
             return ElementsBody(body, around)

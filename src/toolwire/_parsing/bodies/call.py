@@ -12,10 +12,8 @@ from ..._core.schema import UNKNOWN, Shape
 from ..._validation import violation
 from ..output import Output
 from ..repairs import Repair
-from ..scan.deltas import arguments_deltas
-from ..scan.machine import Machine
-from ..scan.roles import Mark
-from ..scan.rope import Rope
+from ..scan import Machine, Mark, Rope
+from ..scan.sinks import arguments_deltas
 from .ids import new_id
 
 WRAPPER_KEYS = ("arguments", "input")
@@ -33,12 +31,19 @@ class BrokenCallError(Exception):
         super().__init__(expected)
         self.expected, self.code, self.found = expected, code, found
         self.call: Call | None = None
-        self.offset = 0
-        self.is_read_to_end = self.is_cut = False
+        self.is_read_to_end = False
 
 
 class NoCallError(BrokenCallError):
     """What looked like the start of a call is ordinary text."""
+
+
+class AmbiguousCallError(BrokenCallError):
+    """It could also be read as written, so a repair may add a marker but take nothing out."""
+
+
+class OpenValueError(BrokenCallError):
+    """A value had not ended where its call seemed to. No repair can tell where it does."""
 
 
 def too_deep() -> BrokenCallError:
@@ -50,21 +55,28 @@ class Call:
     """Gathers a call's arguments, and is the sink for text that is already JSON."""
 
     __slots__ = (
-        "_id", "_index", "_is_guessed", "_is_held", "_machine", "_members", "_output", "_sent",
+        "_id", "_index", "_is_held", "_is_loose", "_machine", "_members", "_output", "_sent",
         "_start", "_wrapper", "bare_words", "body_start", "complete", "event", "extent",
-        "is_in_doubt", "is_suspect", "json", "keys", "last_heads", "loose_ends", "name", "shape",
-        "style", "unchecked",
+        "has_no_marker", "holds_markup", "is_guess", "json", "keys", "last_heads", "loose_ends",
+        "may_be_text", "missing", "name", "shape", "style", "unchecked",
     )  # fmt: skip
 
     is_ready, escapes = True, False
     role: Mark = "json"
 
     def __init__(
-        self, machine: Machine, output: Output, style: Calls, is_held: bool, is_in_doubt: bool
+        self,
+        machine: Machine,
+        output: Output,
+        style: Calls,
+        is_held: bool,
+        is_untagged: bool,
+        has_no_marker: bool,
     ) -> None:
-        """A held call sends no event until it is delivered. One in doubt may be ordinary text."""
-        self._machine, self._output, self.style = machine, output, style
-        self._is_held, self.is_in_doubt = is_held, is_in_doubt
+        """A held call sends no event until it is delivered."""
+        self._machine, self._output, self.style, self._is_held = machine, output, style, is_held
+        self.has_no_marker = has_no_marker  # whether it lacks the markers that its format has
+        self.may_be_text = is_untagged or has_no_marker
         self._start = machine.base + machine.matched_from
         self.body_start = machine.base + machine.pos
         self._members = Rope("{")
@@ -72,21 +84,17 @@ class Call:
         self._wrapper: str | None = None
         self._id = self.json = self.name = ""
         self.shape = UNKNOWN
-        self.keys: dict[str, None] = {}
+        self.keys: dict[str, object] = {}
         self.event: Callable[[str], Event] | None = None
-        self.complete = False
-        """Whether the body itself shows that no argument can be missing."""
-        self.is_suspect = False
-        """Whether it was read by a guess, which a missing required argument would prove wrong."""
+        self.complete = False  # whether the body itself shows that no argument can be missing
+        self.holds_markup = False  # whether a value holds markup that does not pair up
         self.last_heads: dict[str, int] | None = None
         """Where each key is last given, if that had to be looked up."""
-        self.loose_ends: list[str] = []
-        """What values hold after a closer that they never opened."""
+        self.loose_ends: list[str] = []  # what values hold after a closer that they never opened
         self.bare_words: list[tuple[str, int, int]] = []
         """With their spans. They are reported at the end, since one may only lack its quote."""
-        self._sent, self._is_guessed = 1, False
-        self.unchecked = False
-        """Whether the arguments may be invalid JSON, or repeat a key."""
+        self._sent, self._is_loose = 1, False
+        self.unchecked = False  # whether the arguments may be invalid JSON, or repeat a key
 
     def is_complete(self) -> bool:
         """Whether, with no closer to say so, it is still certain that no argument is missing."""
@@ -105,7 +113,7 @@ class Call:
     def repair(
         self, repair: Repair, found: str, start: int | None = None, end: int | None = None
     ) -> None:
-        self._is_guessed |= repair.level == "eager"
+        self._is_loose |= repair.level == "eager"
         start = self._start if start is None else start
         self._output.repair(repair, found, start, self._machine.offset if end is None else end)
 
@@ -123,6 +131,8 @@ class Call:
             self.event = arguments_deltas(self._announce("{"))
 
     def _undeclared(self, name: str) -> str:
+        if self.may_be_text and self._output.tools is not None:
+            raise BrokenCallError("a declared tool")
         if not name or _JSON_IN_A_NAME.search(name):
             raise BrokenCallError("a tool's name", found=repr(name[:60]) if name else "none")
         if self._output.allows(Repair.INEXACT_NAME):
@@ -140,9 +150,10 @@ class Call:
             return False
         return bool(shape.types) and "string" not in shape.types
 
-    def fits_schema(self) -> bool:
+    def violation(self) -> object:
+        """Why the arguments do not fit the tool's schema, if they do not."""
         schema = (self._output.tools or {}).get(self.name)
-        return schema is not None and not violation(self.json, schema)
+        return "there is no such tool" if schema is None else violation(self.json, schema)
 
     def is_declared(self, name: object) -> bool:
         return isinstance(name, str) and self._output.declares(name)
@@ -150,9 +161,10 @@ class Call:
     def may_wrap(self, key: str) -> bool:
         return key in WRAPPER_KEYS and bool(self.shape) and not self.shape.member(key)
 
-    def hold_for_unwrapping(self, key: str) -> None:
-        """The first key is one that may wrap the rest, so nothing is sent until that is known."""
-        self._wrapper, self.event = key, None
+    def hold_if_wrapper(self, key: str) -> None:
+        """If the first key may wrap the rest, nothing is sent until that is known."""
+        if self.may_wrap(key):
+            self._wrapper, self.event = key, None
 
     def member(self, key: str) -> Shape:
         """The shape of an argument."""
@@ -163,16 +175,16 @@ class Call:
         keys = self.keys
         if key in keys:
             self.unchecked = True
-        elif key in WRAPPER_KEYS and not keys and self.may_wrap(key):
-            self.hold_for_unwrapping(key)
+        elif key in WRAPPER_KEYS and not keys:
+            self.hold_if_wrapper(key)
         self.write(f", {quote(key)}: {value}" if keys else f"{quote(key)}: {value}")
         keys[key] = None
 
     def write_object(self, inside: str) -> None:
         """All the arguments at once: what stands between the braces of a JSON object."""
         for key in WRAPPER_KEYS:
-            if inside.lstrip().startswith(f'"{key}"') and self.may_wrap(key):
-                self.hold_for_unwrapping(key)
+            if inside.lstrip().startswith(f'"{key}"'):
+                self.hold_if_wrapper(key)
         self.unchecked = True
         if inside:
             self.write(inside)
@@ -189,15 +201,16 @@ class Call:
     def keep(self, text: str) -> None:
         self._members.add(text)
 
-    def seal(self) -> None:
+    def seal(self, *, is_guess: bool) -> None:
         """The call has been read to its end. Raises if its arguments will not do."""
         self.json = self._arguments()
         if self._machine.roles is not None:
             self.extent = self._start, self._machine.offset
-        required = self.shape.required if self.is_suspect else None
-        if required and (missing := required - exact_json.load(self.json).keys()):
-            raise BrokenCallError(f"the argument {min(missing)!r}", found="damaged markup")
-        if self._is_guessed and not self.fits_schema():
+        self.is_guess = is_guess or self.holds_markup or self._output.is_repaired
+        self.missing = self.shape.required.difference(self.keys)
+        if self.is_guess and self.missing:
+            raise BrokenCallError(f"the argument {min(self.missing)!r}", found="damaged markup")
+        if self._is_loose and self.violation():
             raise BrokenCallError("arguments that fit the tool's schema", found="others")
 
     def take_over(
@@ -223,16 +236,19 @@ class Call:
 
     def deliver(self) -> None:
         output, arguments = self._output, self.json
+        output.has_met_calls = True
         if output.tools is not None and self.name not in output.tools:
             fault = f"{self.name!r} is not a declared tool"
             if self._is_dropped():
                 names = ", ".join(list(output.tools)[:20]) or "no call"
                 self.report("unknown_tool", f"{fault}; the call is dropped: expected {names}")
+                output.content.drop_blank(self._machine.roles)
                 return
             self.report("unknown_tool", f"{fault}; the call is delivered")
-        elif output.policy.validate:
-            self._validate()
+        elif output.policy.validate and (reason := self.violation()):
+            self.report("invalid_arguments", f"arguments of {self.name!r}: {reason}")
         output.add_call(ToolCall(self._id, self.name, arguments))
+        output.content.drop_blank(self._machine.roles)
         if self._machine.roles is not None:
             self._machine.roles.calls.append((output.calls[-1], *self.extent))
         if self._index is not None:
@@ -244,10 +260,6 @@ class Call:
     def abort(self) -> None:
         if self._index is not None:
             self._output.events.append(CallAborted(self._index))
-
-    def _validate(self) -> None:
-        if reason := violation(self.json, (self._output.tools or {})[self.name]):
-            self.report("invalid_arguments", f"arguments of {self.name!r}: {reason}")
 
     def _is_dropped(self) -> bool:
         output = self._output
@@ -264,11 +276,13 @@ class Call:
         written = arguments = self._members.text() + "}"
         if self.unchecked:
             try:
-                arguments = exact_json.clean(written)
+                arguments, self.keys = exact_json.clean_object(written)
             except ValueError as error:
                 at = max(getattr(error, "pos", 0) - 10, 0)
                 found = f"{written[at : at + 40]!r} ({getattr(error, 'msg', error)})"
                 raise BrokenCallError("arguments in valid JSON", found=found) from None
+            if arguments is not written and self._output.is_repaired:
+                raise OpenValueError("each argument once", found="one twice, in damaged markup")
             if arguments is not written:
                 self.report("repeated_key", "a key is repeated; its last value stands")
         return arguments if self._wrapper is None else self._unwrapped(arguments, self._wrapper)
@@ -281,9 +295,9 @@ class Call:
                 inner = exact_json.load(inner)
             except ValueError:
                 return arguments
-        if len(members) > 1 or not isinstance(inner, dict):
-            return arguments
-        if inner and self.shape.properties.isdisjoint(inner):
+        is_object = len(members) == 1 and isinstance(inner, dict)
+        if not is_object or (inner and self.shape.properties.isdisjoint(inner)):
             return arguments
         self.repair(Repair.WRAPPED, f"all the arguments inside an undeclared {key!r}")
+        self.keys = inner
         return exact_json.dump(inner)

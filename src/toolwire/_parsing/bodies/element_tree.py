@@ -6,9 +6,7 @@ from ..._core.events import Event
 from ..._core.exact_json import quote
 from ..._core.schema import Shape
 from ..repairs import Repair
-from ..scan.machine import Sink
-from ..scan.roles import Mark
-from ..scan.sinks import Collector
+from ..scan import Collector, Mark, Sink
 from .call import Call
 from .values import STRING, admits_string, is_surely_text, typed
 
@@ -21,18 +19,6 @@ _FREE = Shape({"type": ["string", "number", "boolean", "null", "array", "object"
 
 
 class Element:
-    __slots__ = (
-        "children",
-        "holds_call",
-        "holds_markup",
-        "may_nest",
-        "name",
-        "shape",
-        "sink",
-        "start",
-        "text",
-    )
-
     def __init__(self, name: str, shape: Shape, start: int) -> None:
         self.name, self.shape, self.start = name, shape, start
         self.children: list[Element] = []

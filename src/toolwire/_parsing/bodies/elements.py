@@ -9,16 +9,14 @@ from ..._core.description import Elements
 from ..._core.limits import MAX_DEPTH
 from ..._core.markers import BEFORE_A_MENTION, value_sides
 from ..repairs import Repair
-from ..scan.edges import END, OTHER, Edge, Kind
+from ..scan import END, OTHER, Edge, Expect, Kind, Machine, Reader, Until
 from ..scan.json_scan import MUST_ESCAPE
-from ..scan.machine import Machine, Reader
 from ..scan.patterns import BLANK, either
-from ..scan.states import Expect, Until
-from .call import BrokenCallError, Call, too_deep
+from .call import AmbiguousCallError, BrokenCallError, Call, too_deep
 from .element_tree import Arguments, Element
 from .nesting import Nested, read_to_own_closer
 from .surroundings import Surroundings
-from .values import admits_string
+from .values import admits_string, ambiguity
 
 
 class _Tag(Kind, Enum):
@@ -27,12 +25,9 @@ class _Tag(Kind, Enum):
     CLOSER_THEN_TEXT = auto()
     DOUBLED_CLOSER = auto()
     UNREADABLE = auto()
-    DAMAGE = auto()
-    """A closer, and an opener that lacks its control."""
-    EXAMPLE = auto()
-    """The start of another call."""
-    ENDING = auto()
-    """The end of the call or of its section."""
+    DAMAGE = auto()  # a closer, and an opener that lacks its control
+    EXAMPLE = auto()  # the start of another call
+    ENDING = auto()  # the end of the call or of its section
 
 
 _CONTAINERS = ("array", "object")
@@ -52,6 +47,13 @@ class ElementsBody:
         goes_on = (BLANK, either(opener.opening, markup.end))
         self._tags = Until(
             Edge(Nested.CLOSER, closer.pattern, goes_on),
+            Edge(Nested.CLOSER_THEN_TEXT, closer.pattern),
+            Edge(Nested.OPENER, opener.pattern),
+        )
+        after = (BLANK, either(opener.opening, *[ending for ending, _ in surroundings.endings]))
+        self.tags: tuple[Edge, ...] = (
+            *[Edge(Nested.EMPTY, ending) for ending, _ in surroundings.endings],
+            Edge(Nested.CLOSER, closer.pattern, after),
             Edge(Nested.CLOSER_THEN_TEXT, closer.pattern),
             Edge(Nested.OPENER, opener.pattern),
         )
@@ -97,18 +99,17 @@ class ElementsBody:
         element = path[-1]
         if found is END:
             raise BrokenCallError(f"the closer of {element.name!r}")
-        if self._is_damaged(found, element, machine):
-            raise BrokenCallError(f"whole tags in {element.name!r}", found=repr(machine.matched()))
-        if found is _Tag.DOUBLED_CLOSER:
-            call.repair(Repair.DOUBLED_MARKER, "a repeated marker", machine.match_offset)
-        elif found is _Tag.ENDING and element.holds_call:
+        if found is _Tag.DOUBLED_CLOSER or self._is_damaged(found, element, machine):
+            error = BrokenCallError if element.children else ambiguity(element.shape.types)
+            raise error(f"whole tags in {element.name!r}", found=repr(machine.matched()))
+        if found is _Tag.ENDING and element.holds_call:
             machine.keep_match()
         elif found is _Tag.ENDING or (found is _OPENER and _is_next_argument(machine, path, call)):
-            machine.unread(machine.matched())
+            machine.unmatch()
             _close(path, None, call)
         elif _is_data(found, path):
             machine.keep_match()
-            element.holds_markup = True
+            element.holds_markup = call.holds_markup = True
             element.holds_call |= found is _Tag.EXAMPLE
         elif found is _OPENER:
             if len(path) == MAX_DEPTH:
@@ -130,7 +131,7 @@ class ElementsBody:
         if found is not _OPENER or element.holds_call:
             return False
         ending = element.text.last(80).rstrip()
-        is_twice = is_own and not (element.children or ending)
+        is_twice = is_own and not element.children  # or the second is a closer with no slash
         is_scalar = bool(element.shape.types) and element.shape.types.isdisjoint(_CONTAINERS)
         return ending.endswith((f"</{element.name}>", *self._controls)) or (is_twice and is_scalar)
 
@@ -141,7 +142,7 @@ def _may_be_text(found: Kind, element: Element) -> bool:
         return False
     if found in (_Tag.ENDING, _Tag.EXAMPLE):
         return admits_string(element.shape.types)
-    return found is not _Tag.CLOSER_THEN_TEXT and element.is_string and element.has_text()
+    return found is not _Tag.CLOSER_THEN_TEXT and element.is_string
 
 
 def _is_next_argument(machine: Machine, path: list[Element], call: Call) -> bool:
@@ -163,17 +164,14 @@ def _is_data(found: Kind, path: list[Element]) -> bool:
         return not element.children and admits_string(element.shape.types)
     if element.children or found is _CLOSER:
         return False
-    if found in (
-        _Tag.CLOSER_THEN_TEXT,
-        _Tag.DAMAGE,
-    ):  # only inside a parent may text follow an element
+    if found in (_Tag.CLOSER_THEN_TEXT, _Tag.DAMAGE):  # text may follow an element only in a parent
         return len(path) == 1 or element.is_string
     return element.is_string and element.has_text()
 
 
 def _name(machine: Machine) -> str:
     name = machine.hole("key") or ""
-    if not name.strip() or "/" in (name[0], name[-1]):
+    if not name.strip() or "/" in (name[0], name[-1]) or name[0] == "<":
         raise BrokenCallError("an element's name", found=repr(name))
     return name
 
@@ -181,10 +179,14 @@ def _name(machine: Machine) -> str:
 def _close(path: list[Element], name: str | None, call: Call) -> None:
     """Close the innermost element of this name, or all of them, and whatever is open inside."""
     if name is not None and all(element.name != name for element in reversed(path)):
-        raise BrokenCallError(f"the closer of {path[-1].name!r}", found=f"that of {name!r}")
+        error = BrokenCallError if path[-1].children else ambiguity(path[-1].shape.types)
+        raise error(f"the closer of {path[-1].name!r}", found=f"that of {name!r}")
     while path and (element := path.pop()).name != name:
         # Its closer may be markup that was taken for data, or its opener may stand twice.
         is_doubled = bool(element.children) and element.children[0].name == element.name
+        if path and admits_string(path[-1].shape.types) and len(path[-1].children) == 1:
+            raise AmbiguousCallError(f"the closer of {element.name!r}")  # it may be a string's text
         if element.holds_markup or is_doubled or f"/{element.name}" in element.text.last(80):
-            raise BrokenCallError(f"one opener and one closer for {element.name!r}")
+            error = ambiguity(element.shape.types) if is_doubled else BrokenCallError
+            raise error(f"one opener and one closer for {element.name!r}")
         call.repair(Repair.NO_CLOSER, f"no closer for {element.name!r}", element.start)

@@ -8,13 +8,9 @@ from enum import Enum, auto
 from ..._core import exact_json
 from ..._core.description import Envelope
 from ..repairs import Repair
-from ..scan.edges import MATCH, Edge, Kind
+from ..scan import MATCH, Collector, Edge, Expect, Kind, Machine, Mark, Reader, maybe
 from ..scan.json_scan import CLOSED, TOO_DEEP, JsonScan
-from ..scan.machine import Machine, Reader
 from ..scan.patterns import BLANK, Hole, Pattern, Run, either
-from ..scan.roles import Mark
-from ..scan.sinks import Collector
-from ..scan.states import Expect, maybe
 from .call import BrokenCallError, Call, too_deep
 from .json_object import Brace, braces, read_arguments, scan_arguments
 from .surroundings import Surroundings
@@ -30,7 +26,7 @@ _KEY: Pattern = (BLANK, '"', Hole("member", (Run(r'[^"\\]'),)), '"', BLANK, ":",
 _FIRST_KEY = maybe(BLANK, "{", *_KEY)
 _NEXT_KEY = Expect(Edge(MATCH, (BLANK, ",", *_KEY)), Edge(_Next.BRACE, (BLANK, "}")))
 _VALUE = Expect(Edge(MATCH, (Run(r'[\[{"]', 1, 1),)), Edge(_Next.WORD, (Run(r"[\w.+-]", 1),)))
-_EMPTY = either(("null",), ('""',), ("[]",), ('"{}"',))
+_EMPTY = either(("null",), ('""',), ('"{}"',))
 _ARGUMENTS = Expect(*braces(), Edge(_Next.NO_ARGUMENTS, (_EMPTY,)))
 _SYNONYMS = ("arguments", "parameters")
 _HARMLESS_KEYS = ("type", "id")
@@ -39,13 +35,14 @@ Members = dict[str | None, object]
 
 
 class EnvelopeBody:
+    tags: tuple[Edge, ...] = ()
+
     def __init__(self, body: Envelope, surroundings: Surroundings) -> None:
         after = *surroundings.after, ("]",), (",", BLANK, "{")
         self._after = maybe(ahead=(BLANK, either(*after)))
         keys = body.keys
         self._name_key, self._id_key = keys.get("name"), keys.get("id")
-        self._head_keys = {self._name_key, self._id_key} - {None}
-        """What a call's first event needs."""
+        self._head_keys = {self._name_key, self._id_key} - {None}  # what a call's first event needs
         self._argument_keys = (keys.get("json"), *_SYNONYMS)
         self._known_keys = {*keys.values(), *_HARMLESS_KEYS}
         self.start: Pattern = ("{", BLANK, '"')
@@ -71,17 +68,16 @@ class EnvelopeBody:
                 yield from _read_arguments(machine, call, early)
             elif key in members or key in (arguments_key, self._argument_keys[0]):
                 raise BrokenCallError(f"one {key!r}", found="two")
-            elif call.is_in_doubt and not call.name and key not in self._known_keys:
+            elif call.may_be_text and not call.name and key not in self._known_keys:
                 raise BrokenCallError("a call")
             else:
                 role: Mark = "name" if key == self._name_key else "framing"
                 members[key] = yield from _read_value(machine, role)
             found = yield _NEXT_KEY
         if found is not _Next.BRACE:
-            is_guess = call.is_in_doubt and (call.is_suspect or not call.is_declared(call.name))
+            is_guess = call.has_no_marker or (call.may_be_text and not call.is_declared(call.name))
             if arguments_key is None or is_guess or (yield self._after) is not MATCH:
                 raise BrokenCallError("`,` or `}` in the call's JSON")
-            call.is_suspect = True
             call.repair(Repair.ENVELOPE_BRACE, "no `}` after the arguments", machine.offset)
         self._finish(call, members, None if arguments_key is None else early.take())
 
@@ -91,8 +87,8 @@ class EnvelopeBody:
             raise BrokenCallError(repr(self._argument_keys[0]), found=repr(min(map(str, extras))))
         if not call.name:
             name = members.get(self._name_key)
-            is_bare = call.is_suspect or not call.is_declared(name)
-            if call.is_in_doubt and arguments is None and is_bare:
+            is_bare = call.has_no_marker or not call.is_declared(name)
+            if call.may_be_text and arguments is None and is_bare:
                 raise BrokenCallError("a call")
             self._open(call, members)
             call.write_object(arguments or "")
@@ -104,7 +100,7 @@ class EnvelopeBody:
 
     def _open(self, call: Call, members: Members) -> None:
         name, id = members.get(self._name_key), members.get(self._id_key)
-        if call.is_in_doubt and call.is_suspect and not call.is_declared(name):
+        if call.has_no_marker and not call.is_declared(name):
             raise BrokenCallError("a call")
         call.open(name if type(name) is str else "", str(id) if isinstance(id, str) else None)
 
@@ -112,7 +108,7 @@ class EnvelopeBody:
 def _read_keyed(machine: Machine, call: Call) -> Reader[None]:
     """The rest of `{"find": {"q": "tea"}}`, whose only key has just been read."""
     machine.mark("name", *machine.hole_span("member"))
-    if call.is_in_doubt and not call.is_declared(machine.hole("member")):
+    if call.may_be_text and not call.is_declared(machine.hole("member")):
         raise BrokenCallError("a call")
     call.open(machine.hole("member") or "")
     yield from _read_arguments(machine, call, Collector("json"))

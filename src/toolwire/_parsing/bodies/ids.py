@@ -5,8 +5,7 @@ import string
 
 _ALPHANUMERIC = string.digits + string.ascii_letters
 
-_unused: list[str] = []
-"""Drawn many at once, since asking the system costs a tenth of a short call."""
+_unused: list[str] = []  # drawn many at once, since asking the system costs a tenth of a short call
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_unused.clear)

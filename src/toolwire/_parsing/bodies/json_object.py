@@ -5,19 +5,16 @@ from dataclasses import dataclass
 from ..._core.description import Json
 from ..._core.markers import value_sides
 from ..repairs import Repair
-from ..scan.edges import END, MATCH, Edge, Kind
+from ..scan import END, MATCH, Edge, Expect, Kind, Machine, Reader, maybe
 from ..scan.json_scan import CLOSED, TOO_DEEP, JsonScan
-from ..scan.machine import Machine, Reader
 from ..scan.patterns import BLANK, Atom, Hole, Pattern, Run, optional
-from ..scan.states import Expect, maybe
 from .call import WRAPPER_KEYS, BrokenCallError, Call, too_deep
 from .surroundings import Surroundings
 
 
 @dataclass(slots=True)
 class Brace(Kind):
-    wrapper: str = ""
-    """Its first key, if that is one which may wrap the rest."""
+    wrapper: str = ""  # its first key, if that is one which may wrap the rest
 
 
 def braces(*before: Atom) -> list[Edge]:
@@ -27,6 +24,8 @@ def braces(*before: Atom) -> list[Edge]:
 
 
 class JsonBody:
+    tags: tuple[Edge, ...] = ()
+
     def __init__(self, body: Json, surroundings: Surroundings) -> None:
         opener, closer = map(surroundings.markup.marker, value_sides(body))
         self.start: Pattern = opener.pattern or ("{",)
@@ -46,15 +45,14 @@ class JsonBody:
         if found is not MATCH:
             call.repair(Repair.NO_CLOSER, "no closer after the JSON")
         elif machine.hole("surplus"):
-            call.is_suspect = True
             call.repair(Repair.SURPLUS_BRACKET, "a bracket too many", machine.match_offset)
         return True
 
 
 def read_arguments(machine: Machine, call: Call, brace: Brace) -> Reader[None]:
     """Stream the arguments object, whose `{` has been read."""
-    if brace.wrapper and call.may_wrap(brace.wrapper):
-        call.hold_for_unwrapping(brace.wrapper)
+    if brace.wrapper:
+        call.hold_if_wrapper(brace.wrapper)
     call.unchecked = True
     machine.sink = call
     return scan_arguments(machine, call)

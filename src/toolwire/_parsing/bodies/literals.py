@@ -10,14 +10,26 @@ from enum import Enum, auto
 from ..._core import exact_json
 from ..._core.description import Keywords, Struct
 from ..._core.limits import MAX_DEPTH, MAX_HEADER
-from ..scan.edges import END, MATCH, Edge, Kind
+from ..scan import (
+    END,
+    MATCH,
+    Collector,
+    Edge,
+    Expect,
+    InString,
+    Kind,
+    Machine,
+    Mark,
+    Reader,
+    Sink,
+    Until,
+    maybe,
+)
 from ..scan.json_scan import MUST_ESCAPE
-from ..scan.machine import Machine, Reader, Sink
 from ..scan.patterns import BLANK, Hole, Pattern, Run, either, none_of, optional
-from ..scan.roles import Mark
-from ..scan.sinks import Collector, InString
-from ..scan.states import Expect, Until, maybe
-from .call import BrokenCallError, Call, too_deep
+from .call import AmbiguousCallError, BrokenCallError, Call, OpenValueError, too_deep
+from .nesting import Nested
+from .surroundings import Surroundings
 
 
 @dataclass(slots=True)
@@ -34,14 +46,16 @@ class _Token(Kind, Enum):
     COMMA = auto()
     WORD = auto()
     ESCAPE = auto()
-    ODD_QUOTE = auto()
-    """The quote of raw strings, before text."""
-    TEXT = auto()
-    """A quote or a backslash that is part of its string."""
+    ODD_QUOTE = auto()  # the quote of raw strings, before text
+    TEXT = auto()  # a quote or a backslash that is part of its string
 
 
 WORDS = {"None": "null", "True": "true", "False": "false"}
 
+ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U00[01][0-9a-fA-F]{5}|x[0-9a-f]{2}|.)", re.DOTALL)
+KNOWN_ESCAPES = "\\/\"'bfnrt"
+
+_DRIVE = re.compile(r"\b[A-Za-z]:\\(?![\\nrt])")
 _NUMBER = re.compile(r"(?:\+|(-))?(?=\.?[0-9])(0|[1-9][0-9]*)?(\.[0-9]*)?([eE][-+]?[0-9]+)?")
 _OTHER_BASE = re.compile(r"[-+]?0(?:[xX][0-9a-fA-F]+|[oO][0-7]+|[bB][01]+)")
 _ESCAPES = dict(zip("\n\\'\"abfnrtv", ["", *"\\'\"\a\b\f\n\r\t\v"], strict=True))
@@ -82,7 +96,8 @@ def _raw_string(quote: str) -> Until:
 
 
 class LiteralBody:
-    def __init__(self, body: Keywords | Struct) -> None:
+    def __init__(self, body: Keywords | Struct, surroundings: Surroundings | None = None) -> None:
+        self.tags: tuple[Edge, ...] = ()
         strings = {quote: _escaped_string(quote) for quote in ('"""', "'''", '"', "'")}
         strings |= {f"r{quote}": _raw_string(quote) for quote in strings}
         self._takes_bare_words = isinstance(body, Struct)
@@ -93,13 +108,22 @@ class LiteralBody:
             raw = Until(goes_on, Edge(_Token.ODD_QUOTE, (body.quote,)), special=MUST_ESCAPE)
             strings = {body.quote: raw, **strings}
             self.start = (Run("[{(]", 1, 1),)
+            endings = either(
+                *[ending for ending, _ in surroundings.endings] if surroundings else ()
+            )
+            self.tags = (
+                Edge(Nested.CLOSER, (body.quote,), (BLANK, Run(r"[}\])\s]", 1), endings)),
+                Edge(Nested.CLOSER, (body.quote,), (BLANK, ",", BLANK, Run(r"\w", 1), ":")),
+                Edge(Nested.CLOSER_THEN_TEXT, (body.quote,), (BLANK, Run(r"[,}\])]", 1, 1))),
+                *[Edge(Nested.OPENER, (char, body.quote)) for char in ":[,"],
+            )
             self._open = Expect(*[Edge(_Bracket(char), (BLANK, char)) for char in "{("])
 
         def quotes(gap: Run = BLANK) -> list[Edge]:
             return [Edge(_Quote(state), (gap, q)) for q, state in strings.items()]
 
         def key(stops: str) -> Expect:
-            bare = Hole("key", (Run(none_of(f"{stops}{{}}<\n"), 1),))
+            bare = Hole("key", (Run(none_of(f'{stops}{{}}<"\n'), 1),))
             return Expect(*quotes(), Edge(_Token.WORD, (BLANK, bare)))
 
         # Two strings with no space between, as in `"if x == "": y"`, are one that lacks escapes.
@@ -115,13 +139,17 @@ class LiteralBody:
         bracket = yield self._open
         if not isinstance(bracket, _Bracket):
             return False
-        opener = bracket.opener
-        found = yield _EMPTY[opener]
-        while found is not MATCH:
-            key = yield from self._read_key(machine, opener)
-            call.write_key(key)
-            yield from self.read_value(machine, call, 1)
-            found = yield from _after_item(opener)
+        found = yield _EMPTY[opener := bracket.opener]
+        try:
+            while found is not MATCH:
+                call.write_key((yield from self._read_key(machine, opener)))
+                yield from self.read_value(machine, call, 1)
+                found = yield from _after_item(opener)
+        except BrokenCallError as fault:
+            if self.tags and type(fault) is BrokenCallError and fault.code == "malformed_call":
+                # A raw string may hold its own quote.
+                raise AmbiguousCallError(fault.expected, found=fault.found) from None
+            raise
         for word, start, end in call.bare_words:
             message = f"{word[:40]!r} has no quotes; it is read as a string"
             call.report("type_mismatch", message, start, end)
@@ -219,6 +247,7 @@ def _after_item(opener: str) -> Reader[Kind]:
 
 def _read_string(machine: Machine, sink: Sink, state: Until, role: Mark = "value") -> Reader[None]:
     machine.sink = inside = InString(sink, role)
+    start, is_unsure = machine.offset, False
     while (found := (yield state)) is not MATCH:
         if found is END:
             raise BrokenCallError("the end of a string")
@@ -226,7 +255,7 @@ def _read_string(machine: Machine, sink: Sink, state: Until, role: Mark = "value
             if machine.recorded(machine.match_offset - 1)[0] not in ":[,":
                 return
             if isinstance(sink, Call):
-                sink.is_suspect = True
+                sink.holds_markup = True
             machine.keep_match()  # it opens a string of a call that this one quotes
             if (yield state) is not END:
                 machine.keep_match()
@@ -234,11 +263,27 @@ def _read_string(machine: Machine, sink: Sink, state: Until, role: Mark = "value
         text = machine.matched()
         machine.mark(role, machine.match_offset, machine.offset)
         if found is _Token.TEXT:
+            if text == "'" and isinstance(sink, Call):
+                sink.holds_markup = True
             inside.write(text)
         elif text[1] == "u" and len(text) > 2:
             sink.write(text)  # as it is, so that two halves of a character stay a pair
         elif char := _unescape(text):
+            is_unsure |= char == text
             inside.write(char)
+    if is_unsure and has_two_readings(machine.recorded(start)):
+        raise OpenValueError("each backslash in a string to be escaped", found="some that are not")
+
+
+def has_two_readings(text: str) -> bool:
+    """Whether a backslash that escapes nothing suggests that others are text too.
+
+    As in `\\d\\b`, `.\\dir\\new` or `C:\\My Files\\new`.
+    """
+    words = [text] if _DRIVE.search(text) else text.split()
+    marks = [set(ESCAPE.findall(word)) for word in words]
+    unknown = {m for found in marks for m in found if len(m) == 1 and m not in KNOWN_ESCAPES}
+    return bool(unknown) and any(m & set("bf") or (m & unknown and m & set("nrt")) for m in marks)
 
 
 def _unescape(escape: str) -> str:

@@ -2,19 +2,14 @@
 
 from enum import Enum, auto
 
-from ..scan.edges import END, Kind
-from ..scan.machine import Machine, Reader
-from ..scan.sinks import NOWHERE
-from ..scan.states import Until
+from ..scan import END, NOWHERE, Kind, Machine, Reader, Until
 
 
 class Nested(Kind, Enum):
     OPENER = auto()
-    CLOSER = auto()
-    """Before what may follow an argument."""
+    CLOSER = auto()  # before what may follow an argument
     CLOSER_THEN_TEXT = auto()
-    EMPTY = auto()
-    """A tag that closes itself."""
+    EMPTY = auto()  # a tag that closes itself
 
 
 def read_to_own_closer(
@@ -25,7 +20,7 @@ def read_to_own_closer(
     If it has none, go back to that markup. `head` is where the value's opener lies, and `name`
     is its name if closers have one. What is learned is kept, so no text is searched twice.
     """
-    machine.unread(machine.matched())
+    machine.unmatch()
     if not machine.unclosed.isdisjoint(head):
         return False
     sink, start, machine.sink = machine.sink, machine.offset, NOWHERE
@@ -43,7 +38,7 @@ def read_to_own_closer(
         machine.unclosed.update(*opened.values())
         machine.go_back(start)
         return False
-    machine.unread(machine.matched())
+    machine.unmatch()
     if text := machine.recorded(start):
         sink.write(text)
         machine.mark(sink.role, start, machine.offset)

@@ -6,10 +6,10 @@ from itertools import takewhile
 
 from ..._core.description import Params
 from ..._core.markers import guard_sides, value_sides
-from ..scan.edges import MATCH, OTHER, Edge, Kind
+from ..scan import MATCH, OTHER, Edge, Expect, Kind, Until, maybe
 from ..scan.json_scan import MUST_ESCAPE
-from ..scan.patterns import BLANK, Hole, Pattern, Run, UpTo, either, none_of, optional
-from ..scan.states import Expect, Until, maybe
+from ..scan.misspelling import misspellings
+from ..scan.patterns import BLANK, Hole, Pattern, Run, UpTo, either, none_of, to_regex
 from .nesting import Nested
 from .surroundings import Surroundings
 
@@ -17,40 +17,40 @@ from .surroundings import Surroundings
 class InValue(Kind, Enum):
     """With `<k>` for an argument's head and `</>` for its closer."""
 
-    WHOLE = auto()
-    """`<k>tea</>`, all in hand."""
+    WHOLE = auto()  # `<k>tea</>`, all in hand
     HEAD = auto()
-    CLOSER = auto()
-    """`</>`, before what may follow an argument."""
-    NEXT = auto()
-    """`</><k>`"""
+    CLOSER = auto()  # `</>`, before what may follow an argument
+    NEXT = auto()  # `</><k>`
     CLOSER_IN_LINE = auto()
     NEXT_IN_LINE = auto()
     """As `CLOSER` and `NEXT`, without the line break that the template writes before them."""
     DOUBLED_CLOSER = auto()
-    OPENER = auto()
-    """A tag of which `</>` would be the closer."""
-    LAST_OF_HEAD = auto()
-    """The last marker of a head that has several."""
-    LONE_CLOSER = auto()
-    """`</>`, before text."""
-    ENDING = auto()
-    """The end of the call or of its section."""
-    EXAMPLE = auto()
-    """The head of another call."""
-    DAMAGE = auto()
-    """`</>`, before a head that cannot be read."""
+    OPENER = auto()  # a tag of which `</>` would be the closer
+    LAST_OF_HEAD = auto()  # the last marker of a head that has several
+    LONE_CLOSER = auto()  # `</>`, before text
+    ENDING = auto()  # the end of the call or of its section
+    EXAMPLE = auto()  # the head of another call
+    DAMAGE = auto()  # `</>`, before a head that cannot be read, or with its control twice
+
+
+class LineBreak(Kind, Enum):
+    """What stands between a head and a value that opens on a line of its own."""
+
+    LF = auto()
+    PADDED = auto()
+    CRLF = auto()
 
 
 class ParamStates:
     def __init__(self, body: Params, surroundings: Surroundings) -> None:
         self._surroundings = surroundings
         head, closer = map(surroundings.markup.marker, value_sides(body))
-        self.template, self.head, self._closer = body.template, head, closer
+        self.template, self.head, self.closer = body.template, head, closer
         self.gap = closer.trail or body.separator
         self._follows = self._what_follows()
         self.closer_text = value_sides(body).closer.strip()
-        self.closer_remains = surroundings.markup.remains(self.closer_text)
+        near = misspellings(self.closer_text, surroundings.markup.controls, intact=0)
+        self.misspelt_closer = rf"(?:{to_regex(near, unended=False) or '(?!)'})\Z"
         self.last_of_head = surroundings.markup.last_marker(value_sides(body).opener)
         tag = tuple(takewhile(lambda atom: atom == BLANK or type(atom) is str, head.opening))
         self._stem: Pattern = (*tag[:-1], re.sub(r"(?<=\w)\W+$", "", str(tag[-1])))
@@ -76,15 +76,27 @@ class ParamStates:
             Edge(Nested.EMPTY, (*self._stem, UpTo((">", "/>")), "/>")),
             Edge(Nested.OPENER, *self._opener),
         )
+        ends = [ending for ending, _ in surroundings.endings]
+        self.outside: tuple[Edge, ...] = (
+            Edge(Nested.CLOSER, closer.pattern, (BLANK, either(head.opening, *ends, (None,)))),
+            Edge(Nested.CLOSER_THEN_TEXT, closer.pattern),
+            Edge(Nested.OPENER, *self._opener),
+        )
+        """Its tags in the text after the call."""
         self.heads = Until(
             Edge(MATCH, head.pattern), *[Edge(OTHER, *ending) for ending in surroundings.endings]
         )
-        self.lines: tuple[Expect, Until] | None = None
-        """For a value that opens on a line of its own: how it begins, and how it ends."""
+        self.lines: dict[LineBreak, Until] = {}  # how a value ends that opens on a line of its own
         if head.trail and closer.lead:
-            self.lines = maybe(head.trail), self._in_lines()
-        self.guard: tuple[Expect, Until] | None = None
-        """The same for a guarded value."""
+            crlf, padding = head.trail.replace("\n", "\r\n"), Run(r"[ \t]")
+            self.line_break = Expect(
+                Edge(LineBreak.LF, (head.trail,)),
+                Edge(LineBreak.PADDED, (padding, head.trail)),
+                Edge(LineBreak.CRLF, (padding, crlf)),
+            )
+            usual, with_cr = self._in_lines(""), self._in_lines("\r")
+            self.lines = {LineBreak.LF: usual, LineBreak.PADDED: usual, LineBreak.CRLF: with_cr}
+        self.guard: tuple[Expect, Until] | None = None  # the same for a guarded value
         if body.guard:
             opener, guard_closer = guard_sides(body)
             inside = Until(Edge(MATCH, (guard_closer,), closer.pattern), special=MUST_ESCAPE)
@@ -99,13 +111,14 @@ class ParamStates:
         )
         return (either((self.gap, *usual), tight),) if self.gap else usual
 
-    def _in_lines(self) -> Until:
+    def _in_lines(self, cr: str) -> Until:
         """Tags within such a value's lines are data, unless the call plainly goes on or ends."""
-        surroundings, head, (line_break, closer, _) = self._surroundings, self.head, self._closer
+        surroundings, head, (line_break, closer, *_) = self._surroundings, self.head, self.closer
+        line_break = cr + line_break
         closes = (line_break + str(closer[0]), *closer[1:])
         call_ends = either(*[ending for ending, _ in surroundings.endings])
         after_call = either(*surroundings.after, surroundings.markup.last)
-        return Until(
+        edges = [
             Edge(InValue.NEXT, (*closes, BLANK, *head.pattern)),
             Edge(InValue.CLOSER, closes, self._follows),
             Edge(InValue.CLOSER, closer, (BLANK, call_ends, BLANK, after_call)),
@@ -113,18 +126,20 @@ class ParamStates:
             Edge(InValue.NEXT_IN_LINE, (*closer, BLANK, *head.pattern), (head.trail,)),
             Edge(InValue.CLOSER_IN_LINE, closer, self._follows),
             *self._other_markup(closes),
-            special=MUST_ESCAPE,
-        )
+        ]
+        for edge in edges:
+            edge.lead = edge.lead.replace("\n", f"{cr}\n")
+        return Until(*edges, special=MUST_ESCAPE)
 
     def _other_markup(self, closes: Pattern) -> list[Edge]:
         """What may end a value that lacks its closer, or cast doubt on where it ends."""
-        surroundings, head, lead = self._surroundings, self.head, self._closer.lead + self.gap
-        closer = self._closer.pattern
+        surroundings, head, lead = self._surroundings, self.head, self.closer.lead + self.gap
+        closer = self.closer.pattern
         in_call = (BLANK, either(head.opening, *[ending for ending, _ in surroundings.endings]))
-        doubled = [(*closes, BLANK, *closer, optional(BLANK, *closer))]
-        doubled += [(closer[0], BLANK, *closer)] * (closer[0] in surroundings.markup.controls)
+        twice = [(closer[0], BLANK, *closer)] * (closer[0] in surroundings.markup.controls)
         return [
-            *[Edge(InValue.DOUBLED_CLOSER, pattern, self._follows) for pattern in doubled],
+            Edge(InValue.DOUBLED_CLOSER, (*closes, BLANK, *closer), self._follows),
+            *[Edge(InValue.DAMAGE, pattern, self._follows) for pattern in twice],
             Edge(InValue.HEAD, head.pattern, lead=lead),
             *[
                 Edge(InValue.ENDING, *ending, lead=lead + surroundings.before_closer)
@@ -139,7 +154,7 @@ class ParamStates:
 
     def _whole_param(self, body: Params) -> Edge:
         """A short cut for a whole argument that is in hand, if nothing in it could be markup."""
-        head, closer, starts = self.head, self._closer, self.inline.starts + body.guard[:1]
+        head, closer, starts = self.head, self.closer, self.inline.starts + body.guard[:1]
         first = Run(none_of(f'{starts}[{{"', r"\s"), 1, 1)
         value = Hole("value", (first, Run(none_of(f"{starts}\n"))))
         frame = (head.trail, closer.lead) if head.trail and closer.lead else ("", "")

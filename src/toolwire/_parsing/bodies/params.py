@@ -9,21 +9,19 @@ from ..._core.exact_json import quote
 from ..._core.schema import UNKNOWN, Shape, Types
 from ..._core.template import holes
 from ..repairs import Repair
-from ..scan.edges import MATCH, Kind
+from ..scan import MATCH, Collector, InString, Kind, Machine, Reader, maybe
 from ..scan.json_scan import CLOSED, JsonScan
-from ..scan.machine import Machine, Reader
 from ..scan.patterns import BLANK, Run
-from ..scan.sinks import Collector, InString
-from ..scan.states import maybe
-from .call import BrokenCallError, Call
+from .call import AmbiguousCallError, BrokenCallError, Call
 from .literals import WORDS
 from .loose import from_loose, from_python
-from .param_states import InValue, ParamStates
+from .param_states import InValue, LineBreak, ParamStates
 from .surroundings import Surroundings
 from .value_end import ValueEnd
 from .values import ANY_JSON, NOT_STRING, STRING, RawValue, admits_string, literal, typed
 
 _JSON_OPENER = maybe(BLANK, Run(r'[\[{"]', 1, 1))
+_MARKUP_IN_A_KEY = re.compile(r"</|\n|<.*>")
 _WHOLE = InValue.WHOLE
 _HEADS = (_WHOLE, InValue.NEXT, InValue.HEAD, InValue.NEXT_IN_LINE)
 _CLOSED = (InValue.CLOSER, InValue.NEXT)
@@ -39,6 +37,7 @@ class ParamsBody:
     def __init__(self, body: Params, surroundings: Surroundings) -> None:
         self._states = ParamStates(body, surroundings)
         self.start = self._states.head.opening
+        self.tags, self.closer = self._states.outside, self._states.closer.pattern
         self._mark = next((h for h in holes(body.template) if h in ("type", "is_string")), None)
         self._as_python = body.as_python
 
@@ -76,8 +75,10 @@ class ParamsBody:
         """Read the value of the head just matched, and return the edge that ended it."""
         states, head = self._states, (machine.match_offset, machine.offset)
         state = states.inline
-        if states.lines and (yield states.lines[0]) is MATCH:
-            state = states.lines[1]
+        if states.lines and isinstance(found := (yield states.line_break), LineBreak):
+            state = states.lines[found]
+            if found is not LineBreak.LF:
+                call.repair(Repair.NOISE, "more than a line feed after a tag", machine.match_offset)
         start = machine.offset
         is_guarded = states.guard is not None and (yield states.guard[0]) is MATCH
         is_string = types <= STRING or (is_guarded and admits_string(types))
@@ -118,7 +119,7 @@ class ParamsBody:
             fits = text.startswith(states.gap) and (is_text or literal(text, types))
             if fits or re.search(rf"\b{re.escape(key)}\b[\"'<>]", text[: len(key) + 60]):
                 expected = f"one {self._states.closer_text!r} for each argument's tag"
-                raise BrokenCallError(expected, found=f"a second, after {text[-40:]!r}")
+                raise AmbiguousCallError(expected, found=f"a second, after {text[-40:]!r}")
 
     def _typed(self, call: Call, text: str, shape: Shape, types: Types, start: int) -> str:
         json = self._python(text, shape, types) if self._as_python else None
@@ -152,7 +153,14 @@ def _key(machine: Machine, call: Call) -> str:
     key = machine.hole("key") or ""
     if call.style.escapes:
         key = unescaped(call.style, key)
-    if "</" in key and key not in call.shape.properties:
+    if key.isidentifier() or key in call.shape.properties:
+        return key
+    if key.strip() in call.shape.properties:
+        call.repair(Repair.NOISE, "spaces around a key", *machine.hole_span("key"))
+        return key.strip()
+    runs_on = re.split(r"[\s<]", key)[0] in call.shape.properties  # into its value
+    if not key or runs_on or _MARKUP_IN_A_KEY.search(key):
+        machine.unmatch()  # it may hold the start of the next call
         raise BrokenCallError("an argument's name", found=repr(key[:40]))
     return key
 
@@ -170,5 +178,5 @@ def _read_json(machine: Machine) -> Reader[str]:
     if found is CLOSED:
         machine.mark("json", start, machine.offset)
         return opener + inside.take() + machine.text[machine.pos - 1]
-    machine.unread(opener + inside.take())
+    machine.go_back(start)
     return ""

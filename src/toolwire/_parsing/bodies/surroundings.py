@@ -2,15 +2,14 @@
 
 from typing import NamedTuple
 
-from ..scan.markup import Markup
+from ..scan import Markup
 from ..scan.patterns import Pattern
 
 
 class Surroundings(NamedTuple):
     markup: Markup
 
-    after: tuple[Pattern, ...]
-    """How each thing that may follow the body begins."""
+    after: tuple[Pattern, ...]  # how each thing that may follow the body begins
 
     confirmed_after: tuple[Pattern, ...]
     """The same, with what must follow a call's closer in its turn."""
@@ -20,11 +19,8 @@ class Surroundings(NamedTuple):
 
     call_closers: tuple[Pattern, ...]
 
-    heads: tuple[Pattern, ...]
-    """The heads of the calls that may come next."""
+    heads: tuple[Pattern, ...]  # the heads of the calls that may come next
 
-    openers: tuple[Pattern, ...]
-    """Of their section."""
+    openers: tuple[Pattern, ...]  # of their section
 
-    before_closer: str
-    """Whitespace that the template writes between the body and the call's closer."""
+    before_closer: str  # whitespace that the template writes between the body and the call's closer

@@ -5,15 +5,15 @@ import re
 from ..._core.escapes import unescaped
 from ..._core.markers import BEFORE_A_MENTION
 from ..repairs import Repair
-from ..scan.edges import END, MATCH, Kind, Outcome
-from ..scan.machine import Machine, Reader
-from ..scan.sinks import NOWHERE
-from ..scan.states import Until
-from .call import BrokenCallError, Call
+from ..scan import END, MATCH, NOWHERE, Kind, Machine, Reader, Until
+from ..scan.edges import Outcome
+from .call import BrokenCallError, Call, OpenValueError
 from .nesting import read_to_own_closer
 from .param_states import InValue, ParamStates
+from .values import ambiguity
 
 _OPENING = (InValue.HEAD, InValue.OPENER, InValue.EXAMPLE, InValue.ENDING)
+_TAG = re.compile(r"<[^\s<>][^<>]{0,200}>")
 
 
 class ValueEnd:
@@ -43,7 +43,7 @@ class ValueEnd:
             length = machine.match_offset - self._after_lone_closer
             self._call.loose_ends.append(machine.recorded(self._after_lone_closer)[:length])
         if found is InValue.ENDING:
-            machine.unread(machine.matched())
+            machine.unmatch()
         return InValue.CLOSER if found is InValue.DOUBLED_CLOSER else found
 
     def _opens(self, found: Kind) -> bool:
@@ -56,8 +56,12 @@ class ValueEnd:
         machine, call = self._machine, self._call
         is_empty = machine.match_offset == self._start
         match found:
-            case Outcome.END | InValue.DAMAGE:
+            case Outcome.END:
                 raise BrokenCallError(f"{self._states.closer_text!r} after {self._key!r}")
+            case InValue.DAMAGE:
+                raise ambiguity(call.member(self._key).types)(
+                    f"{self._states.closer_text!r} after {self._key!r}"
+                )
             case InValue.CLOSER:
                 return True
             case InValue.NEXT if not self._holds_opener or self._may_be_next():
@@ -65,10 +69,15 @@ class ValueEnd:
             case InValue.CLOSER_IN_LINE | InValue.NEXT_IN_LINE if is_empty:
                 return True  # its one line break serves both tags
             case InValue.DOUBLED_CLOSER:
+                value = machine.recorded(self._start)[: machine.match_offset - self._start]
+                if self.holds_markup or not value.strip() or _TAG.search(value):
+                    raise OpenValueError(f"one closer after {self._key!r}", found="two")
                 call.repair(Repair.DOUBLED_MARKER, "a repeated closer", machine.match_offset)
                 return True
             case InValue.HEAD | InValue.LAST_OF_HEAD if self._repeats_head(found):
-                raise BrokenCallError(f"the value of {self._key!r}", found="its opener again")
+                raise ambiguity(call.member(self._key).types)(
+                    f"the value of {self._key!r}", found="its opener again"
+                )
             case InValue.NEXT_IN_LINE if (yield from self._begins_param(found)):
                 return True
             case InValue.HEAD | InValue.ENDING if not self._holds_call and (
@@ -82,14 +91,14 @@ class ValueEnd:
     def _pass(self, found: Kind) -> Reader[None]:
         machine, self.holds_markup = self._machine, True
         if found is InValue.LONE_CLOSER:
-            self._holds_closer = self._call.is_suspect = True
+            self._holds_closer = self._call.holds_markup = True
             before = machine.recorded(machine.match_offset - 1)[:2]
             if before[0] not in BEFORE_A_MENTION or before[1].isspace():
                 self._after_lone_closer = machine.offset
         self._holds_opener |= self._opens(found) and found is not InValue.ENDING
         machine.keep_match()
         if found is InValue.EXAMPLE:
-            self._holds_call = self._call.is_suspect = True
+            self._holds_call = self._call.holds_markup = True
             if (yield self._states.example) is not END:
                 machine.keep_match()
 
@@ -119,10 +128,14 @@ class ValueEnd:
         if key in call.shape.properties:
             is_apart |= self._state is self._states.inline or machine.match_offset == self._start
             return is_apart and not (yield from self._is_given_later(key))
-        if is_apart and call.shape.properties:
+        before = machine.recorded(machine.match_offset - 1)[0]
+        is_mention = not is_apart and before in BEFORE_A_MENTION
+        if not (call.shape.properties or is_mention):
+            expected = f"{self._states.closer_text!r} before the tag for {key[:40]!r}"
+            raise OpenValueError(expected, found="none")
+        if is_apart:
             self._report_tag(key)
-            return False
-        return is_apart
+        return False
 
     def _is_given_later(self, key: str) -> Reader[bool]:
         """Look through the rest of the call, once, and leave the head matched as it was."""
@@ -148,7 +161,7 @@ class ValueEnd:
         tag = re.search(r"</([^<>]*)>$", ending)
         is_misspelt = tag and (tag[1] == self._key or (len(tag[1]) > 3 and tag[1] in closer))
         is_misspelt = is_misspelt or (tag and tag[0] in self._states.template)
-        if self._holds_closer or is_misspelt or ending.endswith(self._states.closer_remains):
+        if self._holds_closer or is_misspelt or re.search(self._states.misspelt_closer, ending):
             raise BrokenCallError(f"one {closer!r} at the end of {self._key!r}", found=repr(ending))
         message = f"no closer after the value of {self._key!r}"
         self._call.repair(Repair.NO_CLOSER, message, self._start)

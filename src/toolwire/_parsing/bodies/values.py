@@ -7,9 +7,8 @@ from ..._core import exact_json
 from ..._core.events import Event
 from ..._core.limits import MAX_DEPTH
 from ..._core.schema import Shape, Types
-from ..scan.roles import Mark
-from ..scan.rope import Rope
-from .call import Call, too_deep
+from ..scan import Mark, Rope
+from .call import AmbiguousCallError, BrokenCallError, Call, too_deep
 
 STRING: Types = frozenset({"string"})
 NOT_STRING: Types = frozenset({"null", "boolean", "integer", "number", "array", "object"})
@@ -28,6 +27,11 @@ _NUMERIC = re.compile(r"[-+.0-9eE]*")
 
 def admits_string(types: Types) -> bool:
     return not types or "string" in types
+
+
+def ambiguity(types: Types) -> type[BrokenCallError]:
+    """The error for markup in a value. In a string it could be text, so nothing may remove it."""
+    return AmbiguousCallError if admits_string(types) else BrokenCallError
 
 
 def literal(text: str, types: Types, levels: int = MAX_DEPTH) -> str | None:

@@ -5,6 +5,7 @@ opener       head             body                          closer       the sec
 """
 
 import re
+from dataclasses import replace
 from enum import Enum, auto
 from functools import cached_property
 
@@ -12,11 +13,12 @@ from ..._core.description import Body, Calls, Elements, Envelope, Keywords, Para
 from ..._core.markers import Sides, call_markers
 from ..._core.template import HOLE, each, holes, is_marker
 from ..bodies import BodyReader, compile_body
+from ..bodies.params import ParamsBody
 from ..bodies.surroundings import Surroundings
-from ..scan.edges import MATCH, Edge, Kind
-from ..scan.markup import Marker, Markup
+from ..scan import MATCH, OTHER, Edge, Expect, Kind, Marker, Markup, Until, maybe
 from ..scan.patterns import (
     BLANK,
+    Atom,
     Pattern,
     Run,
     begins_with_literal,
@@ -24,7 +26,6 @@ from ..scan.patterns import (
     optional,
     to_regex,
 )
-from ..scan.states import Expect, Until, maybe
 from .pieces import Pieces
 
 _ANY_CLOSER: Pattern = (BLANK, "</", Run(r"[\w:]", 1, 40), ">")
@@ -33,26 +34,23 @@ _ANY_CLOSER: Pattern = (BLANK, "</", Run(r"[\w:]", 1, 40), ">")
 class AfterBody(Kind, Enum):
     """What stands where a call's closer should, if not that."""
 
-    CLOSER_ALONE = auto()
-    """It does, but more arguments may yet follow."""
+    CLOSER_ALONE = auto()  # it does, but more arguments may yet follow
     STOP = auto()
     OUTER_CLOSER = auto()
     NEXT_CALL = auto()
     MORE_MEMBERS = auto()
     SURPLUS_BRACKET = auto()
-    SAME_LIST = auto()
-    """A separator and the next call, or the list's bracket."""
+    SAME_LIST = auto()  # a separator and the next call, or the list's bracket
+    LIST_END = auto()  # the bracket of a list that no marker closes
 
 
 class InSection(Kind, Enum):
     """What stands between calls, if not the head of one: that gives its `CallPlan`."""
 
     CLOSER = auto()
-    HALF_CLOSER = auto()
-    """A list's bracket or comma, and then the end."""
+    HALF_CLOSER = auto()  # a list's bracket or comma, and then the end
     BAD_HEAD = auto()
-    DOUBLED_START = auto()
-    REPEATED_CLOSER = auto()
+    REPEAT = auto()
 
 
 class CallPlan(Kind):
@@ -70,8 +68,7 @@ class CallPlan(Kind):
         self.is_open_ended = sides.opener.rstrip().endswith("$name")
         """Whether only what follows can show that the name is whole."""
         self.may_be_empty = any(isinstance(body, Params | Elements) for body in calls.bodies)
-        self.trigger = self.head.opening
-        """The least that shows that a call was meant."""
+        self.trigger = self.head.opening  # the least that shows that a call was meant
         if calls.section == "$calls" and self.trigger and markup.is_whole_control(self.trigger[0]):
             self.trigger = self.trigger[:1]
         self._has_body, self._end = sides.opener != template, (BLANK, *markup.end)
@@ -84,6 +81,7 @@ class CallPlan(Kind):
         """Those that follow a marker in the head, after the name."""
         self.before_name = re.split(r"[\s>}]", before)[-1] * ("any" in holes(after))
         """What would bring a second name, where any words may follow the first."""
+        self.has_word_before_name = bool(self.closer.pattern and re.search(r">\w+:\Z", before))
         self.ids = [_id_regex(template) for template in each(calls.id)]
         """The ways to read a tool's name from an id, likeliest first."""
 
@@ -91,7 +89,9 @@ class CallPlan(Kind):
         bodies = self.calls.bodies if self._has_body else ()
         self.bodies = [compile_body(body, surroundings) for body in bodies]
 
-    def compile_close(self, outer: list[Pattern], starts: list[Pattern], more: Pattern) -> None:
+    def compile_close(
+        self, outer: list[Pattern], starts: list[Pattern], more: Pattern, end: Pattern
+    ) -> None:
         """Straight after the body, an `outer` closer or the start of a call implies a closer."""
         self.repeated_head = maybe(BLANK, *self.head.pattern)
         closer = (BLANK, *self.closer.pattern)
@@ -106,6 +106,7 @@ class CallPlan(Kind):
             Edge(AfterBody.OUTER_CLOSER, ahead=(BLANK, either(*outer))),
             Edge(AfterBody.NEXT_CALL, ahead=(BLANK, either(*starts))),
             Edge(AfterBody.MORE_MEMBERS, ahead=(BLANK, ",", BLANK, '"')),
+            *[Edge(AfterBody.LIST_END, ahead=end)] * bool(end),
             Edge(AfterBody.SAME_LIST, ahead=more),
             Edge(AfterBody.SURPLUS_BRACKET, (BLANK, Run(r"[}\]]", 1, 1))),
         )
@@ -180,12 +181,19 @@ class SectionPlan:
         comma = styles[0].separator.strip()
         before: Pattern = (BLANK, optional(either((comma,), (",",)), BLANK)) if comma else (BLANK,)
         more = (*before, either(self.first_call, *[("]",)] * self.is_list))
+        end: Pattern = (BLANK, "]") if self.is_list and not closers else ()
+        bare = [call for call in self.headed[:1] if not openers and call.has_word_before_name]
+        tails = [Edge(call, (BLANK, *call.head.pattern[1:]), call.body_follows) for call in bare]
+        self.next_bare = Expect(*tails)
+        """A call inside the markers of the one before, where a word tells its head."""
+        starts = [*self._heads, *openers, *[(*tail.pattern, *tail.ahead) for tail in tails]]
         for call in self.calls:
-            call.compile_close([*closers, *turn_ends], [*self._heads, *openers], more)
+            call.compile_close([*closers, *turn_ends], starts, more, end)
+        self._compile_after_values(markup, openers, closers, turn_ends)
         self._resumes = [*closers, *self._heads, *openers, *turn_ends, *markup.stops]
         self.after_call = maybe(ahead=(either(more, (BLANK, either(*self._resumes, (None,)))),))
-        self.up_to_markup = self._up_to(self._resumes)
-        self.rest_of_paragraph = self._up_to([*self._resumes, ("\n\n",)])
+        self.up_to_markup = Until.before(self._resumes)
+        self.rest_of_paragraph = Until.before([*self._resumes, ("\n\n",)])
         self.repeated_opener = maybe(BLANK, either(*openers), *self.bracket)
         self._compile_inside(before, markup, closers)
         self._styles, self._markup = styles, markup
@@ -207,6 +215,25 @@ class SectionPlan:
         self.openers = _distinct([markup.marker(opener) for opener, _ in sections])
         self.closers = _distinct([markup.marker(c) for _, c in sections if is_marker(c)])
 
+    def _compile_after_values(
+        self, markup: Markup, openers: list[Pattern], closers: list[Pattern], ends: list[Pattern]
+    ) -> None:
+        bodies = [body for call in self.calls for body in call.bodies]
+        self.value_closers = [b.closer for b in bodies if isinstance(b, ParamsBody)]
+        starts = [(*c.head.pattern, *c.goes_on * c.is_open_ended) for c in self.headed]
+        starts += [(*opener, *self.first_call) for opener in filter(begins_with_literal, openers)]
+        closes = [(BLANK, optional(either(*group))) for group in (closers, ends) if group]
+        end = optional(either(*markup.stops), BLANK), None
+        self.next_or_end = maybe(ahead=(*sum(closes, ()), BLANK, either(end, *starts)))
+        tags = [tag for body in bodies for tag in body.tags]
+        nexts = [Edge(MATCH, start, peek=True) for start in starts]
+        self.value_tags = Until(*nexts, *tags) if tags else None
+
+    @property
+    def sure(self) -> Pattern:
+        """What follows an opener that no sentence mentions."""
+        return (BLANK, either(*[(*call.head.pattern, *call.goes_on) for call in self.calls]))
+
     def _surroundings(
         self, markup: Markup, openers: list[Pattern], closers: list[Pattern], ends: list[Pattern]
     ) -> Surroundings:
@@ -218,6 +245,8 @@ class SectionPlan:
             *[(closer, after_section) for closer in closers],
         ] or [(end, ()) for end in ends]
         after = confirmed = (*[ending for ending, _ in endings], *starts)
+        if not (closers or self.call_closers):
+            after = confirmed = (*after, *markup.stops)
         if closers:  # inside a section, no sentence goes on straight after a call
             markers = either(*closers, *starts, *openers, *ends, markup.end)
             on = either((Run("[ \t\r]"), "\n"), (BLANK, markers))
@@ -238,7 +267,8 @@ class SectionPlan:
         closings = [(*bracket, *closer) for closer in closers] + closers
         if self.is_list and not closers:
             closings = [("]",)]
-        half = [Edge(InSection.HALF_CLOSER, (*before, *bracket), markup.end)]
+        rest = (optional(*bracket),) if self.is_tagged else bracket
+        half = [Edge(InSection.HALF_CLOSER, (*before, *rest), markup.end)]
         self.is_a_message = markup.has_messages and not closings
         """Then its closer is a stop token, which engines cut off."""
         self.close = maybe(BLANK, either(*closings))
@@ -248,10 +278,16 @@ class SectionPlan:
             *[Edge(call, (*before, *call.head.pattern), call.after_head) for call in self.calls],
             Edge(InSection.CLOSER, (*before, either(*closings))),
             *(half if bracket or before != (BLANK,) else []),
-            *[Edge(InSection.DOUBLED_START, (*before, *s), (BLANK, *s)) for s in self._head_starts],
+            *[Edge(InSection.REPEAT, (*before, *s), (BLANK, *s)) for s in self._head_starts],
             *[Edge(InSection.BAD_HEAD, (*before, *start)) for start in self._head_starts],
-            Edge(InSection.REPEATED_CLOSER, (BLANK, either(*self.call_closers))),
-            Edge(InSection.REPEATED_CLOSER, _ANY_CLOSER, (BLANK, either(*closers))),
+            Edge(InSection.REPEAT, (BLANK, either(*self.call_closers))),
+            Edge(OTHER, ahead=(BLANK, either(*self.triggers), *self.first_call)),
+            *[
+                replace(edge, pattern=(*before, optional(*bracket), *edge.pattern))
+                for closer in self.closers
+                for edge in markup.misspelt(closer.text, Edge(InSection.CLOSER))
+            ],
+            Edge(InSection.REPEAT, _ANY_CLOSER, (BLANK, either(*closers))),
         )
 
     @cached_property
@@ -259,14 +295,21 @@ class SectionPlan:
         return Pieces(self._styles, self._markup.controls)
 
     @cached_property
+    def opener(self) -> re.Pattern[str]:
+        return _regex(either(*self.triggers))
+
+    @cached_property
+    def closer(self) -> re.Pattern[str]:
+        return _regex(BLANK, either(*[closer.pattern for closer in self.closers]))
+
+    @cached_property
     def start_of_calls(self) -> re.Pattern[str]:
-        starts = [*self.triggers, *self._head_starts]
-        return re.compile(to_regex((either(*starts),), unended=False))
+        return _regex(either(*self.triggers, *self._head_starts))
 
     @cached_property
     def start_of_values(self) -> re.Pattern[str]:
         starts = [body.start for call in self.calls for body in call.bodies]
-        return re.compile(to_regex((either(('"',), ("='",), *starts),), unended=False))
+        return _regex(either(('"',), ("='",), *starts))
 
     @property
     def first_call(self) -> Pattern:
@@ -287,12 +330,11 @@ class SectionPlan:
     def skip_broken_call(self, reasoning_closers: list[Marker]) -> Until:
         """In `<call>{"name": oops</call>Hi`, reads through `</call>`, or up to outer markup."""
         resumes = [*self._resumes, *[m.pattern for m in reasoning_closers]]
-        return self._up_to(resumes, *[Edge(MATCH, closer) for closer in self.call_closers])
+        return Until.before(resumes, *[Edge(MATCH, closer) for closer in self.call_closers])
 
-    @staticmethod
-    def _up_to(patterns: list[Pattern], *edges: Edge) -> Until:
-        literal = filter(begins_with_literal, patterns)
-        return Until(*edges, *[Edge(MATCH, pattern, peek=True) for pattern in literal])
+
+def _regex(*pattern: Atom) -> re.Pattern[str]:
+    return re.compile(to_regex(pattern, unended=False))
 
 
 def _distinct(markers: list[Marker]) -> list[Marker]:

@@ -2,11 +2,27 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import TypeAlias
 
-from ..scan.edges import Kind
-from ..scan.states import Expect, Until
+from ..scan import Expect, Kind, Until
 from .calls import CallPlan, SectionPlan
+
+
+class Opening(Enum):
+    """How a block of calls begins."""
+
+    SECTION = auto()  # with its opener; if calls have no section, a head follows
+    HEAD = auto()  # with a head that is inside its section, or is misspelt
+    SHORT = auto()  # with only a marker and a word: `<tool_call>find</tool_call>`
+    BARE = auto()  # with a head or a body, and no section's opener
+    NO_HEADER = auto()  # with its opener, in a message that is not headed as a call
+    UNMARKED = auto()  # with what follows a call's first marker, or follows its name
+
+
+@dataclass(slots=True)
+class Block(Kind):
+    opening: Opening
+    section: SectionPlan
+    call: CallPlan | None = None  # unless its head is still to be read
 
 
 @dataclass(slots=True)
@@ -16,70 +32,23 @@ class ReasoningOpener(Kind):
 
 @dataclass(slots=True)
 class ReasoningCloser(Kind):
-    trail: Expect | None
-    """Reads the framing after it."""
-
-
-@dataclass(slots=True)
-class SectionStart(Kind):
-    """A section's opener. If calls have no section, nothing is consumed, and a head follows."""
-
-    section: SectionPlan
-
-
-@dataclass(slots=True)
-class ShortCall(Kind):
-    """A head that is only a marker and a word, with no body: `<tool_call>find</tool_call>`."""
-
-    section: SectionPlan
-    call: CallPlan
-
-
-@dataclass(slots=True)
-class BareCall(Kind):
-    """A head with no section's opener before it. None stands for one that is still to be read."""
-
-    section: SectionPlan
-    call: CallPlan | None
-
-
-@dataclass(slots=True)
-class UnmarkedCall(Kind):
-    """What follows a call's first marker, without it. It counts if its closer ends the turn."""
-
-    section: SectionPlan
-    call: CallPlan | None = None
-    """Set if this is what follows its name: then that is the last word of the prose."""
-
-
-@dataclass(slots=True)
-class NextCall(Kind):
-    """A head inside a section."""
-
-    section: SectionPlan
-    call: CallPlan
-
-
-Block: TypeAlias = SectionStart | ShortCall | BareCall | UnmarkedCall | NextCall
-"""Each way in which calls begin."""
+    trail: Expect | None  # reads the framing after it
 
 
 class InProse(Kind, Enum):
     FRAMING = auto()
-    MENTION = auto()
-    """An opener that a sentence goes on after."""
-    LAST_STOP = auto()
-    """A stop token, with nothing but padding after it."""
+    MENTION = auto()  # an opener that a sentence goes on after
+    FENCE = auto()  # its first line, right before a call
+    LAST_STOP = auto()  # a stop token, with nothing but padding after it
     STOP_IN_SENTENCE = auto()
     STOP = auto()
+    ANSWER = auto()  # its start, in reasoning that has not been closed
     END_OF_ANSWER = auto()
     LOOKS_LIKE_A_CALL = auto()
-    ANSWER = auto()
-    """The start of the answer, in reasoning that has not been closed."""
 
 
 class AfterCalls(Kind, Enum):
-    """What shows that calls in doubt are no quotation."""
+    """What may follow calls in doubt, if not more of them."""
 
     END = auto()
     REASONING_CLOSER = auto()
@@ -87,24 +56,18 @@ class AfterCalls(Kind, Enum):
 
 
 class Stray(Kind, Enum):
-    """A marker in the content that closes nothing."""
+    """A marker in prose that belongs to nothing."""
 
-    OUTER = auto()
-    """Of a section, the answer or the turn."""
-    CONTROL = auto()
-    """A call's closer that holds a control token."""
-    TAG = auto()
-    """A call's closer that any XML could hold."""
+    OUTER = auto()  # the closer of a section or the turn
+    ANSWER = auto()
+    CALL = auto()  # a call's closer that holds a control token
+    INNER = auto()  # such a closer of a value, or any tag in a row of closers
+    TAG = auto()  # a closer that any XML could hold
+    LATE = auto()  # the reasoning's closer, right before a call
+    SURE = auto()  # a sibling's marker, or a misspelt one right before a call or the end
 
 
-class Message(Enum):
+class Header(Kind, Enum):
     REASONING = auto()
     ANSWER = auto()
     IGNORED = auto()
-
-
-@dataclass(slots=True)
-class Header(Kind):
-    message: Message
-    is_known: bool = True
-    """False if it only has the shape of that message's header."""

@@ -8,14 +8,17 @@ from ..._core.description import Body, Calls, Elements, Json, Keywords, Params, 
 from ..._core.exact_json import quote
 from ..._core.markers import call_markers, value_sides
 from ..._core.template import HOLE
+from ..scan.misspelling import misspellings
+from ..scan.patterns import either, to_regex
 
 _TAG = r"<[^\s<>$]+>|\[/?[A-Z_]+\]"
+_LITERAL = re.compile(r"<[^<>\0\n]+(?:>|(?=\0))")  # a tag, up to its first hole
+_BESIDE = re.compile(r"([^\w\s])\$(?:name|key)([^\w\s$]?)")
 
 
 class Neighbour(NamedTuple):
     text: str
-    gap: str
-    """The whitespace that the template writes between the two."""
+    gap: str  # the whitespace that the template writes between the two
 
 
 class Pieces:
@@ -54,10 +57,24 @@ class Pieces:
         self.marker = re.compile(rf"(?:{part})?</[^<>\n]{{1,200}}>|{markers}")
         self.doubled = re.compile(rf"({markers})\s*(?=\1)|({any_tag})\s*(?=\2)")
         self.outer = markers
+        self.quotes = {b.quote for style in styles for b in style.bodies if isinstance(b, Struct)}
+        """Those of raw strings. One too many may be a string's text, so none is ever removed."""
         self.are_nested = any(isinstance(b, Elements) for style in styles for b in style.bodies)
         bars = [rf"{re.escape(c[0])}?{re.escape(c)}{re.escape(c[-1])}? ?" for c in controls]
         self.in_tags = re.compile(rf"(?:(?<=<)|(?<=</))(?:{'|'.join(bars) or '(?!)'})(?=\w)")
         """A control that begins each tag's name, even with its outer characters doubled."""
+        literals = {piece for text in texts for piece in _LITERAL.findall(HOLE.sub("\0", text))}
+        self._spelt = sorted({*literals, *self._markers}, key=lambda text: (-len(text), text))
+        near = [misspellings(text, (), intact=0) or (either(),) for text in self._spelt]
+        groups = "|".join(f"({to_regex(pattern, unended=False)})" for pattern in near)
+        self._misspelt = "|".join([*map(re.escape, self._spelt), groups])
+        self.beside_names = sorted({pair for text in texts for pair in _BESIDE.findall(text)})
+        """The characters that the templates write on the two sides of a name or a key."""
+
+    def misspelt(self, text: str) -> list[tuple[re.Match[str], str]]:
+        """Each misspelling in the text, with its marker."""
+        found = re.finditer(self._misspelt, text)
+        return [(one, self._spelt[one.lastindex - 1]) for one in found if one.lastindex]
 
     def count_in(self, text: str) -> int:
         return sum(map(text.count, (*self._markers, *self._attributes)))

@@ -2,254 +2,245 @@
 
 import string
 
-from ..._core.markers import BEFORE_A_MENTION, markers_of
-from ..compile.kinds import (
-    BareCall,
-    Block,
-    InProse,
-    ReasoningCloser,
-    ReasoningOpener,
-    SectionStart,
-    ShortCall,
-    Stray,
-    UnmarkedCall,
-)
+from ..._core.markers import BEFORE_A_MENTION
+from ..compile.kinds import Block, InProse, Opening, ReasoningCloser, ReasoningOpener, Stray
 from ..compile.regions import RegionPlan
-from ..scan.edges import END, MATCH, Kind
-from ..scan.machine import Reader
-from ..scan.patterns import Run, either, none_of, optional
-from ..scan.sinks import NOWHERE
-from ..scan.states import Expect, Until, maybe
+from ..outline import Outline, Start
+from ..scan import END, MATCH, Expect, Kind, Reader, Until
 from .blocks import BlockReader
-from .calls import name_in_head
-from .cuts import last_markers
-from .reader import Doubt, Start
+from .call import name_in_head
+from .prose import ProseReader
 
-_MENTION = InProse.MENTION
-_NO_WORD = either((Run("[^0-9A-Za-z_`]", 1, 1),), (None,))
-_TICK = Run("`", 0, 1)
-_WORD_ENDS = either((Run(r"[\s,;:?)\x80-\U0010ffff]", 1, 1),), (".", Run(r"\s", 1, 1)))
-_SENTENCE_GOES_ON = maybe(ahead=(either((" ", Run("[a-z]", 1, 1)), (Run("[.,;)]", 1, 1),)),))
-_PAIRS = list(zip("\"`'“„‘(", "\"`'”“’)", strict=True))
-_QUOTE_CLOSES = {
-    opening: maybe(ahead=(optional("\\", Run(r"[\\nrts*+]", 1, 7)), closing, _TICK, _NO_WORD))
-    for opening, closing in _PAIRS
-}
-_QUOTE_CLOSES_SOON = {
-    opening: maybe(ahead=(Run(none_of(f"{opening}{closing}\n"), 1, 40), closing, _WORD_ENDS))
-    for opening, closing in _PAIRS
-}
+_MENTION, _SECTION = InProse.MENTION, Opening.SECTION
 _NAME_CHARS = f"{string.ascii_letters}{string.digits}-_."
 
 
-class RegionReader(BlockReader):
-    __slots__ = ("_no_tool_before",)
-
-    _plan: RegionPlan
+class RegionReader:
+    def __init__(self, plan: RegionPlan, outline: Outline) -> None:
+        _, self._machine, self._output = outline.parts
+        self._plan, self._outline, self._prose = plan, outline, ProseReader(outline)
+        self._blocks = BlockReader(outline, self._prose)
 
     def read(self, start: Start) -> Reader[None]:
-        machine, output, content = self.machine, self._output, self._output.content
+        machine, output, prose = self._machine, self._output, self._prose
         yield from self._read_start(start)
-        state = None if self.in_reasoning else (yield from self._begin_answer())
+        state = None if self._outline.in_reasoning else (yield from self._begin_answer())
         while state is not None:
-            machine.sink, length = content, content.rope.length()
+            machine.sink, length = output.content, output.content.rope.length()
             while (found := (yield state)) is _MENTION:
-                self._keep_opener()
-            attempt = content.is_ready and self._find_attempt(length, found)
-            if type(found) is SectionStart and not found.section.is_fenced:
+                prose.keep_opener()
+            attempt = output.content.is_ready and prose.find_attempt(
+                length, machine.end_of_text(found)
+            )
+            if type(found) is Block and found.opening is _SECTION:
                 if attempt:
-                    self._report_unmarked(*attempt)
-                yield from self._confirm(found) if self._is_in_doubt() else self._read_block(found)
+                    prose.report_attempt(*attempt)
+                yield from self._blocks.read(found)
                 continue
             count = len(output.diagnostics)
             if found is END or (yield from self._read_marker(found)):
                 state = None
-            if attempt and all(
-                later.code == "stray_marker" for later in output.diagnostics[count:]
-            ):
-                self._report_unmarked(*attempt)
-        self._finish_turn()
+            if attempt and {later.code for later in output.diagnostics[count:]} <= {"stray_marker"}:
+                prose.report_attempt(*attempt)
+        self._blocks.finish()
 
     def _read_start(self, start: Start) -> Reader[None]:
         """Up to the answer, or to the end if the reasoning is never left."""
-        plan, inside = self._plan, self._plan.reasoning
-        if self.in_reasoning:
+        plan, outline, inside = self._plan, self._outline, self._plan.reasoning
+        if start is Start.OPEN:
             if plan.after_prompt:
                 yield plan.after_prompt
-            yield plan.repeated_opener
+            if (yield plan.repeated_opener) is MATCH:
+                yield from self._prose.skip_doubled_openers()
         elif start is Start.UNDECIDED and plan.format.reasoning:
-            match (yield plan.first):
-                case ReasoningOpener(inside):
-                    self.in_reasoning = True
-                case ReasoningCloser(trail):
-                    yield from self._read_closer(trail)
-        if self.in_reasoning:
-            self.reasoning_start = self.reasoning_end = self.machine.offset
+            found = yield plan.first
+            if isinstance(found, ReasoningCloser):
+                yield from self._close_reasoning(found)
+            elif isinstance(found, ReasoningOpener) and (yield from self._opens_reasoning()):
+                self._prose.begin(in_reasoning=True)
+                inside = found.inside
+                yield from self._prose.skip_doubled_openers()
+        if outline.in_reasoning:
+            outline.reasoning_start = outline.reasoning_end = self._machine.offset
             yield from self._read_reasoning(inside)
 
-    def _read_reasoning(self, state: Until) -> Reader[None]:
-        machine = self.machine
-        while self.in_reasoning:
-            machine.sink = self._output.reasoning
+    def _opens_reasoning(self) -> Reader[bool]:
+        """A misspelt opener does only if a closer follows: `<thing>` may begin an answer."""
+        marker, span = self._machine.edge.misspelt, self._machine.match_span
+        if marker and not (yield from self._blocks.judge.closes_later(at_cut=False)):
+            self._machine.go_back(span[0])
+            return False
+        self._output.report_misspelt(self._machine, marker, span)
+        return True
+
+    def _read_reasoning(self, state: Until) -> Reader[bool]:
+        """True if the turn ends in it."""
+        machine, outline, prose = self._machine, self._outline, self._prose
+        while outline.in_reasoning:
+            machine.sink = prose.sink
             found = yield state
-            self.reasoning_end = self._end_of_text(found)
-            if found is END:
-                return
+            if outline.answer_start is None:
+                outline.reasoning_end = machine.end_of_text(found)
             match found:
                 case ReasoningCloser():
-                    yield from self._read_closer(found.trail)
-                case InProse() if self._ends_turn(found):
-                    yield from self._skip_after_stop()
-                    return
-                case SectionStart() | ShortCall() | BareCall() if self._begins_calls(found):
-                    yield from self._read_block_in_reasoning(found)
-                case InProse.END_OF_ANSWER:
-                    yield from self._read_block_in_reasoning(None)
+                    yield from self._read_closer(found)
+                case _ if found is END:
+                    return True
+                case Block():
+                    yield from self._read_block(found)
                 case InProse.ANSWER:
                     yield from self._read_answer_opener()
+                case InProse.END_OF_ANSWER:
+                    yield from self._read_answer_closer()
+                case Stray():
+                    prose.read_stray(found)
+                case InProse() if prose.ends_turn(found):
+                    yield from prose.skip_after_stop()
+                    return True
                 case _ if found is not InProse.FRAMING:
-                    self._keep_opener()
+                    prose.keep_opener()
+        return False
 
-    def _read_closer(self, trail: Expect | None) -> Reader[None]:
-        """In `It splits on "</think>" there`, the reasoning goes on."""
-        machine, text = self.machine, self._output.reasoning.rope
-        is_in_line = not machine.text[machine.matched_from].isspace()
-        before = text.tail[-1:] if is_in_line else ""
-        quote = before and (text.open_quote() or "(" * (before == "("))
-        if quote and (yield from self._is_quoted_closer(quote, before == quote)):
+    def _read_closer(self, closer: ReasoningCloser) -> Reader[None]:
+        """One in mid-sentence, or misspelt as XML could be, is text if another follows."""
+        machine, judge = self._machine, self._blocks.judge
+        marker, span, text = machine.edge.misspelt, machine.match_span, machine.matched()
+        is_unsure = marker and not any(control in text for control in self._plan.format.controls)
+        if not (is_unsure or (yield from judge.ends_region())):
             return
-        self.in_reasoning, self.answer_start = False, machine.offset
-        if trail is not None:
-            yield trail
-        # The closer may be part of a quoted turn, whose calls come next.
-        opener = markers_of(self._plan.format).reasoning_opener if quote else ""
-        is_in_turn = quote and (quote in (before, "`") or opener in text.last(300))
-        if (
-            is_in_turn
-            or text.is_in_fence()
-            or (before == " " and (yield _SENTENCE_GOES_ON) is MATCH)
-        ):
-            self.doubt = Doubt.MAY_BE_QUOTED
+        may_be_mention = self._prose.sink.last_char() in (" ", "(") and not text[0].isspace()
+        is_unsure = is_unsure or (may_be_mention and (yield self._plan.sentence_goes_on) is MATCH)
+        if is_unsure and (yield from judge.closes_later(at_cut=True)):
+            self._prose.keep(span[0])
+        else:
+            self._output.report_misspelt(machine, marker, span)
+            yield from self._close_reasoning(closer)
 
-    def _is_quoted_closer(self, quote: str, begins_quotation: bool) -> Reader[bool]:
-        """Keep it as reasoning if its quotation closes. Engines also put one in at any place."""
-        machine, start = self.machine, self.machine.match_offset
-        machine.record(start)
-        is_quoted = (yield _QUOTE_CLOSES[quote]) is MATCH
-        if is_quoted or (begins_quotation and (yield _QUOTE_CLOSES_SOON[quote]) is MATCH):
-            is_quoted, self._quoted_closer = True, (start, machine.offset)
-            self._keep_as_prose(machine.recorded(start), start)
-        machine.record(None)
-        return is_quoted
+    def _close_reasoning(self, closer: ReasoningCloser) -> Reader[None]:
+        self._prose.end_reasoning(self._machine.offset, is_closed=True)
+        if closer.trail is not None:
+            yield closer.trail
 
     def _read_answer_opener(self) -> Reader[None]:
-        """It ends the reasoning, unless it is quoted."""
-        opener = self._plan.answer
-        if self._is_mention() and opener and (yield opener) is MATCH:
-            self.machine.keep_match()
+        """It ends reasoning that is never closed."""
+        machine, outline, is_mention = self._machine, self._outline, self._prose.is_mention()
+        start = outline.held_start = machine.match_offset
+        outline.undecided = None if is_mention else machine.offset
+        is_text = yield from self._blocks.judge.closes_later(at_cut=is_mention)
+        outline.undecided = outline.held_start = None
+        if is_text:
+            machine.pos += 1
+            self._prose.keep(start)
         else:
-            self.doubt = Doubt.MAY_BE_QUOTED
-            self._end_reasoning_early(self.machine.offset)
+            self._prose.end_reasoning(machine.offset, is_closed=False)
 
-    def _read_block_in_reasoning(self, block: Block | None) -> Reader[None]:
-        """Calls there are real if only the closer or the end follows. None is the answer's end."""
-        machine, start = self.machine, self.machine.match_offset
-        self.call_in_reasoning = start
-        if self._is_in_doubt():
-            if (yield from self._confirm(block)):
-                return  # to match it again
-        elif block is None:
-            self._end_reasoning_early(machine.offset)
-        else:
-            yield from self._read_block(block)
-            while not self.in_reasoning and machine.offset < self._confirmed_to:
-                self.calls_start = start
-                if not isinstance(found := (yield self._plan.between), Block):
-                    machine.unread(machine.matched() if found is InProse.FRAMING else "")
-                    break
-                yield from self._read_block(found)
-            end = machine.offset
-            if not self.in_reasoning:
-                yield self._plan.late_closer
-                self.calls_start, self.late_closer = start, (end, machine.offset)
-            elif self._met_calls and machine.is_at_end:
-                self.calls_start = start  # a reader that knows the tool may find the call whole
-        self.call_in_reasoning = None
+    def _read_answer_closer(self) -> Reader[None]:
+        """What it closes was written as reasoning and meant as the answer, so it is both."""
+        output, has_drafts = self._output, self._prose.holds_opener
+        if (yield from self._blocks.judge.ends_region(lacks_closer=True)):
+            self._prose.end_reasoning(self._machine.offset, is_closed=False)
+            if not has_drafts and (answer := output.reasoning.rope.text()).strip():
+                output.order_text()
+                output.content.write(answer)
 
     def _begin_answer(self) -> Reader[Until]:
         """Read what may stand only at its start, and return the state for the rest."""
         plan, output = self._plan, self._output
-        if self.answer_start is None:
-            self.answer_start = self.machine.offset
-        if plan.answer is not None:
-            yield plan.answer
-        if plan.unmarked is not None and output.tools != {}:
-            yield from self._read_unmarked(plan.unmarked)
+        if self._outline.answer_start is None:
+            self._outline.answer_start = self._machine.offset
+        if plan.answer is not None and (yield plan.answer) is MATCH:
+            output.report_misspelt(self._machine)
+        if plan.sections:
+            yield from self._read_unmarked(plan.at_start)
         if not (output.policy.recovery == "eager" and output.tools and plan.sections):
             return plan.content
-        (start, state), self._no_tool_before = plan.eager, 0
+        start, state = plan.eager
         if not output.content.rope.tail and (yield start) is InProse.LOOKS_LIKE_A_CALL:
-            yield from self._read_foreign_call()
+            yield from self._blocks.read_foreign(plan.up_to_calls)
         return state
+
+    def _read_unmarked(self, start: Expect) -> Reader[None]:
+        """Calls with no marker, or in a fence, count for as long as there is no content."""
+        output = self._output
+        while isinstance(found := (yield start), Block):
+            is_possible = output.has_tools if found.opening is _SECTION else output.tools
+            if not (is_possible and self._names_a_tool(found)):
+                self._machine.unmatch()
+                return
+            delivered = len(output.calls)
+            is_read = yield from self._blocks.read(found)
+            if is_read and (output.content.rope.tail or len(output.calls) == delivered):
+                return
+        if found is InProse.FENCE:
+            yield from self._blocks.read_fence()
 
     def _read_marker(self, found: Kind) -> Reader[bool]:
         """Act on any other marker in the content. True if it ends the turn."""
+        machine, prose, blocks = self._machine, self._prose, self._blocks
         match found:
             case InProse.END_OF_ANSWER:
-                if self._is_in_doubt():
-                    yield from self._confirm(None)
+                if (yield from blocks.judge.ends_region()):
+                    prose.begin(in_reasoning=False)
             case InProse.FRAMING:
                 pass
-            case SectionStart() | ShortCall() | BareCall() if self._begins_calls(found):
-                is_fenced = found.section.is_fenced and not self._is_confirmed()
-                is_in_doubt = is_fenced or self._is_in_doubt()
-                yield from self._confirm(found) if is_in_doubt else self._read_block(found)
-            case UnmarkedCall():
+            case Block(Opening.UNMARKED):
                 yield from self._read_call_without_marker(found)
-            case InProse.LOOKS_LIKE_A_CALL if not self._is_mention():
-                yield from self._read_foreign_call()
-            case ReasoningOpener(inside) if not self._is_mention():
-                yield from self._read_more_reasoning(inside)
+            case Block():
+                yield from self._read_block(found)
+            case InProse.FENCE:
+                yield from blocks.read_fence()
+            case InProse.LOOKS_LIKE_A_CALL if not prose.is_quoting():
+                yield from blocks.read_foreign(self._plan.up_to_calls)
+            case ReasoningOpener(inside) if not prose.is_quoting():  # a channel can be reopened
+                self._output.order_text()
+                prose.begin(in_reasoning=True)
+                is_over = yield from self._read_reasoning(inside)
+                self._output.order_text()
+                return is_over
+            case ReasoningCloser() | Stray.LATE if (
+                found is not Stray.LATE or not prose.has_reasoned
+            ):
+                prose.keep_lone_closer()
+            case Stray.OUTER if blocks.sections.unclosed is not None:
+                blocks.sections.unclosed = None
+            case Stray.ANSWER if prose.is_quoting():  # calls right after it are quoted with it
+                start = machine.match_offset
+                if (yield from blocks.judge.ends_region()):
+                    prose.keep(start)
             case Stray():
-                self._judge_stray(found)
-            case ShortCall() | BareCall():
-                self._keep_opener()
-            case InProse() if self._ends_turn(found):
-                yield from self._skip_after_stop()
+                prose.read_stray(found, in_section=blocks.sections.unclosed is not None)
+            case InProse() if prose.ends_turn(found):
+                yield from prose.skip_after_stop()
                 return True
             case _:
-                self.machine.keep_match()
+                machine.keep_match()
         return False
 
-    def _read_unmarked(self, start: Expect) -> Reader[None]:
-        """Calls with no marker count for as long as there is no content."""
-        output = self._output
-        while isinstance(found := (yield start), SectionStart | BareCall):
-            if isinstance(found, BareCall) and not (output.tools and self._may_be_declared(found)):
-                self.machine.unread(self.machine.matched())
-                return
-            if self.doubt and not self._is_confirmed():
-                if (yield from self._confirm(found)):
-                    continue
-                return
-            delivered = len(output.calls)
-            yield from self._read_block(found)
-            if output.content.rope.tail or len(output.calls) == delivered:
-                return
-
-    def _may_be_declared(self, block: BareCall) -> bool:
-        return block.call is None or not block.call.is_named_in_head or self._begins_calls(block)
-
-    def _read_call_without_marker(self, block: UnmarkedCall) -> Reader[None]:
-        """Its name, if that comes first, has been sent as content, and stays there."""
-        name = "" if block.call is None else self._last_name()
-        has_tools = self._output.tools or (
-            self._output.tools is None and self._output.policy.any_tool
-        )
-        if not has_tools or (block.call and not name) or self._is_mention():
-            self.machine.keep_match()
+    def _read_block(self, block: Block) -> Reader[None]:
+        if self._names_a_tool(block):
+            yield from self._blocks.read(block)
         else:
-            yield from (self._read_block if self._is_confirmed() else self._confirm)(block, name)
+            self._prose.keep_opener()
+
+    def _names_a_tool(self, block: Block) -> bool:
+        """Whether a head that lacks some of its markup is more than a mention."""
+        output = self._output
+        if block.call is None or not block.call.is_named_in_head:
+            return block.opening is not Opening.BARE or bool(output.tools or output.policy.any_tool)
+        if output.declares(name_in_head(self._machine, output, block.call)):
+            return True
+        if block.opening is Opening.SHORT:
+            return output.tools is None or self._prose.sink.last_char() not in BEFORE_A_MENTION
+        return self._blocks.sections.unclosed is not None
+
+    def _read_call_without_marker(self, block: Block) -> Reader[None]:
+        """Its name, if that comes first, has been sent as content, and stays there."""
+        output, name = self._output, "" if block.call is None else self._last_name()
+        has_tools = output.tools or (output.tools is None and output.policy.any_tool)
+        if not has_tools or (block.call and not name) or self._prose.is_quoting():
+            self._machine.keep_match()
+        else:
+            yield from self._blocks.read(block, name)
 
     def _last_name(self) -> str:
         """The declared tool whose name ends the content."""
@@ -257,74 +248,3 @@ class RegionReader(BlockReader):
         start = len(text.rstrip(_NAME_CHARS))
         starts = [start, *[n + 1 for n in range(start, len(text)) if text[n] == "."]]
         return next((text[n:] for n in starts if text[n:] in (self._output.tools or ())), "")
-
-    def _read_foreign_call(self) -> Reader[None]:
-        """With eager recovery: text that names a tool may be a call, if the turn ends with it."""
-        plan, machine, output = self._plan, self.machine, self._output
-        start, after_match = machine.match_offset, machine.offset
-        is_fenced = plan.sections[-1].is_fenced
-        machine.record(start)
-        machine.sink = NOWHERE
-        if machine.may_read_again and not self.doubt and start >= self._no_tool_before:
-            yield plan.up_to_calls[0]
-            paragraph = machine.recorded(start)
-            if not any(name in paragraph for name in output.tools or ()):
-                self._no_tool_before = machine.offset
-            else:
-                yield plan.up_to_calls[1]
-                is_closed = machine.recorded(start).rstrip().endswith(last_markers(plan.format))
-                is_last = (yield plan.last) is MATCH or (is_closed and not is_fenced)
-                if is_last:
-                    self._note_start_of_calls(start)
-                if is_last and self._repair(plan.sections[0], start, start, None, is_marked=False):
-                    machine.record(None)
-                    return
-                machine.second_readings += not is_last
-        if machine.cut:
-            after_match = machine.offset
-        machine.go_back(after_match)
-        self._keep_as_prose(machine.recorded(start), start)
-        machine.record(None)
-
-    def _read_more_reasoning(self, inside: Until) -> Reader[None]:
-        """A channel that is opened again. Whatever marker comes next ends it."""
-        machine, output = self.machine, self._output
-        output.order_text()
-        machine.sink = output.reasoning
-        while (found := (yield inside)) is InProse.MENTION:
-            machine.keep_match()
-        if not isinstance(found, ReasoningCloser) and found is not END:
-            self.doubt = max(self.doubt, Doubt.MAY_BE_QUOTED)
-            machine.unread(machine.matched())
-        output.order_text()
-
-    def _begins_calls(self, block: SectionStart | ShortCall | BareCall) -> bool:
-        """Whether what has just matched in the prose is more than a mention."""
-        if isinstance(block, SectionStart) or block.call is None:
-            return True
-        output, before = self._output, self._prose.last_char()
-        is_declared = output.declares(name_in_head(self.machine, output, block.call))
-        if isinstance(block, ShortCall):
-            return is_declared or output.tools is None or before not in BEFORE_A_MENTION
-        return self._unclosed is not None or is_declared
-
-    def _keep_opener(self) -> None:
-        self._opener_in_text = True
-        self.machine.keep_match()
-
-    def _judge_stray(self, stray: Stray) -> None:
-        """A marker that closes nothing is text if a sentence seems to mention it."""
-        machine, output = self.machine, self._output
-        span, before = (machine.match_offset, machine.offset), output.content.last_char()
-        in_section, is_tag = self._unclosed is not None, stray is Stray.TAG
-        is_mention = before in BEFORE_A_MENTION or self._is_mention()
-        if not in_section and (is_mention or (is_tag and (before or not self._met_calls))):
-            machine.keep_match()
-        elif in_section and stray is Stray.OUTER:
-            self._unclosed = None
-        elif self._opener_in_text or (is_tag and before):
-            self._keep_opener()
-            message = "no tool was called: expected a call before this closer, found text"
-            output.report("malformed_call", message, *span)
-        else:
-            output.report("stray_marker", "this marker belongs to nothing; it is removed", *span)

@@ -45,8 +45,7 @@ class JsonScan:
         self._depth = 0 if self._in_string else 1
         self._max_depth = MAX_DEPTH + is_body  # the object that holds the arguments is no level
         self._repairs = is_body
-        self.repaired = False
-        """Whether a control character in a string had to be escaped."""
+        self.repaired = False  # whether a control character in a string had to be escaped
         self.is_plain: Callable[[str], bool] = NEVER
 
     def passable(self, text: str) -> int | None:

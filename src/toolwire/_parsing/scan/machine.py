@@ -6,7 +6,6 @@ rest all happen here, so readers are written as if the whole output were at hand
 """
 
 import re
-import sys
 from collections.abc import Callable, Generator
 from typing import Protocol, TypeAlias, TypeVar
 
@@ -15,10 +14,13 @@ from ..._core.exact_json import quote
 from .edges import END, Edge, Kind
 from .patterns import SENTINEL
 from .roles import HOLE_ROLES, Mark, Roles
-from .rope import Rope
+from .sinks import Rope, Sink
 
 T = TypeVar("T")
 Reader: TypeAlias = Generator["State", Kind, T]
+
+Holes: TypeAlias = dict[str, tuple[int, str]]
+"""The group of each hole of an edge, and the quotes that may stand around it."""
 
 NEVER: Callable[[str], bool] = ().__contains__
 
@@ -31,33 +33,14 @@ _LONG_HOLD, _STEP = 256, 128
 _MAX_SECOND_READINGS, _LONG_READING = 24, 2048
 """That came to nothing, in one turn. A model that loops must not cost more than linear time."""
 
-_NOT_RECORDING = sys.maxsize
 _NO_EDGE, _NO_MATCH = Edge(END), next(re.finditer("", ""))
-
-
-class Sink(Protocol):
-    """Where the text between markers goes."""
-
-    is_ready: bool
-    """Whether text may skip `write`: it then becomes an `event` at once, and is kept later."""
-
-    escapes: bool
-    """Whether such an event holds the text as the inside of a JSON string."""
-
-    event: Callable[[str], Event] | None
-    role: Mark
-
-    def write(self, text: str) -> None: ...
-
-    def keep(self, text: str) -> None: ...
 
 
 class State(Protocol):
     is_plain: Callable[[str], bool]
     """Whether text holds no character that means anything in this state."""
 
-    known: dict[str, int | None]
-    """What `passable` has said of short texts."""
+    known: dict[str, int | None]  # what `passable` has said of short texts
 
     def passable(self, text: str) -> int | None:
         """How much is surely no markup, if the rest has to wait. None if `scan` must read it."""
@@ -72,11 +55,9 @@ class _Finished:
     def __init__(self) -> None:
         self.is_plain, self.known = NEVER, dict[str, int | None]()
 
-    def passable(self, text: str) -> None:
-        return None
+    def passable(self, text: str) -> None: ...
 
-    def scan(self, machine: "Machine") -> None:
-        return None
+    def scan(self, machine: "Machine") -> None: ...
 
 
 _FINISHED = _Finished()
@@ -90,8 +71,8 @@ class Machine:
     """
 
     __slots__ = (
-        "_is_plain_unheld", "_mark", "_reader", "_state", "_tape", "_taped", "base", "cut", "edge",
-        "end", "event", "is_pinned", "is_plain", "match", "matched_from", "passed", "pos", "roles",
+        "_is_plain_unheld", "_reader", "_state", "_tape", "base", "cut", "edge", "end", "event",
+        "holes", "is_ending_known", "is_plain", "match", "matched_from", "passed", "pos", "roles",
         "second_readings", "sink", "text", "unclosed", "unended",
     )  # fmt: skip
 
@@ -99,15 +80,12 @@ class Machine:
 
     def __init__(self, sink: Sink, roles: Roles | None = None) -> None:
         self.sink, self.roles = sink, roles
-        self.text = ""
-        """Text in hand; between pushes, only what is held back."""
-        self.base = 0
-        """The offset of `text` in the output."""
+        self.text = ""  # text in hand; between pushes, only what is held back
+        self.base = 0  # the offset of `text` in the output
         self.pos = self.end = 0
-        self.unended = True
-        """Whether `text` ends in the sentinel."""
-        self.cut = False
-        """Whether a reader has met the place where the length limit cut the output."""
+        self.unended = True  # whether `text` ends in the sentinel
+        self.cut = False  # whether a reader has met the place where the length limit cut the output
+        self.is_ending_known = True  # false if nobody has said whether the output was cut
         self.is_plain = self._is_plain_unheld = NEVER
         self.passed: list[str] = []
         """Text that went round the reader and the sink, and is not yet accounted for."""
@@ -115,13 +93,10 @@ class Machine:
         """The last edge that matched, and where it began with its lead."""
         self.unclosed: set[int] = set()
         """An offset in each opener that looking ahead has found no closer for."""
-        self.second_readings = 0
-        """How often a repair failed, or much text was read in vain."""
-        self.is_pinned = False
-        """Whether the recording must go on as it is."""
+        self.second_readings = 0  # how often a repair failed, or much text was read in vain
+        self.holes: Holes = {}
         self._state: State = _FINISHED
-        self._tape: Rope | None = None
-        self._mark = self._taped = _NOT_RECORDING
+        self._tape = Rope()  # the raw text before `base`
 
     def start(self, reader: Reader[None]) -> None:
         self._reader = reader
@@ -164,11 +139,9 @@ class Machine:
         state, send = self._state, self._reader.send
         while self.pos < self.end and (found := state.scan(self)) is not None:
             state = send(found)
-        self._state, pos = state, self.pos
-        if self.base + pos > self._taped:
-            self._add_to_tape(self.text[self._taped - self.base : pos])
-        self.base += pos
-        self.text, self.pos, self.match = self.text[pos:-1], 0, _NO_MATCH
+        self._state, text, pos = state, self.text, self.pos
+        self._tape.add(text[:pos])
+        self.text, self.base, self.pos, self.match = text[pos:-1], self.base + pos, 0, _NO_MATCH
         event = self.sink.event if self.sink.is_ready else None
         if event is None:
             self.is_plain = self._is_plain_unheld = NEVER
@@ -178,8 +151,7 @@ class Machine:
 
     def finish(self, delta: str, *, cut: bool) -> None:
         """Read the last text. Cut text is read as if more might come, up to the first doubt."""
-        if self.passed:
-            self.settle()
+        self.settle()
         self.text += delta + SENTINEL * cut
         self.end, self.unended = len(self.text) - cut, cut
         state, self._state, self.is_plain = self._state, _FINISHED, NEVER
@@ -191,18 +163,18 @@ class Machine:
                 self.cut = cut
                 state = send(END)
         except StopIteration:
-            self.record(None)
+            self.text = self.text[: self.end]
 
     def settle(self) -> None:
         """Account for the text that went round the machine."""
-        text = "".join(self.passed)
+        if not (text := "".join(self.passed)):
+            return
         self.passed.clear()
         self.sink.keep(text)
         if self.roles is not None:
             self.roles.mark(self.sink.role, self.base, self.base + len(text))
+        self._tape.add(text)
         self.base += len(text)
-        if self.base > self._taped:  # text that is read again is taped already
-            self._add_to_tape(text[self._taped - self.base :])
 
     @property
     def offset(self) -> int:
@@ -210,13 +182,17 @@ class Machine:
         return self.base + self.pos
 
     @property
-    def is_at_end(self) -> bool:
-        return not self.unended and self.pos == self.end
-
-    @property
     def match_offset(self) -> int:
         """Where the last match began, with its lead."""
         return self.base + self.matched_from
+
+    @property
+    def match_span(self) -> tuple[int, int]:
+        return self.base + self.matched_from, self.base + self.pos
+
+    def end_of_text(self, found: Kind) -> int:
+        """Where the text ends that an `Until` has passed on."""
+        return self.offset if found is END else self.match_offset
 
     def matched(self) -> str:
         """What the last edge consumed."""
@@ -232,16 +208,16 @@ class Machine:
             self.roles.mark(mark, start, end)
 
     def mark_holes(self) -> None:
-        for name in self.edge.holes.keys() & HOLE_ROLES:
+        for name in self.holes.keys() & HOLE_ROLES:
             text = self.hole(name) or ""
             text = text.strip() if HOLE_ROLES[name] == "name" else text
-            if text and not (name == "id" and "name" in self.edge.holes):
+            if text and not (name == "id" and "name" in self.holes):
                 start = self.base + self.text.index(text, self.hole_span(name)[0] - self.base)
                 self.mark(HOLE_ROLES[name], start, start + len(text))
 
     def hole(self, name: str) -> str | None:
         """What stood in a hole of the last edge, without its quotes."""
-        holes = self.edge.holes
+        holes = self.holes
         if name not in holes:
             return None
         group, quotes = holes[name]
@@ -251,7 +227,7 @@ class Machine:
         return text
 
     def hole_span(self, name: str) -> tuple[int, int]:
-        start, end = self.match.span(self.edge.holes[name][0])
+        start, end = self.match.span(self.holes[name][0])
         return self.base + start, self.base + end
 
     def take_rest(self) -> str:
@@ -259,60 +235,46 @@ class Machine:
         rest, self.pos = self.text[self.pos : self.end], self.end
         return rest
 
-    def unread(self, text: str) -> None:
-        """Go back over `text`, which is what was read last."""
+    def recorded(self, start: int) -> str:
+        """The raw text that has been read from `start` on."""
+        if start >= self.base:
+            return self.text[start - self.base : self.pos]
+        return self._tape.since(start) + self.text[: self.pos]
+
+    def since(self, start: int) -> str:
+        """The same between pieces, with the text that is held."""
+        self.settle()
+        return self.recorded(start) + self.text[self.pos :]
+
+    def go_back(self, offset: int) -> None:
+        """To read from there once more. A cut that has been met still stands."""
         if self.roles is not None:
-            self.roles.forget(self.offset - len(text))
-        if len(text) <= self.pos:
-            self.pos -= len(text)
-            return
-        self._tape_what_is_read()
-        shift = len(text) - self.pos
-        self.text = text + self.text[self.pos :]
-        self.base, self.end, self.pos = self.base - shift, self.end + shift, 0
+            self.roles.forget(offset)
+        if offset < self.base:
+            self.text = self._tape.take(offset) + self.text
+            self.base, self.end = offset, self.end + self.base - offset
+        self.pos = offset - self.base
+
+    def unmatch(self) -> None:
+        self.go_back(self.match_offset)
+
+    def read_again(self, offset: int) -> None:
+        """`go_back`, as if nothing after that place had been seen."""
+        self.go_back(offset)
+        self.cut = False
 
     @property
     def may_read_again(self) -> bool:
         return self.second_readings < _MAX_SECOND_READINGS
 
-    def read_later(self, text: str) -> bool:
-        """`unread`, after a look ahead that was in vain. False if there have been too many."""
-        if len(text) > _LONG_READING:
-            if not self.may_read_again:
-                return False
-            self.second_readings += 1
-        self.unread(text)
+    def count_reading(self, start: int) -> None:
+        """The text from `start` on has been looked through in vain."""
+        self.second_readings += self.offset - start > _LONG_READING
+
+    def read_later(self, offset: int) -> bool:
+        """`go_back`, after a look ahead that was in vain. False if there have been too many."""
+        if self.offset - offset > _LONG_READING and not self.may_read_again:
+            return False
+        self.count_reading(offset)
+        self.go_back(offset)
         return True
-
-    def go_back(self, offset: int) -> None:
-        """To a place that is recorded."""
-        self.unread(self.recorded(offset))
-
-    def record(self, offset: int | None) -> None:
-        """Keep the raw text from `offset`, which is in hand, on. None stops it."""
-        if not self.is_pinned:
-            self._tape = None
-            self._mark = self._taped = _NOT_RECORDING if offset is None else offset
-
-    @property
-    def recording_start(self) -> int | None:
-        return None if self._mark == _NOT_RECORDING else self._mark
-
-    def recorded(self, start: int) -> str:
-        """The raw text that has been read from `start` on."""
-        if start >= self.base:
-            return self.text[start - self.base : self.pos]
-        self._tape_what_is_read()
-        assert self._tape is not None
-        return self._tape.since(start - self._mark)[: self.offset - start]
-
-    def _tape_what_is_read(self) -> None:
-        if self.offset > self._taped:
-            self._add_to_tape(self.text[self._taped - self.base : self.pos])
-
-    def _add_to_tape(self, text: str) -> None:
-        self._taped += len(text)
-        if self._tape is None:
-            self._tape = Rope(text)
-        else:
-            self._tape.add(text)

@@ -1,6 +1,7 @@
 """From a piece of template to the pattern that reads it, with the slack that models need."""
 
 import re
+from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ from ..._core.description import Elements, Format, Params
 from ..._core.limits import MAX_HEADER
 from ..._core.markers import Sides
 from ..._core.template import HOLE, each
+from .edges import Edge
+from .misspelling import misspellings
 from .patterns import BLANK, Atom, Hole, Pattern, Run, UpTo, either, none_of, optional
 
 _PIECE = re.compile(rf' (\w+)="\$([a-z_]+)"|{HOLE.pattern}|\s+')
@@ -22,6 +25,7 @@ class Marker(NamedTuple):
     lead: str
     pattern: Pattern
     trail: str
+    text: str
 
     @property
     def opening(self) -> Pattern:
@@ -37,6 +41,7 @@ class Markup:
 
     def __init__(self, format: Format) -> None:
         self.controls, self.has_messages = format.controls, format.messages is not None
+        self.siblings = format.sibling_markers
         self._marker_starts = "".join(sorted({control[0] for control in format.controls}))
         bodies = [body for style in each(format.calls) for body in style.bodies]
         firsts = [b.template.lstrip()[0] for b in bodies if isinstance(b, Params | Elements)]
@@ -55,7 +60,7 @@ class Markup:
     def marker(self, text: str) -> Marker:
         core = text.strip()
         lead = text[: len(text) - len(text.lstrip())]
-        return Marker(lead, self._pattern(core), text[len(lead) + len(core) :])
+        return Marker(lead, self._pattern(core), text[len(lead) + len(core) :], core)
 
     def region(self, alternatives: tuple[Sides, ...]) -> tuple[list[Marker], list[Marker]]:
         """The openers and the closers of a region of text."""
@@ -63,16 +68,16 @@ class Markup:
         openers, closers = ([pair[n] for pair in pairs if pair[n].pattern] for n in (0, 1))
         return openers, closers
 
+    def misspelt(self, marker: str, rest: Edge) -> list[Edge]:
+        """The edge, with a misspelling of the marker before its pattern, if that can be told."""
+        pattern = misspellings(marker, self.controls)
+        return [replace(rest, pattern=(*pattern, *rest.pattern), misspelt=marker)] * bool(pattern)
+
     def last_marker(self, text: str) -> str:
         """The control or the tag without holes in which a longer piece of template ends."""
         controls = "".join(f"{re.escape(control)}|" for control in self.controls)
         found = re.search(rf"(?<=.)(?:{controls}<[^<>$]+>)\Z", text.strip(), re.DOTALL)
         return found[0] if found else ""
-
-    def remains(self, marker: str) -> tuple[str, ...]:
-        """A marker that is made of several pieces, with one of its controls dropped or doubled."""
-        controls = [control for control in self.controls if control in marker and control != marker]
-        return tuple(marker.replace(c, c * times, 1) for c in controls for times in (0, 2))
 
     def is_whole_control(self, atom: Atom) -> bool:
         """Whether the atom is a control that is a marker by itself, and not a part of a tag."""
@@ -96,12 +101,16 @@ class Markup:
             elif (name := piece[3] or piece[4]) == "any":
                 later = HOLE.sub(" ", text[position:]).split()
                 atoms.append(UpTo((*later, *self._message_ends, "\n")))
-            elif name == "key" and text.startswith(self.controls):
+            elif name == "key" and following != "<" and text.startswith(self.controls):
                 atoms.append(Hole(name, (UpTo((following, *self.controls)),)))
             elif name == "name" and not (following and piece.start()):
                 atoms += BLANK, Hole(name, self._word), BLANK
             elif name:
-                atoms += self._hole(name, following, _QUOTES * text.endswith("=", 0, piece.start()))
+                atoms += self._hole(
+                    name,
+                    text[position : position + 2],
+                    _QUOTES * text.endswith("=", 0, piece.start()),
+                )
             else:
                 atoms.append(BLANK)
         return (*atoms, *self._literal(text[position:]))
@@ -122,9 +131,11 @@ class Markup:
         return [text] if text else []
 
     def _hole(self, name: str, following: str, quotes: str) -> list[Atom]:
-        if name == "key":
-            return [Hole(name, (Run(none_of(following), 1),), quotes)]
-        chars = none_of(f"{following}{self._marker_starts}\n")
+        if name == "key":  # it may hold a `<` that begins no tag
+            chars = none_of(f"{following[:1]}<\n")
+            less_than = optional("<", Run(none_of(f"{following}</>|｜\n"), 1, 1), Run(chars))
+            return [Hole(name, (Run(chars, 1), less_than, less_than), quotes)]
+        chars = none_of(f"{following[:1]}{self._marker_starts}\n")
         return [BLANK, Hole(name, (Run(chars, 1),), quotes), BLANK]
 
 
@@ -137,8 +148,3 @@ def _attribute(attribute: str, hole: str, following: str) -> list[Atom]:
     )
     atoms: list[Atom] = [attribute, BLANK, "=", BLANK, Hole(hole, (value,), _QUOTES), BLANK]
     return [Run(r"[ \t\r\n]", 1), *atoms] if hole in _NEEDED_ATTRIBUTES else [optional(*atoms)]
-
-
-def framing(text: str) -> Pattern:
-    """Whitespace that the template writes, of which the model may write less."""
-    return (Run(f"[{re.escape(text)}]", 0, len(text)),) if text else ()

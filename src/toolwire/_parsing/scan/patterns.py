@@ -35,6 +35,12 @@ class UpTo(NamedTuple):
     stops: tuple[str, ...]
 
 
+class Not(NamedTuple):
+    """What comes next does not match this expression. It waits only for one character."""
+
+    regex: str
+
+
 class Hole(NamedTuple):
     """Text that the reader wants back."""
 
@@ -43,7 +49,7 @@ class Hole(NamedTuple):
     quotes: str = ""
 
 
-Atom: TypeAlias = str | Run | Either | UpTo | Hole | None
+Atom: TypeAlias = str | Run | Either | UpTo | Not | Hole | None
 """A string is literal text. None is the end of the output."""
 
 Pattern: TypeAlias = tuple[Atom, ...]
@@ -62,6 +68,11 @@ def optional(*atoms: Atom) -> Either:
 def none_of(chars: str, classes: str = "") -> str:
     """The class of every character but these."""
     return f"[^{re.escape(chars)}{classes}]"
+
+
+def framing(text: str) -> Pattern:
+    """Whitespace that the template writes, of which the model may write less."""
+    return (Run(f"[{re.escape(text)}]", 0, len(text)),) if text else ()
 
 
 def begins_with_literal(pattern: Pattern) -> bool:
@@ -92,6 +103,8 @@ def to_regex(pattern: Pattern, *, unended: bool, holes: list[Hole] | None = None
         elif isinstance(atom, Either):
             options = [to_regex(option, unended=unended, holes=holes) for option in atom.options]
             piece = f"(?:{'|'.join(options)})" if options else "(?!)"
+        elif isinstance(atom, Not):
+            piece = rf"(?:\0\Z|(?!{atom.regex}))" if unended else f"(?!{atom.regex})"
         elif isinstance(atom, Hole):
             piece = to_regex(atom.inner, unended=unended)
             if holes is not None:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 
 from .edges import MATCH, OTHER, Edge, Kind
-from .machine import NEVER, Machine
-from .patterns import SENTINEL, Atom, Hole, Pattern, to_regex
+from .machine import NEVER, Holes, Machine
+from .patterns import SENTINEL, Atom, Hole, Pattern, begins_with_literal, to_regex
 
 _MAX_KNOWN, _LONGEST_KNOWN = 1024, 200
 
@@ -15,7 +15,7 @@ class _Edges:
 
     def __init__(self, edges: tuple[Edge, ...]) -> None:
         self._edges = edges
-        self._by_group: dict[int | None, Edge] = {}
+        self._by_group: dict[int | None, tuple[Edge, Holes]] = {}
         self._regexes: list[re.Pattern[str] | None] = [None, None]
         self.known: dict[str, int | None] = {}
 
@@ -27,7 +27,7 @@ class _Edges:
             self.known[text] = answer
         return answer
 
-    def _compile(self, unended: bool) -> re.Pattern[str]:
+    def compile(self, unended: bool) -> re.Pattern[str]:
         options, groups = [], 0
         for edge in self._edges:
             holes: list[Hole] = []
@@ -37,9 +37,9 @@ class _Edges:
             if unended and edge.never_waits:
                 ahead = rf"(?>{ahead})(?!\Z)"
             options.append(f"{re.escape(first)}{consumed}(){ahead}")
-            edge.holes = {hole.name: (groups + n, hole.quotes) for n, hole in enumerate(holes, 1)}
+            named = {hole.name: (groups + n, hole.quotes) for n, hole in enumerate(holes, 1)}
             groups += len(holes) + 1
-            self._by_group[groups] = edge  # the empty group names the edge and marks its end
+            self._by_group[groups] = edge, named  # the empty group names the edge, and its end
         regex = self._regexes[unended] = re.compile("|".join(options) or "(?!)")
         return regex
 
@@ -56,23 +56,23 @@ class Expect(_Edges):
         self.is_plain = NEVER
 
     def passable(self, text: str) -> int | None:
-        match = (self._regexes[True] or self._compile(True)).match(text + SENTINEL)
+        match = (self._regexes[True] or self.compile(True)).match(text + SENTINEL)
         return match and self._remember(text, 0 if match.end() > len(text) else None)
 
     def scan(self, machine: Machine) -> Kind | None:
         unended, pos = machine.unended, machine.pos
-        match = (self._regexes[unended] or self._compile(unended)).match(machine.text, pos)
+        match = (self._regexes[unended] or self.compile(unended)).match(machine.text, pos)
         if match is None:
             return OTHER
         if unended and match.end() > machine.end:
             return None
         group = match.lastindex or 0
-        edge = machine.edge = self._by_group[group]
+        machine.edge, machine.holes = self._by_group[group]
         machine.match, machine.matched_from = match, pos
         machine.pos = match.end(group)
         if machine.roles is not None:
             machine.mark_holes()
-        return edge.kind
+        return machine.edge.kind
 
 
 def maybe(*pattern: Atom, ahead: Pattern = ()) -> Expect:
@@ -93,6 +93,12 @@ class Until(_Edges):
         self.is_plain: Callable[[str], bool]
         self.is_plain = frozenset([*starts, *self._lead_chars, *special]).isdisjoint
 
+    @classmethod
+    def before(cls, patterns: list[Pattern], *edges: Edge) -> "Until":
+        """Reads through one of the edges, or stops before one of the patterns."""
+        literal = filter(begins_with_literal, patterns)
+        return cls(*edges, *[Edge(MATCH, pattern, peek=True) for pattern in literal])
+
     def _split(self, pattern: Pattern) -> tuple[str, Pattern]:
         first = pattern[0]
         assert isinstance(first, str)
@@ -106,7 +112,7 @@ class Until(_Edges):
     def passable(self, text: str) -> int | None:
         stop = len(text)
         if not self._has_no_start(text):
-            match = (self._regexes[True] or self._compile(True)).search(text + SENTINEL)
+            match = (self._regexes[True] or self.compile(True)).search(text + SENTINEL)
             if match is not None:
                 if match.end() <= stop:
                     return self._remember(text, None)
@@ -118,12 +124,12 @@ class Until(_Edges):
 
     def scan(self, machine: Machine) -> Kind | None:
         text, pos = machine.text, machine.pos
-        regex = self._regexes[machine.unended] or self._compile(machine.unended)
+        regex = self._regexes[machine.unended] or self.compile(machine.unended)
         match = regex.search(text, pos)
         stop = machine.end if match is None else match.start()
         edge = None
         if match is not None and match.end() <= machine.end:
-            edge = self._by_group[match.lastindex]
+            edge, machine.holes = self._by_group[match.lastindex]
             chars, length = edge.lead, len(edge.lead)
         else:
             chars, length = self._lead_chars, self._lead_length * machine.unended

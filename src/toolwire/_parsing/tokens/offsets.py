@@ -11,8 +11,7 @@ class TokenOffsets:
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder
         self.ids = array("I")
-        self._starts = array("q")
-        """The ids of one character share theirs."""
+        self._starts = array("q")  # the ids of one character share theirs
         self._length = 0
 
     def text(self, ids: Sequence[int]) -> str:

@@ -1,19 +1,19 @@
-"""Reading one call, from just after its head to its closer."""
+"""Reading one call, from just after its head to its closer, and checking that it ends there."""
 
 import re
 
 from ..._core.escapes import unescaped
-from ..bodies.call import BrokenCallError, Call, NoCallError
+from ..bodies.call import BrokenCallError, Call, NoCallError, OpenValueError
+from ..bodies.nesting import Nested
 from ..compile.calls import AfterBody, CallPlan, SectionPlan
 from ..output import Output
 from ..repairs import Repair
-from ..scan.edges import END, MATCH, OTHER, Kind
-from ..scan.machine import Machine, Reader
-from ..scan.sinks import NOWHERE
+from ..scan import END, MATCH, NOWHERE, OTHER, Expect, Kind, Machine, Reader
 
-_MAX_SURPLUS = 8
-"""Brackets too many that are a slip. More are a model that loops."""
-_END_OF_A_STRING = re.compile(r"""\A["']|\A[^{(]*["']\s*(?:[})]|,\s*"\w+"\s*:)|"\s*\}+\s*\Z""")
+_MAX_SURPLUS = 8  # brackets too many that are a slip; more are a model that loops
+_END_OF_A_STRING = re.compile(
+    r"""\A\]?["']|\A[^{(]*["']\s*(?:[})]|,\s*"\w+"\s*:)|"\s*\}+[\]\s]*\Z"""
+)
 
 
 def name_in_head(machine: Machine, output: Output, plan: CallPlan) -> str:
@@ -37,18 +37,17 @@ def read_call(
     output: Output,
     section: SectionPlan,
     plan: CallPlan,
-    *,
-    is_held: bool = False,
     is_bare: bool = False,
     name: str = "",
+    *,
+    is_held: bool = False,
 ) -> Reader[Call]:
     """The whole call, not yet delivered. One that `is_bare` lacks its section's opener.
 
     A `name` is that of a head which was not matched whole.
     """
     has_no_marker = is_bare and not plan.head.pattern
-    call = Call(machine, output, plan.calls, is_held, not section.is_tagged or has_no_marker)
-    call.is_suspect = is_bare or not plan.bodies
+    call = Call(machine, output, plan.calls, is_held, not section.is_tagged, has_no_marker)
     found: Kind = OTHER
     try:
         if name:
@@ -65,13 +64,11 @@ def read_call(
                 yield from _read_after_repeated_head(machine, output, plan, call)
         if plan.bodies and (found := (yield plan.close)) is not MATCH:
             found = yield from _read_other_ending(machine, section, plan, call, found)
-        call.seal()
+        call.seal(is_guess=has_no_marker or not plan.bodies)
         if has_no_marker:  # only now is it known to be a call
             call.repair(Repair.NO_OPENER, "a call with no opener")
-        if output.policy.recovery == "none":
-            yield from _refuse_repairs(machine, output, section)
     except BrokenCallError as fault:
-        if call.is_in_doubt and not call.name:
+        if call.may_be_text and not call.name:
             raise NoCallError(fault.expected) from None
         fault.call, fault.is_read_to_end = call, not plan.bodies or found is MATCH
         raise
@@ -80,8 +77,58 @@ def read_call(
     return call
 
 
+def check_end(
+    machine: Machine, output: Output, section: SectionPlan, call: Call, *, is_closed: bool = False
+) -> Reader[None]:
+    """Raise if what follows a call shows that it is not whole. Otherwise nothing is consumed."""
+    try:
+        if section.value_tags and (call.is_guess or (yield section.next_or_end) is not MATCH):
+            yield from _check_prose(machine, section, call)
+        elif call.holds_markup and section.start_of_calls.search(machine.recorded(call.body_start)):
+            raise OpenValueError("each quote in a string to be escaped", found="a call inside one")
+        if call.missing or output.policy.recovery == "none":
+            yield from _refuse_repairs(machine, output, None if is_closed else section.goes_on)
+    except BrokenCallError as fault:
+        fault.call, fault.is_read_to_end = call, not isinstance(fault, OpenValueError)
+        raise
+
+
+def _refuse_repairs(machine: Machine, output: Output, goes_on: Expect | None) -> Reader[None]:
+    """For a call that can have none, not even of the closer that is still to come."""
+    found = MATCH if goes_on is None else (yield goes_on)
+    if found is not MATCH and not (found is END and machine.cut):  # a cut is no slip
+        raise BrokenCallError("the closer of the calls")
+    if output.is_repaired:
+        raise BrokenCallError("a call with all its markers", found="a slip")
+
+
+def _check_prose(machine: Machine, section: SectionPlan, call: Call) -> Reader[None]:
+    """A raw value may spell the end of its own call. Then its real closer is still to come.
+
+    The next call shows that it did not, unless this one is a guess or holds the start of a call.
+    """
+    body = machine.recorded(call.body_start)
+    is_unsure = call.is_guess or section.start_of_calls.search(body)
+    start, depth, may_open, machine.sink = machine.offset, 0, not is_unsure, NOWHERE
+    while section.value_tags and (found := (yield section.value_tags)) is not END:
+        if found is MATCH and not (is_unsure and machine.may_read_again):
+            break
+        if found is Nested.CLOSER and not depth:
+            raise OpenValueError("one end of the call", found="a second, after text")
+        may_open, machine.pos = may_open or found is MATCH, machine.pos + (found is MATCH)
+        depth = depth + may_open if found is Nested.OPENER else max(depth - 1, 0)
+    if is_unsure:
+        machine.count_reading(start)
+    after = section.closer.sub("", machine.recorded(start), 1)[:1]
+    machine.read_again(start)
+    # As in `a = "</call>"` and `b = "<call>"`, where the next call is its text too.
+    is_quoted = after in ('"', "'", "`") and body.count(after) % 2
+    if is_quoted and found is MATCH:
+        raise OpenValueError("the end of the call", found="its closers between quotes")
+
+
 def _open(machine: Machine, output: Output, plan: CallPlan, call: Call) -> None:
-    id = machine.hole("id") if "id" in machine.edge.holes else None
+    id = machine.hole("id") if "id" in machine.holes else None
     name = name_in_head(machine, output, plan)
     tools = output.tools or ()
     # `to=findcommentary` has lost the marker between two words of the head.
@@ -90,7 +137,7 @@ def _open(machine: Machine, output: Output, plan: CallPlan, call: Call) -> None:
     call.open(name, id and id.strip())
     if plan.before_name and _names_another(machine.matched(), plan.before_name, name):
         raise BrokenCallError("one tool's name", found=repr(machine.matched()[:120]))
-    if "number" in machine.edge.holes and not (machine.hole("number") or "0").isdigit():
+    if "number" in machine.holes and not (machine.hole("number") or "0").isdigit():
         call.repair(Repair.NOISE, "a call's number that is no number")
 
 
@@ -106,20 +153,12 @@ def _read_after_repeated_head(
     if (yield plan.repeated_head) is not MATCH:
         return
     if name_in_head(machine, output, plan) != call.name:
-        machine.unread(machine.matched())
+        machine.unmatch()
         return
     call.repair(Repair.DOUBLED_MARKER, "the call's head twice", machine.match_offset)
     for body in plan.bodies:
         if (yield from body.read(machine, call)):
             return
-
-
-def _refuse_repairs(machine: Machine, output: Output, section: SectionPlan) -> Reader[None]:
-    found = MATCH if section.goes_on is None else (yield section.goes_on)
-    if found is not MATCH and not (found is END and machine.cut):  # a cut is no slip
-        raise BrokenCallError("the closer of the calls")
-    if output.is_repaired:
-        raise BrokenCallError("a call with all its markers, after the reasoning", found="a slip")
 
 
 def _read_other_ending(
@@ -129,7 +168,6 @@ def _read_other_ending(
     for _ in range(_MAX_SURPLUS):
         if found is not AfterBody.SURPLUS_BRACKET or not call.complete:
             break
-        call.is_suspect = True
         call.repair(Repair.SURPLUS_BRACKET, "a bracket too many", machine.match_offset)
         found = yield plan.close
     if found is AfterBody.CLOSER_ALONE:
@@ -143,10 +181,11 @@ def _read_other_ending(
     if call.complete and not plan.closer.pattern:
         is_cut_at_comma = machine.cut and machine.text[machine.pos : machine.end].strip() == ","
         is_whole = found is not AfterBody.MORE_MEMBERS and (section.is_list or not is_cut_at_comma)
-        is_bare = call.is_in_doubt and call.is_suspect and section.is_marked
-        if is_bare and (found is OTHER or (found is AfterBody.NEXT_CALL and section.closers)):
+        is_alone = found is OTHER or (found is AfterBody.NEXT_CALL and section.closers)
+        if call.has_no_marker and is_alone:
             raise BrokenCallError("a marker before or after the call")
-        if found is OTHER and (yield from _string_goes_on(machine, section, call)):
+        is_unmarked = found is OTHER or (found is AfterBody.LIST_END and call.ends_in_string)
+        if is_unmarked and (yield from _string_goes_on(machine, section, call)):
             raise BrokenCallError("each quote in a string to be escaped")
     elif section.is_a_message and found in (AfterBody.STOP, AfterBody.OUTER_CLOSER):
         is_whole = plan.may_be_empty or call.is_complete()
@@ -163,20 +202,13 @@ def _string_goes_on(machine: Machine, section: SectionPlan, call: Call) -> Reade
     yield section.up_to_markup if call.ends_in_string else section.rest_of_paragraph
     rest = machine.recorded(start)
     is_unsure = machine.cut and section.closers and '"' in rest
-    if not machine.read_later(rest) or is_unsure or _END_OF_A_STRING.search(rest):
+    if not machine.read_later(start) or is_unsure or _END_OF_A_STRING.search(rest):
         return True
     machine.cut = False  # it is met again, after this prose
     return False
 
 
 def _implies_closer(call: Call, found: Kind) -> bool:
-    match found:
-        case AfterBody.OUTER_CLOSER:
-            call.is_suspect = True  # it may have come too early
-            return True
-        case AfterBody.NEXT_CALL:
-            call.is_suspect = True  # the model may have begun the call again
-            return bool(call.keys) or call.is_complete()
-        case AfterBody.STOP:
-            return call.is_complete()
-    return False
+    if found is AfterBody.NEXT_CALL:  # the model may have begun the call again
+        return bool(call.keys) or call.is_complete()
+    return found is AfterBody.OUTER_CLOSER or (found is AfterBody.STOP and call.is_complete())

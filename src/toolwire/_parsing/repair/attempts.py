@@ -6,6 +6,7 @@ from ..output import Output
 
 _BEFORE = re.compile(
     r"""(?:<[^\s<>]*(?:=|(?:invoke|function|call|tool)\s+(?:name|tool)=)["']?|call:|functions\.)\Z"""
+    r"|<[^\s<>/]*(?:call|tool)[^\s<>]*>\s*\Z"
 )
 _AFTER = re.compile(
     r"""["']\s*,\s*["'](?:arguments|parameters|args)["']\s*:"""
@@ -17,7 +18,7 @@ _IN_A_SENTENCE = re.compile(r"\([^()\n]*\),? \w")
 
 def find_attempt(text: str, output: Output) -> tuple[int, str] | None:
     """Where a declared tool is first named as in a call, outside inline code."""
-    if "{" not in text and "=" not in text and "</" not in text and '":' not in text:
+    if "{" not in text and "=" not in text and "<" not in text and '":' not in text:
         return None
     places = [(at, name) for name in output.tools or () if (at := _find(text, name, output)) >= 0]
     return min(places, default=None)

@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from ...._core.description import Body, Calls, Envelope, Format, Json, Keywords, Params
-from ...compile.calls import SectionPlan
-from ...scan.markup import Markup
+from ..._core.description import Body, Calls, Envelope, Format, Json, Keywords, Params
+from ..compile.calls import SectionPlan
+from ..scan import Markup
 from .edits import Broken, Edit, strict
 
 _WRAPPER = r"\s+|```\w*|</?[^\s<>=]{1,40}>"
 _NOT_OF_A_CALL = "(?!</(?:function|invoke|parameter|arg_value)>)"
-_MAX_WRAPPERS = 200
-"""Characters of markup that may stand on each side."""
+_MAX_WRAPPERS = 200  # characters of markup that may stand on each side
 
 
 @cache
@@ -50,6 +49,8 @@ def envelope(broken: Broken) -> Iterator[Edit]:
 def any_call(broken: Broken) -> Iterator[Edit]:
     text = _unwrapped(broken)
     is_closed = broken.is_closed or not broken.text.rstrip().endswith(text[-20:])
+    if named := re.match(rf"([\w.:-]+)\s*(?:{broken.section.pieces.outer})\s*(?=\{{)", text):
+        text = named[1] + text[named.end() :]
     for variant in dict.fromkeys(filter(None, (text, strict(text)))):
         if variant.startswith("[") and variant.endswith("]"):
             variant = variant[1:-1]

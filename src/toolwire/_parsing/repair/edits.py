@@ -3,46 +3,46 @@
 import re
 from collections.abc import Iterable, Iterator
 from heapq import nsmallest
+from itertools import islice
 from typing import NamedTuple
 
-from ...._core import exact_json
-from ...bodies.call import BrokenCallError
-from ...bodies.loose import from_loose
-from ...compile.calls import SectionPlan
+from ..._core import exact_json
+from ..bodies.call import BrokenCallError
+from ..bodies.loose import from_loose
+from ..compile.calls import SectionPlan
+from ..output import Output
 
 
 class Broken(NamedTuple):
     text: str
-    fault: int
-    """Where in it the reader gave up."""
+    fault: int | None  # Where in it the reader gave up. None if no marker of the format began it.
     section: SectionPlan
-    names: Iterable[str]
-    """The declared tools."""
-    is_marked: bool
-    """Whether a marker of the format began it."""
-    is_closed: bool
-    """Whether its section's closer follows it."""
+    output: Output  # it has the tools and the level of recovery, and is not written to
+    is_closed: bool  # whether its section's closer follows it
+    is_ambiguous: bool  # whether it is also a call as it is written
+
+    @property
+    def names(self) -> Iterable[str]:
+        return self.output.tools or ()
 
 
 class Edit(NamedTuple):
     start: int
     end: int
     text: str
-    found: str
-    """What the model wrote, for the diagnostic."""
+    found: str  # what the model wrote, for the diagnostic
     section: SectionPlan | None = None
     """What reads the result to its end, if that is not the format's own."""
 
 
 _JSON_STRING = re.compile(r'(?<!\\)"(?:\s|\\n)*\{(?:[^"\\]++|\\.)*+"', re.DOTALL)
-_MAX_PLACES = 400
-"""For one piece: those nearest to the fault."""
+_MAX_PLACES = 400  # for one piece: those nearest to the fault
 _BEFORE_A_KEY = re.compile(r"""(?<=[\]}"'>\d])(?=\s*["']?[^\W\d]\w{0,64}["']?\s*[:=])""")
 
 
 def string_arguments(broken: Broken) -> Iterator[Edit]:
     """`"arguments": "{\\"q\\": 1}"`"""
-    if string := _JSON_STRING.search(broken.text, max(broken.fault - 1, 0)):
+    if string := _JSON_STRING.search(broken.text, max((broken.fault or 0) - 1, 0)):
         try:
             inside = exact_json.load(string[0])
             if not exact_json.is_too_deep(inside):
@@ -69,6 +69,37 @@ def stray_markers(broken: Broken) -> Iterator[Edit]:
             yield Edit(*marker.span(), "", f"{marker[0]!r} where it closes or opens nothing")
 
 
+def misspelt_markers(broken: Broken) -> Iterator[Edit]:
+    """Each by itself, and then all at once, as where every marker has look-alike bars."""
+    found = broken.section.pieces.misspelt(broken.text)
+    for one, marker in found:  # a wrong first character may as well be the end of a value
+        for start in range(one.start(), one.start() + 1 + (one[0][1:] == marker[1:])):
+            yield Edit(start, one.end(), marker, f"{one[0]!r} for {marker!r}")
+    if len(found) > 1:
+        ends = [0, *[one.end() for one, _ in found]]
+        pieces = [
+            broken.text[at : one.start()] + m for at, (one, m) in zip(ends, found, strict=False)
+        ]
+        for section in None, broken.section:
+            yield Edit(0, ends[-1], "".join(pieces), "misspelt markers", section)
+
+
+def misspelt_names(broken: Broken) -> Iterator[Edit]:
+    """The character on either side of a declared name or key, as in `<function find>`."""
+    text, shape = broken.text, broken.output.shape
+    names = [name for name in broken.names if name in text]
+    words = {*names, *[key for name in names for key in shape(name).properties]}
+    for word in sorted(words):
+        for found in islice(re.finditer(rf"(?<!\w){re.escape(word)}(?!\w)", text), _MAX_PLACES):
+            start, end = found.span()
+            for before, after in broken.section.pieces.beside_names:
+                said = f"a wrong character beside {word!r}"
+                if start and text[start - 1] != before:
+                    yield from (Edit(at, start, before, said) for at in (start - 1, start))
+                if after and text[end : end + 1] != after:
+                    yield from (Edit(end, at, after, said) for at in (end, end + 1))
+
+
 def dropped_markers(broken: Broken) -> Iterator[Edit]:
     return _dropped(broken, is_word=False)
 
@@ -92,7 +123,7 @@ def _dropped(broken: Broken, *, is_word: bool) -> Iterator[Edit]:
         for neighbour, gap in after:
             regex = f"(?:{names})" if neighbour == "$name" else re.escape(neighbour)
             places |= {found.start() for found in re.finditer(f"(?:{gap})?{regex}", text)}
-        for at in nsmallest(_MAX_PLACES, places, key=lambda at: abs(at - broken.fault)):
+        for at in nsmallest(_MAX_PLACES, places, key=lambda at: abs(at - (broken.fault or 0))):
             beside = text[max(at - len(piece) - 4, 0) : at].rstrip(), text[at : at + len(piece) + 4]
             # At the end, a closer would complete what may have been cut.
             if at < end and not (beside[0].endswith(piece) or beside[1].lstrip().startswith(piece)):

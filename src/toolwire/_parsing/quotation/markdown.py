@@ -1,0 +1,155 @@
+"""The only judge of code and quotes: which of them are open in prose, and where they close.
+
+A quote or backtick lasts to the end of its line. A fence lasts until it closes, as in CommonMark.
+"""
+
+import re
+from typing import NamedTuple
+
+from ..scan import Rope
+from .verdict import Place
+
+_CLOSERS = {
+    '"': '"', "'": "'", "“": "”", "„": "“", "‘": "’", "«": "»", "「": "」",
+    "<code>": "</code>", "<pre>": "</pre>",
+}  # fmt: skip
+CLOSING_MARKS = (*dict.fromkeys(_CLOSERS.values()), "`", "~~~")
+
+_MARK = re.compile(r"""``*|"|'(?<!\w'(?=\w))|“|”|„|‘|«|»|「|」|’(?<!\w’(?=\w))|</?(?:code|pre)>""")
+_FENCE_LINE = re.compile(r"^(?P<margin>.*?)(?P<run>```+|~~~+)(?P<info>.*)", re.MULTILINE)
+_BEFORE_A_FENCE = re.compile(r"\s*(?:[-*+] +|\d+[.)] +)?")
+_LEAD_IN = re.compile(r"(?!\s*>).*[:：]\s*")
+_LANGUAGE = re.compile(r"[\w+#.-]*\s*")
+_JUST_OPENED = re.compile(r"""(?:[`"'“„‘«「]|<code>|<pre>|(?:```|~~~).{0,30}\s+)\Z""")
+_MAX_OPEN, _MAX_LINE = 8, 200
+
+
+class Fence(NamedTuple):
+    run: str
+    indent: int
+    holds_stop: bool = False
+
+
+class Quotation(NamedTuple):
+    """What is open where a marker stands."""
+
+    place: Place
+    marks: tuple[str, ...] = ()
+    """Those that would close the open quotes and inline code, outermost first."""
+    fence: Fence | None = None
+    is_empty: bool = False  # whether it opens right before the marker
+
+
+UNQUOTED = Quotation(Place.PROSE)
+
+
+class Markdown:
+    """Follows the reasoning or the content from where it is now. It reads only when asked."""
+
+    __slots__ = ("_fence", "_line", "_marks", "_offset", "_rope")
+
+    def __init__(self, rope: Rope) -> None:
+        self._rope, self._offset = rope, rope.length()
+        self._fence: Fence | None = None
+        self._marks: tuple[str, ...] = ()
+        self._line = ""
+
+    def quotation(self, matched: str = "") -> Quotation:
+        """At a marker that comes next. What was `matched` of it may begin with a line break."""
+        if text := self._rope.since(self._offset):
+            self._read(text)
+        line, marks, fence = self._line, self._marks, self._fence
+        if not (marks or fence or ">" in line or "~" in line):
+            return UNQUOTED
+        if (fence := _after_line(fence, line)) is None and self._fence is not None:
+            return UNQUOTED
+        if "\n" in matched[: len(matched) - len(matched.lstrip())]:
+            line, marks = "", ()
+        places = [Place.QUOTES if marks else Place.PROSE]
+        if fence:
+            places.append(Place.AFTER_STOP if fence.holds_stop else Place.FENCE)
+        if line.lstrip().startswith(">"):
+            is_joined = not line[-1].isspace() and line.strip("> ")
+            places.append(Place.END_OF_BLOCK_QUOTE if is_joined else Place.BLOCK_QUOTE)
+        return Quotation(max(places), marks, fence, bool(_JUST_OPENED.search(self._rope.last(60))))
+
+    def note_stop(self) -> bool:
+        """A stop token comes next. True if it is in a fence, which may only have been left open."""
+        fence = self.quotation().fence
+        self._fence = self._fence and self._fence._replace(holds_stop=True)
+        return fence is not None
+
+    def skip(self, call: str) -> None:
+        """The newest text is a call that was not delivered. Its values are no Markdown."""
+        self._offset = self._rope.length() - len(call) + len(call.rstrip())
+        if "\n" in call[: len(call) - len(call.lstrip())]:
+            self._fence, self._line, self._marks = _after_line(self._fence, self._line), "", ()
+        self._line += "…" if self._line.strip() else ""
+
+    def _read(self, text: str) -> None:
+        self._offset += len(text)
+        before = self._line[-1:] or " "
+        lines, line_break, text = text.rpartition("\n")
+        if line_break:
+            lines, before = self._line + lines, " "
+            if "```" in lines or "~~~" in lines:
+                for line in lines.split("\n"):
+                    self._fence = _after_line(self._fence, line)
+            self._line, self._marks = "", ()
+        self._line = line = self._line + text
+        if len(line) > _MAX_LINE:
+            self._line = f"{line[: _MAX_LINE // 2]}…{line[-_MAX_LINE // 2 :]}"
+        for mark in _MARK.finditer(f"{before}{text}x", 1):  # the next marker counts as a word
+            self._marks = _after_mark(self._marks, mark)
+
+
+class Closing:
+    """Follows the text after a marker, to see whether the quotation around it closes."""
+
+    def __init__(self, quotation: Quotation) -> None:
+        self._fence, self._marks = quotation.fence, quotation.marks
+        self._depth = len(quotation.marks)
+
+    def find(self, before: str, text: str, after: str, *, ends_lines: bool = True) -> int | None:
+        """Where in the next text it does, given the character on each side of that text."""
+        end = text.find("\n") if ends_lines else -1
+        line = f"{before}{text + after if end < 0 else text[:end]} "
+        for mark in _MARK.finditer(line, 1) if self._depth else ():
+            if mark.start() > len(text):
+                break
+            self._marks = _after_mark(self._marks, mark)
+            if len(self._marks) < self._depth:
+                return mark.start() - 1
+        if end >= 0:
+            self._depth = 0
+        # Any line that begins as the fence does will do: at worst, a call is lost.
+        found = self._fence and re.search(rf"\n[ \t]*({self._fence.run})", before + text)
+        return found.start(1) - 1 if found else None
+
+
+def _after_mark(marks: tuple[str, ...], found: re.Match[str]) -> tuple[str, ...]:
+    mark, before, after = found[0], found.string[found.start() - 1], found.string[found.end()]
+    begins_word = after.isascii() and after.isalnum() and (before.isspace() or before in "([{=:,")
+    if mark in marks and not begins_word:
+        at = len(marks) - 1 - marks[::-1].index(mark)
+        return marks[:at] if mark[0] == "`" else marks[:at] + marks[at + 1 :]
+    is_apostrophe = mark == "'" and before.isascii() and before.isalnum()
+    is_inch = mark == '"' and before.isnumeric()
+    closer = mark if mark[0] == "`" else _CLOSERS.get(mark)
+    if not closer or is_apostrophe or is_inch or before == "\\" or len(marks) > _MAX_OPEN:
+        return marks
+    return *marks, closer
+
+
+def _after_line(fence: Fence | None, line: str) -> Fence | None:
+    if not (found := ("```" in line or "~~~" in line) and _FENCE_LINE.match(line)):
+        return fence
+    margin, run, info = found.groups()
+    if fence:
+        is_closer = run.startswith(fence.run) and not (margin + info).strip()
+        return None if is_closer and len(margin.expandtabs(4)) < fence.indent + 4 else fence
+    if _BEFORE_A_FENCE.fullmatch(margin):
+        return None if run[0] == "`" and "`" in info else Fence(run, len(margin.expandtabs(4)))
+    # Models also write "Like this: ```json".
+    is_opener = run[0] == "`" and _LEAD_IN.fullmatch(margin) and _LANGUAGE.fullmatch(info)
+    return Fence(run, 0) if is_opener else None

@@ -1,1 +1,0 @@
-"""A second reading of a call that broke, with one repair."""

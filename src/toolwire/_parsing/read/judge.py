@@ -1,0 +1,173 @@
+"""Deciding on a marker that may be quoted: look ahead, ask for the verdict, and go back."""
+
+from ..._core.markers import BEFORE_A_MENTION
+from ..compile.kinds import Block, Opening
+from ..outline import Outline
+from ..quotation import UNQUOTED, Place, Quotation, Sequel, is_real
+from ..scan import MATCH, NOWHERE, Reader
+from .lookahead import Lookahead
+from .prose import ProseReader
+
+_PROSE, _NO_HEADER, _UNMARKED = Place.PROSE, Opening.NO_HEADER, Opening.UNMARKED
+_IN_MARKDOWN = Place.QUOTES, Place.END_OF_BLOCK_QUOTE, Place.FENCE
+
+
+class Judge:
+    """Whatever it finds to be quoted, it keeps as prose. Real calls are left to be read."""
+
+    def __init__(self, outline: Outline, prose: ProseReader) -> None:
+        self._plan, self._machine, self._output = outline.parts
+        self._outline, self._prose = outline, prose
+        self.later = _PROSE  # where broken calls have left every later one
+        self.message = Place.UNMARKED  # where the present message leaves a call with no header
+        self.real_to = self._quoted_to = 0  # how far looking ahead has shown calls to be either
+        self._closer_ahead = -1  # of the reasoning
+
+    def place(self, block: Block) -> Place:
+        """Where the block stands that has just matched."""
+        if self.real_to and self._machine.match_offset < self.real_to:
+            return _PROSE
+        place = self._prose.markdown.quotation(self._machine.matched()).place
+        place = self.later if self.later > place else place
+        if self._outline.in_reasoning:
+            makes_calls = self._plan.format.calls_end_reasoning
+            return max(place, Place.REASONING if makes_calls else Place.CALL_FREE_REASONING)
+        if block.opening is _NO_HEADER:
+            return max(place, self.message)
+        is_unmarked = block.opening is _UNMARKED or block.section.is_fenced
+        return max(place, Place.UNMARKED) if is_unmarked else place
+
+    def confirm(self, block: Block, name: str, place: Place) -> Reader[Sequel | None]:
+        """What shows the calls to be real, with the machine back before them. Else None."""
+        ahead = Lookahead(self._outline, self._quotation(), holds_drafts=self._outline.in_reasoning)
+        self._outline.undecided = ahead.start if place is Place.REASONING else None
+        sequel = yield from ahead.read_calls(block, name, place)
+        if sequel is Sequel.TEXT and place in _IN_MARKDOWN:
+            sequel = yield from self._read_on(ahead, place)
+        if place is Place.AFTER_BROKEN_CALL and ahead.is_whole and not ahead.is_exact:
+            sequel = Sequel.TEXT  # its damage suggests that it is part of that call
+        is_unmarked = block.opening in (_UNMARKED, _NO_HEADER)
+        if not self._is_real(place, sequel) or (is_unmarked and not self._is_sure(ahead, block)):
+            self._keep(ahead, place, sequel, is_unmarked=is_unmarked)
+            return None
+        if place is Place.REASONING and self._outline.calls_start is None:
+            self._outline.late_closer = ahead.closer
+        self._go_back(ahead.start, max(ahead.end, ahead.start + 1))
+        return sequel
+
+    def confirm_fence(self) -> Reader[bool]:
+        """Whether the fence that has just opened holds nothing but the turn's last calls."""
+        is_quoted = self.later is not _PROSE or self._prose.is_quoting()
+        place = Place.FENCE if self._output.content.rope.tail else Place.FENCED_ANSWER
+        ahead = Lookahead(self._outline, UNQUOTED, holds_drafts=False)
+        sequel = Sequel.TEXT if is_quoted else (yield from ahead.read_calls(None, "", place))
+        is_framing = sequel is Sequel.FENCE_AND_END and self._is_real(place, sequel)
+        self._go_back(ahead.marker_end, ahead.end if is_framing else 0)
+        if not is_framing:
+            self._prose.keep(ahead.start)  # the calls are judged in their turn
+        return is_framing
+
+    def ends_region(self, *, lacks_closer: bool = False, is_mention: bool = False) -> Reader[bool]:
+        """Whether the last match ends the reasoning, the answer or a message, or is quoted.
+
+        If that `lacks_closer`, or a sentence may mention the marker, text after its calls tells.
+        """
+        quotation, in_reasoning = self._quotation(), self._outline.in_reasoning
+        place, is_closer = quotation.place, in_reasoning and not lacks_closer
+        if is_closer:  # a `>` does not quote it
+            place = Place.QUOTES if quotation.marks or quotation.fence else _PROSE
+        is_plain = place is _PROSE and not (lacks_closer or is_mention)
+        if is_plain or self._machine.match_offset < self.real_to:
+            return True
+        # A quotation that begins with the reasoning's markers has not just been left open.
+        opener = self._plan.reasoning_opener or "\0"
+        is_sample = quotation.is_empty or opener in self._prose.sink.rope.last(300)
+        ahead = Lookahead(self._outline, quotation, holds_drafts=in_reasoning and lacks_closer)
+        self._outline.undecided = ahead.marker_end if in_reasoning else None
+        sequel = yield from ahead.read_calls(None, "", max(place, Place.OPEN_MESSAGE))
+        if ahead.names and (lacks_closer or place is _PROSE):
+            place, is_closer = max(place, Place.OPEN_MESSAGE), False
+        elif sequel is Sequel.TEXT and place in _IN_MARKDOWN:
+            sequel = yield from self._read_on(ahead, place, " " if is_closer else "x")
+        is_closed = sequel is Sequel.QUOTATION_END
+        if not is_closer:
+            is_quoted = is_closed or (bool(ahead.names) and not self._is_real(place, sequel))
+        elif ahead.names and is_sample:
+            is_quoted = is_closed or sequel is Sequel.CUT
+        else:  # a quote of the answer may only seem to close one that was left open
+            is_at_once = not quotation.fence and ahead.quotation_end == ahead.marker_end
+            is_quoted = is_closed and (is_at_once or (yield from self.closes_later(is_sample)))
+        if is_quoted:
+            self._prose.quoted_closer = (ahead.start, ahead.marker_end) if is_closer else None
+            self._keep(ahead, place, sequel)
+        else:
+            self._quoted_to = 0
+            self._go_back(ahead.marker_end, 0 if is_closer else ahead.end)
+        return not is_quoted
+
+    def closes_later(self, at_cut: bool) -> Reader[bool]:
+        """Whether the reasoning's closer is still to come, or `at_cut`. Nothing is consumed."""
+        machine, start, self._machine.sink = self._machine, self._machine.offset, NOWHERE
+        if start <= self._closer_ahead or not machine.may_read_again:
+            return start <= self._closer_ahead
+        while (yield self._plan.later_closer) is MATCH:
+            at = machine.match_offset
+            may_be_mention = machine.recorded(at - 1).startswith(BEFORE_A_MENTION)
+            if not may_be_mention or (yield self._plan.after_mention) is not MATCH:
+                self._closer_ahead = at
+                break
+        is_found = start <= self._closer_ahead or (machine.cut and at_cut)
+        machine.count_reading(start)
+        machine.read_again(start)
+        return is_found
+
+    def _quotation(self) -> Quotation:
+        return self._prose.markdown.quotation(self._machine.matched())
+
+    def _read_on(self, ahead: Lookahead, place: Place, before: str = "x") -> Reader[Sequel]:
+        if place is Place.END_OF_BLOCK_QUOTE:
+            is_over = (yield self._plan.end_of_block_quote) is MATCH
+            return Sequel.LINE_END if is_over else Sequel.TEXT
+        if ahead.start < self._quoted_to or not self._machine.may_read_again:
+            return Sequel.QUOTATION_END
+        sequel = yield from ahead.read_on(before)
+        if sequel is Sequel.QUOTATION_END:
+            self._quoted_to = ahead.quotation_end
+        else:
+            self._machine.count_reading(ahead.end)
+        return sequel
+
+    def _is_real(self, place: Place, sequel: Sequel) -> bool:
+        return is_real(place, sequel, self._output.policy.recovery)
+
+    def _is_sure(self, ahead: Lookahead, block: Block) -> bool:
+        """With no opener, it takes whole calls to declared tools, and their closer."""
+        is_closed = self._plan.ends_calls(self._machine.recorded(ahead.start))
+        is_known = bool(ahead.names) and all(map(self._output.declares, ahead.names))
+        return ahead.is_whole and is_known and (is_closed or not block.section.outer_closers)
+
+    def _go_back(self, offset: int, real_to: int = 0) -> None:
+        self._outline.undecided = self._outline.held_start = None
+        self.real_to = real_to
+        self._machine.read_again(offset)
+
+    def _keep(
+        self, ahead: Lookahead, place: Place, sequel: Sequel, *, is_unmarked: bool = False
+    ) -> None:
+        machine, prose, start = self._machine, self._prose, ahead.start
+        if sequel is Sequel.CUT or sequel is Sequel.CUT_CALL:
+            prose.drop_call(start)
+            return
+        self._go_back(ahead.end)
+        machine.pos += ahead.end == start  # a marker may only have been peeked at
+        if not ahead.names:
+            prose.keep(start)
+            return
+        prose.keep_call(start)
+        name = next(filter(None, ahead.names), "")
+        if not is_unmarked:
+            subject = f"{name!r} was not called" if name else "no tool was called"
+            message = f"{subject}: expected a call that stands by itself, found it {place.words}"
+            self._output.report("quoted_call", f"{message}; it stays text", start, machine.offset)
+        elif ahead.is_whole or self._output.declares(name):
+            prose.report_attempt(name, start, machine.offset)
