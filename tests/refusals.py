@@ -29,6 +29,7 @@ def reason_to_refuse(turn, format, tools):
     reads_bare_calls = has_bare_calls or any(isinstance(body, Envelope) for body in bodies)
     reasons = {
         "text spells a marker": any(tag in text for tag in _tags(format) for text in texts),
+        "prose misspells a marker": any(map(_misspelt_tags(format).search, prose)),
         "a name or a key is not a word": not all(map(_WORD.fullmatch, names)),
         "the content begins as a call does": reads_bare_calls
         and prose[1].lstrip()[:1] in ("{", "["),
@@ -97,3 +98,14 @@ def _gather(value, keys, leaves):
 @cache
 def _tags(format):
     return {tag for literal in literals(format) for tag in _TAG.findall(literal)}
+
+
+@cache
+def _misspelt_tags(format):
+    """With one character after the second wrong, missing or doubled."""
+    slips = [
+        f"{re.escape(tag[:at])}(?:.?|{re.escape(tag[at] * 2)}){re.escape(tag[at + 1 :])}"
+        for tag in _tags(format)
+        for at in range(2, len(tag) * (len(tag) > 4))
+    ]
+    return re.compile("|".join(slips) or "(?!)")

@@ -14,6 +14,7 @@ from support import strict_loads, tool_with
 from turns import turns
 
 import toolwire
+from toolwire._core.markers import markers_of
 from toolwire._core.template import each
 
 WITH_CALLS = [format for format in toolwire.list_formats() if format.calls]
@@ -170,7 +171,10 @@ def _closes_what_it_opens(format, text):
 
 def check(text, format, request):
     turn = toolwire.parse(text, format, tools=TOOLS, in_reasoning=bool(request.get("in_reasoning")))
-    assert {d.code for d in turn.diagnostics} <= _harmless(format, turn, request), (
+    if any(d.code == "quoted_call" and "on a quoted line" in d.message for d in turn.diagnostics):
+        assert text.startswith(">") or re.search(r"[>\n\]]\s*>", text), text
+        return 0  # a grammar does not follow Markdown
+    assert {d.code for d in turn.diagnostics} <= _harmless(format, turn, request, text), (
         text,
         turn.diagnostics,
     )
@@ -199,12 +203,21 @@ def renders(draw, format):
     )
 
 
-def _harmless(format, turn, request):
-    """A grammar cannot keep undeclared keys distinct, nor close a thought that has no closer."""
+def _harmless(format, turn, request, text):
+    """A grammar cannot keep undeclared keys distinct, nor close a thought that has no closer.
+
+    Nor can it keep out of prose a marker that lacks its last character, which walks like to write.
+    """
     is_only_thought = format.messages and not turn.content and not turn.tool_calls
-    may_be_open = is_only_thought or request.get("calls_end_reasoning")
-    # Nor can it keep every misspelling of the closer out of a thought that is never closed.
-    return {"repeated_key", *(["unclosed_reasoning", "misspelt_marker"] if may_be_open else [])}
+    is_quoted = f'"{markers_of(format).reasoning_closer}"' in text
+    may_be_open = is_only_thought or is_quoted or request.get("calls_end_reasoning")
+    tags = {tag for each in _templates(format) for tag in re.findall(r"<[^<>$]+>|\[/?\w+\]", each)}
+    is_misspelt = any(re.search(f"{re.escape(tag[:-1])}(?!{tag[-1]})", text) for tag in tags)
+    return {
+        "repeated_key",
+        *["unclosed_reasoning"] * bool(may_be_open),
+        *["misspelt_marker", "stray_marker", "quoted_call"] * is_misspelt,
+    }
 
 
 class Guidance:

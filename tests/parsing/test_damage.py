@@ -95,7 +95,7 @@ DAMAGE = {
     ),
     "qwen3_coder: half a call in a thought": Case(
         f"{MUSING}</think>\n\nHi",
-        reasoning=MUSING,
+        reasoning=MUSING.removesuffix("\n"),
         content="Hi",
         codes="quoted_call",
         in_reasoning=True,
@@ -103,7 +103,7 @@ DAMAGE = {
     "qwen3_coder: half a call in a thought, then a whole one": Case(
         f"{MUSING}</think>\n\n" + qwen("tide", param("port", "B")),
         TIDE,
-        reasoning=MUSING,
+        reasoning=MUSING.removesuffix("\n"),
         codes="quoted_call",
         in_reasoning=True,
     ),

@@ -108,7 +108,13 @@ def test_a_misspelt_marker_gives_the_right_call_or_a_diagnostic(format):
         assert turn.content is None or turn.diagnostics, damaged
 
 
-@each_format(lambda format: is_marked(format) and re.search("[|｜]", written(format, [LS])))
+def has_bars(format):
+    """But not in a section's opener that is also a message's header. That is not repaired."""
+    is_in_header = format.messages and markers_of(format).styles[0].sections[0].opener
+    return is_marked(format) and re.search("[|｜]", written(format, [LS])) and not is_in_header
+
+
+@each_format(has_bars)
 @pytest.mark.parametrize("is_doubled", [False, True], ids=["look-alike", "doubled"])
 def test_other_bars_in_every_marker_of_a_call(format, is_doubled):
     text = (

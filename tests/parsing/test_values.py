@@ -96,9 +96,13 @@ def holds_an_argument(markup, key, value, tools):
 
 
 def ends_its_call_and_begins_more(markup, key, value, tools):
-    """The closer of its call, and later the start of another call or of another value."""
+    """The closer of its call, and later the start of another call or of another value.
+
+    Or its own closer and the start of a call, which is how a call that lacks its closer ends.
+    """
     start = f"{markup.call_opener}|{markup.head()}"
-    return markup.is_raw and bool(re.search(rf"(?s)(?:{markup.call_closer}).*(?:{start})", value))
+    ends = rf"(?:{markup.call_closer}).*(?:{start})|{markup.closer(key)}\s*(?:{markup.call_opener})"
+    return markup.is_raw and bool(re.search(ends, value, re.DOTALL))
 
 
 def is_made_of_elements(markup, key, value, tools):

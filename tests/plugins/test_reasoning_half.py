@@ -100,7 +100,7 @@ def test_the_markers_that_engines_are_told_of(name, closer, opener):
 
 @pytest.mark.parametrize(
     "text",
-    [f"A{CALL} No.</think>B", '"</think>" A</think>B', '"A</think>B', f"A</think>`{CALL}` B"],
+    [f"A{CALL} No.</think>B", '"</think>" A</think>B', '"A</think>B\nC', f"A</think>`{CALL}` B"],
 )
 def test_nothing_is_held_once_a_quotation_is_over(text):
     half = half_for("qwen3")

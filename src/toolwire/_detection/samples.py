@@ -23,7 +23,7 @@ _CALL_FAULTS = ("malformed_call", "truncated_call", "limit_exceeded")
 
 # Markup left in the text is worse than a recovery, but not as bad as text removed for no reason.
 _LEAK_COST = 2
-_COSTS = {"unknown_tool": 0, "stray_marker": 3}
+_COSTS = {"unknown_tool": 0, "quoted_call": 0, "stray_marker": 3}
 
 
 class Reading(NamedTuple):

@@ -21,12 +21,13 @@ class Reading:
 
     recovery: Recovery
 
-    def parser(self, *, stream_arguments: bool = False) -> TurnParser:
+    def parser(self, *, stream_arguments: bool = False, keeps_roles: bool = False) -> TurnParser:
         return TurnParser(
             self.format if self.reads_calls else without_tools(self.format),
             self.start,
             read_tools(self.tools),
             Policy(stream_arguments, not self.tools, recovery=self.recovery),
+            keeps_roles=keeps_roles,
         )
 
     def parse(self, text: str, *, is_cut: bool = False) -> Turn:

@@ -39,14 +39,14 @@ class Restart(NamedTuple):
 
 def find_restart(reading: Reading, text: str, invalid: dict[int, str]) -> Restart | None:
     """For the first call that is broken, or whose position in the turn is in `invalid`."""
-    parser = reading.parser()
+    parser = reading.parser(keeps_roles=bool(invalid))
     parser.finish("stop", text)
     turn, first_call = parser.turn, parser.outline.calls_start
     assert turn is not None
     faults = [fault] if (fault := first_broken(reading, text, turn)) else []
     if invalid:
-        offset = _offset_of_call(reading, text, turn, min(invalid))
-        faults.append(Fault(first_call or 0 if offset is None else offset, invalid[min(invalid)]))
+        position = min(invalid)
+        faults.append(Fault(parser.extents()[position][0], invalid[position]))
     if not faults:
         return None
     offset, reason = min(faults)
@@ -120,19 +120,6 @@ def _start_of_unmarked(text: str, name: int) -> int:
             break
         start = above
     return start
-
-
-def _offset_of_call(reading: Reading, text: str, turn: Turn, position: int) -> int | None:
-    """A call has a span only in a diagnostic, and it gets one if its tool is not declared."""
-    name = turn.tool_calls[position].name
-    others = [tool for tool in reading.tools if tool["function"]["name"] != name]
-    reread = replace(reading, tools=[*others, _PROBE_TOOL]).parse(text)
-    if [call.name for call in reread.tool_calls] != [call.name for call in turn.tool_calls]:
-        return None
-    declared = {tool["function"]["name"] for tool in others}
-    earlier = sum(call.name not in declared for call in turn.tool_calls[:position])
-    starts = [found.start for found in reread.diagnostics if found.code == "unknown_tool"]
-    return starts[earlier] if earlier < len(starts) else None
 
 
 def _endings(reading: Reading, text: str) -> list[str]:

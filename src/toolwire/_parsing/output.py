@@ -27,7 +27,7 @@ class Output:
 
     __slots__ = (
         "_ordered", "_shapes", "calls", "content", "diagnostics", "events", "has_met_calls",
-        "is_repaired", "next_index", "order", "policy", "reasoning", "tools",
+        "is_repaired", "is_rest_checked", "next_index", "order", "policy", "reasoning", "tools",
     )  # fmt: skip
 
     def __init__(self, tools: dict[str, Schema] | None, policy: Policy) -> None:
@@ -39,6 +39,7 @@ class Output:
         self.diagnostics: list[Diagnostic] = []
         self.next_index = 0
         self.is_repaired = False  # whether the call that is being read has needed a repair
+        self.is_rest_checked = False  # whether no later text holds a closer that nothing opened
         self.has_met_calls = False
         """Whole or not. Beside them, content that is only whitespace is framing."""
         self.order: Order = []

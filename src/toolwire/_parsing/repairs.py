@@ -43,7 +43,7 @@ class Repair(Enum):
     RAW_CONTROL = "safe", "unescaped_control", "A JSON string holds a raw line break or tab."
     WRAPPED = "safe", "unwrapped_arguments", "One undeclared `arguments` or `input` holds the rest."
     AS_STRING = "safe", "arguments_as_string", "The arguments are written as a JSON string."
-    ENVELOPE = "safe", "foreign_call", "An outer marker around one call holds JSON with the name."
+    ENVELOPE = "safe", "foreign_call", "The opener of a call in tags is followed by a call in JSON."
     FENCED = "safe", "fenced_call", "The whole answer is calls in a fence."
     MISSPELT_NAME = "eager", "misspelt_marker", "The character beside a name or key is wrong."
     LOOSE_JSON = "eager", "loose_json", "JSON has Python's spelling, or a bad comma or escape."

@@ -68,11 +68,9 @@ class SpanParser(TurnParser):
 
     def _by_call(self, spans: list[Span], text: str) -> Iterator[Span]:
         """The spans, cut where each call of the turn begins and ends."""
-        assert self.machine.roles is not None
-        extents = {id(call): (start, end) for call, start, end in self.machine.roles.calls}
         stretches: list[tuple[int, int | None]] = []
-        for index, delivered in enumerate(self._output.calls):
-            start, end = _with_section(self._plan.format, text, delivered, *extents[id(delivered)])
+        for index, extent in enumerate(self.extents()):
+            start, end = _with_section(self._plan.format, text, self._output.calls[index], *extent)
             stretches += (start, None), (end, index)
         ahead = iter(stretches)
         limit, call = 0, None

@@ -123,6 +123,12 @@ class TurnParser:
         assert self.machine.roles is not None
         return self.machine.roles.spans(text)
 
+    def extents(self) -> list[tuple[int, int]]:
+        """Where each delivered call lies, without its section. Needs `keeps_roles`."""
+        assert self.machine.roles is not None
+        found = {id(call): (start, end) for call, start, end in self.machine.roles.calls}
+        return [found[id(call)] for call in self._output.calls]
+
     @property
     def has_calls(self) -> bool:
         return bool(self._output.calls)

@@ -88,6 +88,31 @@ CASES = {
         "⟨find⟩\nb\n</parameter>"
     ),
     "qwen3_coder: a value's closer after the call, and text": refused("⟨find⟩\nb\n</parameter>\nc"),
+    "glm47: a value begins a call, and later text opens a value": refused(
+        "<tool_call>put<arg_key>text</arg_key><arg_value><tool_call>a</arg_value></tool_call>"
+        " b <arg_value> c</arg_value></tool_call>"
+    ),
+    "glm47: a cut follows the closers between quotes": Case(
+        '<tool_call>put<arg_key>text</arg_key><arg_value>a = "</arg_value></tool_call>"\nb',
+        codes="truncated_call",
+        finish_reason="length",
+    ),
+    "glm47: a value's opener lacks its last character, or has a wrong one": refused(
+        "<tool_call>put<arg_key>text</arg_key><arg_value|a</arg_value></tool_call>"
+    ),
+    "gemma4: a string begins with its quote and a brace": refused(
+        '<|tool_call>call:put{text:<|"|><|"|>}<|"|>}<tool_call|>'
+    ),
+    "minimax_m3: a closer lacks its slash": Case(
+        '§<tool_call>§<invoke name="put">§<text>a§<text>§</invoke>§</tool_call>',
+        ("put", {"text": "a"}),
+        codes="misspelt_marker",
+    ),
+    "lfm2: a string with loose quotes holds a call": Case(
+        "<|tool_call_start|>[put(text='<|tool_call_start|>[find(q='a')]<|tool_call_end|>",
+        content="<|tool_call_start|>[put(text='<|tool_call_start|>[find(q='a')]<|tool_call_end|>",
+        codes="malformed_call",
+    ),
     "glm47: prose after the call opens what it closes": Case(
         "⟨find⟩ <arg_value>b</arg_value>", FIND, content=" <arg_value>b</arg_value>"
     ),

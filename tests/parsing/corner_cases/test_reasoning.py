@@ -248,7 +248,7 @@ CASES = {
         reasoning="```\n to=functions.put⟨body⟩{}\n```",
         codes="quoted_call",
         in_reasoning=True,
-        about=["\n to=functions.put⟨body⟩{}\n"],
+        about=["\n to=functions.put⟨body⟩{}"],
     ),
     "gpt_oss: the answer's header ends the reasoning": Case(
         "a⟨final⟩b",

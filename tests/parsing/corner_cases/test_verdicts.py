@@ -31,7 +31,7 @@ CONTENT = {
     "glm47: a quote closes on the next line": real('"a⟨ls⟩\nb"'),
     "glm47: a quote opens on the line before": real('"a\n⟨ls⟩" So.'),
     "glm47: a fence opens after a colon": quoted("So: ```xml\n⟨ls⟩\n```\nNo."),
-    "glm47: no fence opens after a word": real("So ```xml\n⟨ls⟩\n```\nOk."),
+    "glm47: a fence with a language opens after a word": quoted("So ```xml\n⟨ls⟩\n```\nOk."),
     "glm47: a line that only begins with the run closes a fence": quoted("So:\n```\n⟨ls⟩\n```No."),
     "glm47: the run in mid-line closes no fence": real("So:\n```\n⟨ls⟩\nOk ```"),
     "glm47: a stop token follows a call in a fence": quoted(
@@ -40,6 +40,28 @@ CONTENT = {
     "glm47: joined to a quoted line, at the end": real("> a⟨ls⟩"),
     "glm47: joined to a quoted line, before a plain one": real("> a⟨ls⟩\nSo."),
     "glm47: joined to a quoted line, before another": quoted("> a⟨ls⟩\n> b"),
+    "glm47: after a wide colon on a quoted line": quoted("> 请执行：⟨ls⟩\n\n不。"),
+    "qwen35: joined to a quoted line, where calls stand apart": quoted("> Run:⟨ls⟩\n\nNo."),
+    "glm47: a sign right after a call begins no quoted line": Case(
+        "⟨ls⟩>⟨ls⟩", LS, LS, content=">"
+    ),
+    "glm47: an escaped quote closes no other": quoted(r'"a \"b\" ⟨ls⟩" So.'),
+    "glm47: between escaped quotes": quoted(r"It says \"⟨ls⟩\" so."),
+    "glm47: a quote after a path closes nothing later": real(r'In "C:\" ⟨ls⟩ so.'),
+    "glm47: a quote after a Chinese numeral is no inch": quoted('统一"⟨ls⟩"。'),
+    "glm47: between double corner brackets": quoted("『⟨ls⟩』 So."),
+    "glm47: a fence opens after a bold colon": quoted("**So:** ```\n⟨ls⟩\n```\nNo."),
+    "glm47: a fence in the reasoning holds its closer and a call": Case(
+        "```\na</think>b⟨ls⟩\n```\nc</think>Ok.",
+        reasoning="```\na</think>b⟨ls⟩\n```\nc",
+        content="Ok.",
+        codes="quoted_call",
+        in_reasoning=True,
+    ),
+    "glm47: a closer that the answer mentions closes no open fence": thought(
+        "```\na", "b\n```\nc\n```\nUse `</think>` so."
+    ),
+    "glm47: a tag like the closer, which the reasoning opened": thought("<thing>a</thing>.", "Ok."),
     "glm47: after a space on a quoted line": quoted("> a ⟨ls⟩"),
     "glm47: the start of a call in code": quoted(f"It begins `{HALF}</arg_key><arg_value>` so."),
     "glm47: the start of a call in code opens no value": Case(
@@ -61,11 +83,9 @@ CONTENT = {
 
 CUTS = {
     "glm47: a cut after a call in open code": cut("`a⟨ls⟩", content="`a"),
-    "glm47: a cut in a later call, in open code": cut(
-        f"`a⟨ls⟩{HALF}", LS, content="`a", about=[HALF]
-    ),
+    "glm47: a cut in a later call, in open code": cut(f"`a⟨ls⟩{HALF}", content="`a"),
     "glm47: a cut in a later call, in an open fence": cut(
-        f"```\na\n⟨ls⟩{HALF}", LS, content="```\na\n"
+        f"```\na\n⟨ls⟩{HALF}", content="```\na\n"
     ),
     "glm47: a cut in calls that begin inline code": cut(f"`⟨ls⟩{HALF}", content="`"),
     "glm47: a cut in calls that begin a fence": cut(f"```\n⟨ls⟩{HALF}", content="```\n"),

@@ -58,7 +58,7 @@ class Call:
         "_id", "_index", "_is_held", "_is_loose", "_machine", "_members", "_output", "_sent",
         "_start", "_wrapper", "bare_words", "body_start", "complete", "event", "extent",
         "has_no_marker", "holds_markup", "is_guess", "json", "keys", "last_heads", "loose_ends",
-        "may_be_text", "missing", "name", "shape", "style", "unchecked",
+        "may_be_text", "may_end_later", "missing", "name", "shape", "style", "unchecked",
     )  # fmt: skip
 
     is_ready, escapes = True, False
@@ -88,6 +88,7 @@ class Call:
         self.event: Callable[[str], Event] | None = None
         self.complete = False  # whether the body itself shows that no argument can be missing
         self.holds_markup = False  # whether a value holds markup that does not pair up
+        self.may_end_later = False  # whether a value may go on after what seems the call's end
         self.last_heads: dict[str, int] | None = None
         """Where each key is last given, if that had to be looked up."""
         self.loose_ends: list[str] = []  # what values hold after a closer that they never opened
@@ -114,6 +115,7 @@ class Call:
         self, repair: Repair, found: str, start: int | None = None, end: int | None = None
     ) -> None:
         self._is_loose |= repair.level == "eager"
+        self.may_end_later |= repair is Repair.NO_CLOSER
         start = self._start if start is None else start
         self._output.repair(repair, found, start, self._machine.offset if end is None else end)
 
@@ -207,6 +209,7 @@ class Call:
         if self._machine.roles is not None:
             self.extent = self._start, self._machine.offset
         self.is_guess = is_guess or self.holds_markup or self._output.is_repaired
+        self.may_end_later |= self.holds_markup
         self.missing = self.shape.required.difference(self.keys)
         if self.is_guess and self.missing:
             raise BrokenCallError(f"the argument {min(self.missing)!r}", found="damaged markup")

@@ -13,6 +13,7 @@ from ..._core.description import Body, Calls, Elements, Envelope, Keywords, Para
 from ..._core.markers import Sides, call_markers
 from ..._core.template import HOLE, each, holes, is_marker
 from ..bodies import BodyReader, compile_body
+from ..bodies.nesting import Nested
 from ..bodies.params import ParamsBody
 from ..bodies.surroundings import Surroundings
 from ..scan import MATCH, OTHER, Edge, Expect, Kind, Marker, Markup, Until, maybe
@@ -173,6 +174,7 @@ class SectionPlan:
         self._heads = [call.head.pattern for call in self.headed]
         self._head_starts = list(dict.fromkeys(call.trigger for call in self.headed))
         self._read_wrappers(styles[0], markup)
+        self.lead = self.gap + (self.openers or [self.calls[0].head])[0].lead
 
         openers, closers = ([m.pattern for m in group] for group in (self.openers, self.closers))
         surroundings = self._surroundings(markup, openers, closers, turn_ends)
@@ -226,6 +228,7 @@ class SectionPlan:
         end = optional(either(*markup.stops), BLANK), None
         self.next_or_end = maybe(ahead=(*sum(closes, ()), BLANK, either(end, *starts)))
         tags = [tag for body in bodies for tag in body.tags]
+        self._tag_closers = [tag.pattern for tag in tags if tag.kind is Nested.CLOSER]
         nexts = [Edge(MATCH, start, peek=True) for start in starts]
         self.value_tags = Until(*nexts, *tags) if tags else None
 
@@ -267,7 +270,7 @@ class SectionPlan:
         closings = [(*bracket, *closer) for closer in closers] + closers
         if self.is_list and not closers:
             closings = [("]",)]
-        rest = (optional(*bracket),) if self.is_tagged else bracket
+        rest = (optional(*bracket),) if self.is_marked else bracket
         half = [Edge(InSection.HALF_CLOSER, (*before, *rest), markup.end)]
         self.is_a_message = markup.has_messages and not closings
         """Then its closer is a stop token, which engines cut off."""
@@ -301,6 +304,10 @@ class SectionPlan:
     @cached_property
     def closer(self) -> re.Pattern[str]:
         return _regex(BLANK, either(*[closer.pattern for closer in self.closers]))
+
+    @cached_property
+    def value_closer(self) -> re.Pattern[str]:
+        return _regex(either(*self._tag_closers))
 
     @cached_property
     def start_of_calls(self) -> re.Pattern[str]:

@@ -8,7 +8,16 @@ from ..._core.markers import last_markers, markers_of
 from ..._core.template import each
 from ..quotation import CLOSING_MARKS
 from ..scan import MATCH, OTHER, Edge, Expect, Kind, Marker, Markup, Until, maybe
-from ..scan.patterns import BLANK, Pattern, Run, begins_with_literal, either, framing, optional
+from ..scan.patterns import (
+    BLANK,
+    Pattern,
+    Run,
+    begins_with_literal,
+    either,
+    framing,
+    optional,
+    to_regex,
+)
 from .calls import SectionPlan
 from .kinds import AfterCalls, InProse, Stray
 
@@ -83,6 +92,7 @@ class Plan:
     def _compile_lookahead(self, closers: list[Pattern], calls: list[Edge]) -> None:
         """`closers` may end the answer, and `calls` begin calls."""
         markup, closer = self._markup, (BLANK, optional(either(*closers)))
+        self._outer = either(*closers, *[start for s in self._marked for start in s.triggers])
         self.last = maybe(ahead=(BLANK, optional(_FENCE), *closer * 2, BLANK, *markup.last))
         follows = (either((Run(r"[\s\S]", 1, 1),), (None,)),)
         self.ahead = Until(
@@ -91,6 +101,11 @@ class Plan:
             *[Edge(MATCH, (m, Run(m[0], 0, 40 * (m[0] in "`~"))), follows) for m in CLOSING_MARKS],
             Edge(MATCH, ("\n",)),
         )
+
+    @cached_property
+    def outer_marker(self) -> re.Pattern[str]:
+        """Finds what ends the answer or begins calls."""
+        return re.compile(to_regex((self._outer,), unended=False))
 
     @cached_property
     def closer(self) -> re.Pattern[str]:

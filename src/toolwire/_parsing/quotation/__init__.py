@@ -5,9 +5,9 @@ A reader looks ahead to see what follows the call, its `Sequel`. `verdict` has t
 """
 
 from .markdown import CLOSING_MARKS, UNQUOTED, Closing, Markdown, Quotation
-from .verdict import Place, Sequel, depends_on_sequel, is_real
+from .verdict import WORDS, Place, Sequel, depends_on_sequel, is_real
 
 __all__ = [
-    "CLOSING_MARKS", "UNQUOTED", "Closing", "Markdown", "Place", "Quotation", "Sequel",
+    "CLOSING_MARKS", "UNQUOTED", "WORDS", "Closing", "Markdown", "Place", "Quotation", "Sequel",
     "depends_on_sequel", "is_real",
 ]  # fmt: skip

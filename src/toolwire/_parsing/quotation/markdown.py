@@ -11,16 +11,17 @@ from .verdict import Place
 
 _CLOSERS = {
     '"': '"', "'": "'", "“": "”", "„": "“", "‘": "’", "«": "»", "「": "」",
-    "<code>": "</code>", "<pre>": "</pre>",
+    "『": "』", '\\"': '\\"', "<code>": "</code>", "<pre>": "</pre>",
 }  # fmt: skip
 CLOSING_MARKS = (*dict.fromkeys(_CLOSERS.values()), "`", "~~~")
 
-_MARK = re.compile(r"""``*|"|'(?<!\w'(?=\w))|“|”|„|‘|«|»|「|」|’(?<!\w’(?=\w))|</?(?:code|pre)>""")
+_MARK = re.compile(
+    r"""``*|"|\\"|'(?<!\w'(?=\w))|“|”|„|‘|«|»|「|」|『|』|’(?<!\w’(?=\w))|</?(?:code|pre)>"""
+)
 _FENCE_LINE = re.compile(r"^(?P<margin>.*?)(?P<run>```+|~~~+)(?P<info>.*)", re.MULTILINE)
-_BEFORE_A_FENCE = re.compile(r"\s*(?:[-*+] +|\d+[.)] +)?")
-_LEAD_IN = re.compile(r"(?!\s*>).*[:：]\s*")
-_LANGUAGE = re.compile(r"[\w+#.-]*\s*")
-_JUST_OPENED = re.compile(r"""(?:[`"'“„‘«「]|<code>|<pre>|(?:```|~~~).{0,30}\s+)\Z""")
+_BEFORE_A_FENCE = re.compile(r"…?\s*(?:[-*+] +|\d+[.)] +)?")
+_LANGUAGE = re.compile(r"(\w[\w+#.-]*)?\s*")
+_JUST_OPENED = re.compile(r"""(?:[`"'“„‘«「『]|<code>|<pre>|(?:```|~~~).{0,30}\s+)\Z""")
 _MAX_OPEN, _MAX_LINE = 8, 200
 
 
@@ -48,11 +49,11 @@ class Markdown:
 
     __slots__ = ("_fence", "_line", "_marks", "_offset", "_rope")
 
-    def __init__(self, rope: Rope) -> None:
+    def __init__(self, rope: Rope, line: str = "") -> None:
         self._rope, self._offset = rope, rope.length()
         self._fence: Fence | None = None
         self._marks: tuple[str, ...] = ()
-        self._line = ""
+        self._line = line  # as far as it has been read, with `…` for a call
 
     def quotation(self, matched: str = "") -> Quotation:
         """At a marker that comes next. What was `matched` of it may begin with a line break."""
@@ -65,13 +66,15 @@ class Markdown:
             return UNQUOTED
         if "\n" in matched[: len(matched) - len(matched.lstrip())]:
             line, marks = "", ()
-        places = [Place.QUOTES if marks else Place.PROSE]
+        is_empty = bool(_JUST_OPENED.search(self._rope.last(60)))
+        quotes = Place.APOSTROPHE if marks == ("'",) and not is_empty else Place.QUOTES
+        places = [quotes if marks else Place.PROSE]
         if fence:
             places.append(Place.AFTER_STOP if fence.holds_stop else Place.FENCE)
         if line.lstrip().startswith(">"):
-            is_joined = not line[-1].isspace() and line.strip("> ")
+            is_joined = not (line[-1].isspace() or line[-1] == "：") and line.strip("> ")
             places.append(Place.END_OF_BLOCK_QUOTE if is_joined else Place.BLOCK_QUOTE)
-        return Quotation(max(places), marks, fence, bool(_JUST_OPENED.search(self._rope.last(60))))
+        return Quotation(max(places), marks, fence, is_empty)
 
     def note_stop(self) -> bool:
         """A stop token comes next. True if it is in a fence, which may only have been left open."""
@@ -134,7 +137,7 @@ def _after_mark(marks: tuple[str, ...], found: re.Match[str]) -> tuple[str, ...]
         at = len(marks) - 1 - marks[::-1].index(mark)
         return marks[:at] if mark[0] == "`" else marks[:at] + marks[at + 1 :]
     is_apostrophe = mark == "'" and before.isascii() and before.isalnum()
-    is_inch = mark == '"' and before.isnumeric()
+    is_inch = mark == '"' and before.isnumeric() and not before.isalpha()
     closer = mark if mark[0] == "`" else _CLOSERS.get(mark)
     if not closer or is_apostrophe or is_inch or before == "\\" or len(marks) > _MAX_OPEN:
         return marks
@@ -151,5 +154,6 @@ def _after_line(fence: Fence | None, line: str) -> Fence | None:
     if _BEFORE_A_FENCE.fullmatch(margin):
         return None if run[0] == "`" and "`" in info else Fence(run, len(margin.expandtabs(4)))
     # Models also write "Like this: ```json".
-    is_opener = run[0] == "`" and _LEAD_IN.fullmatch(margin) and _LANGUAGE.fullmatch(info)
+    language = run[0] == "`" and margin.lstrip()[0] != ">" and _LANGUAGE.fullmatch(info)
+    is_opener = language and (language[1] or margin.rstrip("* ").endswith((":", "：")))
     return Fence(run, 0) if is_opener else None

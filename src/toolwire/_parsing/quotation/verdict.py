@@ -9,8 +9,9 @@ class Place(IntEnum):
     """Where a call stands. If several apply, the last of them counts."""
 
     PROSE = auto()
+    APOSTROPHE = auto()  # after one that may be a quote, as in `get 'em`
     QUOTES = auto()  # after a quote or backtick that is open on its line
-    END_OF_BLOCK_QUOTE = auto()  # joined to a `>` line, as formats with no gap write a real call
+    END_OF_BLOCK_QUOTE = auto()  # joined to the last word of a `>` line
     FENCE = auto()
     FENCED_ANSWER = auto()  # first in a fence that begins the answer
     OPEN_MESSAGE = auto()  # after a message that lacks its closer, or may be mentioning it
@@ -23,15 +24,18 @@ class Place(IntEnum):
     AFTER_STOP = auto()  # a stop token that stands in a fence
     VALUE = auto()  # the open value of a broken call, which already holds a call
 
-    @property
-    def words(self) -> str:
-        return next((words for key, words in _WORDS.items() if key in self.name), "before text")
 
-
-_WORDS = {
-    "QUOTES": "in code or quotes", "BLOCK_QUOTE": "on a quoted line", "FENCE": "in a fence",
-    "REASONING": "in the reasoning", "STOP": "after a stop token", "VALUE": "in a broken call",
-}  # fmt: skip
+WORDS = {
+    Place.APOSTROPHE: "in quotes",
+    Place.QUOTES: "in code or quotes",
+    Place.REASONING: "in the reasoning",
+    Place.CALL_FREE_REASONING: "in the reasoning",
+    Place.AFTER_STOP: "after a stop token",
+    **dict.fromkeys((Place.END_OF_BLOCK_QUOTE, Place.BLOCK_QUOTE), "on a quoted line"),
+    **dict.fromkeys((Place.FENCE, Place.FENCED_ANSWER), "in a fence"),
+    **dict.fromkeys((Place.AFTER_BROKEN_CALL, Place.VALUE), "in a broken call"),
+}
+"""For diagnostics."""
 
 
 class Sequel(Enum):
@@ -42,17 +46,17 @@ class Sequel(Enum):
     QUOTATION_END = auto()
     FENCE_AND_END = auto()  # the closer of their fence, and then nothing
     TEXT = auto()
-    CUT_CALL = auto()  # the length limit in a later call; no quotation opens right before them
     CUT = auto()  # the length limit, before anything else is known
 
 
-_END, _LINE_END, _CUT_CALL = Sequel.END, Sequel.LINE_END, Sequel.CUT_CALL
+_END, _LINE_END = Sequel.END, Sequel.LINE_END
 _REAL_BEFORE: dict[Place, dict[Sequel, Recovery]] = {
-    Place.QUOTES: {_END: "none", _CUT_CALL: "none", _LINE_END: "none"},
-    Place.END_OF_BLOCK_QUOTE: {_END: "none", _CUT_CALL: "none", _LINE_END: "none"},
-    Place.FENCE: {_END: "none", _CUT_CALL: "none", Sequel.FENCE_AND_END: "eager"},
+    Place.APOSTROPHE: {_END: "none", _LINE_END: "none", Sequel.CUT: "none"},
+    Place.QUOTES: {_END: "none", _LINE_END: "none"},
+    Place.END_OF_BLOCK_QUOTE: {_END: "none", _LINE_END: "none"},
+    Place.FENCE: {_END: "none", Sequel.FENCE_AND_END: "eager"},
     Place.FENCED_ANSWER: {Sequel.FENCE_AND_END: "safe"},
-    Place.OPEN_MESSAGE: {_END: "none", _CUT_CALL: "none"},
+    Place.OPEN_MESSAGE: {_END: "none"},
     Place.UNMARKED: {_END: "none"},
     Place.ANSWER: {_END: "eager"},
     Place.AFTER_BROKEN_CALL: {_END: "none"},
@@ -63,7 +67,7 @@ _REAL_BEFORE: dict[Place, dict[Sequel, Recovery]] = {
 
 def is_real(place: Place, sequel: Sequel, recovery: Recovery) -> bool:
     level = _REAL_BEFORE.get(place, {}).get(sequel)
-    return place is Place.PROSE or (level is not None and allows(recovery, level))
+    return level is not None and allows(recovery, level)
 
 
 def depends_on_sequel(place: Place) -> bool:

@@ -20,7 +20,10 @@ class BlockReader:
         self._no_tool_before = 0
 
     def read(self, block: Block | None, name: str = "") -> Reader[bool]:
-        """Read the block that has just matched. False if it is real, and must be matched again."""
+        """Read the block that has just matched.
+
+        Calls in doubt that prove real are left to be matched once more. Only then is it False.
+        """
         machine, prose = self._machine, self._prose
         while block is not None:
             if (place := self.judge.place(block)) is not Place.PROSE:
@@ -28,7 +31,7 @@ class BlockReader:
             self._outline.begin_calls(machine.match_offset)
             match failure := (yield from self.sections.read(block, name)):
                 case None:
-                    prose.begin(in_reasoning=False)
+                    prose.begin(in_reasoning=False, line="…")
                 case Refused():
                     self._keep_refused(failure)
                 case Cut(start, _, code):
@@ -57,7 +60,10 @@ class BlockReader:
     def _keep_refused(self, refused: Refused) -> None:
         machine, end = self._machine, self._machine.offset
         self._output.report(refused.code, refused.message, refused.start, end)
-        self._output.has_met_calls, self.judge.later = True, max(self.judge.later, refused.later)
+        self._output.has_met_calls, self.judge.after_broken = (
+            True,
+            max(self.judge.after_broken, refused.later),
+        )
         text = machine.recorded(refused.start)
         stop = next((stop for stop in self._plan.format.stops if text.endswith(stop)), "")
         machine.go_back(end - len(stop))  # a stop token that closes the call is no text
@@ -83,7 +89,7 @@ class BlockReader:
         """
         machine, (start, after_match) = self._machine, self._machine.match_span
         machine.sink, self._outline.held_start = NOWHERE, start
-        is_sure = self.judge.later is Place.PROSE and start >= self._no_tool_before
+        is_sure = self.judge.after_broken is Place.PROSE and start >= self._no_tool_before
         is_delivered = False
         if is_sure and machine.may_read_again:
             yield up_to[0]

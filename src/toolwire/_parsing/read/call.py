@@ -3,6 +3,7 @@
 import re
 
 from ..._core.escapes import unescaped
+from ..._core.markers import BEFORE_A_MENTION
 from ..bodies.call import BrokenCallError, Call, NoCallError, OpenValueError
 from ..bodies.nesting import Nested
 from ..compile.calls import AfterBody, CallPlan, SectionPlan
@@ -82,8 +83,8 @@ def check_end(
 ) -> Reader[None]:
     """Raise if what follows a call shows that it is not whole. Otherwise nothing is consumed."""
     try:
-        if section.value_tags and (call.is_guess or (yield section.next_or_end) is not MATCH):
-            yield from _check_prose(machine, section, call)
+        if section.value_tags and (call.may_end_later or (yield section.next_or_end) is not MATCH):
+            yield from _check_prose(machine, output, section, call)
         elif call.holds_markup and section.start_of_calls.search(machine.recorded(call.body_start)):
             raise OpenValueError("each quote in a string to be escaped", found="a call inside one")
         if call.missing or output.policy.recovery == "none":
@@ -102,29 +103,39 @@ def _refuse_repairs(machine: Machine, output: Output, goes_on: Expect | None) ->
         raise BrokenCallError("a call with all its markers", found="a slip")
 
 
-def _check_prose(machine: Machine, section: SectionPlan, call: Call) -> Reader[None]:
+def _check_prose(
+    machine: Machine, output: Output, section: SectionPlan, call: Call
+) -> Reader[None]:
     """A raw value may spell the end of its own call. Then its real closer is still to come.
 
-    The next call shows that it did not, unless this one is a guess or holds the start of a call.
+    The next call shows that it did not, unless this one holds loose markup or the start of a call.
     """
     body = machine.recorded(call.body_start)
-    is_unsure = call.is_guess or section.start_of_calls.search(body)
+    is_unsure = call.may_end_later or section.start_of_calls.search(body)
     start, depth, may_open, machine.sink = machine.offset, 0, not is_unsure, NOWHERE
     while section.value_tags and (found := (yield section.value_tags)) is not END:
-        if found is MATCH and not (is_unsure and machine.may_read_again):
+        if found is MATCH and (output.is_rest_checked or not is_unsure):
             break
-        if found is Nested.CLOSER and not depth:
+        if not depth and (found is Nested.CLOSER or _is_lone_closer(machine, found)):
             raise OpenValueError("one end of the call", found="a second, after text")
         may_open, machine.pos = may_open or found is MATCH, machine.pos + (found is MATCH)
         depth = depth + may_open if found is Nested.OPENER else max(depth - 1, 0)
-    if is_unsure:
-        machine.count_reading(start)
+    output.is_rest_checked |= found is END
     after = section.closer.sub("", machine.recorded(start), 1)[:1]
+    is_cut = machine.cut
+    is_at_closer = is_cut and not depth and section.value_closer.match(machine.text, machine.pos)
+    if is_at_closer or (is_cut and (is_unsure or call.is_guess)):
+        raise OpenValueError("the rest of the call")
     machine.read_again(start)
     # As in `a = "</call>"` and `b = "<call>"`, where the next call is its text too.
     is_quoted = after in ('"', "'", "`") and body.count(after) % 2
-    if is_quoted and found is MATCH:
+    if is_quoted and (found is MATCH or is_cut):
         raise OpenValueError("the end of the call", found="its closers between quotes")
+
+
+def _is_lone_closer(machine: Machine, found: Kind) -> bool:
+    is_closer = found is Nested.CLOSER_THEN_TEXT
+    return is_closer and not machine.recorded(machine.match_offset - 1).startswith(BEFORE_A_MENTION)
 
 
 def _open(machine: Machine, output: Output, plan: CallPlan, call: Call) -> None:
@@ -202,7 +213,7 @@ def _string_goes_on(machine: Machine, section: SectionPlan, call: Call) -> Reade
     yield section.up_to_markup if call.ends_in_string else section.rest_of_paragraph
     rest = machine.recorded(start)
     is_unsure = machine.cut and section.closers and '"' in rest
-    if not machine.read_later(start) or is_unsure or _END_OF_A_STRING.search(rest):
+    if not machine.go_back_within_limit(start) or is_unsure or _END_OF_A_STRING.search(rest):
         return True
     machine.cut = False  # it is met again, after this prose
     return False

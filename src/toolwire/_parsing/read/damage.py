@@ -133,7 +133,7 @@ class DamageReader:
     def repair(
         self,
         start: int,
-        fault: int | None,
+        fault_offset: int | None,
         broken: Call | None = None,
         is_ambiguous: bool = False,
     ) -> Reader[Repaired | None]:
@@ -145,15 +145,15 @@ class DamageReader:
         # A value that is never closed takes in every later call. The first few show enough.
         later = next(islice(section.start_of_calls.finditer(text), _MAX_CALLS, None), None)
         shown = text[: later.start()] if later else text
-        at = None if fault is None else fault - start
+        at = None if fault_offset is None else fault_offset - start
         problem = Broken(shown, at, section, output, is_closed, is_ambiguous)
         markers = section.pieces.count_in(shown)
         reading = only_reading(problem, read_call) if markers <= _MAX_MARKERS else None
         if reading is None or (later and reading.end >= len(shown.rstrip())):
             machine.second_readings += 1 + min(markers, _MAX_MARKERS) // 100
             return None
-        machine.read_later(start + reading.end)
-        reading.calls[-1].body_start = start
+        machine.go_back_within_limit(start + reading.end)
+        reading.calls[-1].body_start, reading.calls[-1].is_guess = start, True
         try:
             yield from check_end(machine, output, section, reading.calls[-1], is_closed=True)
         except BrokenCallError:

@@ -3,13 +3,14 @@
 from ..._core.markers import BEFORE_A_MENTION
 from ..compile.kinds import Block, Opening
 from ..outline import Outline
-from ..quotation import UNQUOTED, Place, Quotation, Sequel, is_real
+from ..quotation import UNQUOTED, WORDS, Place, Quotation, Sequel, is_real
 from ..scan import MATCH, NOWHERE, Reader
 from .lookahead import Lookahead
 from .prose import ProseReader
 
 _PROSE, _NO_HEADER, _UNMARKED = Place.PROSE, Opening.NO_HEADER, Opening.UNMARKED
-_IN_MARKDOWN = Place.QUOTES, Place.END_OF_BLOCK_QUOTE, Place.FENCE
+_END_OF_BLOCK_QUOTE = Place.END_OF_BLOCK_QUOTE
+_IN_MARKDOWN = Place.APOSTROPHE, Place.QUOTES, _END_OF_BLOCK_QUOTE, Place.FENCE
 
 
 class Judge:
@@ -18,8 +19,8 @@ class Judge:
     def __init__(self, outline: Outline, prose: ProseReader) -> None:
         self._plan, self._machine, self._output = outline.parts
         self._outline, self._prose = outline, prose
-        self.later = _PROSE  # where broken calls have left every later one
-        self.message = Place.UNMARKED  # where the present message leaves a call with no header
+        self.after_broken = _PROSE  # where broken calls have left every later one
+        self.headerless = Place.UNMARKED  # where the present message leaves a call with no header
         self.real_to = self._quoted_to = 0  # how far looking ahead has shown calls to be either
         self._closer_ahead = -1  # of the reasoning
 
@@ -27,13 +28,12 @@ class Judge:
         """Where the block stands that has just matched."""
         if self.real_to and self._machine.match_offset < self.real_to:
             return _PROSE
-        place = self._prose.markdown.quotation(self._machine.matched()).place
-        place = self.later if self.later > place else place
+        place = max(self._quotation().place, self.after_broken)
         if self._outline.in_reasoning:
             makes_calls = self._plan.format.calls_end_reasoning
             return max(place, Place.REASONING if makes_calls else Place.CALL_FREE_REASONING)
         if block.opening is _NO_HEADER:
-            return max(place, self.message)
+            return max(place, self.headerless)
         is_unmarked = block.opening is _UNMARKED or block.section.is_fenced
         return max(place, Place.UNMARKED) if is_unmarked else place
 
@@ -42,7 +42,8 @@ class Judge:
         ahead = Lookahead(self._outline, self._quotation(), holds_drafts=self._outline.in_reasoning)
         self._outline.undecided = ahead.start if place is Place.REASONING else None
         sequel = yield from ahead.read_calls(block, name, place)
-        if sequel is Sequel.TEXT and place in _IN_MARKDOWN:
+        lacks_gap = place is _END_OF_BLOCK_QUOTE and block.section.lead  # a real call has one
+        if sequel is Sequel.TEXT and place in _IN_MARKDOWN and not lacks_gap:
             sequel = yield from self._read_on(ahead, place)
         if place is Place.AFTER_BROKEN_CALL and ahead.is_whole and not ahead.is_exact:
             sequel = Sequel.TEXT  # its damage suggests that it is part of that call
@@ -52,12 +53,14 @@ class Judge:
             return None
         if place is Place.REASONING and self._outline.calls_start is None:
             self._outline.late_closer = ahead.closer
-        self._go_back(ahead.start, max(ahead.end, ahead.start + 1))
+        text = self._machine.recorded(ahead.start) if block.opening is Opening.HEAD else ""
+        start = ahead.start + len(text) - len(text.lstrip())  # between calls, that is framing
+        self._go_back(start, max(ahead.end, start + 1))
         return sequel
 
     def confirm_fence(self) -> Reader[bool]:
         """Whether the fence that has just opened holds nothing but the turn's last calls."""
-        is_quoted = self.later is not _PROSE or self._prose.is_quoting()
+        is_quoted = self.after_broken is not _PROSE or self._prose.is_quoting()
         place = Place.FENCE if self._output.content.rope.tail else Place.FENCED_ANSWER
         ahead = Lookahead(self._outline, UNQUOTED, holds_drafts=False)
         sequel = Sequel.TEXT if is_quoted else (yield from ahead.read_calls(None, "", place))
@@ -155,11 +158,12 @@ class Judge:
         self, ahead: Lookahead, place: Place, sequel: Sequel, *, is_unmarked: bool = False
     ) -> None:
         machine, prose, start = self._machine, self._prose, ahead.start
-        if sequel is Sequel.CUT or sequel is Sequel.CUT_CALL:
+        if sequel is Sequel.CUT:
             prose.drop_call(start)
             return
-        self._go_back(ahead.end)
-        machine.pos += ahead.end == start  # a marker may only have been peeked at
+        text = machine.recorded(start)[: ahead.end - start]
+        self._go_back(start + len(text.rstrip() if ahead.names else text))
+        machine.pos += machine.offset == start  # a marker may only have been peeked at
         if not ahead.names:
             prose.keep(start)
             return
@@ -167,7 +171,8 @@ class Judge:
         name = next(filter(None, ahead.names), "")
         if not is_unmarked:
             subject = f"{name!r} was not called" if name else "no tool was called"
-            message = f"{subject}: expected a call that stands by itself, found it {place.words}"
+            where = WORDS.get(place, "inside other text")
+            message = f"{subject}: expected a call that stands by itself, found it {where}"
             self._output.report("quoted_call", f"{message}; it stays text", start, machine.offset)
         elif ahead.is_whole or self._output.declares(name):
             prose.report_attempt(name, start, machine.offset)

@@ -7,7 +7,7 @@ from ..compile.kinds import AfterCalls, Block, InProse, Opening
 from ..outline import Outline
 from ..quotation import Closing, Place, Quotation, Sequel, depends_on_sequel, is_real
 from ..scan import END, MATCH, NOWHERE, OTHER, Kind, Reader
-from .damage import Cut, Failure, NoCall, Refused
+from .damage import Cut, Failure, NoCall
 from .section import SectionReader
 
 
@@ -52,9 +52,7 @@ class Lookahead:
             self.end = drafts_end if self.is_whole and found is not OTHER else self.end
             return Sequel.TEXT
         if machine.cut:
-            rest = machine.text[machine.pos : machine.end].strip(", \n")[:12]
-            starts = [text for s in self._plan.sections for text in (s.whole_example, s.example)]
-            return self._cut(is_in_call=len(rest) > 1 and any(t.startswith(rest) for t in starts))
+            return Sequel.CUT
         if found is AfterCalls.END:
             is_open = first and first.section.is_fenced and self._sections.unclosed is not None
             is_last = not (is_open or self._quotation.fence) or (yield self._plan.last) is MATCH
@@ -108,9 +106,9 @@ class Lookahead:
         start = failure.start if failure else begin
         if not sections.is_exact and (at := self._find_end_inside(block, start, failure)):
             self.quotation_end = start + at
-            machine.cut &= not machine.read_later(start + at)
+            machine.cut &= not machine.go_back_within_limit(start + at)
             return Sequel.QUOTATION_END
-        return self._cut(is_in_call=True) if isinstance(failure, Cut) and machine.cut else None
+        return Sequel.CUT if isinstance(failure, Cut) and machine.cut else None
 
     def _find_end_inside(self, block: Block, start: int, failure: Failure | None) -> int | None:
         """If only a call's start is quoted, what seemed its value holds the quotation's end."""
@@ -119,15 +117,14 @@ class Lookahead:
         ends = [Closing(quotation).find("x", text, "", ends_lines=False)]
         if self._sections.in_reasoning and (closer := self._plan.closer.search(text, lead)):
             ends.append(closer.start())
+        is_unmarked = block.opening is Opening.UNMARKED and failure and not self._machine.cut
+        if is_unmarked and (marker := self._plan.outer_marker.search(text, lead)):
+            ends.append(marker.start())
         if quotation.place is Place.BLOCK_QUOTE:
             again = section.opener.search(text, lead)
             ends.append(text.rfind("\n", lead, again.start()) if again else text.find("\n\n"))
         at = min((end for end in ends if end is not None and end > 0), default=None)
         # A quote that opens earlier on the line is more likely a slip, unless a second call shows.
-        is_plain = quotation.is_empty or quotation.fence or type(failure) is Refused
-        is_plain = is_plain or (failure is not None and len(ends) > 1)
+        is_plain = quotation.is_empty or quotation.fence or (failure and not self._machine.cut)
+        is_plain = is_plain or (failure is not None and len(ends) > 1)  # not by a quote alone
         return at if at and (is_plain or section.start_of_calls.search(text, at)) else None
-
-    def _cut(self, *, is_in_call: bool) -> Sequel:
-        is_later = is_in_call and self._sections.output.calls and not self._quotation.is_empty
-        return Sequel.CUT_CALL if is_later else Sequel.CUT

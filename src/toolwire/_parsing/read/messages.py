@@ -70,7 +70,7 @@ class MessageReader:
             output.report("ignored_text", message, begin, machine.offset)
         else:
             is_addressed = header is not OTHER and plan.recipient in machine.matched()
-            self._blocks.judge.message = Place.ANSWER if is_addressed else Place.UNMARKED
+            self._blocks.judge.headerless = Place.ANSWER if is_addressed else Place.UNMARKED
             yield from self._read_text()
             if count < len(output.diagnostics):
                 return

@@ -19,11 +19,11 @@ class ProseReader:
         self._is_told = not self._output.policy.guesses_start
         self.begin(in_reasoning=outline.in_reasoning)
 
-    def begin(self, *, in_reasoning: bool) -> None:
+    def begin(self, *, in_reasoning: bool, line: str = "") -> None:
         """Whatever earlier text has left open means nothing from here on."""
         self._outline.in_reasoning = in_reasoning
         self.sink = self._output.reasoning if in_reasoning else self._output.content
-        self.markdown = Markdown(self.sink.rope)
+        self.markdown = Markdown(self.sink.rope, line)
 
     def end_reasoning(self, offset: int, *, is_closed: bool) -> None:
         self.begin(in_reasoning=False)
@@ -77,7 +77,7 @@ class ProseReader:
     def read_stray(self, stray: Stray, *, in_section: bool = False) -> None:
         """A marker that belongs to nothing is removed, unless the text seems to be about it."""
         is_after_text = bool(self.sink.last_char())
-        is_opened = self.holds_opener or self._closes_a_tag()
+        is_opened = self.holds_opener or self.closes_a_tag()
         closes_call = stray in (Stray.OUTER, Stray.CALL) and not self._outline.in_reasoning
         if stray is Stray.SURE or stray is Stray.LATE:
             is_text, ends_attempt = self.is_quoting(), False
@@ -108,9 +108,9 @@ class ProseReader:
     def _report(self, code: Code, message: str) -> None:
         self._output.report(code, message, self._machine.match_offset, self._machine.offset)
 
-    def _closes_a_tag(self) -> bool:
+    def closes_a_tag(self) -> bool:
         """As in `<s>struck out</s>`."""
-        closer, recent = self._machine.matched(), self.sink.rope.last(500)
+        closer, recent = self._machine.matched().lstrip(), self.sink.rope.last(500)
         opened = max(recent.rfind(f"<{closer[2:-1]}{char}") for char in "> =")
         return closer.startswith("</") and opened > recent.rfind(closer)
 
@@ -119,7 +119,7 @@ class ProseReader:
         if found is not InProse.STOP and found is not InProse.STOP_IN_SENTENCE:
             return found is InProse.LAST_STOP
         is_mention = self.sink.last_char() in (" ", "(") or self.is_quoting()
-        if self._closes_a_tag() or (found is InProse.STOP_IN_SENTENCE and is_mention):
+        if self.closes_a_tag() or (found is InProse.STOP_IN_SENTENCE and is_mention):
             return False
         return not self.markdown.note_stop()
 

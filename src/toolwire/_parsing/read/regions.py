@@ -106,6 +106,9 @@ class RegionReader:
         machine, judge = self._machine, self._blocks.judge
         marker, span, text = machine.edge.misspelt, machine.match_span, machine.matched()
         is_unsure = marker and not any(control in text for control in self._plan.format.controls)
+        if is_unsure and self._prose.closes_a_tag():
+            machine.keep_match()
+            return
         if not (is_unsure or (yield from judge.ends_region())):
             return
         may_be_mention = self._prose.sink.last_char() in (" ", "(") and not text[0].isspace()
@@ -180,7 +183,7 @@ class RegionReader:
         match found:
             case InProse.END_OF_ANSWER:
                 if (yield from blocks.judge.ends_region()):
-                    prose.begin(in_reasoning=False)
+                    prose.begin(in_reasoning=False, line="…")
             case InProse.FRAMING:
                 pass
             case Block(Opening.UNMARKED):

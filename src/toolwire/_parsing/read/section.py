@@ -24,7 +24,7 @@ class SectionReader:
     plan: Plan
     machine: Machine
     output: Output
-    is_trial: bool = False  # then it stops at each call's end: what follows is another reader's
+    is_trial: bool = False  # then what follows a call is not checked: it is the lookahead's to read
     in_reasoning: bool = False
     is_fenced: bool = False  # a fence around the calls is a repair of each
     is_exact: bool = True  # no call was read by a guess
@@ -135,8 +135,6 @@ class SectionReader:
                 output.repair(Repair.NO_OPENER, "a call with no opener", *machine.match_span)
                 continue
             found, output.is_repaired = (yield from self._next(section)), self.is_fenced
-            if found is _CLOSER:
-                return None
             may_lack_head = found is OTHER and section.closers and section.headed
             if not (isinstance(found, CallPlan) or found is InSection.BAD_HEAD or may_lack_head):
                 return None

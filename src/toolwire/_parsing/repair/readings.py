@@ -4,6 +4,7 @@ The strict reader reads each edited text. A reading counts if it needs no other 
 it names is declared. If two differ, neither does.
 """
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from heapq import nsmallest
@@ -104,9 +105,9 @@ def _read(broken: Broken, repair: Repair, edit: Edit, read_call: CallReader) -> 
     def read() -> Reader[None]:
         while isinstance(found := (yield section.inside), CallPlan):
             calls.append((yield from read_call(machine, output, section, found)))
-            if edit.section is None and (yield section.after_call) is MATCH:
-                return
             if edit.section is None:
+                if (yield section.after_call) is MATCH:
+                    return
                 break
         if found is not InSection.CLOSER or machine.pos < machine.end:
             raise BrokenCallError("a whole call")
@@ -121,11 +122,13 @@ def _read(broken: Broken, repair: Repair, edit: Edit, read_call: CallReader) -> 
         return None
     if not all(_is_sound(call, broken, repair, output) for call in calls):
         return None
+    if section.is_a_message and not (broken.text[edit.end :].strip() or calls[-1].is_complete()):
+        return None  # the model stopped in a marker, and no closer says that the call was over
     spans = roles.spans(text)
-    old = broken.text[edit.start : edit.end]
-    if old.strip() in broken.section.pieces.quotes or _may_alter_a_value(
-        old, repair, edit, text, spans
-    ):
+    old, quotes = broken.text[edit.start : edit.end], broken.section.pieces.quotes
+    if old.strip() in quotes or (edit.text in quotes and not calls[0].shape.properties):
+        return None
+    if _may_alter_a_value(old, repair, edit, text, spans):
         return None
     end = machine.offset - len(edit.text) + edit.end - edit.start
     return Reading(repair, edit, calls, end, output.diagnostics, text, spans)
@@ -140,6 +143,11 @@ def _may_alter_a_value(old: str, repair: Repair, edit: Edit, text: str, spans: l
     # In `<key|tea`, the bar may be the value's first character or the marker's last.
     if after and edit.text == f"{old}>":
         return True
+    closer = not edit.text and re.search(r"</([^<>]+)>", old)
+    if closer and text[:start].rstrip().removesuffix(old.strip()).rstrip().endswith(
+        f"<{closer[1]}>"
+    ):
+        return True  # a value that would be blank may be this closer
     roles = {span.role for span in spans if span.start < end and span.end > start}
     is_insertion = edit.text and (not old or repair is Repair.MISSPELT_NAME)
     return bool(is_insertion and (roles != {"framing"} or {"<", ">"} & {*before, *after}))

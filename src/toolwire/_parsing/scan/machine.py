@@ -271,7 +271,7 @@ class Machine:
         """The text from `start` on has been looked through in vain."""
         self.second_readings += self.offset - start > _LONG_READING
 
-    def read_later(self, offset: int) -> bool:
+    def go_back_within_limit(self, offset: int) -> bool:
         """`go_back`, after a look ahead that was in vain. False if there have been too many."""
         if self.offset - offset > _LONG_READING and not self.may_read_again:
             return False

@@ -23,6 +23,7 @@ def misspellings(marker: str, controls: tuple[str, ...], *, intact: int = 2) -> 
     parts = [control for control in controls if control in marker != control]
     first = marker[: min(intact, 1)]
     texts = [
+        marker + marker[-1],
         *with_other_bars(marker),
         *[marker.replace(c, c * n, 1) for n in (2, 0) for c in parts],
     ]
@@ -47,4 +48,4 @@ def _slips(marker: str, controls: tuple[str, ...], start: int, end: int) -> Eith
         masks = _MASKS * marker[:end].endswith(controls)
         return either((marker[start] * 2,), (Run(f"[^\n\0{masks}]", 1, 1),), ())
     ends = _ENDS if re.search(r"\w>\Z", marker) else Not(f"[{_MASKS}]")
-    return either((marker[-1] * 2,), _WRONG_END, (Run(r"[)\]}]", 1, 1),), (ends,))
+    return either(_WRONG_END, (Run(r"[)\]}]", 1, 1),), (ends,))
