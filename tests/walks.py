@@ -206,7 +206,8 @@ def renders(draw, format):
 def _harmless(format, turn, request, text):
     """A grammar cannot keep undeclared keys distinct, nor close a thought that has no closer.
 
-    Nor can it keep out of prose a marker that lacks its last character, which walks like to write.
+    Nor can it keep out of prose a marker that lacks its last character, which walks like to write,
+    or a second opener of the reasoning.
     """
     is_only_thought = format.messages and not turn.content and not turn.tool_calls
     is_quoted = f'"{markers_of(format).reasoning_closer}"' in text
@@ -216,7 +217,9 @@ def _harmless(format, turn, request, text):
     return {
         "repeated_key",
         *["unclosed_reasoning"] * bool(may_be_open),
-        *["misspelt_marker", "stray_marker", "quoted_call"] * is_misspelt,
+        *["misspelt_marker", "stray_marker", "quoted_call", "malformed_call"] * is_misspelt,
+        *["stray_marker"]
+        * any(d.message.startswith("this opener stands twice") for d in turn.diagnostics),
     }
 
 

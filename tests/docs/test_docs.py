@@ -11,7 +11,7 @@ import pytest
 from extent import some
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 SESSIONS = {
     page.name: "\n".join(blocks)
     for page in PAGES

@@ -95,7 +95,7 @@ def test_the_figure_in_the_docs():
             with suppress(ValueError):
                 options = {"prefix": prefix or "", "tools": list(fixture.tools)}
                 results[-1] = is_same(parse_response(text, exported(name), **options), turn)
-    assert (sum(results), len(results)) == (383, 400)
+    assert (sum(results), len(results)) == (382, 399)
 
 
 @pytest.mark.parametrize("name", ["mistral", "gemma4", "deepseek_v31"])

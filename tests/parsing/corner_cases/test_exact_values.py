@@ -103,10 +103,8 @@ CASES = {
     "gemma4: a string begins with its quote and a brace": refused(
         '<|tool_call>call:put{text:<|"|><|"|>}<|"|>}<tool_call|>'
     ),
-    "minimax_m3: a closer lacks its slash": Case(
-        '§<tool_call>§<invoke name="put">§<text>a§<text>§</invoke>§</tool_call>',
-        ("put", {"text": "a"}),
-        codes="misspelt_marker",
+    "minimax_m3: a closer lacks its slash": kept_as_text(
+        '§<tool_call>§<invoke name="put">§<text>a§<text>§</invoke>§</tool_call>'
     ),
     "lfm2: a string with loose quotes holds a call": Case(
         "<|tool_call_start|>[put(text='<|tool_call_start|>[find(q='a')]<|tool_call_end|>",

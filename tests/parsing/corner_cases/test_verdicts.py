@@ -61,6 +61,13 @@ CONTENT = {
     "glm47: a closer that the answer mentions closes no open fence": thought(
         "```\na", "b\n```\nc\n```\nUse `</think>` so."
     ),
+    "glm47: a closer in a later call's value closes no open quote": Case(
+        '"a</think>b"\n<tool_call>find<arg_key>q</arg_key><arg_value></think></arg_value></tool_call>',
+        ("find", {"q": "</think>"}),
+        reasoning='"a',
+        content='b"\n',
+        in_reasoning=True,
+    ),
     "glm47: a tag like the closer, which the reasoning opened": thought("<thing>a</thing>.", "Ok."),
     "glm47: after a space on a quoted line": quoted("> a ⟨ls⟩"),
     "glm47: the start of a call in code": quoted(f"It begins `{HALF}</arg_key><arg_value>` so."),

@@ -61,10 +61,10 @@ class MessagePlan(Plan):
         )
         self.closer_parts_calls = not reasoning_closers
         ends = [m.pattern for m in reasoning_closers] or [*{*separators} - {*self.bare}]
-        self.later_closer = Until(*[Edge(MATCH, end) for end in sorted(ends, key=len)[::-1]])
+        ends.sort(key=len, reverse=True)
         self.between = Expect(
             *self._end_of_calls(),
-            Edge(AfterCalls.REASONING_CLOSER, (BLANK, either(*sorted(ends, key=len)[::-1]))),
+            Edge(AfterCalls.REASONING_CLOSER, (BLANK, either(*ends))),
             Edge(InProse.FRAMING, (BLANK, either(*turn_ends))),
             *[
                 Edge(AfterCalls.MESSAGE, (), e.pattern) if type(e.kind) is Header else e
@@ -77,7 +77,7 @@ class MessagePlan(Plan):
             if section.openers and (marker := markup.last_marker(section.openers[0].text))
         ]
         peeks = [Edge(e.kind, (e.pattern or e.ahead)[1:], peek=not e.pattern) for e in calls]
-        self._compile_lookahead(turn_ends, [*peeks, *unrouted])
+        self._compile_lookahead(ends, turn_ends, [*peeks, *unrouted])
         call_closers = [closer for section in self.sections for closer in section.call_closers]
         self.stops_of_calls = [closer for closer in call_closers if closer in markup.stops]
         nexts = [(*edge.pattern, *edge.ahead) for edge in headers]

@@ -29,7 +29,7 @@ class Plan:
     between: Expect  # what may follow calls in doubt: more of them, framing, or `AfterCalls`
     ahead: Until  # reads on from there, to a quote, a line's end, a call or the turn's end
     last: Expect  # the very end of the output, after the closer of a fence if one is open
-    later_closer: Until  # reads on through what would end the reasoning
+    later_closer: Until  # reads on through what would end the reasoning, or begin a call
     boundary = ""  # what ends a message, and begins the next one's header
     closer_parts_calls = False  # whether what ends the reasoning also stands between two calls
     after_mention = maybe(ahead=(_SENTENCE,))
@@ -89,15 +89,19 @@ class Plan:
             Edge(AfterCalls.END, ahead=(BLANK, *self._markup.end)),
         ]
 
-    def _compile_lookahead(self, closers: list[Pattern], calls: list[Edge]) -> None:
-        """`closers` may end the answer, and `calls` begin calls."""
+    def _compile_lookahead(
+        self, ends: list[Pattern], closers: list[Pattern], calls: list[Edge]
+    ) -> None:
+        """`ends` end the reasoning, `closers` may end the answer, and `calls` begin calls."""
+        calls, self._ends = [edge for edge in calls if begins_with_literal(edge.pattern)], ends
+        self.later_closer = Until(*[Edge(MATCH, end) for end in ends], *calls)
         markup, closer = self._markup, (BLANK, optional(either(*closers)))
         self._outer = either(*closers, *[start for s in self._marked for start in s.triggers])
         self.last = maybe(ahead=(BLANK, optional(_FENCE), *closer * 2, BLANK, *markup.last))
         follows = (either((Run(r"[\s\S]", 1, 1),), (None,)),)
         self.ahead = Until(
             *[Edge(AfterCalls.END, stop, (BLANK, *markup.end)) for stop in markup.stops],
-            *[edge for edge in calls if begins_with_literal(edge.pattern)],
+            *calls,
             *[Edge(MATCH, (m, Run(m[0], 0, 40 * (m[0] in "`~"))), follows) for m in CLOSING_MARKS],
             Edge(MATCH, ("\n",)),
         )
@@ -110,7 +114,7 @@ class Plan:
     @cached_property
     def closer(self) -> re.Pattern[str]:
         """Finds the reasoning's closer."""
-        return self.later_closer.compile(unended=False)
+        return re.compile(to_regex((either(*self._ends),), unended=False))
 
     def ends_calls(self, text: str) -> bool:
         """Whether the text ends as a turn with calls does."""

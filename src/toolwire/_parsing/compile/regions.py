@@ -39,12 +39,12 @@ class RegionPlan(Plan):
         self.after_prompt = maybe(*framing(trail)) if format.prompt_trims_opener and trail else None
         closers = [Edge(_closer(m), (BLANK, *m.pattern)) for m in self._reasoning_closers]
         self.first = Expect(*closers, *self._reasoning_openers())
-        self.later_closer = Until(*[Edge(MATCH, m.pattern) for m in self._reasoning_closers])
         self.answer = self._answer_opener()
         self.at_start = Expect(*self._calls.at_start(), *self._fences(BLANK))
         self.content = self._content()
         calls = [edge for edge in self._calls.marked() if edge.kind is not InProse.MENTION]
-        self._compile_lookahead([*self._answer_ends, *self._turn_ends], calls)
+        ends = [closer.pattern for closer in self._reasoning_closers]
+        self._compile_lookahead(ends, [*self._answer_ends, *self._turn_ends], calls)
         outer = either(*self._answer_markers, *self._section_closers, *self._turn_ends)
         self.between = Expect(
             *self._end_of_calls(),

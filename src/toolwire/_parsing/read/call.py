@@ -12,6 +12,7 @@ from ..repairs import Repair
 from ..scan import END, MATCH, NOWHERE, OTHER, Expect, Kind, Machine, Reader
 
 _MAX_SURPLUS = 8  # brackets too many that are a slip; more are a model that loops
+_ANOTHER_LIST = re.compile(r"\s*\]\s*\[\s*\{")
 _END_OF_A_STRING = re.compile(
     r"""\A\]?["']|\A[^{(]*["']\s*(?:[})]|,\s*"\w+"\s*:)|"\s*\}+[\]\s]*\Z"""
 )
@@ -213,7 +214,8 @@ def _string_goes_on(machine: Machine, section: SectionPlan, call: Call) -> Reade
     yield section.up_to_markup if call.ends_in_string else section.rest_of_paragraph
     rest = machine.recorded(start)
     is_unsure = machine.cut and section.closers and '"' in rest
-    if not machine.go_back_within_limit(start) or is_unsure or _END_OF_A_STRING.search(rest):
+    goes_on = _END_OF_A_STRING.search(rest) and not _ANOTHER_LIST.match(rest)
+    if not machine.go_back_within_limit(start) or is_unsure or goes_on:
         return True
     machine.cut = False  # it is met again, after this prose
     return False

@@ -12,7 +12,7 @@ from ..output import Output
 from ..quotation import Place
 from ..repair.edits import Broken
 from ..repair.readings import only_reading
-from ..scan import MATCH, Machine, Reader
+from ..scan import END, MATCH, Machine, Reader
 from .call import check_end, read_call
 
 _MAX_CALLS = 6
@@ -68,8 +68,8 @@ class DamageReader:
         machine, offset = self.machine, self.machine.offset
         # If only the end broke the call, most often the length limit did that.
         is_cut = not (machine.is_ending_known or machine.unended or self._seems_finished())
-        if not (is_cut or machine.cut or isinstance(fault, NoCallError) or fault.is_read_to_end):
-            yield self.plan.skip_broken_call[self.section, self.in_reasoning]
+        if not (machine.cut or isinstance(fault, NoCallError) or fault.is_read_to_end):
+            is_cut &= (yield self.plan.skip_broken_call[self.section, self.in_reasoning]) is END
         if is_cut or machine.cut:
             return self._cut(fault)
         if isinstance(fault, NoCallError):

@@ -1,6 +1,5 @@
 """Deciding on a marker that may be quoted: look ahead, ask for the verdict, and go back."""
 
-from ..._core.markers import BEFORE_A_MENTION
 from ..compile.kinds import Block, Opening
 from ..outline import Outline
 from ..quotation import UNQUOTED, WORDS, Place, Quotation, Sequel, is_real
@@ -113,12 +112,10 @@ class Judge:
         machine, start, self._machine.sink = self._machine, self._machine.offset, NOWHERE
         if start <= self._closer_ahead or not machine.may_read_again:
             return start <= self._closer_ahead
-        while (yield self._plan.later_closer) is MATCH:
-            at = machine.match_offset
-            may_be_mention = machine.recorded(at - 1).startswith(BEFORE_A_MENTION)
-            if not may_be_mention or (yield self._plan.after_mention) is not MATCH:
-                self._closer_ahead = at
-                break
+        held_start = self._outline.held_start
+        ahead = Lookahead(self._outline, UNQUOTED, holds_drafts=True)
+        self._closer_ahead = yield from ahead.find_closer()
+        self._outline.held_start = held_start
         is_found = start <= self._closer_ahead or (machine.cut and at_cut)
         machine.count_reading(start)
         machine.read_again(start)

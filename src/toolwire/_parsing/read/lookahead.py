@@ -3,6 +3,7 @@
 Only reading a call shows where it ends, since its values may hold any quote, fence or marker.
 """
 
+from ..._core.markers import BEFORE_A_MENTION
 from ..compile.kinds import AfterCalls, Block, InProse, Opening
 from ..outline import Outline
 from ..quotation import Closing, Place, Quotation, Sequel, depends_on_sequel, is_real
@@ -91,6 +92,21 @@ class Lookahead:
                 if sequel := (yield from self._try(found, "", [])):
                     return Sequel.TEXT if sequel is Sequel.CUT else sequel
                 before = "\n" if fence else "x"
+
+    def find_closer(self) -> Reader[int]:
+        """Where the reasoning's next closer is, outside calls and unless mentioned. Else -1."""
+        machine = self._machine
+        while (found := (yield self._plan.later_closer)) is not END:
+            at = machine.match_offset
+            if isinstance(found, Block):
+                yield from self._try(found, "", [])
+                machine.sink = NOWHERE
+                machine.pos += machine.offset == at  # it may only have been peeked at
+                continue
+            may_be_mention = machine.recorded(at - 1).startswith(BEFORE_A_MENTION)
+            if not may_be_mention or (yield self._plan.after_mention) is not MATCH:
+                return at
+        return -1
 
     def _try(self, block: Block, name: str, names: list[str]) -> Reader[Sequel | None]:
         """Read one block, and add the names of its calls. A sequel, if that shows one."""
