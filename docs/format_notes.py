@@ -23,7 +23,9 @@ LEFT_OUT = {
     "before the content. Use `minimax_m2`.",
 }
 
-BARE = "Calls with no marker count only before any content, and not with `tools=[]`."
+BARE = (
+    "Calls with no marker count only before any content, and must name a tool if `tools` is given."
+)
 BARE_LIST = "A list with no marker is whole only at its `]`, so a cut one gives no call at all."
 LITERALS = "Arguments must be keywords with literal values."
 ONE_CALL = "The template writes one call in a turn."
@@ -52,7 +54,7 @@ LIMITS = {
         "The Jinja template opens reasoning by default, so give the prompt or `in_reasoning`.",
     ],
     "functiongemma": [QUOTE],
-    "gemma4": [QUOTE, "Once reasoning is closed, a stray `<channel|>` is content."],
+    "gemma4": [QUOTE],
     "gigachat3": [ONE_CALL],
     "gpt_oss": [
         "Messages to built-in tools such as `python` are dropped, with `ignored_text`, unless a "
@@ -107,5 +109,9 @@ LIMITS = {
     ],
     "seed_oss": ["With `thinking_budget=0` the template writes into the thought: give the prompt."],
     "step3p5": ["Step 5 was checked against the engines' parsers only."],
-    "xlam": [BARE, BARE_LIST],
+    "xlam": [
+        BARE,
+        BARE_LIST,
+        "A `json` fence is its own markup, so one that ends the turn is a call.",
+    ],
 }
