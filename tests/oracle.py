@@ -96,11 +96,8 @@ def check_cut(text, cut, turn, format, options):
     assert is_doubted, "a cut call was completed"
     as_written = options | {"finish_reason": "length", "recovery": "none"}
     shorter = (text[: bracket.end()] for bracket in re.finditer("[}),>]", text[:cut]))
-    shared = max(n for n in range(len(kept)) if kept[:n] == exact_calls(turn)[:n])
     assert any(
-        exact_calls(toolwire.parse(start, format, **as_written))[shared - len(kept) :]
-        == kept[shared:]
-        for start in shorter
+        exact_calls(toolwire.parse(start, format, **as_written)) == kept for start in shorter
     ), "a cut call was completed"
 
 

@@ -55,3 +55,30 @@ def test_a_call_in_a_list_stands_at_its_comma_and_falls_if_more_members_follow()
     text, options = "<|python_start|>[find(n=2),", {"finish_reason": "length", "tools": TOOLS}
     assert len(check(text, "llama4_pythonic", **options).tool_calls) == 1
     assert check(f'{text}"', "llama4_pythonic", cut=len(text), **options).tool_calls == []
+
+
+def test_a_misspelt_closer_in_code_does_not_end_the_reasoning():
+    assert check("<think>a` b</thknk>`", "lfm2", in_reasoning=False).content is None
+
+
+@pytest.mark.parametrize(
+    ("format", "kept", "rest"),
+    [
+        ("minicpm5", '\':<function name="find"><param name="q"></param></function>', "'"),
+        (
+            "qwen35",
+            "\"<function=find><parameter=n>'</tool_call><|endoftext|>'\""
+            "<tool_call><function=d><parameter=q></parameter>\n</function>",
+            "",
+        ),
+        (
+            "glm47",
+            "<tool_call>find<arg_key>q</arg_key>a</arg_value></tool_call>"
+            "<tool_call>save<arg_key>o</arg_key><arg_value>{}</arg_value></tool_call>",
+            "</arg_value>",
+        ),
+    ],
+    ids=["in quotes", "in a value", "after a repair"],
+)
+def test_a_cut_confirms_no_call_that_later_text_could_disown(format, kept, rest):
+    check(kept + rest, format, cut=len(kept), tools=TOOLS, in_reasoning=False)

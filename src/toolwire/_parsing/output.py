@@ -27,7 +27,8 @@ class Output:
 
     __slots__ = (
         "_ordered", "_shapes", "calls", "content", "diagnostics", "events", "has_met_calls",
-        "is_repaired", "is_rest_checked", "next_index", "order", "policy", "reasoning", "tools",
+        "has_repairs", "is_repaired", "is_rest_checked", "next_index", "order", "policy",
+        "reasoning", "tools",
     )  # fmt: skip
 
     def __init__(self, tools: dict[str, Schema] | None, policy: Policy) -> None:
@@ -39,6 +40,7 @@ class Output:
         self.diagnostics: list[Diagnostic] = []
         self.next_index = 0
         self.is_repaired = False  # whether the call that is being read has needed a repair
+        self.has_repairs = False  # whether any call has
         self.is_rest_checked = False  # whether no later text holds a closer that nothing opened
         self.has_met_calls = False
         """Whole or not. Beside them, content that is only whitespace is framing."""
@@ -95,7 +97,7 @@ class Output:
         self.events.append(diagnostic)
 
     def repair(self, repair: Repair, found: str, start: int, end: int) -> None:
-        self.is_repaired = True
+        self.is_repaired = self.has_repairs = True
         fate = "it is repaired" if self.allows(repair) else "recovery is off"
         self.report(repair.code, f"found {found}; {fate}", start, end)
 

@@ -22,6 +22,7 @@ _FENCE_LINE = re.compile(r"^(?P<margin>.*?)(?P<run>```+|~~~+)(?P<info>.*)", re.M
 _BEFORE_A_FENCE = re.compile(r"…?\s*(?:[-*+] +|\d+[.)] +)?")
 _LANGUAGE = re.compile(r"(\w[\w+#.-]*)?\s*")
 _JUST_OPENED = re.compile(r"""(?:[`"'“„‘«「『]|<code>|<pre>|(?:```|~~~).{0,30}\s+)\Z""")
+_ELISION = re.compile(r"(?<!\w)'\w[^']*\Z")
 _MAX_OPEN, _MAX_LINE = 8, 200
 
 
@@ -66,15 +67,14 @@ class Markdown:
             return UNQUOTED
         if "\n" in matched[: len(matched) - len(matched.lstrip())]:
             line, marks = "", ()
-        is_empty = bool(_JUST_OPENED.search(self._rope.last(60)))
-        quotes = Place.APOSTROPHE if marks == ("'",) and not is_empty else Place.QUOTES
+        quotes = Place.APOSTROPHE if marks == ("'",) and _ELISION.search(line) else Place.QUOTES
         places = [quotes if marks else Place.PROSE]
         if fence:
             places.append(Place.AFTER_STOP if fence.holds_stop else Place.FENCE)
         if line.lstrip().startswith(">"):
             is_joined = not (line[-1].isspace() or line[-1] == "：") and line.strip("> ")
             places.append(Place.END_OF_BLOCK_QUOTE if is_joined else Place.BLOCK_QUOTE)
-        return Quotation(max(places), marks, fence, is_empty)
+        return Quotation(max(places), marks, fence, bool(_JUST_OPENED.search(self._rope.last(60))))
 
     def note_stop(self) -> bool:
         """A stop token comes next. True if it is in a fence, which may only have been left open."""

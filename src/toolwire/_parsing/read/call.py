@@ -125,7 +125,7 @@ def _check_prose(
     after = section.closer.sub("", machine.recorded(start), 1)[:1]
     is_cut = machine.cut
     is_at_closer = is_cut and not depth and section.value_closer.match(machine.text, machine.pos)
-    if is_at_closer or (is_cut and (is_unsure or call.is_guess)):
+    if is_at_closer or (is_cut and (is_unsure or output.has_repairs)):
         raise OpenValueError("the rest of the call")
     machine.read_again(start)
     # As in `a = "</call>"` and `b = "<call>"`, where the next call is its text too.

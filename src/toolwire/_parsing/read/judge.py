@@ -158,6 +158,7 @@ class Judge:
         if sequel is Sequel.CUT:
             prose.drop_call(start)
             return
+        self.after_broken = Place.VALUE if ahead.has_passed_cut else self.after_broken
         text = machine.recorded(start)[: ahead.end - start]
         self._go_back(start + len(text.rstrip() if ahead.names else text))
         machine.pos += machine.offset == start  # a marker may only have been peeked at

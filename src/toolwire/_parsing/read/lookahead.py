@@ -28,6 +28,7 @@ class Lookahead:
         self.is_whole = self.is_exact = True
         self.closer = 0, 0  # where the reasoning's closer lies, if it follows them
         self.quotation_end = 0
+        self.has_passed_cut = False  # in a value that may be open, and so may hold later calls
         outline.held_start, self._machine.sink = self.start, NOWHERE
 
     def read_calls(self, first: Block | None, name: str, place: Place) -> Reader[Sequel]:
@@ -122,6 +123,7 @@ class Lookahead:
         start = failure.start if failure else begin
         if not sections.is_exact and (at := self._find_end_inside(block, start, failure)):
             self.quotation_end = start + at
+            self.has_passed_cut |= machine.cut
             machine.cut &= not machine.go_back_within_limit(start + at)
             return Sequel.QUOTATION_END
         return Sequel.CUT if isinstance(failure, Cut) and machine.cut else None

@@ -106,7 +106,7 @@ class RegionReader:
         machine, judge = self._machine, self._blocks.judge
         marker, span, text = machine.edge.misspelt, machine.match_span, machine.matched()
         is_unsure = marker and not any(control in text for control in self._plan.format.controls)
-        if is_unsure and self._prose.closes_a_tag():
+        if is_unsure and (self._prose.closes_a_tag() or self._prose.is_quoting()):
             machine.keep_match()
             return
         if not (is_unsure or (yield from judge.ends_region())):
