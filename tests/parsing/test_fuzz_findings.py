@@ -82,3 +82,9 @@ def test_a_misspelt_closer_in_code_does_not_end_the_reasoning():
 )
 def test_a_cut_confirms_no_call_that_later_text_could_disown(format, kept, rest):
     check(kept + rest, format, cut=len(kept), tools=TOOLS, in_reasoning=False)
+
+
+def test_a_call_that_lacks_its_closer_is_refused_with_what_follows_it():
+    text = "<|tool_call_start|>[d(), save;]<|tool_call_end|>"
+    turn = check(text, "lfm2", cut=text.index(";"), in_reasoning=False, recovery="none")
+    assert (turn.content, codes(turn)) == (text, ["malformed_call"])

@@ -91,7 +91,9 @@ def check_end(
         if call.missing or output.policy.recovery == "none":
             yield from _refuse_repairs(machine, output, None if is_closed else section.goes_on)
     except BrokenCallError as fault:
-        fault.call, fault.is_read_to_end = call, not isinstance(fault, OpenValueError)
+        list_goes_on = section.is_list and not fault.found
+        fault.call = call
+        fault.is_read_to_end = not (list_goes_on or isinstance(fault, OpenValueError))
         raise
 
 
