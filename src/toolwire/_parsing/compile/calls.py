@@ -19,13 +19,12 @@ from ..bodies.surroundings import Surroundings
 from ..scan import MATCH, OTHER, Edge, Expect, Kind, Marker, Markup, Until, maybe
 from ..scan.patterns import (
     BLANK,
-    Atom,
     Pattern,
     Run,
     begins_with_literal,
+    compiled,
     either,
     optional,
-    to_regex,
 )
 from .pieces import Pieces
 
@@ -299,24 +298,24 @@ class SectionPlan:
 
     @cached_property
     def opener(self) -> re.Pattern[str]:
-        return _regex(either(*self.triggers))
+        return compiled(either(*self.triggers))
 
     @cached_property
     def closer(self) -> re.Pattern[str]:
-        return _regex(BLANK, either(*[closer.pattern for closer in self.closers]))
+        return compiled(BLANK, either(*[closer.pattern for closer in self.closers]))
 
     @cached_property
     def value_closer(self) -> re.Pattern[str]:
-        return _regex(either(*self._tag_closers))
+        return compiled(either(*self._tag_closers))
 
     @cached_property
     def start_of_calls(self) -> re.Pattern[str]:
-        return _regex(either(*self.triggers, *self._head_starts))
+        return compiled(either(*self.triggers, *self._head_starts))
 
     @cached_property
     def start_of_values(self) -> re.Pattern[str]:
         starts = [body.start for call in self.calls for body in call.bodies]
-        return _regex(either(('"',), ("='",), *starts))
+        return compiled(either(('"',), ("='",), *starts))
 
     @property
     def first_call(self) -> Pattern:
@@ -338,10 +337,6 @@ class SectionPlan:
         """In `<call>{"name": oops</call>Hi`, reads through `</call>`, or up to outer markup."""
         resumes = [*self._resumes, *[m.pattern for m in reasoning_closers]]
         return Until.before(resumes, *[Edge(MATCH, closer) for closer in self.call_closers])
-
-
-def _regex(*pattern: Atom) -> re.Pattern[str]:
-    return re.compile(to_regex(pattern, unended=False))
 
 
 def _distinct(markers: list[Marker]) -> list[Marker]:

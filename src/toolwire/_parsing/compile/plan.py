@@ -13,10 +13,10 @@ from ..scan.patterns import (
     Pattern,
     Run,
     begins_with_literal,
+    compiled,
     either,
     framing,
     optional,
-    to_regex,
 )
 from .calls import SectionPlan
 from .kinds import AfterCalls, InProse, Stray
@@ -109,12 +109,12 @@ class Plan:
     @cached_property
     def outer_marker(self) -> re.Pattern[str]:
         """Finds what ends the answer or begins calls."""
-        return re.compile(to_regex((self._outer,), unended=False))
+        return compiled(self._outer)
 
     @cached_property
     def closer(self) -> re.Pattern[str]:
         """Finds the reasoning's closer."""
-        return re.compile(to_regex((either(*self._ends),), unended=False))
+        return compiled(either(*self._ends))
 
     def ends_calls(self, text: str) -> bool:
         """Whether the text ends as a turn with calls does."""

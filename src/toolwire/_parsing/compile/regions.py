@@ -3,13 +3,12 @@
 Plan.</think>Ok.<tool_call>{"name": "find", "arguments": {}}</tool_call>
 """
 
-import re
 from functools import cached_property
 
 from ..._core.description import Format
 from ..._core.markers import markers_of
 from ..scan import MATCH, OTHER, Edge, Expect, Marker, Markup, Until, maybe
-from ..scan.patterns import BLANK, Pattern, Run, either, framing, optional, to_regex
+from ..scan.patterns import BLANK, Pattern, Run, compiled, either, framing, optional
 from .call_edges import CallEdges
 from .kinds import AfterCalls, InProse, ReasoningCloser, ReasoningOpener, Stray
 from .plan import Plan, opening
@@ -83,7 +82,7 @@ class RegionPlan(Plan):
 
     def opens_section(self, text: str) -> bool:
         opener = (BLANK, either(*self._triggers * self.format.calls_end_reasoning))
-        return bool(text and re.match(to_regex(opener, unended=False), text))
+        return bool(text and compiled(*opener).match(text))
 
     def _channel_label(self) -> tuple[str, str] | None:
         """In `<|channel>thought`, a word follows the control. Models drop it, and repeat both."""

@@ -114,3 +114,8 @@ def to_regex(pattern: Pattern, *, unended: bool, holes: list[Hole] | None = None
             piece = _OUT_OF_TEXT if unended else r"\Z"
         pieces.append(piece)
     return "".join(pieces)
+
+
+def compiled(*pattern: Atom) -> re.Pattern[str]:
+    """For searching text that has ended."""
+    return re.compile(to_regex(pattern, unended=False))
