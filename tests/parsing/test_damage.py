@@ -238,13 +238,15 @@ def test_a_call_with_no_arguments(case, request):
     check(case, request)
 
 
-@pytest.mark.parametrize("before", " (`'\"“‘")
+@pytest.mark.parametrize("before", [*" (`\"“‘", " '"])
 def test_a_closer_after_a_space_a_bracket_or_a_quote_is_a_mention(before):
     kept_as_text(f"It ends{before}</tool_call>) so.", "").check("hermes", tools=TOOLS)
 
 
-def test_a_closer_after_a_word_is_removed():
-    Case("It ends</tool_call>) so.", content="It ends) so.", codes="stray_marker").check("hermes")
+@pytest.mark.parametrize("word", ["ends", '"ends"', "`ends`"])
+def test_a_closer_after_a_word_is_removed(word):
+    case = Case(f"It {word}</tool_call>) so.", content=f"It {word}) so.", codes="stray_marker")
+    case.check("hermes")
 
 
 @each_case(MENTIONS)

@@ -27,7 +27,12 @@ def thought(reasoning, content, codes=""):
 CONTENT = {
     "glm47: in HTML's preformatted text": quoted("<pre>⟨ls⟩</pre>"),
     "glm47: HTML's code is left open": real("<code>⟨ls⟩ So."),
-    "glm47: HTML's code lasts for one line": real("<pre>\n⟨ls⟩\n</pre>"),
+    "glm47: between lines of HTML's tags": quoted("<pre>\n⟨ls⟩\n</pre>"),
+    "qwen3: between lines of HTML's code": quoted('<pre><code class="a">\n⟨ls⟩\n</code></pre>'),
+    "qwen35: between lines of three quotes": quoted('It says:\n"""\n⟨ls⟩\n"""\nNo.'),
+    "hermes: in a Python string": quoted("a = '''\n⟨ls⟩\n'''"),
+    "glm47: after three quotes that nothing closes": real('"""\n⟨ls⟩\nSo.'),
+    "glm47: on a quoted line in a list": quoted("- > a ⟨ls⟩"),
     "glm47: a quote closes on the next line": real('"a⟨ls⟩\nb"'),
     "glm47: a quote opens on the line before": real('"a\n⟨ls⟩" So.'),
     "glm47: a fence opens after a colon": quoted("So: ```xml\n⟨ls⟩\n```\nNo."),
@@ -90,6 +95,13 @@ CONTENT = {
 
 CUTS = {
     "glm47: a cut after a call in open code": cut("`a⟨ls⟩", content="`a"),
+    "glm47: a cut after a call in open quotes": cut("'Run ⟨ls⟩", content="'Run "),
+    "glm47: a cut after a closer in open quotes": cut(
+        '"a</think>b⟨ls⟩', reasoning='"a', content="b", in_reasoning=True
+    ),
+    "glm47: a cut in a later call, after a fence that the reasoning left open": cut(
+        f"```\na</think>⟨ls⟩{HALF}", LS, reasoning="```\na", in_reasoning=True
+    ),
     "glm47: a cut in a later call, in open code": cut(f"`a⟨ls⟩{HALF}", content="`a"),
     "glm47: a cut in a later call, in an open fence": cut(
         f"```\na\n⟨ls⟩{HALF}", content="```\na\n"

@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from ..._core.description import Elements
 from ..._core.limits import MAX_DEPTH
-from ..._core.markers import BEFORE_A_MENTION, value_sides
+from ..._core.markers import value_sides
 from ..repairs import Repair
 from ..scan import END, OTHER, Edge, Expect, Kind, Machine, Reader, Until
 from ..scan.json_scan import MUST_ESCAPE
@@ -126,8 +126,7 @@ class ElementsBody:
         if found is _Tag.DAMAGE:
             return is_own
         if is_own and element.name == self._item and element.has_text():  # two items run together
-            is_mention = element.text.tail.endswith(BEFORE_A_MENTION)
-            return found in (_OPENER, _Tag.CLOSER_THEN_TEXT) and not is_mention
+            return found in (_OPENER, _Tag.CLOSER_THEN_TEXT) and not machine.may_be_mention()
         if found is not _OPENER or element.holds_call:
             return False
         ending = element.text.last(80).rstrip()

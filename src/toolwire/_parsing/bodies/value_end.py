@@ -3,7 +3,6 @@
 import re
 
 from ..._core.escapes import unescaped
-from ..._core.markers import BEFORE_A_MENTION
 from ..repairs import Repair
 from ..scan import END, MATCH, NOWHERE, Kind, Machine, Reader, Until
 from ..scan.edges import Outcome
@@ -40,8 +39,9 @@ class ValueEnd:
                 break
             found = yield self._state
         if self._after_lone_closer is not None:
-            length = machine.match_offset - self._after_lone_closer
-            self._call.loose_ends.append(machine.recorded(self._after_lone_closer)[:length])
+            self._call.loose_ends.append(
+                machine.recorded(self._after_lone_closer, machine.match_offset)
+            )
         if found is InValue.ENDING:
             machine.unmatch()
         return InValue.CLOSER if found is InValue.DOUBLED_CLOSER else found
@@ -69,7 +69,7 @@ class ValueEnd:
             case InValue.CLOSER_IN_LINE | InValue.NEXT_IN_LINE if is_empty:
                 return True  # its one line break serves both tags
             case InValue.DOUBLED_CLOSER:
-                value = machine.recorded(self._start)[: machine.match_offset - self._start]
+                value = machine.recorded(self._start, machine.match_offset)
                 if self.holds_markup or not value.strip() or _TAG.search(value):
                     raise OpenValueError(f"one closer after {self._key!r}", found="two")
                 call.repair(Repair.DOUBLED_MARKER, "a repeated closer", machine.match_offset)
@@ -92,8 +92,7 @@ class ValueEnd:
         machine, self.holds_markup = self._machine, True
         if found is InValue.LONE_CLOSER:
             self._holds_closer = self._call.holds_markup = True
-            before = machine.recorded(machine.match_offset - 1)[:2]
-            if before[0] not in BEFORE_A_MENTION or before[1].isspace():
+            if not machine.may_be_mention():
                 self._after_lone_closer = machine.offset
         self._holds_opener |= self._opens(found) and found is not InValue.ENDING
         machine.keep_match()
@@ -128,8 +127,7 @@ class ValueEnd:
         if key in call.shape.properties:
             is_apart |= self._state is self._states.inline or machine.match_offset == self._start
             return is_apart and not (yield from self._is_given_later(key))
-        before = machine.recorded(machine.match_offset - 1)[0]
-        is_mention = not is_apart and before in BEFORE_A_MENTION
+        is_mention = not is_apart and machine.may_be_mention()
         if not (call.shape.properties or is_mention):
             expected = f"{self._states.closer_text!r} before the tag for {key[:40]!r}"
             raise OpenValueError(expected, found="none")
@@ -157,7 +155,7 @@ class ValueEnd:
     def _do_without_closer(self) -> None:
         machine, closer = self._machine, self._states.closer_text
         begin = max(self._start, machine.match_offset - 2 * len(closer) - 40)
-        ending = machine.recorded(begin)[: machine.match_offset - begin].rstrip()
+        ending = machine.recorded(begin, machine.match_offset).rstrip()
         tag = re.search(r"</([^<>]*)>$", ending)
         is_misspelt = tag and (tag[1] == self._key or (len(tag[1]) > 3 and tag[1] in closer))
         is_misspelt = is_misspelt or (tag and tag[0] in self._states.template)

@@ -250,9 +250,8 @@ class SectionPlan:
         if not (closers or self.call_closers):
             after = confirmed = (*after, *markup.stops)
         if closers:  # inside a section, no sentence goes on straight after a call
-            markers = either(*closers, *starts, *openers, *ends, markup.end)
-            on = either((Run("[ \t\r]"), "\n"), (BLANK, markers))
-            confirmed = (*[(*closer, on) for closer in self.call_closers], *closers, *starts)
+            on = BLANK, either(*closers, *starts, *openers, *ends, markup.end)
+            confirmed = (*[(*closer, *on) for closer in self.call_closers], *closers, *starts)
         return Surroundings(
             markup,
             after,

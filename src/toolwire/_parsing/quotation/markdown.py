@@ -1,6 +1,7 @@
 """The only judge of code and quotes: which of them are open in prose, and where they close.
 
 A quote or backtick lasts to the end of its line. A fence lasts until it closes, as in CommonMark.
+Three quotes or `<pre>` are a fence for a marker that begins the very next line.
 """
 
 import re
@@ -15,14 +16,15 @@ _CLOSERS = {
 }  # fmt: skip
 CLOSING_MARKS = (*dict.fromkeys(_CLOSERS.values()), "`", "~~~")
 
-_MARK = re.compile(
-    r"""``*|"|\\"|'(?<!\w'(?=\w))|“|”|„|‘|«|»|「|」|『|』|’(?<!\w’(?=\w))|</?(?:code|pre)>"""
-)
+_APOSTROPHE = r"(?<=\w.)\w|(?:em|til|till|tis|twas|cause|bout|\d0s)(?![a-z])"  # `it's`, `get 'em`
+_MARK = re.compile(rf"""``*|\\?"|['’](?!{_APOSTROPHE})|[“”„‘«»「」『』]|</?(?:code|pre)>""")
 _FENCE_LINE = re.compile(r"^(?P<margin>.*?)(?P<run>```+|~~~+)(?P<info>.*)", re.MULTILINE)
-_BEFORE_A_FENCE = re.compile(r"…?\s*(?:[-*+] +|\d+[.)] +)?")
+_MARGIN = r"\s*(?:[-*+] +|\d+[.)] +)?"
+_BEFORE_A_FENCE = re.compile(f"…?{_MARGIN}")
+_BLOCK_QUOTE = re.compile(rf"{_MARGIN}>")
 _LANGUAGE = re.compile(r"(\w[\w+#.-]*)?\s*")
 _JUST_OPENED = re.compile(r"""(?:[`"'“„‘«「『]|<code>|<pre>|(?:```|~~~).{0,30}\s+)\Z""")
-_ELISION = re.compile(r"(?<!\w)'\w[^']*\Z")
+_BLOCK_OPENER = re.compile(r"""(?:("|')\1\1|<(?:pre|code)\b[^<>\n]*>)[ \t\r]*\n\s*\Z""")
 _MAX_OPEN, _MAX_LINE = 8, 200
 
 
@@ -60,18 +62,22 @@ class Markdown:
         """At a marker that comes next. What was `matched` of it may begin with a line break."""
         if text := self._rope.since(self._offset):
             self._read(text)
-        line, marks, fence = self._line, self._marks, self._fence
-        if not (marks or fence or ">" in line or "~" in line):
+        line, marks, fence = self._line, self._marks, _after_line(self._fence, self._line)
+        lead = matched[: len(matched) - len(matched.lstrip())]
+        if self._fence and not fence:
             return UNQUOTED
-        if (fence := _after_line(fence, line)) is None and self._fence is not None:
-            return UNQUOTED
-        if "\n" in matched[: len(matched) - len(matched.lstrip())]:
+        if "\n" in lead:
             line, marks = "", ()
-        quotes = Place.APOSTROPHE if marks == ("'",) and _ELISION.search(line) else Place.QUOTES
-        places = [quotes if marks else Place.PROSE]
+        if not (fence or line.strip()) and (
+            block := _BLOCK_OPENER.search(self._rope.last(60) + lead)
+        ):
+            fence = Fence(block[1] or "</", 0)
+        if not (marks or fence or ">" in line):
+            return UNQUOTED
+        places = [Place.QUOTES if marks else Place.PROSE]
         if fence:
             places.append(Place.AFTER_STOP if fence.holds_stop else Place.FENCE)
-        if line.lstrip().startswith(">"):
+        if _BLOCK_QUOTE.match(line):
             is_joined = not (line[-1].isspace() or line[-1] == "：") and line.strip("> ")
             places.append(Place.END_OF_BLOCK_QUOTE if is_joined else Place.BLOCK_QUOTE)
         return Quotation(max(places), marks, fence, bool(_JUST_OPENED.search(self._rope.last(60))))
@@ -102,7 +108,7 @@ class Markdown:
         self._line = line = self._line + text
         if len(line) > _MAX_LINE:
             self._line = f"{line[: _MAX_LINE // 2]}…{line[-_MAX_LINE // 2 :]}"
-        for mark in _MARK.finditer(f"{before}{text}x", 1):  # the next marker counts as a word
+        for mark in _MARK.finditer(f"{before}{text}X", 1):  # the next marker counts as a word
             self._marks = _after_mark(self._marks, mark)
 
 

@@ -9,7 +9,6 @@ class Place(IntEnum):
     """Where a call stands. If several apply, the last of them counts."""
 
     PROSE = auto()
-    APOSTROPHE = auto()  # after one that may be a quote, as in `get 'em`
     QUOTES = auto()  # after a quote or backtick that is open on its line
     END_OF_BLOCK_QUOTE = auto()  # joined to the last word of a `>` line
     FENCE = auto()
@@ -18,6 +17,7 @@ class Place(IntEnum):
     UNMARKED = auto()  # anywhere, if it lacks its opener or has only a fence for one
     ANSWER = auto()  # in a message that is headed for the user
     AFTER_BROKEN_CALL = auto()  # whose value may still be open
+    UNDECIDED = auto()  # after what the length limit cut before it was known to be no quotation
     REASONING = auto()
     BLOCK_QUOTE = auto()
     CALL_FREE_REASONING = auto()  # that of a format which makes no calls there
@@ -26,11 +26,11 @@ class Place(IntEnum):
 
 
 WORDS = {
-    Place.APOSTROPHE: "in quotes",
     Place.QUOTES: "in code or quotes",
     Place.REASONING: "in the reasoning",
     Place.CALL_FREE_REASONING: "in the reasoning",
     Place.AFTER_STOP: "after a stop token",
+    Place.UNDECIDED: "in what may be a quotation that the length limit cut",
     **dict.fromkeys((Place.END_OF_BLOCK_QUOTE, Place.BLOCK_QUOTE), "on a quoted line"),
     **dict.fromkeys((Place.FENCE, Place.FENCED_ANSWER), "in a fence"),
     **dict.fromkeys((Place.AFTER_BROKEN_CALL, Place.VALUE), "in a broken call"),
@@ -51,7 +51,6 @@ class Sequel(Enum):
 
 _END, _LINE_END = Sequel.END, Sequel.LINE_END
 _REAL_BEFORE: dict[Place, dict[Sequel, Recovery]] = {
-    Place.APOSTROPHE: {_END: "none", _LINE_END: "none", Sequel.CUT: "none"},
     Place.QUOTES: {_END: "none", _LINE_END: "none"},
     Place.END_OF_BLOCK_QUOTE: {_END: "none", _LINE_END: "none"},
     Place.FENCE: {_END: "none", Sequel.FENCE_AND_END: "eager"},
@@ -60,6 +59,7 @@ _REAL_BEFORE: dict[Place, dict[Sequel, Recovery]] = {
     Place.UNMARKED: {_END: "none"},
     Place.ANSWER: {_END: "eager"},
     Place.AFTER_BROKEN_CALL: {_END: "none"},
+    Place.UNDECIDED: {},
     Place.REASONING: {_END: "safe"},
 }
 """The sequels that show a call to be real, each from this level of recovery on."""

@@ -60,10 +60,8 @@ class BlockReader:
     def _keep_refused(self, refused: Refused) -> None:
         machine, end = self._machine, self._machine.offset
         self._output.report(refused.code, refused.message, refused.start, end)
-        self._output.has_met_calls, self.judge.after_broken = (
-            True,
-            max(self.judge.after_broken, refused.later),
-        )
+        self._output.has_met_calls = True
+        self.judge.least = max(self.judge.least, refused.later)
         text = machine.recorded(refused.start)
         stop = next((stop for stop in self._plan.format.stops if text.endswith(stop)), "")
         machine.go_back(end - len(stop))  # a stop token that closes the call is no text
@@ -89,7 +87,7 @@ class BlockReader:
         """
         machine, (start, after_match) = self._machine, self._machine.match_span
         machine.sink, self._outline.held_start = NOWHERE, start
-        is_sure = self.judge.after_broken is Place.PROSE and start >= self._no_tool_before
+        is_sure = self.judge.least is Place.PROSE and start >= self._no_tool_before
         is_delivered = False
         if is_sure and machine.may_read_again:
             yield up_to[0]

@@ -3,13 +3,12 @@
 import re
 
 from ..._core.escapes import unescaped
-from ..._core.markers import BEFORE_A_MENTION
 from ..bodies.call import BrokenCallError, Call, NoCallError, OpenValueError
 from ..bodies.nesting import Nested
 from ..compile.calls import AfterBody, CallPlan, SectionPlan
 from ..output import Output
 from ..repairs import Repair
-from ..scan import END, MATCH, NOWHERE, OTHER, Expect, Kind, Machine, Reader
+from ..scan import END, MATCH, NOWHERE, OTHER, Kind, Machine, Reader
 
 _MAX_SURPLUS = 8  # brackets too many that are a slip; more are a model that loops
 _ANOTHER_LIST = re.compile(r"\s*\]\s*\[\s*\{")
@@ -84,26 +83,26 @@ def check_end(
 ) -> Reader[None]:
     """Raise if what follows a call shows that it is not whole. Otherwise nothing is consumed."""
     try:
-        if section.value_tags and (call.may_end_later or (yield section.next_or_end) is not MATCH):
+        has_prose = section.value_tags and (
+            call.may_end_later or (yield section.next_or_end) is not MATCH
+        )
+        takes_no_repair = call.missing or output.policy.recovery == "none"
+        if (has_prose or takes_no_repair) and section.goes_on and not is_closed:
+            is_closed = (yield section.goes_on) is MATCH or machine.cut  # a cut is no slip
+            output.has_repairs |= not is_closed
+        if has_prose:
             yield from _check_prose(machine, output, section, call)
         elif call.holds_markup and section.start_of_calls.search(machine.recorded(call.body_start)):
             raise OpenValueError("each quote in a string to be escaped", found="a call inside one")
-        if call.missing or output.policy.recovery == "none":
-            yield from _refuse_repairs(machine, output, None if is_closed else section.goes_on)
+        if takes_no_repair and section.goes_on and not is_closed:
+            raise BrokenCallError("the closer of the calls")
+        if takes_no_repair and output.is_repaired:
+            raise BrokenCallError("a call with all its markers", found="a slip")
     except BrokenCallError as fault:
         list_goes_on = section.is_list and not fault.found
         fault.call = call
         fault.is_read_to_end = not (list_goes_on or isinstance(fault, OpenValueError))
         raise
-
-
-def _refuse_repairs(machine: Machine, output: Output, goes_on: Expect | None) -> Reader[None]:
-    """For a call that can have none, not even of the closer that is still to come."""
-    found = MATCH if goes_on is None else (yield goes_on)
-    if found is not MATCH and not (found is END and machine.cut):  # a cut is no slip
-        raise BrokenCallError("the closer of the calls")
-    if output.is_repaired:
-        raise BrokenCallError("a call with all its markers", found="a slip")
 
 
 def _check_prose(
@@ -112,6 +111,7 @@ def _check_prose(
     """A raw value may spell the end of its own call. Then its real closer is still to come.
 
     The next call shows that it did not, unless this one holds loose markup or the start of a call.
+    A cut shows it only in a turn that is exactly as the template writes it.
     """
     body = machine.recorded(call.body_start)
     is_unsure = call.may_end_later or section.start_of_calls.search(body)
@@ -119,26 +119,22 @@ def _check_prose(
     while section.value_tags and (found := (yield section.value_tags)) is not END:
         if found is MATCH and (output.is_rest_checked or not is_unsure):
             break
-        if not depth and (found is Nested.CLOSER or _is_lone_closer(machine, found)):
+        is_lone = found is Nested.CLOSER_THEN_TEXT and not machine.may_be_mention()
+        if not depth and (found is Nested.CLOSER or is_lone):
             raise OpenValueError("one end of the call", found="a second, after text")
         may_open, machine.pos = may_open or found is MATCH, machine.pos + (found is MATCH)
         depth = depth + may_open if found is Nested.OPENER else max(depth - 1, 0)
     output.is_rest_checked |= found is END
-    after = section.closer.sub("", machine.recorded(start), 1)[:1]
-    is_cut = machine.cut
-    is_at_closer = is_cut and not depth and section.value_closer.match(machine.text, machine.pos)
-    if is_at_closer or (is_cut and (is_unsure or output.has_repairs)):
-        raise OpenValueError("the rest of the call")
-    machine.read_again(start)
     # As in `a = "</call>"` and `b = "<call>"`, where the next call is its text too.
+    after = section.closer.sub("", machine.recorded(start), 1)[:1]
     is_quoted = after in ('"', "'", "`") and body.count(after) % 2
-    if is_quoted and (found is MATCH or is_cut):
+    if machine.cut:
+        is_at_closer = not depth and section.value_closer.match(machine.text, machine.pos)
+        if is_unsure or is_quoted or is_at_closer or output.has_repairs:
+            raise OpenValueError("the rest of the call")
+    machine.read_again(start)
+    if is_quoted and found is MATCH:
         raise OpenValueError("the end of the call", found="its closers between quotes")
-
-
-def _is_lone_closer(machine: Machine, found: Kind) -> bool:
-    is_closer = found is Nested.CLOSER_THEN_TEXT
-    return is_closer and not machine.recorded(machine.match_offset - 1).startswith(BEFORE_A_MENTION)
 
 
 def _open(machine: Machine, output: Output, plan: CallPlan, call: Call) -> None:

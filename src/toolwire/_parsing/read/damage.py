@@ -153,7 +153,7 @@ class DamageReader:
             machine.second_readings += 1 + min(markers, _MAX_MARKERS) // 100
             return None
         machine.go_back_within_limit(start + reading.end)
-        reading.calls[-1].body_start = start
+        reading.calls[-1].body_start, output.has_repairs = start, True
         try:
             yield from check_end(machine, output, section, reading.calls[-1], is_closed=True)
         except BrokenCallError:

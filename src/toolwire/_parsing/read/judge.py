@@ -9,7 +9,7 @@ from .prose import ProseReader
 
 _PROSE, _NO_HEADER, _UNMARKED = Place.PROSE, Opening.NO_HEADER, Opening.UNMARKED
 _END_OF_BLOCK_QUOTE = Place.END_OF_BLOCK_QUOTE
-_IN_MARKDOWN = Place.APOSTROPHE, Place.QUOTES, _END_OF_BLOCK_QUOTE, Place.FENCE
+_IN_MARKDOWN = Place.QUOTES, _END_OF_BLOCK_QUOTE, Place.FENCE
 
 
 class Judge:
@@ -18,7 +18,7 @@ class Judge:
     def __init__(self, outline: Outline, prose: ProseReader) -> None:
         self._plan, self._machine, self._output = outline.parts
         self._outline, self._prose = outline, prose
-        self.after_broken = _PROSE  # where broken calls have left every later one
+        self.least = _PROSE  # where a broken call or a cut has left every later call
         self.headerless = Place.UNMARKED  # where the present message leaves a call with no header
         self.real_to = self._quoted_to = 0  # how far looking ahead has shown calls to be either
         self._closer_ahead = -1  # of the reasoning
@@ -27,7 +27,7 @@ class Judge:
         """Where the block stands that has just matched."""
         if self.real_to and self._machine.match_offset < self.real_to:
             return _PROSE
-        place = max(self._quotation().place, self.after_broken)
+        place = max(self._quotation().place, self.least)
         if self._outline.in_reasoning:
             makes_calls = self._plan.format.calls_end_reasoning
             return max(place, Place.REASONING if makes_calls else Place.CALL_FREE_REASONING)
@@ -59,7 +59,7 @@ class Judge:
 
     def confirm_fence(self) -> Reader[bool]:
         """Whether the fence that has just opened holds nothing but the turn's last calls."""
-        is_quoted = self.after_broken is not _PROSE or self._prose.is_quoting()
+        is_quoted = self.least is not _PROSE or self._prose.is_quoting()
         place = Place.FENCE if self._output.content.rope.tail else Place.FENCED_ANSWER
         ahead = Lookahead(self._outline, UNQUOTED, holds_drafts=False)
         sequel = Sequel.TEXT if is_quoted else (yield from ahead.read_calls(None, "", place))
@@ -70,42 +70,55 @@ class Judge:
         return is_framing
 
     def ends_region(self, *, lacks_closer: bool = False, is_mention: bool = False) -> Reader[bool]:
-        """Whether the last match ends the reasoning, the answer or a message, or is quoted.
+        """Whether the last match ends the answer or a message, or is quoted with its calls.
 
-        If that `lacks_closer`, or a sentence may mention the marker, text after its calls tells.
+        If that `lacks_closer`, or a sentence may mention the marker, the calls must end the turn.
         """
         quotation, in_reasoning = self._quotation(), self._outline.in_reasoning
-        place, is_closer = quotation.place, in_reasoning and not lacks_closer
-        if is_closer:  # a `>` does not quote it
-            place = Place.QUOTES if quotation.marks or quotation.fence else _PROSE
-        is_plain = place is _PROSE and not (lacks_closer or is_mention)
-        if is_plain or self._machine.match_offset < self.real_to:
+        place, is_unsure = quotation.place, lacks_closer or is_mention
+        if (place is _PROSE and not is_unsure) or self._machine.match_offset < self.real_to:
             return True
-        # A quotation that begins with the reasoning's markers has not just been left open.
-        opener = self._plan.reasoning_opener or "\0"
-        is_sample = quotation.is_empty or opener in self._prose.sink.rope.last(300)
         ahead = Lookahead(self._outline, quotation, holds_drafts=in_reasoning and lacks_closer)
         self._outline.undecided = ahead.marker_end if in_reasoning else None
         sequel = yield from ahead.read_calls(None, "", max(place, Place.OPEN_MESSAGE))
         if ahead.names and (lacks_closer or place is _PROSE):
-            place, is_closer = max(place, Place.OPEN_MESSAGE), False
+            place = max(place, Place.OPEN_MESSAGE)
         elif sequel is Sequel.TEXT and place in _IN_MARKDOWN:
-            sequel = yield from self._read_on(ahead, place, " " if is_closer else "x")
-        is_closed = sequel is Sequel.QUOTATION_END
-        if not is_closer:
-            is_quoted = is_closed or (bool(ahead.names) and not self._is_real(place, sequel))
-        elif ahead.names and is_sample:
-            is_quoted = is_closed or sequel is Sequel.CUT
-        else:  # a quote of the answer may only seem to close one that was left open
-            is_at_once = not quotation.fence and ahead.quotation_end == ahead.marker_end
-            is_quoted = is_closed and (is_at_once or (yield from self.closes_later(is_sample)))
-        if is_quoted:
-            self._prose.quoted_closer = (ahead.start, ahead.marker_end) if is_closer else None
+            sequel = yield from self._read_on(ahead, place)
+        if sequel is Sequel.QUOTATION_END or (ahead.names and not self._is_real(place, sequel)):
             self._keep(ahead, place, sequel)
-        else:
-            self._quoted_to = 0
-            self._go_back(ahead.marker_end, 0 if is_closer else ahead.end)
-        return not is_quoted
+            return False
+        self._quoted_to = 0
+        self._go_back(ahead.marker_end, ahead.end)
+        return True
+
+    def ends_reasoning(self) -> Reader[bool]:
+        """Whether the closer that has just matched does. It is text in a quotation that closes."""
+        quotation, least = self._quotation(), self.least
+        if not (quotation.marks or quotation.fence) or self._machine.match_offset < self.real_to:
+            return True
+        ahead = Lookahead(self._outline, quotation, holds_drafts=False)
+        self._outline.undecided = ahead.marker_end
+        if (sequel := (yield from ahead.read_calls(None, "", Place.OPEN_MESSAGE))) is Sequel.TEXT:
+            sequel = yield from self._read_on(ahead, Place.QUOTES, " ")
+        # A sample of the model's own output was opened on purpose. Anything else may have been
+        # left open, and only seem to be closed by the answer, so it takes a second closer.
+        opener = self._plan.reasoning_opener or "\0"
+        is_sample = quotation.is_empty or opener in self._prose.sink.rope.last(300)
+        if ahead.names and is_sample:
+            is_quoted = sequel in (Sequel.QUOTATION_END, Sequel.CUT)
+        elif is_quoted := sequel is Sequel.QUOTATION_END:
+            is_at_once = not quotation.fence and ahead.quotation_end == ahead.marker_end
+            is_quoted = is_at_once or (yield from self.closes_later(at_cut=is_sample))
+        if is_quoted:
+            self._prose.quoted_closer = ahead.start, ahead.marker_end
+            self._keep(ahead, Place.QUOTES, sequel)
+            return False
+        self._quoted_to = 0
+        self._go_back(ahead.marker_end)
+        if quotation.fence and not is_sample:  # it would put all of a cut answer in doubt
+            self.least = least
+        return True
 
     def closes_later(self, at_cut: bool) -> Reader[bool]:
         """Whether the reasoning's closer is still to come, or `at_cut`. Nothing is consumed."""
@@ -118,7 +131,7 @@ class Judge:
         self._outline.held_start = held_start
         is_found = start <= self._closer_ahead or (machine.cut and at_cut)
         machine.count_reading(start)
-        machine.read_again(start)
+        self._read_again(start)
         return is_found
 
     def _quotation(self) -> Quotation:
@@ -149,6 +162,12 @@ class Judge:
     def _go_back(self, offset: int, real_to: int = 0) -> None:
         self._outline.undecided = self._outline.held_start = None
         self.real_to = real_to
+        self._read_again(offset)
+
+    def _read_again(self, offset: int) -> None:
+        """A look ahead that met the cut has decided nothing, so no later call is sure."""
+        if self._machine.cut:
+            self.least = max(self.least, Place.UNDECIDED)
         self._machine.read_again(offset)
 
     def _keep(
@@ -158,8 +177,8 @@ class Judge:
         if sequel is Sequel.CUT:
             prose.drop_call(start)
             return
-        self.after_broken = Place.VALUE if ahead.has_passed_cut else self.after_broken
-        text = machine.recorded(start)[: ahead.end - start]
+        self.least = Place.VALUE if ahead.has_passed_cut else self.least
+        text = machine.recorded(start, ahead.end)
         self._go_back(start + len(text.rstrip() if ahead.names else text))
         machine.pos += machine.offset == start  # a marker may only have been peeked at
         if not ahead.names:

@@ -3,7 +3,6 @@
 Only reading a call shows where it ends, since its values may hold any quote, fence or marker.
 """
 
-from ..._core.markers import BEFORE_A_MENTION
 from ..compile.kinds import AfterCalls, Block, InProse, Opening
 from ..outline import Outline
 from ..quotation import Closing, Place, Quotation, Sequel, depends_on_sequel, is_real
@@ -76,7 +75,7 @@ class Lookahead:
             machine.sink, start = NOWHERE, machine.offset
             found = yield self._plan.ahead
             end = machine.offset if found is MATCH else machine.end_of_text(found)
-            text = machine.recorded(start)[: end - start]
+            text = machine.recorded(start, end)
             is_mark = found is MATCH and not text.endswith("\n")
             after = machine.text[machine.pos : machine.pos + is_mark]
             if (at := closing.find(before, text, after)) is not None:
@@ -104,8 +103,7 @@ class Lookahead:
                 machine.sink = NOWHERE
                 machine.pos += machine.offset == at  # it may only have been peeked at
                 continue
-            may_be_mention = machine.recorded(at - 1).startswith(BEFORE_A_MENTION)
-            if not may_be_mention or (yield self._plan.after_mention) is not MATCH:
+            if not machine.may_be_mention() or (yield self._plan.after_mention) is not MATCH:
                 return at
         return -1
 

@@ -99,11 +99,16 @@ class MessageReader:
 
     def _ends_message(self, found: Kind) -> Reader[bool]:
         """A message that lacks its closer may go on after the header that seems to end it."""
-        machine, is_mention = self._machine, self._prose.sink.last_char() == " "
+        machine, is_mention = self._machine, self._prose.is_in_sentence()
         is_bare = found is InProse.FRAMING and machine.edge.pattern in self._plan.bare
         lacks_closer, marker = is_bare or found is InProse.ANSWER, machine.edge.misspelt
         span, judge = machine.match_span, self._blocks.judge
-        if ends := (yield from judge.ends_region(lacks_closer=lacks_closer, is_mention=is_mention)):
+        is_closer = self._outline.in_reasoning and not lacks_closer
+        if is_closer and (not is_mention or self._prose.is_quoting()):
+            ends = yield from judge.ends_reasoning()
+        else:
+            ends = yield from judge.ends_region(lacks_closer=lacks_closer, is_mention=is_mention)
+        if ends:
             self._output.report_misspelt(machine, marker, span)
         return ends
 

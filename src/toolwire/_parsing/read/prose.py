@@ -1,7 +1,6 @@
 """The text of the reasoning and the content, with the markers in it that begin no call."""
 
 from ..._core.events import Code
-from ..._core.markers import BEFORE_A_MENTION
 from ..compile.kinds import InProse, Stray
 from ..outline import Outline
 from ..quotation import Markdown, Place
@@ -39,9 +38,12 @@ class ProseReader:
         """Whether the last match stands in code or quotes, which may or may not close."""
         return self.markdown.quotation(self._machine.matched()).place is not Place.PROSE
 
+    def is_in_sentence(self) -> bool:
+        """Whether it stands where a word could."""
+        return self.sink.last_char() in (" ", "(") and not self._machine.matched()[:1].isspace()
+
     def is_mention(self) -> bool:
-        """Whether it stands there, or where a sentence would have it."""
-        return self.sink.last_char() in BEFORE_A_MENTION or self.is_quoting()
+        return self.is_in_sentence() or self.is_quoting()
 
     def keep(self, start: int) -> None:
         """What was read from `start` on is text after all."""
@@ -118,8 +120,7 @@ class ProseReader:
         """Whether a stop token was found that is neither mentioned nor in a fence."""
         if found is not InProse.STOP and found is not InProse.STOP_IN_SENTENCE:
             return found is InProse.LAST_STOP
-        is_mention = self.sink.last_char() in (" ", "(") or self.is_quoting()
-        if self.closes_a_tag() or (found is InProse.STOP_IN_SENTENCE and is_mention):
+        if self.closes_a_tag() or (found is InProse.STOP_IN_SENTENCE and self.is_mention()):
             return False
         return not self.markdown.note_stop()
 

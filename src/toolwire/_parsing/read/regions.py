@@ -2,7 +2,6 @@
 
 import string
 
-from ..._core.markers import BEFORE_A_MENTION
 from ..compile.kinds import Block, InProse, Opening, ReasoningCloser, ReasoningOpener, Stray
 from ..compile.regions import RegionPlan
 from ..outline import Outline, Start
@@ -109,9 +108,9 @@ class RegionReader:
         if is_unsure and (self._prose.closes_a_tag() or self._prose.is_quoting()):
             machine.keep_match()
             return
-        if not (is_unsure or (yield from judge.ends_region())):
+        may_be_mention = self._prose.is_in_sentence()
+        if not (is_unsure or (yield from judge.ends_reasoning())):
             return
-        may_be_mention = self._prose.sink.last_char() in (" ", "(") and not text[0].isspace()
         is_unsure = is_unsure or (may_be_mention and (yield self._plan.sentence_goes_on) is MATCH)
         if is_unsure and (yield from judge.closes_later(at_cut=True)):
             self._prose.keep(span[0])
@@ -233,7 +232,7 @@ class RegionReader:
         if output.declares(name_in_head(self._machine, output, block.call)):
             return True
         if block.opening is Opening.SHORT:
-            return output.tools is None or self._prose.sink.last_char() not in BEFORE_A_MENTION
+            return output.tools is None or not self._prose.is_mention()
         return self._blocks.sections.unclosed is not None
 
     def _read_call_without_marker(self, block: Block) -> Reader[None]:

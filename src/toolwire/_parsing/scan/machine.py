@@ -11,6 +11,7 @@ from typing import Protocol, TypeAlias, TypeVar
 
 from ..._core.events import Event
 from ..._core.exact_json import quote
+from ..._core.markers import BEFORE_A_MENTION
 from .edges import END, Edge, Kind
 from .patterns import SENTINEL
 from .roles import HOLE_ROLES, Mark, Roles
@@ -198,6 +199,11 @@ class Machine:
         """What the last edge consumed."""
         return self.text[self.matched_from : self.pos]
 
+    def may_be_mention(self) -> bool:
+        """Whether the last match follows a space, bracket or quote, as one in a sentence would."""
+        text = self.recorded(max(self.match_offset - 1, 0))
+        return text.startswith(BEFORE_A_MENTION) and not text[1:2].isspace()
+
     def keep_match(self) -> None:
         """What the last edge consumed is no markup after all, so it goes to the sink."""
         self.sink.write(self.matched())
@@ -235,8 +241,10 @@ class Machine:
         rest, self.pos = self.text[self.pos : self.end], self.end
         return rest
 
-    def recorded(self, start: int) -> str:
-        """The raw text that has been read from `start` on."""
+    def recorded(self, start: int, end: int | None = None) -> str:
+        """The raw text that has been read from `start` on, or up to `end`."""
+        if end is not None:
+            return self.recorded(start)[: end - start]
         if start >= self.base:
             return self.text[start - self.base : self.pos]
         return self._tape.since(start) + self.text[: self.pos]
