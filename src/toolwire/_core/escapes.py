@@ -10,6 +10,6 @@ def escaped(style: Calls, text: str) -> str:
 
 
 def unescaped(style: Calls, text: str) -> str:
-    for plain, replacement in style.escapes[::-1]:
+    for plain, replacement in reversed(style.escapes):
         text = text.replace(replacement, plain)
     return text

@@ -7,8 +7,7 @@ from .repairs import LEVELS, Recovery, Repair, recovery_level
 from .scan.machine import MAX_PASSED
 from .scan.roles import ROLES
 from .spans import NO_QUICK_LANES, SpanParser
-from .tokens.decoder import Decoder
-from .tokens.offsets import TokenOffsets
+from .tokens.decoder import Decoder, TokenOffsets
 from .turn import FINISHED, TurnParser
 
 __all__ = [

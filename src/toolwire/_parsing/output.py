@@ -107,8 +107,3 @@ class Output:
         """If the last match is a misspelling, or the one at `span` was of this marker."""
         if marker := marker if span else machine.edge.misspelt:
             self.repair(Repair.MISSPELT, f"a misspelt {marker!r}", *span or machine.match_span)
-
-    def take_events(self) -> list[Event]:
-        events = self.events.copy()
-        self.events.clear()
-        return events

@@ -9,8 +9,7 @@ from .._core.template import around, each, fill, holes
 from .outline import Start
 from .output import Policy
 from .scan import NOWHERE, Machine
-from .tokens.decoder import Decoder
-from .tokens.offsets import TokenOffsets
+from .tokens.decoder import Decoder, TokenOffsets
 from .turn import Ending, TurnParser, unmasked
 
 NO_QUICK_LANES = Machine(NOWHERE)  # a machine that has not started leaves every piece for `push`

@@ -74,7 +74,9 @@ class TurnParser:
         if self.turn is not None:
             raise ToolwireError(FINISHED)
         self.machine.push(text)
-        return self._output.take_events()
+        events = self._output.events.copy()  # the sinks hold the list itself
+        self._output.events.clear()
+        return events
 
     def decode(self, ids: Sequence[int]) -> str:
         assert self.decoder is not None
@@ -101,7 +103,7 @@ class TurnParser:
         reasoning, content = output.reasoning.rope.text(), output.content.rope.text()
         if content and isinstance(self._plan.format, WithoutTools):
             self._report_unread_calls(self._plan.format, content)
-        events = output.take_events()
+        events, output.events = output.events, []
         if decoder is not None and decoder.masked:
             reasoning, content = decoder.unmask(reasoning), decoder.unmask(content)
             for call in output.calls:

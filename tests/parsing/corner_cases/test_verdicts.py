@@ -31,6 +31,9 @@ CONTENT = {
     "qwen3: between lines of HTML's code": quoted('<pre><code class="a">\n⟨ls⟩\n</code></pre>'),
     "qwen35: between lines of three quotes": quoted('It says:\n"""\n⟨ls⟩\n"""\nNo.'),
     "hermes: in a Python string": quoted("a = '''\n⟨ls⟩\n'''"),
+    "glm47: after three quotes that close a quotation": Case(
+        '"""\n⟨find⟩\n"""\n⟨ls⟩\n"So."', LS, content='"""\n⟨find⟩\n"""\n\n"So."', codes="quoted_call"
+    ),
     "glm47: after three quotes that nothing closes": real('"""\n⟨ls⟩\nSo.'),
     "glm47: on a quoted line in a list": quoted("- > a ⟨ls⟩"),
     "glm47: a quote closes on the next line": real('"a⟨ls⟩\nb"'),

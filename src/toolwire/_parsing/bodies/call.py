@@ -57,8 +57,9 @@ class Call:
     __slots__ = (
         "_id", "_index", "_is_held", "_is_loose", "_machine", "_members", "_output", "_sent",
         "_start", "_wrapper", "bare_words", "body_start", "complete", "event", "extent",
-        "has_no_marker", "holds_markup", "is_guess", "json", "keys", "last_heads", "loose_ends",
-        "may_be_text", "may_end_later", "missing", "name", "shape", "style", "unchecked",
+        "has_no_marker", "holds_markup", "is_guess", "json", "keep", "keys", "last_heads",
+        "loose_ends", "may_be_text", "may_end_later", "missing", "name", "shape", "style",
+        "unchecked",
     )  # fmt: skip
 
     is_ready, escapes = True, False
@@ -80,6 +81,7 @@ class Call:
         self._start = machine.base + machine.matched_from
         self.body_start = machine.base + machine.pos
         self._members = Rope("{")
+        self.keep: Callable[[str], None] = self._members.add
         self._index: int | None = None
         self._wrapper: str | None = None
         self._id = self.json = self.name = ""
@@ -200,9 +202,6 @@ class Call:
             else:
                 events.append(self.event(text))
 
-    def keep(self, text: str) -> None:
-        self._members.add(text)
-
     def seal(self, *, is_guess: bool) -> None:
         """The call has been read to its end. Raises if its arguments will not do."""
         self.json = self._arguments()
@@ -210,7 +209,7 @@ class Call:
             self.extent = self._start, self._machine.offset
         self.is_guess = is_guess or self.holds_markup or self._output.is_repaired
         self.may_end_later |= self.holds_markup
-        self.missing = self.shape.required.difference(self.keys)
+        self.missing = self.shape.missing(self.keys)
         if self.is_guess and self.missing:
             raise BrokenCallError(f"the argument {min(self.missing)!r}", found="damaged markup")
         if self._is_loose and self.violation():

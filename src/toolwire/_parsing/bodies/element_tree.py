@@ -1,17 +1,11 @@
 """A tree of elements, typed by the schema, as JSON."""
 
-from collections.abc import Callable
-
-from ..._core.events import Event
 from ..._core.exact_json import quote
 from ..._core.schema import Shape
 from ..repairs import Repair
-from ..scan import Collector, Mark, Sink
+from ..scan import Collector, Sink
 from .call import Call
-from .values import STRING, admits_string, is_surely_text, typed
-
-_CHARS_BEFORE_STREAMING = 64
-"""Text that an argument may hold before it is streamed; shorter ones can still become lists."""
+from .values import STRING, RawValue, admits_string, typed
 
 _OBJECT, _HAS_EMPTY = frozenset({"object"}), frozenset({"array", "object", "null"})
 _FREE = Shape({"type": ["string", "number", "boolean", "null", "array", "object"]})
@@ -48,36 +42,6 @@ def _is_list(shape: Shape, holds_items: bool) -> bool:
     return holds_items if is_array == is_object else is_array
 
 
-class _Stream:
-    """Keeps an argument's text, which a repeat of its name needs, and streams a long string."""
-
-    __slots__ = ("_call", "_element", "event", "is_ready", "streaming")
-
-    escapes = True
-    role: Mark = "value"
-
-    def __init__(self, call: Call, element: Element) -> None:
-        self._call, self._element = call, element
-        self.streaming = self.is_ready = False
-        self.event: Callable[[str], Event] | None = None
-
-    def write(self, text: str) -> None:
-        element = self._element
-        element.text.add(text)
-        if self.streaming:
-            self._call.write(quote(text)[1:-1])
-        elif not self.is_ready and len(element.text.tail) > _CHARS_BEFORE_STREAMING:
-            self.is_ready, beginning = True, element.text.tail[: _CHARS_BEFORE_STREAMING + 1]
-            if not beginning.isspace() and is_surely_text(beginning, element.shape.types):
-                self._call.write_key(element.name, quote(element.text.tail)[:-1])
-                self.streaming, self.event = True, self._call.event
-
-    def keep(self, text: str) -> None:
-        self._element.text.add(text)
-        if self.streaming:
-            self._call.keep(quote(text)[1:-1])
-
-
 class Arguments:
     """Writes a call's top-level elements, each once the next shows that it is not repeated."""
 
@@ -88,7 +52,7 @@ class Arguments:
         self._groups: dict[str, list[Element]] = {}
         self._unwritten: str | None = None
         self._rewritten: dict[str, None] = {}
-        self._stream: _Stream | None = None
+        self._stream: RawValue | None = None
 
     def open(self, name: str, start: int) -> Element:
         if self._unwritten is not None and name != self._unwritten:
@@ -98,7 +62,8 @@ class Arguments:
         group = self._groups.setdefault(name, [])
         group.append(element)
         if len(group) == 1 and admits_string(element.shape.types):
-            element.sink = self._stream = _Stream(self._call, element)
+            stream = RawValue(self._call, element.shape.types, element.text, name)
+            element.sink = self._stream = stream
         return element
 
     def close(self, element: Element) -> None:

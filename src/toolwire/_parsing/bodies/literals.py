@@ -6,6 +6,7 @@
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cache
 
 from ..._core import exact_json
 from ..._core.description import Keywords, Struct
@@ -52,8 +53,8 @@ class _Token(Kind, Enum):
 
 WORDS = {"None": "null", "True": "true", "False": "false"}
 
-ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U00[01][0-9a-fA-F]{5}|x[0-9a-f]{2}|.)", re.DOTALL)
-KNOWN_ESCAPES = "\\/\"'bfnrt"
+_ANY_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U00[01][0-9a-fA-F]{5}|x[0-9a-f]{2}|.)", re.DOTALL)
+_KNOWN_ESCAPES = "\\/\"'bfnrt"
 
 _DRIVE = re.compile(r"\b[A-Za-z]:\\(?![\\nrt])")
 _NUMBER = re.compile(r"(?:\+|(-))?(?=\.?[0-9])(0|[1-9][0-9]*)?(\.[0-9]*)?([eE][-+]?[0-9]+)?")
@@ -271,18 +272,18 @@ def _read_string(machine: Machine, sink: Sink, state: Until, role: Mark = "value
         elif char := _unescape(text):
             is_unsure |= char == text
             inside.write(char)
-    if is_unsure and has_two_readings(machine.recorded(start)):
+    if is_unsure and _has_two_readings(machine.recorded(start)):
         raise OpenValueError("each backslash in a string to be escaped", found="some that are not")
 
 
-def has_two_readings(text: str) -> bool:
+def _has_two_readings(text: str) -> bool:
     """Whether a backslash that escapes nothing suggests that others are text too.
 
     As in `\\d\\b`, `.\\dir\\new` or `C:\\My Files\\new`.
     """
     words = [text] if _DRIVE.search(text) else text.split()
-    marks = [set(ESCAPE.findall(word)) for word in words]
-    unknown = {m for found in marks for m in found if len(m) == 1 and m not in KNOWN_ESCAPES}
+    marks = [set(_ANY_ESCAPE.findall(word)) for word in words]
+    unknown = {m for found in marks for m in found if len(m) == 1 and m not in _KNOWN_ESCAPES}
     return bool(unknown) and any(m & set("bf") or (m & unknown and m & set("nrt")) for m in marks)
 
 
@@ -295,3 +296,34 @@ def _unescape(escape: str) -> str:
         return escape.encode().decode("unicode_escape")
     except UnicodeDecodeError:
         raise BrokenCallError("the escape of a character", found=repr(escape)) from None
+
+
+def from_loose(text: str) -> str | None:
+    """`from_python`, where a backslash that escapes nothing is text. None if others may be too."""
+    if _has_two_readings(text):
+        return None
+
+    def respelt(escape: re.Match[str]) -> str:
+        is_text = len(escape[1]) == 1 and escape[1] not in _KNOWN_ESCAPES
+        return "/" if escape[1] == "/" else "\\" * is_text + escape[0]
+
+    return from_python(_ANY_ESCAPE.sub(respelt, text))
+
+
+@cache
+def _python() -> LiteralBody:
+    return LiteralBody(Keywords())
+
+
+def from_python(text: str) -> str | None:
+    """The JSON for text that is one Python literal, else None."""
+    json = Collector("value")
+    machine = Machine(json)
+    machine.start(_python().read_value(machine, json, 1))
+    try:
+        machine.finish(text, cut=False)
+    except BrokenCallError as fault:
+        if fault.code == "limit_exceeded":
+            raise
+        return None
+    return None if machine.take_rest().strip() else json.take()

@@ -9,12 +9,11 @@ from ..._core.exact_json import quote
 from ..._core.schema import UNKNOWN, Shape, Types
 from ..._core.template import holes
 from ..repairs import Repair
-from ..scan import MATCH, Collector, InString, Kind, Machine, Reader, maybe
+from ..scan import MATCH, Collector, InString, Kind, Machine, Reader, Rope, maybe
 from ..scan.json_scan import CLOSED, JsonScan
 from ..scan.patterns import BLANK, Run
 from .call import AmbiguousCallError, BrokenCallError, Call
-from .literals import WORDS
-from .loose import from_loose, from_python
+from .literals import WORDS, from_loose, from_python
 from .param_states import InValue, LineBreak, ParamStates
 from .surroundings import Surroundings
 from .value_end import ValueEnd
@@ -22,7 +21,7 @@ from .values import ANY_JSON, NOT_STRING, STRING, RawValue, admits_string, liter
 
 _JSON_OPENER = maybe(BLANK, Run(r'[\[{"]', 1, 1))
 _MARKUP_IN_A_KEY = re.compile(r"</|\n|<.*>")
-_WHOLE = InValue.WHOLE
+_WHOLE, _LF = InValue.WHOLE, LineBreak.LF
 _HEADS = (_WHOLE, InValue.NEXT, InValue.HEAD, InValue.NEXT_IN_LINE)
 _CLOSED = (InValue.CLOSER, InValue.NEXT)
 _CLOSERS = (InValue.CLOSER, InValue.CLOSER_IN_LINE)
@@ -73,11 +72,11 @@ class ParamsBody:
         self, machine: Machine, call: Call, key: str, shape: Shape, types: Types
     ) -> Reader[Kind]:
         """Read the value of the head just matched, and return the edge that ended it."""
-        states, head = self._states, (machine.match_offset, machine.offset)
+        states, head = self._states, machine.match_span
         state = states.inline
-        if states.lines and isinstance(found := (yield states.line_break), LineBreak):
+        if states.lines and type(found := (yield states.line_break)) is LineBreak:
             state = states.lines[found]
-            if found is not LineBreak.LF:
+            if found is not _LF:
                 call.repair(Repair.NOISE, "more than a line feed after a tag", machine.match_offset)
         start = machine.offset
         is_guarded = states.guard is not None and (yield states.guard[0]) is MATCH
@@ -85,7 +84,7 @@ class ParamsBody:
         is_optional = not is_string and call.may_leave_out(key, shape)
         if not is_optional:
             call.write_key(key, '"' if is_string else "")
-        value = InString(call) if is_string else RawValue(call, types)
+        value = InString(call) if is_string else RawValue(call, types, Rope())
         if states.guard and is_guarded:
             machine.sink = value
             yield states.guard[1]

@@ -17,6 +17,7 @@ ANY_JSON: Types = NOT_STRING | {"quoted"}
 
 _WORDS = {"null": "null", "true": "boolean", "false": "boolean"}
 _LONGEST_WORD = len("false")
+_SHORT_ELEMENT = 64  # characters; an element with no more can still become a list
 _LOOSE_WORDS = {"null": "null", "none": "null", "true": "true", "false": "false"}
 _DIGITS_AS_BOOLEANS = {"1": "true", "0": "false"}
 _OPENERS = {"{": "object", "[": "array", '"': "quoted"}
@@ -76,7 +77,7 @@ def typed(call: Call, text: str, shape: Shape, types: Types, start: int, depth: 
     return exact_json.quote(text)
 
 
-def is_surely_text(beginning: str, types: Types) -> bool:
+def _is_surely_text(beginning: str, types: Types) -> bool:
     """Whether a value that admits a string, and begins with more than any word has, is one."""
     if "integer" in types and _NUMERIC.fullmatch(beginning):
         return False
@@ -86,30 +87,34 @@ def is_surely_text(beginning: str, types: Types) -> bool:
 class RawValue:
     """The sink for one argument. It waits until the text can only be a string, then streams it."""
 
-    __slots__ = ("_call", "_types", "event", "held", "is_ready", "streaming")
+    __slots__ = ("_call", "_name", "_types", "event", "held", "is_ready", "streaming")
 
     escapes = True
     role: Mark = "value"
 
-    def __init__(self, call: Call, types: Types) -> None:
-        self._call, self._types = call, types
-        self.held = Rope()
+    def __init__(self, call: Call, types: Types, held: Rope, name: str | None = None) -> None:
+        """An element has a `name`. All its text is held, since a repeat of it makes a list."""
+        self._call, self._types, self.held, self._name = call, types, held, name
         self.streaming, self.is_ready = False, not admits_string(types)
         self.event: Callable[[str], Event] | None = None
 
     def write(self, text: str) -> None:
         if self.streaming:
             self._call.write(exact_json.quote(text)[1:-1])
+        if self._name or not self.streaming:
+            self.held.add(text)
+        wait = _LONGEST_WORD if self._name is None else _SHORT_ELEMENT
+        if self.is_ready or len(self.held.tail) <= wait:
             return
-        self.held.add(text)
-        if not self.is_ready and len(self.held.tail) > _LONGEST_WORD:
-            self.is_ready = True
-            if is_surely_text(self.held.tail[: _LONGEST_WORD + 1], self._types):
-                self.streaming, self.event = True, self._call.event
-                self._call.write(exact_json.quote(self.held.take())[:-1])
+        self.is_ready, beginning = True, self.held.tail[: wait + 1]
+        if _is_surely_text(beginning, self._types) and not (self._name and beginning.isspace()):
+            if self._name is not None:
+                self._call.write_key(self._name)
+            self._call.write(exact_json.quote(self.held.text())[:-1])
+            self.streaming, self.event = True, self._call.event
 
     def keep(self, text: str) -> None:
         if self.streaming:
             self._call.keep(exact_json.quote(text)[1:-1])
-        else:
+        if self._name or not self.streaming:
             self.held.add(text)

@@ -17,14 +17,18 @@ _CLOSERS = {
 CLOSING_MARKS = (*dict.fromkeys(_CLOSERS.values()), "`", "~~~")
 
 _APOSTROPHE = r"(?<=\w.)\w|(?:em|til|till|tis|twas|cause|bout|\d0s)(?![a-z])"  # `it's`, `get 'em`
-_MARK = re.compile(rf"""``*|\\?"|['’](?!{_APOSTROPHE})|[“”„‘«»「」『』]|</?(?:code|pre)>""")
+# Each option begins with a literal, which lets `re` skip plain text.
+_MARK = re.compile(
+    rf"""``*|"|\\"|'(?!{_APOSTROPHE})|’(?!{_APOSTROPHE})|“|”|„|‘|«|»|「|」|『|』|</?(?:code|pre)>"""
+)
 _FENCE_LINE = re.compile(r"^(?P<margin>.*?)(?P<run>```+|~~~+)(?P<info>.*)", re.MULTILINE)
 _MARGIN = r"\s*(?:[-*+] +|\d+[.)] +)?"
 _BEFORE_A_FENCE = re.compile(f"…?{_MARGIN}")
 _BLOCK_QUOTE = re.compile(rf"{_MARGIN}>")
 _LANGUAGE = re.compile(r"(\w[\w+#.-]*)?\s*")
 _JUST_OPENED = re.compile(r"""(?:[`"'“„‘«「『]|<code>|<pre>|(?:```|~~~).{0,30}\s+)\Z""")
-_BLOCK_OPENER = re.compile(r"""(?:("|')\1\1|<(?:pre|code)\b[^<>\n]*>)[ \t\r]*\n\s*\Z""")
+_BLOCK_OPENER = re.compile(r"""(?:"{3}|'{3}|<(?:pre|code)\b[^<>\n]*>)\Z""")
+_LINE_BREAK = re.compile(r"\s*\n").match
 _MAX_OPEN, _MAX_LINE = 8, 200
 
 
@@ -50,30 +54,27 @@ UNQUOTED = Quotation(Place.PROSE)
 class Markdown:
     """Follows the reasoning or the content from where it is now. It reads only when asked."""
 
-    __slots__ = ("_fence", "_line", "_marks", "_offset", "_rope")
+    __slots__ = ("_block", "_fence", "_line", "_marks", "_offset", "_rope")
 
     def __init__(self, rope: Rope, line: str = "") -> None:
         self._rope, self._offset = rope, rope.length()
         self._fence: Fence | None = None
+        self._block: Fence | None = None  # what the last line opens for a marker on the next
         self._marks: tuple[str, ...] = ()
         self._line = line  # as far as it has been read, with `…` for a call
 
     def quotation(self, matched: str = "") -> Quotation:
         """At a marker that comes next. What was `matched` of it may begin with a line break."""
-        if text := self._rope.since(self._offset):
+        text = self._rope.since(self._offset)
+        self._offset += len(text)
+        if text := text + "\n" if _LINE_BREAK(matched) else text:
             self._read(text)
-        line, marks, fence = self._line, self._marks, _after_line(self._fence, self._line)
-        lead = matched[: len(matched) - len(matched.lstrip())]
-        if self._fence and not fence:
+        line, marks, fence = self._line, self._marks, self._fence
+        if not (marks or fence or self._block or ">" in line or "~" in line):
             return UNQUOTED
-        if "\n" in lead:
-            line, marks = "", ()
-        if not (fence or line.strip()) and (
-            block := _BLOCK_OPENER.search(self._rope.last(60) + lead)
-        ):
-            fence = Fence(block[1] or "</", 0)
-        if not (marks or fence or ">" in line):
+        if (fence := _after_line(fence, line)) is None and self._fence is not None:
             return UNQUOTED
+        fence = fence or (None if line.strip() else self._block)
         places = [Place.QUOTES if marks else Place.PROSE]
         if fence:
             places.append(Place.AFTER_STOP if fence.holds_stop else Place.FENCE)
@@ -91,24 +92,25 @@ class Markdown:
     def skip(self, call: str) -> None:
         """The newest text is a call that was not delivered. Its values are no Markdown."""
         self._offset = self._rope.length() - len(call) + len(call.rstrip())
-        if "\n" in call[: len(call) - len(call.lstrip())]:
-            self._fence, self._line, self._marks = _after_line(self._fence, self._line), "", ()
         self._line += "…" if self._line.strip() else ""
 
     def _read(self, text: str) -> None:
-        self._offset += len(text)
         before = self._line[-1:] or " "
         lines, line_break, text = text.rpartition("\n")
         if line_break:
             lines, before = self._line + lines, " "
-            if "```" in lines or "~~~" in lines:
+            if "~" in lines or "```" in lines:
                 for line in lines.split("\n"):
                     self._fence = _after_line(self._fence, line)
+            if lines := lines.strip():
+                is_closer = self._block and len(lines) == 3
+                tag = lines[-1] in "\"'>" and not is_closer and _BLOCK_OPENER.search(lines[-80:])
+                self._block = Fence(tag[0][0].replace("<", "</"), 0) if tag else None
             self._line, self._marks = "", ()
         self._line = line = self._line + text
         if len(line) > _MAX_LINE:
             self._line = f"{line[: _MAX_LINE // 2]}…{line[-_MAX_LINE // 2 :]}"
-        for mark in _MARK.finditer(f"{before}{text}X", 1):  # the next marker counts as a word
+        for mark in _MARK.finditer(f"{before}{text}X", 1) if text else ():  # a marker is a word
             self._marks = _after_mark(self._marks, mark)
 
 

@@ -10,6 +10,8 @@ from .judge import Judge
 from .prose import ProseReader
 from .section import SectionReader
 
+_PROSE = Place.PROSE
+
 
 class BlockReader:
     def __init__(self, outline: Outline, prose: ProseReader) -> None:
@@ -26,7 +28,7 @@ class BlockReader:
         """
         machine, prose = self._machine, self._prose
         while block is not None:
-            if (place := self.judge.place(block)) is not Place.PROSE:
+            if (place := self.judge.place(block)) is not _PROSE:
                 return not (yield from self._confirm(block, name, place))
             self._outline.begin_calls(machine.match_offset)
             match failure := (yield from self.sections.read(block, name)):

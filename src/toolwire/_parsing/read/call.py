@@ -175,8 +175,8 @@ def _read_other_ending(
     machine: Machine, section: SectionPlan, plan: CallPlan, call: Call, found: Kind
 ) -> Reader[Kind]:
     """Raise unless what follows the arguments shows a whole call."""
-    for _ in range(_MAX_SURPLUS):
-        if found is not AfterBody.SURPLUS_BRACKET or not call.complete:
+    for _ in range(_MAX_SURPLUS if call.complete else 0):
+        if found is not AfterBody.SURPLUS_BRACKET:
             break
         call.repair(Repair.SURPLUS_BRACKET, "a bracket too many", machine.match_offset)
         found = yield plan.close

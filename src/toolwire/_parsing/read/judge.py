@@ -2,7 +2,7 @@
 
 from ..compile.kinds import Block, Opening
 from ..outline import Outline
-from ..quotation import UNQUOTED, WORDS, Place, Quotation, Sequel, is_real
+from ..quotation import UNQUOTED, WORDS, Place, Sequel, is_real
 from ..scan import MATCH, NOWHERE, Reader
 from .lookahead import Lookahead
 from .prose import ProseReader
@@ -27,7 +27,7 @@ class Judge:
         """Where the block stands that has just matched."""
         if self.real_to and self._machine.match_offset < self.real_to:
             return _PROSE
-        place = max(self._quotation().place, self.least)
+        place = max(self._prose.quotation().place, self.least)
         if self._outline.in_reasoning:
             makes_calls = self._plan.format.calls_end_reasoning
             return max(place, Place.REASONING if makes_calls else Place.CALL_FREE_REASONING)
@@ -38,7 +38,9 @@ class Judge:
 
     def confirm(self, block: Block, name: str, place: Place) -> Reader[Sequel | None]:
         """What shows the calls to be real, with the machine back before them. Else None."""
-        ahead = Lookahead(self._outline, self._quotation(), holds_drafts=self._outline.in_reasoning)
+        ahead = Lookahead(
+            self._outline, self._prose.quotation(), holds_drafts=self._outline.in_reasoning
+        )
         self._outline.undecided = ahead.start if place is Place.REASONING else None
         sequel = yield from ahead.read_calls(block, name, place)
         lacks_gap = place is _END_OF_BLOCK_QUOTE and block.section.lead  # a real call has one
@@ -74,7 +76,7 @@ class Judge:
 
         If that `lacks_closer`, or a sentence may mention the marker, the calls must end the turn.
         """
-        quotation, in_reasoning = self._quotation(), self._outline.in_reasoning
+        quotation, in_reasoning = self._prose.quotation(), self._outline.in_reasoning
         place, is_unsure = quotation.place, lacks_closer or is_mention
         if (place is _PROSE and not is_unsure) or self._machine.match_offset < self.real_to:
             return True
@@ -94,7 +96,7 @@ class Judge:
 
     def ends_reasoning(self) -> Reader[bool]:
         """Whether the closer that has just matched does. It is text in a quotation that closes."""
-        quotation, least = self._quotation(), self.least
+        quotation, least = self._prose.quotation(), self.least
         if not (quotation.marks or quotation.fence) or self._machine.match_offset < self.real_to:
             return True
         ahead = Lookahead(self._outline, quotation, holds_drafts=False)
@@ -133,9 +135,6 @@ class Judge:
         machine.count_reading(start)
         self._read_again(start)
         return is_found
-
-    def _quotation(self) -> Quotation:
-        return self._prose.markdown.quotation(self._machine.matched())
 
     def _read_on(self, ahead: Lookahead, place: Place, before: str = "x") -> Reader[Sequel]:
         if place is Place.END_OF_BLOCK_QUOTE:

@@ -3,7 +3,7 @@
 from ..._core.events import Code
 from ..compile.kinds import InProse, Stray
 from ..outline import Outline
-from ..quotation import Markdown, Place
+from ..quotation import Markdown, Place, Quotation
 from ..repair.attempts import find_attempt
 from ..scan import END, MATCH, Collector, Kind, Reader
 
@@ -34,9 +34,13 @@ class ProseReader:
             message += ": this closer was read as a quotation" if self.quoted_closer else ""
             self._output.report("unclosed_reasoning", message, *self.quoted_closer or (offset,) * 2)
 
+    def quotation(self) -> Quotation:
+        """What is open where the last match stands."""
+        return self.markdown.quotation(self._machine.matched())
+
     def is_quoting(self) -> bool:
-        """Whether the last match stands in code or quotes, which may or may not close."""
-        return self.markdown.quotation(self._machine.matched()).place is not Place.PROSE
+        """Whether that is in code or quotes, which may or may not close."""
+        return self.quotation().place is not Place.PROSE
 
     def is_in_sentence(self) -> bool:
         """Whether it stands where a word could."""
@@ -58,7 +62,7 @@ class ProseReader:
     def keep_call(self, start: int) -> None:
         """The same for a call. Its values are no Markdown."""
         machine, text = self._machine, self._machine.recorded(start)
-        self.markdown.quotation()
+        self.markdown.quotation(text)
         self.holds_opener = True
         if machine.roles is not None:
             machine.roles.forget(start)

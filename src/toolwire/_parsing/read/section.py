@@ -14,7 +14,7 @@ from .damage import DamageReader, Failure, Repaired
 
 # Looking up a member of an enum costs as much as a call.
 _SECTION, _NO_HEADER = Opening.SECTION, Opening.NO_HEADER
-_CLOSER, _REPEAT = InSection.CLOSER, InSection.REPEAT
+_CLOSER, _REPEAT, _BAD_HEAD = InSection.CLOSER, InSection.REPEAT, InSection.BAD_HEAD
 
 
 @dataclass(slots=True)
@@ -60,7 +60,7 @@ class SectionReader:
         """The head of the section's next call, which may lie in a value of the refused one."""
         if isinstance(found := (yield from self._next(section)), CallPlan):
             return Block(Opening.HEAD, section, found)
-        if found is InSection.BAD_HEAD:
+        if found is _BAD_HEAD:
             self.machine.unmatch()
         elif refused.start == self.unclosed:  # its opener is text now
             self.unclosed = None
@@ -136,7 +136,7 @@ class SectionReader:
                 continue
             found, output.is_repaired = (yield from self._next(section)), self.is_fenced
             may_lack_head = found is OTHER and section.closers and section.headed
-            if not (isinstance(found, CallPlan) or found is InSection.BAD_HEAD or may_lack_head):
+            if not (type(found) is CallPlan or found is _BAD_HEAD or may_lack_head):
                 return None
 
     def _read_bare_list(self, section: SectionPlan, start: int) -> Reader[Failure | None]:

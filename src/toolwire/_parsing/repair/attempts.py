@@ -20,7 +20,8 @@ def find_attempt(text: str, output: Output) -> tuple[int, str] | None:
     """Where a declared tool is first named as in a call, outside inline code."""
     if "{" not in text and "=" not in text and "<" not in text and '":' not in text:
         return None
-    places = [(at, name) for name in output.tools or () if (at := _find(text, name, output)) >= 0]
+    names = filter(text.__contains__, output.tools or ())
+    places = [(at, name) for name in names if (at := _find(text, name, output)) >= 0]
     return min(places, default=None)
 
 

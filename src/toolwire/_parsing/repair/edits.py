@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..._core import exact_json
 from ..bodies.call import BrokenCallError
-from ..bodies.loose import from_loose
+from ..bodies.literals import from_loose
 from ..compile.calls import SectionPlan
 from ..output import Output
 

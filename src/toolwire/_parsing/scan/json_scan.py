@@ -49,10 +49,17 @@ class JsonScan:
         self.is_plain: Callable[[str], bool] = NEVER
 
     def passable(self, text: str) -> int | None:
-        skipped = (_IN_STRING if self._in_string else _OUTSIDE).match(text)
-        assert skipped is not None
-        rest = text[skipped.end() :]
-        return skipped.end() if not rest or (rest == "\\" and self._in_string) else None
+        """The sinks of JSON are always ready, so what passes here is taken, and is followed."""
+        in_string, pos = self._in_string, 0
+        while skipped := (_IN_STRING if in_string else _OUTSIDE).match(text, pos):
+            rest = text[(pos := skipped.end()) : pos + 2]
+            if not (rest and rest[0] == '"' and self._depth):
+                break
+            in_string, pos = not in_string, pos + 1
+        if rest and not (rest == "\\" and in_string):
+            return None
+        self._in_string, self.is_plain = in_string, _IS_PLAIN if in_string else NEVER
+        return pos
 
     def scan(self, machine: Machine) -> Kind | None:
         text, end = machine.text, machine.end

@@ -34,6 +34,7 @@ _LONG_HOLD, _STEP = 256, 128
 _MAX_SECOND_READINGS, _LONG_READING = 24, 2048
 """That came to nothing, in one turn. A model that loops must not cost more than linear time."""
 
+_NOTHING_KNOWN: dict[str, int | None] = {}
 _NO_EDGE, _NO_MATCH = Edge(END), next(re.finditer("", ""))
 
 
@@ -50,20 +51,6 @@ class State(Protocol):
         """Read on, and return the kind of the edge that matched, or None to wait for more text."""
 
 
-class _Finished:
-    """The state after the end. Every piece is left for `push`, where the caller refuses it."""
-
-    def __init__(self) -> None:
-        self.is_plain, self.known = NEVER, dict[str, int | None]()
-
-    def passable(self, text: str) -> None: ...
-
-    def scan(self, machine: "Machine") -> None: ...
-
-
-_FINISHED = _Finished()
-
-
 class Machine:
     """Runs a reader over text that arrives in pieces.
 
@@ -72,7 +59,7 @@ class Machine:
     """
 
     __slots__ = (
-        "_is_plain_unheld", "_reader", "_state", "_tape", "base", "cut", "edge", "end", "event",
+        "_is_plain", "_known", "_reader", "_state", "_tape", "base", "cut", "edge", "end", "event",
         "holes", "is_ending_known", "is_plain", "match", "matched_from", "passed", "pos", "roles",
         "second_readings", "sink", "text", "unclosed", "unended",
     )  # fmt: skip
@@ -87,7 +74,7 @@ class Machine:
         self.unended = True  # whether `text` ends in the sentinel
         self.cut = False  # whether a reader has met the place where the length limit cut the output
         self.is_ending_known = True  # false if nobody has said whether the output was cut
-        self.is_plain = self._is_plain_unheld = NEVER
+        self.is_plain = NEVER
         self.passed: list[str] = []
         """Text that went round the reader and the sink, and is not yet accounted for."""
         self.edge, self.match, self.matched_from = _NO_EDGE, _NO_MATCH, 0
@@ -96,7 +83,8 @@ class Machine:
         """An offset in each opener that looking ahead has found no closer for."""
         self.second_readings = 0  # how often a repair failed, or much text was read in vain
         self.holes: Holes = {}
-        self._state: State = _FINISHED
+        self._state: State | None = None  # before the start and after the end
+        self._known, self._is_plain = _NOTHING_KNOWN, NEVER  # the state's, at hand for each token
         self._tape = Rope()  # the raw text before `base`
 
     def start(self, reader: Reader[None]) -> None:
@@ -105,31 +93,29 @@ class Machine:
 
     def skim(self, delta: str) -> list[Event] | None:
         """The events for a piece that completes no edge. None if it has to be pushed."""
-        held, state = self.text, self._state
-        text = held + delta
-        length = state.known.get(text, -1)
+        text = self.text + delta
+        length = self._known.get(text, -1)
         if length == -1:
-            is_early = len(held) > _LONG_HOLD and len(held) // _STEP == len(text) // _STEP
-            length = 0 if is_early and state is not _FINISHED else state.passable(text)
-        if length is None:
-            return None
-        if not length:
+            if self._state is None:
+                return None
+            held = len(self.text)
+            is_early = held > _LONG_HOLD and held // _STEP == len(text) // _STEP
+            length = 0 if is_early else self._state.passable(text)
+            self._is_plain = self._state.is_plain
+        if length == 0:
             self.text, self.is_plain = text, NEVER
             return []
-        sink, passed = self.sink, self.passed
-        if not sink.is_ready:
+        if length is None or not (sink := self.sink).is_ready:
             return None
-        event = sink.event
+        passed, event = self.passed, sink.event
         if length < len(text):
             text, self.text, self.is_plain = text[:length], text[length:], NEVER
-        elif held:
-            self.text, self.is_plain = "", self._is_plain_unheld
+        else:
+            self.text, self.is_plain = "", self._is_plain if event else NEVER
         passed.append(text)
         if len(passed) > MAX_PASSED:
             self.settle()
-        if event is None:
-            return []
-        return [event(quote(text)[1:-1] if sink.escapes else text)]
+        return [event(quote(text)[1:-1] if sink.escapes else text)] if event else []
 
     def push(self, delta: str) -> None:
         """Read as far as can be decided, and hold the rest."""
@@ -138,25 +124,25 @@ class Machine:
         self.text = text = f"{self.text}{delta}{SENTINEL}"
         self.end = len(text) - 1
         state, send = self._state, self._reader.send
+        assert state is not None
         while self.pos < self.end and (found := state.scan(self)) is not None:
             state = send(found)
         self._state, text, pos = state, self.text, self.pos
         self._tape.add(text[:pos])
         self.text, self.base, self.pos, self.match = text[pos:-1], self.base + pos, 0, _NO_MATCH
-        event = self.sink.event if self.sink.is_ready else None
-        if event is None:
-            self.is_plain = self._is_plain_unheld = NEVER
-        else:
-            self._is_plain_unheld, self.event = state.is_plain, event
-            self.is_plain = NEVER if self.text else state.is_plain
+        self._known, self._is_plain, self.is_plain = state.known, state.is_plain, NEVER
+        sink = self.sink
+        if sink.is_ready and sink.event is not None:
+            self.is_plain, self.event = NEVER if self.text else state.is_plain, sink.event
 
     def finish(self, delta: str, *, cut: bool) -> None:
         """Read the last text. Cut text is read as if more might come, up to the first doubt."""
         self.settle()
         self.text += delta + SENTINEL * cut
         self.end, self.unended = len(self.text) - cut, cut
-        state, self._state, self.is_plain = self._state, _FINISHED, NEVER
-        send = self._reader.send
+        state, self._state, self.is_plain = self._state, None, NEVER
+        assert state is not None
+        send, self._known = self._reader.send, _NOTHING_KNOWN
         try:
             while True:
                 while not self.cut and (found := state.scan(self)) is not None:
@@ -223,14 +209,12 @@ class Machine:
 
     def hole(self, name: str) -> str | None:
         """What stood in a hole of the last edge, without its quotes."""
-        holes = self.holes
-        if name not in holes:
+        if name not in self.holes:
             return None
-        group, quotes = holes[name]
+        group, quotes = self.holes[name]
         text: str | None = self.match[group]
-        if quotes and text and text[0] in quotes and text[-1] == text[0] != text:
-            return text[1:-1]
-        return text
+        is_quoted = quotes and text and text[0] in quotes and text[-1] == text[0] != text
+        return text[1:-1] if text and is_quoted else text
 
     def hole_span(self, name: str) -> tuple[int, int]:
         start, end = self.match.span(self.holes[name][0])

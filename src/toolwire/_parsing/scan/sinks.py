@@ -19,7 +19,8 @@ class Sink(Protocol):
 
     def write(self, text: str) -> None: ...
 
-    def keep(self, text: str) -> None: ...
+    @property
+    def keep(self) -> Callable[[str], None]: ...
 
 
 def reasoning_delta(text: str) -> Event:
@@ -147,7 +148,7 @@ class InString:
 class Prose:
     """Reasoning or content."""
 
-    __slots__ = ("_events", "_make", "event", "is_ready", "role", "rope")
+    __slots__ = ("_events", "_make", "event", "is_ready", "keep", "role", "rope")
 
     escapes = False
 
@@ -155,13 +156,11 @@ class Prose:
         self._events, self._make, self.role, self.is_ready = events, make, role, True
         self.event: Callable[[str], Event] | None = make
         self.rope = Rope()
+        self.keep = self.rope.add
 
     def write(self, text: str) -> None:
         self.rope.add(text)
         self._events.append(self._make(text))
-
-    def keep(self, text: str) -> None:
-        self.rope.add(text)
 
     def last_char(self) -> str:
         return self.rope.tail[-1:]
@@ -186,7 +185,7 @@ class Content(Prose):
         Prose.write(self, text)
 
     def last_char(self) -> str:
-        return super().last_char() if self.event else ""
+        return self.rope.tail[-1:] if self.event else ""
 
     def drop_blank(self, roles: Roles | None) -> None:
         """A call stands here, so a new stretch begins."""
