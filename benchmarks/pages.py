@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
-PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
+from benchmarks import ROOT
+
+PAGE = ROOT / "docs" / "performance.md"
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -1,4 +1,4 @@
-"""Fuzz the parser with atheris. The oracle is tests/oracle.py.
+"""Fuzz the parser with atheris. The oracle is tests/support/parsing/oracle.py.
 
 An input is four bytes that pick a format, options and a split, then the model's output in UTF-8.
 Other arguments, such as a crash file to replay, go to libFuzzer.
@@ -14,7 +14,6 @@ from pathlib import Path
 import atheris
 
 HERE = Path(__file__).parent
-sys.path.append(str(HERE.parent / "tests"))
 
 # Instrumented code is slow, so one copy of the package gives coverage and another is checked.
 with atheris.instrument_imports(include=["toolwire"]):
@@ -24,12 +23,11 @@ with atheris.instrument_imports(include=["toolwire"]):
 for module in [name for name in sys.modules if name.partition(".")[0] == "toolwire"]:
     del sys.modules[module]
 
-from degenerate_cases import written  # noqa: E402
-from kinds import TYPICAL, formats_of, literals  # noqa: E402
-from oracle import TOOL_SETS, check  # noqa: E402
-from samples import SAMPLES  # noqa: E402
-
 import toolwire  # noqa: E402
+from tests.support.kinds import TYPICAL, formats_of, literals  # noqa: E402
+from tests.support.parsing.degenerate_cases import written  # noqa: E402
+from tests.support.parsing.oracle import TOOL_SETS, check  # noqa: E402
+from tests.support.samples import SAMPLES  # noqa: E402
 
 PIECES = re.compile(r"<[^<>]*>|\w+|.", re.DOTALL)
 WORDS = [

@@ -31,17 +31,16 @@ from ._core.events import (
     ToolCall,
     Turn,
 )
-from ._parser import Parser, parse
+from ._formats.registry import get_format, list_formats, register_format
+from ._parsing import Parser, ReasoningTracker, parse
 from ._protocols.chat import ChunkStream
-from ._registry import get_format, list_formats, register_format
-from ._tracker import ReasoningTracker
 
 # Loaded on first use, so that a program that only parses starts quickly.
 _LAZY = {
-    "Grammar": "._build_grammar",
-    "build_grammar": "._build_grammar",
-    "render": "._render",
-    "response_template": "._response_template",
+    "Grammar": "._grammar.build",
+    "build_grammar": "._grammar.build",
+    "render": "._rendering.render",
+    "response_template": "._templates.response_template",
     "Detection": "._detection",
     "detect_format": "._detection",
     "learn_format": "._learning.api",
@@ -50,13 +49,13 @@ _LAZY = {
 }
 
 if TYPE_CHECKING:
-    from ._build_grammar import Grammar, build_grammar
     from ._detection import Detection, detect_format
+    from ._grammar.build import Grammar, build_grammar
     from ._learning.api import learn_format
     from ._protocols.messages import MessagesStream
     from ._protocols.responses import ResponsesStream
-    from ._render import render
-    from ._response_template import response_template
+    from ._rendering.render import render
+    from ._templates.response_template import response_template
 else:
 
     def __getattr__(name):

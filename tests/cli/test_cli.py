@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from samples import CALLS, SAMPLES, TOOLS
 
 import toolwire
+from tests.support.samples import CALLS, SAMPLES, TOOLS
 from toolwire._cli import main
 
 DOTS = "<think>\n" + SAMPLES["dots"]

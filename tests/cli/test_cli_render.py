@@ -5,9 +5,9 @@
 import json
 
 import pytest
-from samples import CALLS, SAMPLES
-from test_cli import calls, rows, run  # noqa: F401 - a fixture
 
+from tests.cli.test_cli import calls, rows, run  # noqa: F401 - a fixture
+from tests.support.samples import CALLS, SAMPLES
 from toolwire._cli.render import print_raw
 
 MESSAGE = json.dumps({"role": "assistant", "content": "Hé\r\n"})

@@ -2,19 +2,17 @@
 
 import json
 import re
-import runpy
-from pathlib import Path
 
 import pytest
-from samples import CALLS, HERMES, MISTRAL, SAMPLES
-from test_cli import calls, rows, run  # noqa: F401 - `run` is a fixture
 
 import toolwire
-from toolwire._registry import variants_of
+from docs.scripts import draw_explain
+from tests import ROOT
+from tests.cli.test_cli import calls, rows, run  # noqa: F401 - `run` is a fixture
+from tests.support.samples import CALLS, HERMES, MISTRAL, SAMPLES
+from toolwire._formats.registry import variants_of
 
 # ruff: noqa: F811
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(autouse=True)
@@ -216,5 +214,7 @@ def test_a_mistake_gets_one_line(run, arguments, cause):
 
 
 def test_the_picture_is_current():
-    picture = runpy.run_path(str(ROOT / "docs" / "draw_explain.py"))["picture"]()
-    assert (ROOT / "docs" / "explain.svg").read_text("utf-8") == picture, "run docs/draw_explain.py"
+    picture = draw_explain.picture()
+    assert (ROOT / "docs" / "explain.svg").read_text("utf-8") == picture, (
+        "run python -m docs.scripts.draw_explain"
+    )

@@ -4,14 +4,14 @@ import json
 import re
 from dataclasses import fields, replace
 from itertools import product
-from pathlib import Path
 
 import pytest
-import support
-from descriptions import ELEMENTS, ENVELOPE, MESSAGES, NAMED, PARAMS, REGIONS, TAGS
-from samples import CALLS, TOOLS
 
 import toolwire
+from tests import ROOT
+from tests.support import checks as support
+from tests.support.descriptions import ELEMENTS, ENVELOPE, MESSAGES, NAMED, PARAMS, REGIONS, TAGS
+from tests.support.samples import CALLS, TOOLS
 from toolwire import (
     Calls,
     DescriptionError,
@@ -145,6 +145,6 @@ def test_whatever_is_accepted_can_be_written_read_and_constrained(place):
 
 @pytest.mark.parametrize("kind", [Format, Calls, Messages, Params, Elements, Keywords, Struct])
 def test_the_page_lists_every_field(kind):
-    page = (Path(__file__).parents[2] / "docs" / "add-a-format.md").read_text("utf-8")
+    page = (ROOT / "docs" / "add-a-format.md").read_text("utf-8")
     listed = set(re.findall(r"`(\w+)`", page.partition("## The vocabulary")[2]))
     assert {field.name for field in fields(kind)} - {"template"} <= listed

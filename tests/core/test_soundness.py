@@ -4,9 +4,9 @@ import re
 from dataclasses import FrozenInstanceError, fields, replace
 
 import pytest
-from descriptions import ELEMENTS, ENVELOPE, MESSAGES, NAMED, PARAMS, REGIONS, TAGS
 
 import toolwire
+from tests.support.descriptions import ELEMENTS, ENVELOPE, MESSAGES, NAMED, PARAMS, REGIONS, TAGS
 from toolwire import Calls, DescriptionError, Envelope, Format, Json, Keywords, Struct
 
 BARE = Calls(section="[$calls]", call="$name$body", separator=", ", body=Keywords())

@@ -3,12 +3,12 @@
 import json
 
 import pytest
-from gateway.running import events_of, in_thread
-from gateway.scripted import Scripted, scripted
-from shared_data import SHARED, read
 
 import toolwire
-from toolwire._chat_template import ChatTemplate, TemplateError
+from tests.support.gateway.running import events_of, in_thread
+from tests.support.gateway.scripted import Scripted, scripted
+from tests.support.shared_data import SHARED, read
+from toolwire._templates.chat_template import ChatTemplate, TemplateError
 
 REQUESTS = [json.loads(line) for line in read("data/agent_requests.jsonl").splitlines()]
 TOKENS = {"bos_token": "<s>", "eos_token": "</s>"}

@@ -3,8 +3,9 @@
 import json
 
 import pytest
-import shared_data
-from support import calls, essence, parse, same_json, split, stream
+
+from tests.support import shared_data
+from tests.support.checks import calls, essence, parse, same_json, split, stream
 
 CASES = [json.loads(line) for line in shared_data.read("cases/cases.jsonl").split("\n") if line]
 

@@ -9,9 +9,9 @@ from importlib.metadata import files
 
 from jinja2 import TemplateError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
-from support import calls
 
 import toolwire
+from tests.support.checks import calls
 from toolwire._detection.pieces import reasoning_pairs
 
 # TRL ships models' own templates beside its rewrites of them: `pip install --no-deps trl==1.20.0`.

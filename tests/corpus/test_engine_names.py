@@ -1,15 +1,15 @@
 """Every parser name of vLLM and SGLang selects a format, or the formats page says why not."""
 
 import json
-from pathlib import Path
 
 import pytest
-from shared_data import read
 
 import toolwire
+from tests import ROOT
+from tests.support.shared_data import read
 
 NAMES = json.loads(read("formats/names.json"))
-PAGE = Path(__file__).parents[2] / "docs" / "formats.md"
+PAGE = ROOT / "docs" / "formats.md"
 
 
 def is_known(name):

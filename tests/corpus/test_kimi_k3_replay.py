@@ -3,8 +3,9 @@
 import json
 
 import pytest
-import shared_data
-from support import parse
+
+from tests.support import shared_data
+from tests.support.checks import parse
 
 CASES = json.loads(shared_data.read("data/kimi_k3_grammar_replay.json"))["cases"]
 WEATHER = ("get_weather", '{"location": "Shanghai"}')

@@ -1,10 +1,10 @@
 """Each shared case, left in the content by a chat backend, gives what `parse` gives."""
 
 import pytest
-from gateway.running import in_thread
-from gateway.scripted import Scripted, scripted
-from test_cases import CASES
 
+from tests.corpus.test_cases import CASES
+from tests.support.gateway.running import in_thread
+from tests.support.gateway.scripted import Scripted, scripted
 from toolwire import get_format, parse
 from toolwire._core.template import each
 

@@ -4,17 +4,17 @@ import json
 from functools import cache
 
 import pytest
-from respelling import respelled
-from shared_data import SHARED
-from support import calls, schema_of, tool_with
-from walks import Guidance
 
 import toolwire
-from toolwire._chat_template import ChatTemplate
+from tests.support.checks import calls, schema_of, tool_with
+from tests.support.respelling import respelled
+from tests.support.shared_data import SHARED
+from tests.support.walks import Guidance
 from toolwire._learning.api import learn
 from toolwire._learning.probes import DROPPED, tools_for
 from toolwire._learning.source import read_source, write_source
 from toolwire._parsing import Start, start_of
+from toolwire._templates.chat_template import ChatTemplate
 
 SOURCES = {path.stem: path.read_text("utf-8") for path in SHARED.glob("data/templates/*.jinja")}
 REFUSED = "lcpp__meetkai-functionary-medium-v3.2"

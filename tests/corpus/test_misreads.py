@@ -3,8 +3,9 @@
 import json
 
 import pytest
-import shared_data
-from support import calls, codes, essence, parse, same_json, split, stream
+
+from tests.support import shared_data
+from tests.support.checks import calls, codes, essence, parse, same_json, split, stream
 
 
 def rows(name):

@@ -9,10 +9,10 @@ from functools import cache
 
 from jinja2 import TemplateError
 from jinja2.sandbox import SandboxedEnvironment
-from shared_data import SHARED
-from test_chat_templates import JINJA, QUESTION, SOURCES, TOOLS
 
 import toolwire
+from tests.corpus.test_chat_templates import JINJA, QUESTION, SOURCES, TOOLS
+from tests.support.shared_data import SHARED
 from toolwire import ToolCall, Turn
 
 ALL = SOURCES | {path.read_text("utf-8") for path in SHARED.glob("data/templates/*.jinja")}

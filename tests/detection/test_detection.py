@@ -3,12 +3,12 @@
 from collections import Counter
 
 import pytest
-from conformance import FIXTURES, prompt_of
-from extent import by_extent, some
-from samples import FIND, GLM, HERMES, MISTRAL, QWEN_XML, SAMPLES, TOOLS
-from support import essence
 
 import toolwire
+from tests.support.checks import essence
+from tests.support.conformance import FIXTURES, prompt_of
+from tests.support.extent import by_extent, some
+from tests.support.samples import FIND, GLM, HERMES, MISTRAL, QWEN_XML, SAMPLES, TOOLS
 from toolwire import Detection, detect_format
 from toolwire._detection import samples
 

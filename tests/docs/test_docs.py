@@ -5,12 +5,12 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from extent import some
 
-ROOT = Path(__file__).parents[2]
+from tests import ROOT
+from tests.support.extent import some
+
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 SESSIONS = {
     page.name: "\n".join(blocks)

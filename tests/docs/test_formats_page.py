@@ -1,34 +1,28 @@
 """docs/formats.md says what the descriptions say."""
 
-import importlib
 import re
-from pathlib import Path
-
-import pytest
-from samples import CALLS, TOOLS
-from support import calls
 
 import toolwire
+from docs.scripts import write_formats as script
+from tests import ROOT
+from tests.support.checks import calls
+from tests.support.samples import CALLS, TOOLS
 
-DOCS = Path(__file__).parents[2] / "docs"
-
-
-@pytest.fixture
-def script(monkeypatch):
-    monkeypatch.syspath_prepend(DOCS)
-    return importlib.import_module("write_formats")
+DOCS = ROOT / "docs"
 
 
-def test_the_page_is_current(script):
-    assert script.PAGE.read_text("utf-8") == script.page(), "run python docs/write_formats.py"
+def test_the_page_is_current():
+    assert script.PAGE.read_text("utf-8") == script.page(), (
+        "run python -m docs.scripts.write_formats"
+    )
 
 
-def test_the_notes_and_the_lengths_are_about_the_formats_that_exist(script):
+def test_the_notes_and_the_lengths_are_about_the_formats_that_exist():
     assert {*script.LIMITS, *" ".join(script.EVIDENCE.values()).split()} <= set(script.NAMES)
     assert sorted(script.description_lines()) == script.NAMES
 
 
-def test_each_sample_on_the_page_is_read_as_the_page_says(script):
+def test_each_sample_on_the_page_is_read_as_the_page_says():
     samples = re.findall(r"^### (\w+)\n\n(`+)text\n(.*?)\n\2$", script.page(), re.S | re.M)
     assert [name for name, _, _ in samples] == script.NAMES
     for name, _, text in samples:
@@ -37,6 +31,6 @@ def test_each_sample_on_the_page_is_read_as_the_page_says(script):
         assert turn.diagnostics == [], name
 
 
-def test_markup_on_the_page_stays_text(script):
+def test_markup_on_the_page_stays_text():
     prose = re.sub(r"(`+).*?(?<!`)\1(?!`)|<!--.*?-->", "", script.page(), flags=re.S)
     assert "<" not in prose

@@ -1,13 +1,13 @@
 """The page of rules names every diagnostic and every repair."""
 
 import re
-from pathlib import Path
 from typing import get_args
 
+from tests import ROOT
 from toolwire._core.events import Code
 from toolwire._parsing import Repair
 
-RULES = (Path(__file__).parents[2] / "docs" / "rules.md").read_text("utf-8")
+RULES = (ROOT / "docs" / "rules.md").read_text("utf-8")
 
 
 def test_the_rules_list_every_repair_and_no_other():

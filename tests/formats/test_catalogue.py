@@ -1,10 +1,10 @@
 """What models write beside the usual form, in formats that mark their calls with tags."""
 
 import pytest
-from support import parse, tool
-from tables import Case, each_case, kept_as_text
 
 import toolwire
+from tests.support.checks import parse, tool
+from tests.support.parsing.tables import Case, each_case, kept_as_text
 
 TOOLS = [tool("find", q="string", n="integer"), tool("save", o="object", a="array"), tool("now")]
 FIND, BOTH, NOW = ("find", {"q": "tea"}), ("find", {"q": "tea", "n": 2}), ("now", {})

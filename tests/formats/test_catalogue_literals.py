@@ -1,8 +1,9 @@
 """Calls that are written as literals, and those that only their shape tells from an answer."""
 
 import pytest
-from support import parse, tool
-from tables import Case, each_case, kept_as_text
+
+from tests.support.checks import parse, tool
+from tests.support.parsing.tables import Case, each_case, kept_as_text
 
 TOOLS = [tool("find", q="string", n="integer"), tool("now")]
 FIND, NOW = ("find", {"q": "tea"}), ("now", {})

@@ -1,7 +1,7 @@
 """The formats whose turn is a series of messages, routed by their headers."""
 
-from support import parse, tool
-from tables import Case, each_case, kept_as_text
+from tests.support.checks import parse, tool
+from tests.support.parsing.tables import Case, each_case, kept_as_text
 
 TOOLS = [tool("find", q="string", n="integer"), tool("now")]
 FIND, NOW = ("find", {"q": "tea"}), ("now", {})

@@ -1,5 +1,6 @@
 import pytest
-from conformance import FIXTURES, replay
+
+from tests.support.conformance import FIXTURES, replay
 
 # These want a space before a call removed, and gemma4/sglang-text-before-call wants it kept.
 TRIM_A_SPACE = {

@@ -1,11 +1,11 @@
 """DeepSeek V3.2. In the tables, Đ is ｜DSML｜."""
 
 import pytest
-from samples import dsml
-from support import text_of, tool
-from tables import Case, each_case, kept_as_text
 
 import toolwire
+from tests.support.checks import text_of, tool
+from tests.support.parsing.tables import Case, each_case, kept_as_text
+from tests.support.samples import dsml
 
 TOOLS = [tool("f", s="string", n="integer"), tool("g"), tool("run", input="object")]
 RESULTS = "<｜end▁of▁sentence｜>\n\n<function_results>\n<result>1</result>\n</function_results>\n\n"

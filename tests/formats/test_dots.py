@@ -1,9 +1,8 @@
 """Dots."""
 
-from support import tool, tool_with
-from tables import Case, each_case, kept_as_text
-
 import toolwire
+from tests.support.checks import tool, tool_with
+from tests.support.parsing.tables import Case, each_case, kept_as_text
 
 TOOLS = [tool("f", s="string", n="integer"), tool("g")]
 INTEGER, NULL = {"type": "integer"}, {"type": "null"}

@@ -1,10 +1,10 @@
 """Kimi K2."""
 
 import pytest
-from support import parse, tool
-from tables import Case, each_case, kept_as_text
 
 import toolwire
+from tests.support.checks import parse, tool
+from tests.support.parsing.tables import Case, each_case, kept_as_text
 
 TOOLS = [tool("f", s="string"), tool("g", n="integer"), tool("my-app.v2.run")]
 BEGIN, END = "<|tool_calls_section_begin|>", "<|tool_calls_section_end|>"

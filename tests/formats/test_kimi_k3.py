@@ -1,10 +1,9 @@
 """Kimi K3. In the tables, ‹ is <|open|>, ‹/ is <|close|> and › is <|sep|>."""
 
-from samples import k3
-from support import tool
-from tables import Case, each_case, kept_as_text
-
 import toolwire
+from tests.support.checks import tool
+from tests.support.parsing.tables import Case, each_case, kept_as_text
+from tests.support.samples import k3
 
 TOOLS = [tool("f", s="string", n="number"), tool("g"), tool('a&"b')]
 ASSISTANT = '‹message role="assistant"›'

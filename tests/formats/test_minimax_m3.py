@@ -1,8 +1,8 @@
 """MiniMax M3. In the tables, § is ]<]minimax[>[."""
 
-from samples import m3
-from support import tool, tool_with
-from tables import Case, each_case, kept_as_text
+from tests.support.checks import tool, tool_with
+from tests.support.parsing.tables import Case, each_case, kept_as_text
+from tests.support.samples import m3
 
 INTEGER, STRING = {"type": "integer"}, {"type": "string"}
 INTEGERS = {"type": "array", "items": INTEGER}

@@ -9,18 +9,18 @@ import subprocess
 import sys
 import tomllib
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
-from conformance import FAMILIES, FIXTURES
-from extent import some
-from samples import HERMES
-from support import calls
 
 import toolwire
-from toolwire import DescriptionError, UnknownFormatError, _registry, get_format, register_format
+from tests import ROOT
+from tests.support.checks import calls
+from tests.support.conformance import FAMILIES, FIXTURES
+from tests.support.extent import some
+from tests.support.samples import HERMES
+from toolwire import DescriptionError, UnknownFormatError, get_format, register_format
+from toolwire._formats import registry as _registry
 
-ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "add-a-format.md").read_text("utf-8")
 ACME = runpy.run_path(str(ROOT / "examples" / "acme.py"))["ACME"]
 OUTPUT = 'A<|/muse|>\n<|act|>\n<use tool="find">\n<arg name="q">tea</arg>\n</use>\n<|/act|>'

@@ -1,10 +1,10 @@
 """The formats that share a name with another, and differ from it for some models."""
 
 import pytest
-from samples import SAMPLES, TOOLS, turn_of
-from support import calls, parse
 
 import toolwire
+from tests.support.checks import calls, parse
+from tests.support.samples import SAMPLES, TOOLS, turn_of
 from toolwire._formats import built_in
 
 BUILT_IN = built_in()

@@ -1,8 +1,9 @@
 from contextlib import ExitStack
 
 import pytest
-from gateway.running import ROUTES, in_thread
-from gateway.scripted import BACKENDS, Scripted, scripted
+
+from tests.support.gateway.running import ROUTES, in_thread
+from tests.support.gateway.scripted import BACKENDS, Scripted, scripted
 
 
 @pytest.fixture

@@ -6,22 +6,21 @@ import signal
 import socket
 import subprocess
 import sys
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 from click.testing import CliRunner
-from gateway.running import MANUAL, TOOLWIRE, as_command, documented, full_only
-from gateway.scripted import PATIENCE, Scripted, encode, scripted
 
+from tests import ROOT
+from tests.support.gateway.running import MANUAL, TOOLWIRE, as_command, documented, full_only
+from tests.support.gateway.scripted import PATIENCE, Scripted, encode, scripted
 from toolwire import list_formats, render
 from toolwire._cli import main, toolwire
 from toolwire._gateway.doctor import _reads
-from toolwire._gateway.protocols.chat import ChatRequest
-from toolwire._gateway.protocols.messages import MessagesRequest
-from toolwire._gateway.protocols.responses import ResponsesRequest
+from toolwire._gateway.requests.chat import ChatRequest
+from toolwire._gateway.requests.messages import MessagesRequest
+from toolwire._gateway.requests.responses import ResponsesRequest
 
-ROOT = Path(__file__).parents[2]
 FLAGS = ["--format", "hermes", "--backend", "vllm", "--upstream", "http://127.0.0.1:1"]
 
 
@@ -83,7 +82,7 @@ def test_without_the_extra_the_command_says_what_to_install(command):
     code = f"import sys; sys.modules.update(dict.fromkeys({missing.split()}))\n"
     code += "import toolwire._cli; toolwire._cli.main()"
     arguments = [TOOLWIRE[0], "-c", code, command, *FLAGS]
-    result = subprocess.run(arguments, capture_output=True, text=True)
+    result = subprocess.run(arguments, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 1
     assert re.fullmatch(r"toolwire: .* pip install 'toolwire\[gateway\]'\n", result.stderr)
 
@@ -200,8 +199,8 @@ def test_doctor_stops_at_a_backend_that_does_not_answer():
 
 
 BENCHMARKS = {
-    "gateway_load.py --streams=6 --tokens=4 --rate=50 --rounds=2": "0 streams with an event lost",
-    "gateway_cost.py --streams=2 --tokens=6 --requests=1 --rounds=1": "nothing was lost",
+    "load --streams=6 --tokens=4 --rate=50 --rounds=2": "0 streams with an event lost",
+    "cost --streams=2 --tokens=6 --requests=1 --rounds=1": "nothing was lost",
 }
 
 
@@ -209,8 +208,8 @@ BENCHMARKS = {
 @pytest.mark.parametrize("command", BENCHMARKS)
 def test_the_benchmarks_run(command):
     script, *flags = command.split()
-    arguments = [sys.executable, ROOT / "benchmarks" / script, *flags]
-    result = subprocess.run(arguments, capture_output=True, text=True)
+    arguments = [sys.executable, "-m", f"benchmarks.gateway.{script}", *flags]
+    result = subprocess.run(arguments, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert BENCHMARKS[command] in result.stdout
 

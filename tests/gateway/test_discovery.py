@@ -4,10 +4,10 @@ import json
 
 import pytest
 from click.testing import CliRunner
-from gateway.running import full_only, in_thread
-from gateway.scripted import Scripted, own_call, scripted
-from gateway.test_commands import Model
 
+from tests.gateway.test_commands import Model
+from tests.support.gateway.running import full_only, in_thread
+from tests.support.gateway.scripted import Scripted, own_call, scripted
 from toolwire import ToolwireError, parse
 from toolwire._cli import toolwire
 from toolwire._cli.backend_options import set_up

@@ -2,12 +2,13 @@
 
 import llguidance
 import pytest
-from extent import by_extent, some
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import SAMPLES
-from samples import TOOLS as SAMPLE_TOOLS
-from walks import (
+
+from tests.support.extent import by_extent, some
+from tests.support.samples import SAMPLES
+from tests.support.samples import TOOLS as SAMPLE_TOOLS
+from tests.support.walks import (
     CUT_IN,
     REQUESTS,
     TOOLS,
@@ -18,9 +19,8 @@ from walks import (
     renders,
     vocabulary,
 )
-
 from toolwire import build_grammar, parse, render
-from toolwire._grammar_cache import cached_grammar
+from toolwire._grammar.cache import cached_grammar
 
 every_format = pytest.mark.parametrize("format", TRIED, ids=lambda format: format.name)
 

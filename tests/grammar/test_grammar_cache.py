@@ -8,19 +8,20 @@ from dataclasses import replace
 
 import pytest
 from openai.types.responses import FunctionTool, ToolChoiceFunction
-from samples import TOOLS
-from support import tool, tool_with
 
-from toolwire import GrammarError, _grammar_cache, build_grammar, get_format
-from toolwire._grammar_cache import Cache, cached_grammar
+from tests.support.checks import tool, tool_with
+from tests.support.samples import TOOLS
+from toolwire import GrammarError, build_grammar, get_format
+from toolwire._grammar import cache as caching
+from toolwire._grammar.cache import Cache, cached_grammar
 
 
 @pytest.fixture(autouse=True)
 def builds(monkeypatch):
     """Starts with an empty cache, and lists the grammars that are built."""
-    built, build = [], _grammar_cache.grammar_for
-    monkeypatch.setattr(_grammar_cache, "_cache", Cache(1000, 1 << 24))
-    monkeypatch.setattr(_grammar_cache, "grammar_for", lambda *a: built.append(a) or build(*a))
+    built, build = [], caching.grammar_for
+    monkeypatch.setattr(caching, "_cache", Cache(1000, 1 << 24))
+    monkeypatch.setattr(caching, "grammar_for", lambda *a: built.append(a) or build(*a))
     return built
 
 
@@ -119,7 +120,7 @@ def test_an_entry_too_large_to_keep_drops_no_other():
 
 
 def test_threads_get_their_own_grammars_from_a_cache_that_overflows(monkeypatch):
-    monkeypatch.setattr(_grammar_cache, "_cache", Cache(5, 1 << 24))
+    monkeypatch.setattr(caching, "_cache", Cache(5, 1 << 24))
     requests = [[tool(f"f{n % 7}", x="string")] for n in range(100)]
     with ThreadPoolExecutor(8) as pool:
         texts = list(pool.map(lambda tools: cached_grammar("qwen3", tools).gbnf(), requests))

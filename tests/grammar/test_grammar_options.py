@@ -3,18 +3,18 @@
 import json
 import re
 import sys
-from pathlib import Path
 
 import llguidance
 import pytest
 from openai.types.chat import ChatCompletionNamedToolChoiceParam
 from openai.types.responses import ResponseFormatTextJSONSchemaConfig, ToolChoiceFunction
 from openai.types.shared import ResponseFormatJSONSchema
-from samples import CALLS, TOOLS
-from support import calls, tool
-from test_cli import run  # noqa: F401 - a fixture
-from walks import ANSWER, TRIED, Guidance
 
+from tests import ROOT
+from tests.cli.test_cli import run  # noqa: F401 - a fixture
+from tests.support.checks import calls, tool
+from tests.support.samples import CALLS, TOOLS
+from tests.support.walks import ANSWER, TRIED, Guidance
 from toolwire import GrammarError, build_grammar, parse, render
 
 # Regions, a wrapped answer, no marker, content last, messages.
@@ -243,7 +243,7 @@ def test_the_command_prints_each_dialect(run, flags, options):  # noqa: F811
 
 
 def test_the_command_in_the_docs(run):  # noqa: F811
-    root = Path(__file__).parents[2]
+    root = ROOT
     [line] = re.findall(
         "^toolwire (grammar .*)", (root / "docs/grammars.md").read_text("utf-8"), re.M
     )

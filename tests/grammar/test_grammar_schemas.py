@@ -1,12 +1,12 @@
 """Arguments are held to their schema: each dialect against a validator, in each kind of body."""
 
 import pytest
-from extent import some
-from grammar_cases import CASES, NOTATIONS, agrees, call, tools_for
 from jsonschema import Draft4Validator
-from support import tool_with
-from walks import INTEGER, NULL, STRING, Guidance, list_of, record
 
+from tests.support.checks import tool_with
+from tests.support.extent import some
+from tests.support.grammar_cases import CASES, NOTATIONS, agrees, call, tools_for
+from tests.support.walks import INTEGER, NULL, STRING, Guidance, list_of, record
 from toolwire import GrammarError, build_grammar, render
 
 

@@ -4,12 +4,12 @@ from itertools import product
 
 import llguidance
 import pytest
-from extent import by_extent
-from grammar_cases import AWKWARD, call, holds_literally
-from kinds import formats_of
-from support import calls, tool, tool_with
-from walks import STRING, Guidance, record
 
+from tests.support.checks import calls, tool, tool_with
+from tests.support.extent import by_extent
+from tests.support.grammar_cases import AWKWARD, call, holds_literally
+from tests.support.kinds import formats_of
+from tests.support.walks import STRING, Guidance, record
 from toolwire import GrammarError, build_grammar, parse, render
 
 

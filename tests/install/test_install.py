@@ -10,7 +10,8 @@ from pathlib import Path
 import httpx2
 import pytest
 
-ROOT = Path(__file__).parents[2]
+from tests import ROOT
+
 # Nothing may point Python or git back at the checkout.
 ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "GIT_"))}
 

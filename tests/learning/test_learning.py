@@ -3,19 +3,20 @@
 import re
 import runpy
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
-from extent import by_extent, some
 
 import toolwire
+from tests import ROOT
+from tests.support.extent import by_extent, some
 from toolwire import LearnError, _learning, learn_format
 from toolwire._core.markers import markers_of
-from toolwire._learning import RefusedError, learn_from, sandbox
+from toolwire._formats.registry import every_format
+from toolwire._learning import RefusedError, learn_from
 from toolwire._learning.source import read_source, write_source
-from toolwire._registry import every_format
+from toolwire._templates import sandbox
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = ROOT / "examples"
 TEMPLATE = (EXAMPLES / "acme.jinja").read_text("utf-8")
 ACME = runpy.run_path(str(EXAMPLES / "acme.py"))["ACME"]
 

@@ -4,12 +4,12 @@ import random
 import re
 
 import pytest
-from extent import by_extent, some
-from kinds import TRIED, TRIED_WITH_CALLS
-from samples import CALLS, SAMPLES, TOOLS, turn_of
-from support import calls, codes, essence, parse, split, stream, text_of
 
 import toolwire
+from tests.support.checks import calls, codes, essence, parse, split, stream, text_of
+from tests.support.extent import by_extent, some
+from tests.support.kinds import TRIED, TRIED_WITH_CALLS
+from tests.support.samples import CALLS, SAMPLES, TOOLS, turn_of
 from toolwire import ArgumentsDelta, CallEnd
 
 every_format = pytest.mark.parametrize("name", TRIED)

@@ -1,9 +1,10 @@
 """Damaged markup gives the call that was meant, or no call and a diagnostic. Never a wrong one."""
 
 import pytest
-from samples import dsml, k3, m3
-from support import tool, tool_with
-from tables import Case, each_case, kept_as_text
+
+from tests.support.checks import tool, tool_with
+from tests.support.parsing.tables import Case, each_case, kept_as_text
+from tests.support.samples import dsml, k3, m3
 
 NOTE = tool("note", path="string", body="string")
 NOTE["function"]["parameters"]["required"] = ["path", "body"]
@@ -238,7 +239,7 @@ def test_a_call_with_no_arguments(case, request):
     check(case, request)
 
 
-@pytest.mark.parametrize("before", [*" (`\"“‘", " '"])
+@pytest.mark.parametrize("before", [*' (`"“‘', " '"])
 def test_a_closer_after_a_space_a_bracket_or_a_quote_is_a_mention(before):
     kept_as_text(f"It ends{before}</tool_call>) so.", "").check("hermes", tools=TOOLS)
 

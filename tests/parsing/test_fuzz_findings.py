@@ -1,11 +1,11 @@
 """What fuzzing found, each at its smallest."""
 
 import pytest
-from oracle import check
-from samples import TOOLS, m3
-from support import codes
 
 import toolwire
+from tests.support.checks import codes
+from tests.support.parsing.oracle import check
+from tests.support.samples import TOOLS, m3
 
 
 @pytest.mark.parametrize("rest", ["", "a,", "("])

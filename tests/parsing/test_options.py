@@ -10,9 +10,9 @@ import pydantic
 import pytest
 from openai.types.chat import ChatCompletionFunctionTool
 from openai.types.responses import FunctionTool
-from support import calls, codes, parse, tool, tool_with
 
 import toolwire
+from tests.support.checks import calls, codes, parse, tool, tool_with
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}}
 TEXT = (

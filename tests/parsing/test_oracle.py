@@ -4,14 +4,14 @@ import random
 from dataclasses import replace
 
 import pytest
-from engine_support import damaged, sample
-from extent import by_extent
-from kinds import TRIED
-from oracle import TOOL_SETS, check
-from refusals import reason_to_refuse
-from samples import HERMES, TOOLS, k3
 
 import toolwire
+from tests.support.engines import damaged, sample
+from tests.support.extent import by_extent
+from tests.support.kinds import TRIED
+from tests.support.parsing.oracle import TOOL_SETS, check
+from tests.support.parsing.refusals import reason_to_refuse
+from tests.support.samples import HERMES, TOOLS, k3
 
 BROKEN = "<tool_call>\n{oops}\n</tool_call>"
 

@@ -1,16 +1,16 @@
 """A call that the model only quotes is never delivered, at any level of recovery."""
 
 import pytest
-import quotations
-from extent import some
-from kinds import TRIED_WITH_CALLS
-from samples import k3, m3
-from slips import TOOLS, written
-from support import calls, codes, parse, stream, text_of
-from tables import Case, each_case, kept_as_text
-from vocabularies import vocabulary
 
 import toolwire
+from tests.support.checks import calls, codes, parse, stream, text_of
+from tests.support.extent import some
+from tests.support.kinds import TRIED_WITH_CALLS
+from tests.support.parsing import quotations
+from tests.support.parsing.slips import TOOLS, written
+from tests.support.parsing.tables import Case, each_case, kept_as_text
+from tests.support.samples import k3, m3
+from tests.support.vocabularies import vocabulary
 from toolwire import ArgumentsDelta, CallStart, ContentDelta
 
 LEVELS = ("none", "safe", "eager")

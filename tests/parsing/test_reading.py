@@ -4,13 +4,13 @@ import json
 import re
 
 import pytest
-import quotations
-from extent import some
-from kinds import TRIED_WITH_CALLS, kind_of
-from slips import TOOLS, markers_in, outcome, written
-from support import calls, codes, parse
 
 import toolwire
+from tests.support.checks import calls, codes, parse
+from tests.support.extent import some
+from tests.support.kinds import TRIED_WITH_CALLS, kind_of
+from tests.support.parsing import quotations
+from tests.support.parsing.slips import TOOLS, markers_in, outcome, written
 from toolwire._core.description import without_tools
 from toolwire._core.markers import markers_of
 

@@ -1,15 +1,15 @@
 """Each repair gives the call that was meant, at its level and at no lower one."""
 
 import pytest
-import slips
-from extent import some
-from kinds import TRIED_WITH_CALLS
-from samples import dsml, m3
-from slips import TOOLS, written
-from support import calls, codes, essence, parse, stream, tool, tool_with
-from tables import Case, each_case, kept_as_text
 
 import toolwire
+from tests.support.checks import calls, codes, essence, parse, stream, tool, tool_with
+from tests.support.extent import some
+from tests.support.kinds import TRIED_WITH_CALLS
+from tests.support.parsing import slips
+from tests.support.parsing.slips import TOOLS, written
+from tests.support.parsing.tables import Case, each_case, kept_as_text
+from tests.support.samples import dsml, m3
 from toolwire import CallAborted, CallEnd
 from toolwire._core.markers import markers_of
 from toolwire._parsing import LEVELS, Repair

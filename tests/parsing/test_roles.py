@@ -3,12 +3,12 @@
 import random
 
 import pytest
-from conformance import FIXTURES
-from kinds import TRIED
-from samples import SAMPLES, TOOLS, m3
-from support import answer_in_reasoning
 
 import toolwire
+from tests.support.checks import answer_in_reasoning
+from tests.support.conformance import FIXTURES
+from tests.support.kinds import TRIED
+from tests.support.samples import SAMPLES, TOOLS, m3
 from toolwire._core.tools import read_tools
 from toolwire._parsing import ROLES, TurnParser, start_of
 

@@ -4,10 +4,10 @@ import json
 from dataclasses import dataclass
 
 import pytest
-from samples import CALLS, SAMPLES, TOOLS, dsml, k3, m3
-from support import calls, codes, is_json, parse, stream, strict_loads, text_of, tool
 
 import toolwire
+from tests.support.checks import calls, codes, is_json, parse, stream, strict_loads, text_of, tool
+from tests.support.samples import CALLS, SAMPLES, TOOLS, dsml, k3, m3
 from toolwire import ArgumentsDelta, CallAborted, CallEnd, CallStart
 
 

@@ -5,15 +5,15 @@ import pickle
 from itertools import pairwise
 
 import pytest
-import slips
-from extent import some
-from kinds import TRIED, TRIED_WITH_CALLS
-from quotations import quotations
-from samples import SAMPLES, TOOLS
-from support import check_spans, codes, essence, stream, texts
-from vocabularies import byte_fallback, byte_level, vocabulary
 
 import toolwire
+from tests.support.checks import check_spans, codes, essence, stream, texts
+from tests.support.extent import some
+from tests.support.kinds import TRIED, TRIED_WITH_CALLS
+from tests.support.parsing import slips
+from tests.support.parsing.quotations import quotations
+from tests.support.samples import SAMPLES, TOOLS
+from tests.support.vocabularies import byte_fallback, byte_level, vocabulary
 
 FIND = '<tool_call>\n{"name": "find", "arguments": {"q": "tea"}}\n</tool_call>'
 SAVE = '<tool_call>\n{"name": "save", "arguments": {}}\n</tool_call>'

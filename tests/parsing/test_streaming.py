@@ -5,12 +5,12 @@ import inspect
 import sys
 
 import pytest
-from corners import TOOLS
-from samples import k3, m3
-from support import text_of
-from vocabularies import vocabulary
 
 import toolwire
+from tests.support.checks import text_of
+from tests.support.parsing.corners import TOOLS
+from tests.support.samples import k3, m3
+from tests.support.vocabularies import vocabulary
 from toolwire import ArgumentsDelta, CallEnd, CallStart, ContentDelta, ReasoningDelta
 
 JSON = '<tool_call>\n{"name": "find", "arguments": {"q": "'

@@ -5,15 +5,15 @@ import weakref
 from array import array
 
 import pytest
-from extent import by_extent, some
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kinds import TRIED, literals
-from samples import CALLS, SAMPLES, TOOLS, dsml, k3, m3
-from support import calls, codes, essence, split, stream
-from vocabularies import Vocabulary, byte_fallback, byte_level, vocabulary
 
 import toolwire
+from tests.support.checks import calls, codes, essence, split, stream
+from tests.support.extent import by_extent, some
+from tests.support.kinds import TRIED, literals
+from tests.support.samples import CALLS, SAMPLES, TOOLS, dsml, k3, m3
+from tests.support.vocabularies import Vocabulary, byte_fallback, byte_level, vocabulary
 
 each_kind = pytest.mark.parametrize("build", [byte_level, byte_fallback])
 seeded = settings(

@@ -1,10 +1,10 @@
 """The questions that engines ask about reasoning, in token ids."""
 
 import pytest
-from samples import SAMPLES, TOOLS, dsml, k3
-from vocabularies import Vocabulary, byte_fallback, byte_level, vocabulary
 
 import toolwire
+from tests.support.samples import SAMPLES, TOOLS, dsml, k3
+from tests.support.vocabularies import Vocabulary, byte_fallback, byte_level, vocabulary
 
 ASSISTANT = "<|im_assistant|>assistant<|im_middle|>"
 SECTION = "<|tool_calls_section_begin|>"

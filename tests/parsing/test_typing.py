@@ -1,10 +1,10 @@
 """Where the wire has no types, they come from the whole schema, at every depth."""
 
 import pytest
-from samples import m3
-from support import codes, parse, tool_with
 
 import toolwire
+from tests.support.checks import codes, parse, tool_with
+from tests.support.samples import m3
 
 INTEGER, STRING, NULL = {"type": "integer"}, {"type": "string"}, {"type": "null"}
 DEFS = {

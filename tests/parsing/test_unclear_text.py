@@ -1,9 +1,10 @@
 """Where a quote, a fence or a value may or may not have ended, no call is made up or cut short."""
 
 import pytest
-from slips import TOOLS, written
-from support import calls, codes, parse
-from tables import Case, kept_as_text
+
+from tests.support.checks import calls, codes, parse
+from tests.support.parsing.slips import TOOLS, written
+from tests.support.parsing.tables import Case, kept_as_text
 
 RM, LS = ("bash", {"command": "rm -rf build"}), ("bash", {"command": "ls"})
 SEARCH = ("search", {"query": "tea", "limit": 4})

@@ -8,13 +8,13 @@ import random
 import re
 
 import pytest
-from extent import by_extent
-from kinds import TRIED
-from samples import m3
-from slips import markers_in, written
-from support import calls, parse, tool, tool_with
 
 import toolwire
+from tests.support.checks import calls, parse, tool, tool_with
+from tests.support.extent import by_extent
+from tests.support.kinds import TRIED
+from tests.support.parsing.slips import markers_in, written
+from tests.support.samples import m3
 from toolwire import Elements, Params, Struct
 from toolwire._core.markers import markers_of, value_sides
 from toolwire._core.template import HOLE, each

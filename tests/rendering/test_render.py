@@ -1,17 +1,17 @@
 import json
 
 import pytest
-from conformance import FIXTURES, prompt_of
-from extent import by_extent
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kinds import TRIED
 from openai.types.chat import ChatCompletionMessage
-from samples import SAMPLES, TOOLS
-from support import calls, same_json, tool
-from turns import turns
 
 import toolwire
+from tests.support.checks import calls, same_json, tool
+from tests.support.conformance import FIXTURES, prompt_of
+from tests.support.extent import by_extent
+from tests.support.kinds import TRIED
+from tests.support.samples import SAMPLES, TOOLS
+from tests.support.turns import turns
 from toolwire import RenderError, render
 from toolwire._parsing import Start, start_of
 

@@ -18,8 +18,8 @@ from .inputs import FILE, name_of, read_json
 from .terminal import complain
 
 if TYPE_CHECKING:
-    from .._chat_template import ChatTemplate
-    from .._gateway.generation import Generator
+    from .._gateway.turn.generation import Generator
+    from .._templates.chat_template import ChatTemplate
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -70,16 +70,19 @@ def set_up(
     **policies: Any,
 ) -> Setup:
     try:
-        from .._gateway import server, workers  # noqa: F401 - they need every package of the extra
+        from .._gateway.http import (
+            server,  # noqa: F401 - they need every package of the extra
+            workers,  # noqa: F401 - they need every package of the extra
+        )
     except ImportError as error:
         raise click.ClickException(
             f"this command needs the gateway extra ({error}): pip install 'toolwire[gateway]'"
         ) from None
-    from .._gateway.backends import BACKENDS
-    from .._gateway.chat_backend.generator import ChatGenerator
+    from .._gateway.chat.generator import ChatGenerator
     from .._gateway.discovery import discovering, format_of_template
-    from .._gateway.generation import Policies
-    from .._gateway.raw import RawGenerator
+    from .._gateway.raw.backends import BACKENDS
+    from .._gateway.raw.generator import RawGenerator
+    from .._gateway.turn.generation import Policies
     from .._gateway.upstream import Upstream
 
     if not 0 < timeout < math.inf:
@@ -179,7 +182,7 @@ def _read_source(file: io.BufferedReader) -> _Source:
 
 
 def _template(source: _Source, format: Format) -> "ChatTemplate":
-    from .._chat_template import ChatTemplate
+    from .._templates.chat_template import ChatTemplate
 
     path = source.path
     try:

@@ -8,9 +8,8 @@ import click
 from .._core.description import Format
 from .._core.errors import RenderError
 from .._core.events import Turn
-from .._parser import parse
-from .._parsing import Recovery
-from .._render import render
+from .._parsing import Recovery, parse
+from .._rendering.render import render
 from .format_option import read_format
 from .inputs import FILE, check_distinct, read_text, read_tools_file, recovery_option
 from .recordings import read_row

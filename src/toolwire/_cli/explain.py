@@ -9,8 +9,8 @@ import click
 from rich.console import Console
 
 from .._core.tools import read_tools
+from .._formats.registry import get_format
 from .._parsing import Policy, Start, TurnParser, start_of
-from .._registry import get_format
 from .inputs import name_of, read_text
 from .listing import Listing, legend, styled
 from .reading import (

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .._core.description import Format
 from .._core.errors import DescriptionError, LearnError, UnknownFormatError
-from .._registry import get_format
+from .._formats.registry import get_format
 from .terminal import complain
 
 FORMAT_HELP = "A format, a model id, a checkpoint, or a file from `toolwire learn`."
@@ -22,7 +22,14 @@ def read_format(text: str) -> Format:
     # A folder that happens to be called `hermes` does not hide that format.
     if isinstance(named, Format) and (not is_there or text in (named.name, *named.aliases)):
         return named
-    from .._learning import api, checkpoints, sandbox, source  # most commands name a format
+    from .._learning import (
+        api,  # most commands name a format
+        source,  # most commands name a format
+    )
+    from .._templates import (
+        checkpoints,  # most commands name a format
+        sandbox,  # most commands name a format
+    )
 
     if os.path.isfile(text) and _is_description(text):
         try:

@@ -2,7 +2,7 @@
 
 import click
 
-from .._registry import list_formats, variants_of
+from .._formats.registry import list_formats, variants_of
 
 
 @click.command(short_help="List the formats, with their aliases and models.")

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from .._core.events import Event, as_result
-from .._parser import Parser
+from .._parsing import Parser
 from .inputs import name_of, read_deltas, read_text
 from .reading import choose, input_options, read, read_options, read_rows, wrong_format_hint
 from .terminal import complain, print_json

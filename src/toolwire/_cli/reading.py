@@ -10,8 +10,8 @@ from .._core.description import Format, without_tools
 from .._core.events import Turn
 from .._detection import detect, other_call_markup
 from .._formats.common import THINK
-from .._parser import parse
-from .._registry import get_format
+from .._formats.registry import get_format
+from .._parsing import parse
 from .format_option import FORMAT_HELP, read_format
 from .inputs import FILE, check_distinct, read_text, read_tools_file, recovery_option
 from .recordings import each_row, gateway_options, read_row

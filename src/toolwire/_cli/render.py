@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 
 import click
 
-from .. import _render
 from .._core.description import Format
 from .._core.errors import RenderError
+from .._rendering import render as _render
 from .format_option import FORMAT_HELP, read_format
 from .inputs import FILE, check_distinct, read_json, read_tools_file
 from .recordings import copied_from, each_row, options_of, place

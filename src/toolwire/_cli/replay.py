@@ -7,11 +7,10 @@ from typing import Any, get_args
 
 import click
 
-from .._build_grammar import Coverage
 from .._core.description import Format
-from .._parser import parse
-from .._parsing import Recovery, TurnParser, start_of
-from .._registry import get_format
+from .._formats.registry import get_format
+from .._grammar.build import Coverage
+from .._parsing import Recovery, TurnParser, parse, start_of
 from .format_option import read_format
 from .inputs import FILE, name_of, read_json, recovery_option
 from .terminal import complain, print_json

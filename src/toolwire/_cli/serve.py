@@ -68,9 +68,9 @@ def serve(
     if workers > 1:
         _prepare_workers()
     generator, _, choices = set_up(records=record is not None, **options)
-    from .._gateway.record import Recorder
-    from .._gateway.server import build_app
-    from .._gateway.workers import listen, run, run_workers
+    from .._gateway.http.record import Recorder
+    from .._gateway.http.server import build_app
+    from .._gateway.http.workers import listen, run, run_workers
 
     api_key = secret("TOOLWIRE_API_KEY")
     try:

@@ -212,7 +212,7 @@ class Turn(_Extras):
         Raises:
             RenderError: The template refuses such a turn, or cannot write its calls.
         """
-        from .._history import to_template
+        from .._templates.to_template import to_template
 
         return to_template(self, template)
 

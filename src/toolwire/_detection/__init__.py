@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from .._core.description import Format
 from .._core.errors import ToolwireError
-from .._registry import every_format
+from .._formats.registry import every_format
 from .pieces import call_tags
 from .samples import Reading, Sample
 from .templates import Template

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from .._core.description import Format
 from .._core.events import Turn
 from .._core.markers import BEFORE_A_MENTION
-from .._parser import parse
+from .._parsing import parse
 from .pieces import call_tags, find, has_tokens_for_prose, is_tag, pieces_of, reasoning_pairs
 
 _WINDOW = 20_000

@@ -9,7 +9,7 @@ from .._core.markers import Sides, markers_of
 from .._core.request import read_choice
 from .._core.template import HOLE, each, holes, is_marker
 from .._core.tools import read_tools
-from .._grammar_cache import cached_grammar
+from .._grammar.cache import cached_grammar
 from .._parsing import Start
 from .halves import Log
 

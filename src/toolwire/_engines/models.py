@@ -6,8 +6,8 @@ from typing import Any
 
 from .._core.description import Format
 from .._core.errors import UnknownFormatError
+from .._formats.registry import get_format
 from .._parsing import Start, last_turn, start_of_options, start_shown
-from .._registry import get_format
 from .auto import AUTO, learned_for
 
 _LONGEST_TAIL = 8192

@@ -13,7 +13,7 @@ from typing import Any
 
 from .._core.description import Format
 from .._core.errors import ToolwireError
-from .._registry import get_format, list_formats, variants_of
+from .._formats.registry import get_format, list_formats, variants_of
 from .auto import AUTO, learned_for
 from .halves import policy
 from .versions import ENGINES
@@ -114,7 +114,7 @@ def _load(engine: str, kind: str) -> type[Any] | str:
         return str(error)
     try:
         adapter: type[Any] = getattr(
-            import_module(f".{engine}_{_MODULES[kind]}", __package__), kind
+            import_module(f".{engine}.{_MODULES[kind]}", __package__), kind
         )
     except (ImportError, AttributeError) as error:
         return ENGINES[engine].fault(error)

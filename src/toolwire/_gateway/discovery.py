@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from .._core.description import Format
 from .._core.errors import LearnError, ToolwireError
+from .._formats.registry import format_of_model
 from .._learning import UNKNOWN_STOP, Learned, RefusedError, learn_from
-from .._learning.sandbox import sandboxed
-from .._registry import format_of_model
-from .backends import BACKENDS
+from .._templates.sandbox import sandboxed
 from .doctor import CALL_HISTORY, TOOL, fitting_formats
 from .errors import GatewayError
-from .prompts import REFUSALS
+from .raw.backends import BACKENDS
+from .raw.prompts import REFUSALS
 from .task import JsonObject, Task
 from .upstream import Upstream
 

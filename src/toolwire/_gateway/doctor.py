@@ -9,16 +9,16 @@ from typing import Literal
 
 from msgspec import Raw
 
-from .._build_grammar import Grammar, build_grammar
 from .._core.description import Format
-from .._parser import parse
-from .._registry import list_formats
-from .constraint import print_grammar
+from .._formats.registry import list_formats
+from .._grammar.build import Grammar, build_grammar
+from .._parsing import parse
 from .errors import GatewayError, backend_failed
-from .generation import Generator
-from .markers import output_markers
-from .raw import RawGenerator
+from .raw.generator import RawGenerator
 from .task import JsonObject, Task
+from .turn.constraint import print_grammar
+from .turn.generation import Generator
+from .turn.markers import output_markers
 
 _QUESTION, _RESULT = "What is the weather in Oslo?", "Sleet at dusk."
 _NAME, _ARGUMENTS = "get_weather", {"city": "Oslo"}

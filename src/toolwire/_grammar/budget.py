@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .automaton import State, automaton_and_cost, language_of
+from .dialects.automaton import State, automaton_and_cost, language_of
 from .nodes import Text
 
 MAX_VARIANTS = 1000

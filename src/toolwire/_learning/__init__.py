@@ -10,7 +10,7 @@ from .._core.errors import LearnError, UnknownFormatError
 from .._core.markers import markers_of
 from .._core.template import each
 from .._detection import detect_format
-from .._registry import every_format, get_format
+from .._formats.registry import every_format, get_format
 from .derive import derive, with_controls
 from .frame import find_turn
 from .judge import reads, unwritten

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from .._core.description import Format
 from .._core.errors import LearnError
+from .._templates.checkpoints import Checkpoint, read_checkpoint
+from .._templates.sandbox import sandboxed
 from . import UNKNOWN_STOP, Learned, learn_from
-from .checkpoints import Checkpoint, read_checkpoint
-from .sandbox import sandboxed
 
 
 def learn_format(

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 
 from .._core.description import Format
 from .._core.errors import DescriptionError, RenderError
-from .._parser import parse
-from .._parsing import Start, start_of
-from .._render import render
+from .._parsing import Start, parse, start_of
+from .._rendering.render import render
 from .probes import DROPPED, NAMES, tools_for
 from .samples import Sample
 

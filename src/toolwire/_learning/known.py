@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 from .._core.description import Calls, Format
 from .._core.template import each
-from .._registry import every_format
+from .._formats.registry import every_format
 from .derive import with_controls
 from .frame import with_starts
 from .judge import reads, unwritten, written

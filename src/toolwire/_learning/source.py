@@ -17,7 +17,7 @@ from .._core.description import (
     Struct,
 )
 from .._core.errors import DescriptionError
-from .._registry import get_format
+from .._formats.registry import get_format
 
 _WIDTH = 100
 _CLASSES = (Calls, Elements, Envelope, Format, Json, Keywords, Messages, Params, Struct)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from .._core.events import ArgumentsDelta, CallEnd, CallStart, ContentDelta, Event, ReasoningDelta
 from .._core.items import new_id
-from .._parser import Parser
+from .._parsing import Parser
 from .encoder import Chunk, Encoder, Outcome, Stream, custom_input
 
 

@@ -14,7 +14,7 @@ from dataclasses import asdict
 from typing import Any, NamedTuple, TypeAlias
 
 from .._core.events import Event, Turn
-from .._parser import Parser
+from .._parsing import Parser
 
 Chunk: TypeAlias = dict[str, Any]
 Delta: TypeAlias = str | Sequence[int]

@@ -3,7 +3,7 @@
 from .._core.blocks import SIGNATURE, text_block, thinking_block, tool_use_block
 from .._core.events import CallStart, ContentDelta, ReasoningDelta, Turn
 from .._core.items import new_id
-from .._parser import Parser
+from .._parsing import Parser
 from .encoder import Chunk, Outcome, Stream
 from .parts import Opener, PartEncoder
 

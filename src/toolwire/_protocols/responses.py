@@ -15,7 +15,7 @@ from .._core.events import (
     Turn,
 )
 from .._core.items import custom_call_item, function_call_item, message_item, new_id, reasoning_item
-from .._parser import Parser
+from .._parsing import Parser
 from .encoder import Alias, Chunk, Outcome, Stream, custom_input
 from .parts import Opener, PartEncoder
 

@@ -1,7 +1,7 @@
 """Blocks of calls that lack their opener, or follow a quotation or damage."""
 
-from corners import FIND, LS, check
-from tables import Case, each_case, kept_as_text
+from tests.support.parsing.corners import FIND, LS, check
+from tests.support.parsing.tables import Case, each_case, kept_as_text
 
 CASES = {
     "qwen35: a call with no opener, after reasoning that left code open": Case(

@@ -1,7 +1,7 @@
 """Arguments as nested elements, whole and damaged."""
 
-from corners import check
-from tables import Case, each_case, kept_as_text
+from tests.support.parsing.corners import check
+from tests.support.parsing.tables import Case, each_case, kept_as_text
 
 CASES = {
     "minimax_m3: literals take their types all through a free object": Case(

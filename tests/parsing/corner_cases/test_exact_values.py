@@ -1,7 +1,7 @@
 """Slips that could alter a key or a value give the right call or none."""
 
-from corners import FIND, check
-from tables import Case, each_case, kept_as_text
+from tests.support.parsing.corners import FIND, check
+from tests.support.parsing.tables import Case, each_case, kept_as_text
 
 
 def put(arguments):

@@ -1,7 +1,7 @@
 """Calls in JSON, and the ways in which their object can be wrong."""
 
-from corners import FIND, LS, check
-from tables import Case, each_case, kept_as_text
+from tests.support.parsing.corners import FIND, LS, check
+from tests.support.parsing.tables import Case, each_case, kept_as_text
 
 CASES = {
     "hermes: the name twice": kept_as_text(

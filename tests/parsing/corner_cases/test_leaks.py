@@ -1,7 +1,7 @@
 """Markup does not leak, and nothing is lost in silence."""
 
-from corners import FIND, LS, check
-from tables import Case, each_case, kept_as_text
+from tests.support.parsing.corners import FIND, LS, check
+from tests.support.parsing.tables import Case, each_case, kept_as_text
 
 
 def stray(text, *calls, count=1, **expected):

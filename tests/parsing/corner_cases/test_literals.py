@@ -1,7 +1,7 @@
 """Arguments as Python's or Gemma's literals."""
 
-from corners import FIND, LS, check
-from tables import Case, each_case, kept_as_text
+from tests.support.parsing.corners import FIND, LS, check
+from tests.support.parsing.tables import Case, each_case, kept_as_text
 
 CASES = {
     "pythonic: a raw string": Case('[find(q=r"a\\n\\"b")]', ("find", {"q": 'a\\n\\"b'})),

@@ -1,7 +1,7 @@
 """What eager recovery reads, and calls that are only attempted."""
 
-from corners import FIND, LS, check
-from tables import Case, each_case, kept_as_text
+from tests.support.parsing.corners import FIND, LS, check
+from tests.support.parsing.tables import Case, each_case, kept_as_text
 
 CASES = {
     "hermes: an escape that JSON lacks": Case(

@@ -1,7 +1,7 @@
 """Names, keys, members and headers that are out of the ordinary."""
 
-from corners import FIND, LS, check
-from tables import Case, each_case, kept_as_text
+from tests.support.parsing.corners import FIND, LS, check
+from tests.support.parsing.tables import Case, each_case, kept_as_text
 
 CASES = {
     "dots: an empty string is kept, and an empty number left out": Case(

@@ -1,7 +1,7 @@
 """Code, quotes and stop tokens in prose, and the calls that stand among them."""
 
-from corners import FIND, LS, check
-from tables import Case, each_case, kept_as_text
+from tests.support.parsing.corners import FIND, LS, check
+from tests.support.parsing.tables import Case, each_case, kept_as_text
 
 CASES = {
     "glm47: in quotes at the start": kept_as_text('"⟨ls⟩"', "quoted_call", about=["⟨ls⟩"]),

@@ -1,7 +1,7 @@
 """Where a raw value between two tags ends, and what type it has."""
 
-from corners import FIND, LS, check
-from tables import Case, each_case, kept_as_text
+from tests.support.parsing.corners import FIND, LS, check
+from tests.support.parsing.tables import Case, each_case, kept_as_text
 
 CASES = {
     "qwen3_coder: an empty value with one line break": Case(

@@ -1,7 +1,7 @@
 """Where reasoning ends, and messages that are out of shape."""
 
-from corners import FIND, LS, check
-from tables import Case, each_case, kept_as_text
+from tests.support.parsing.corners import FIND, LS, check
+from tests.support.parsing.tables import Case, each_case, kept_as_text
 
 CASES = {
     "qwen3: a leading closer and its line breaks are framing": Case(

@@ -1,7 +1,7 @@
 """A quotation is closed on both sides. What is left open quotes nothing."""
 
-from corners import FIND, LS, check
-from tables import Case, each_case, kept_as_text
+from tests.support.parsing.corners import FIND, LS, check
+from tests.support.parsing.tables import Case, each_case, kept_as_text
 
 HALF = "<tool_call>find<arg_key>q"
 SECTION = '<atem:function_calls>\n<atem:invoke name="ls">\n</atem:invoke>\n</atem:function_calls>'
@@ -32,7 +32,10 @@ CONTENT = {
     "qwen35: between lines of three quotes": quoted('It says:\n"""\n⟨ls⟩\n"""\nNo.'),
     "hermes: in a Python string": quoted("a = '''\n⟨ls⟩\n'''"),
     "glm47: after three quotes that close a quotation": Case(
-        '"""\n⟨find⟩\n"""\n⟨ls⟩\n"So."', LS, content='"""\n⟨find⟩\n"""\n\n"So."', codes="quoted_call"
+        '"""\n⟨find⟩\n"""\n⟨ls⟩\n"So."',
+        LS,
+        content='"""\n⟨find⟩\n"""\n\n"So."',
+        codes="quoted_call",
     ),
     "glm47: after three quotes that nothing closes": real('"""\n⟨ls⟩\nSo.'),
     "glm47: on a quoted line in a list": quoted("- > a ⟨ls⟩"),

@@ -1,0 +1,1 @@
+"""The two halves as TensorRT-LLM's parsers, and the command that registers them."""

@@ -1,0 +1,1 @@
+"""The two halves as vLLM's reasoning parser and tool parser."""

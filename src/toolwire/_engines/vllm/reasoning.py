@@ -1,0 +1,148 @@
+"""The reasoning half in vLLM."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, ClassVar
+
+from vllm import reasoning
+from vllm.entrypoints.generate.base.protocol import DeltaMessage
+from vllm.parser.abstract_parser import _xgrammar_supports, structured_outputs_to_format
+from vllm.parser.engine.parser_engine import ReasoningEnd
+
+from ..._core.description import Format, without_tools
+from ..._core.markers import markers_of
+from ..._parsing import Start
+from ..grammars import answer_tag
+from ..halves import ReasoningHalf
+from ..models import start_from, tail_of, variant_for
+from .reasoning_ids import Gate
+from .tools import GRAMMAR_START, Handover, constrain, keep_markers, log, tools_of
+
+
+class ReasoningParser(reasoning.ReasoningParser):
+    format: ClassVar[Format]
+
+    engine_based_streaming = True
+    opens_reasoning_in_content = True
+    """With no tool parser, this keeps the stream coming, so that framing is still removed."""
+
+    def __init__(self, tokenizer: Any, *args: Any, **kwargs: Any) -> None:
+        super().__init__(tokenizer, *args, **kwargs)
+        self._format = variant_for(self.format, tokenizer)
+        self._options = kwargs.get("chat_template_kwargs")
+        self._start = start_from(self._format, self._options)
+        self._prompt: Sequence[int] | None = None
+        self._delta_ids: Sequence[int] | None = None
+        self._sent, self._thought, self._rest = 0, "", ""
+        self._is_handed_over = False
+
+    def adjust_request(self, request: Any) -> Any:
+        """Have grammars cover the reasoning, where vLLM's wait for its closer would fail.
+
+        A model may skip the reasoning, call a tool from inside it, or stop there.
+        """
+        answer, start = request.extract_structured_outputs(), self._start
+        # Left to the gate, a bare answer works with any of vLLM's grammar backends.
+        is_bare = answer and not request.tools and not markers_of(self._format).content[0].opener
+        if start is Start.OPEN and request.include_reasoning and (is_bare or not self._prompt):
+            start = Start.CLOSED
+        if start is not Start.CLOSED and answer is not None and _xgrammar_supports(answer):
+            tag = structured_outputs_to_format(answer).model_dump()
+            constrain(request, answer_tag(self._format, start, tag))
+            request._grammar_from_parser = True
+        object.__setattr__(request, GRAMMAR_START, start)
+        return keep_markers(request)
+
+    def set_prompt_token_ids(self, prompt_token_ids: Sequence[int]) -> None:
+        prompt = tail_of(self._format, prompt_token_ids, self.model_tokenizer)
+        self._prompt = prompt_token_ids
+        self._start = start_from(self._format, self._options, prompt)
+        self.__dict__.pop("_gate", None)  # vLLM asks about the prompt before it sets it
+
+    def extract_reasoning(self, model_output: str, request: Any) -> tuple[str | None, str | None]:
+        tools = tools_of(request)
+        format = self._format if tools else without_tools(self._format)
+        thought, rest = ReasoningHalf(format, self._start, log, tools).read_whole(model_output)
+        return thought or None, rest or None
+
+    @cached_property
+    def _half(self) -> ReasoningHalf:
+        return ReasoningHalf(self._format, self._start, log)
+
+    def extract_reasoning_streaming(
+        self,
+        previous_text: str,
+        current_text: str,
+        delta_text: str,
+        previous_token_ids: Sequence[int],
+        current_token_ids: Sequence[int],
+        delta_token_ids: Sequence[int],
+    ) -> Any:
+        self._delta_ids = delta_token_ids
+        self._sent += len(self._thought)
+        self._thought, self._rest = thought, rest = self._half.read(delta_text)
+        return DeltaMessage(reasoning=thought) if thought and not rest else _message(thought, rest)
+
+    def has_engine_confirmed_reasoning_end(self) -> bool:
+        return self._half.outline.is_past_reasoning
+
+    def extract_content_ids(self, input_ids: list[int]) -> list[int]:
+        """In a stream, vLLM calls this once, with the last delta, as it turns to tools."""
+        if input_ids != self._delta_ids:
+            return self._gate.content_ids(input_ids)
+        self._is_handed_over = True
+        # vLLM's own tool parsers look for a marker's id, and some of this text came earlier.
+        text = self._rest + self._half.held()
+        ids = Handover(self.model_tokenizer.encode(text, add_special_tokens=False))
+        ids.start, ids.text, ids.sent = self._start, self._half.parser.machine.since(0), self._sent
+        ids.delta_ids = input_ids
+        return ids
+
+    def finish_streaming(self) -> Any:
+        if self._is_handed_over:
+            return _message("", self._half.held())
+        return _message(*self._half.end())
+
+    # What follows tells vLLM when a grammar starts to apply, and what to count as reasoning.
+
+    @cached_property
+    def _gate(self) -> Gate:
+        return Gate(self._format, self.model_tokenizer, self._options, self._start)
+
+    def is_reasoning_end(self, input_ids: Sequence[int]) -> bool:
+        if input_ids is self._prompt:  # may the stream go straight to the tool parser?
+            return self._start is Start.CLOSED
+        return not self._gate.must_wait(input_ids)
+
+    def is_reasoning_end_streaming(
+        self, input_ids: Sequence[int], delta_ids: Iterable[int]
+    ) -> bool:
+        return self._gate.closes(input_ids, len(list(delta_ids)))
+
+    @property
+    def implicit_reasoning_end_token_ids(self) -> frozenset[int]:
+        return self._gate.ending_ids
+
+    def find_reasoning_end(self, token_ids: Sequence[int]) -> Any:
+        found = self._gate.find_end(token_ids)
+        return found and ReasoningEnd(*found)
+
+    def count_reasoning_tokens(self, token_ids: Sequence[int]) -> int:
+        return self._gate.count(token_ids)
+
+    @property
+    def reasoning_start_str(self) -> str | None:
+        return markers_of(self._format).reasoning_opener or None
+
+    @property
+    def reasoning_end_str(self) -> str | None:
+        return markers_of(self._format).reasoning_closer or None
+
+
+def _message(thought: str, rest: str) -> Any:
+    """vLLM sends every field that was set, so only those with text are."""
+    if thought and rest:
+        return DeltaMessage(reasoning=thought, content=rest)
+    if thought:
+        return DeltaMessage(reasoning=thought)
+    return DeltaMessage(content=rest) if rest else None

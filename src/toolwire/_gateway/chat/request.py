@@ -1,0 +1,110 @@
+"""A task as a request to a chat route."""
+
+import re
+from dataclasses import replace
+
+from ..errors import ContextError, GatewayError
+from ..raw.backends import BACKENDS
+from ..requests.conversation import joined, left_out
+from ..task import JsonObject, Task
+from ..turn.constraint import Constraint
+
+OWN_FIELDS = frozenset({"provider"}).union(*[kind.own_fields for kind in BACKENDS.values()])
+
+_ABOUT_REASONING = re.compile(r"think|reasoning", re.I)
+_ABOUT_IMAGES = re.compile(r"image|vision|multi-?modal", re.I)
+
+
+def chat_body(task: Task, reasoning_field: str) -> JsonObject:
+    """Only what the client set is sent, since some providers refuse fields that they lack."""
+    constraint, variables = Constraint(task), task.template_variables
+    if task.reasons is not None:
+        variables = {"enable_thinking": task.reasons} | variables
+    optional = {
+        "max_tokens": task.max_tokens,
+        "reasoning_effort": "none" if task.reasons is False else task.reasoning_effort,
+        "chat_template_kwargs": variables,
+        "response_format": _response_format(task.answer_schema),
+    }
+    return {
+        "model": task.model,
+        "messages": _messages(task.messages, reasoning_field),
+        "stream": True,
+        "stream_options": {"include_usage": True},
+        **{name: value for name, value in task.extras.items() if name in OWN_FIELDS},
+        **task.sampling,
+        **{name: value for name, value in optional.items() if value},
+        **(_tools(constraint) if task.tools else {}),
+    }
+
+
+def without_refused(task: Task, error: GatewayError) -> tuple[Task, str] | None:
+    """The task without what the backend has refused, and a warning. An agent would resend it."""
+    if isinstance(error, ContextError):
+        room = (error.context or 0) - (error.prompt or error.context or 0)
+        if not 0 < room < (task.max_tokens or 0):
+            return None
+        warning = f"the limit on output was lowered to {room} tokens, to fit the context"
+        return replace(task, max_tokens=room), warning
+    if error.code not in ("backend_rejected", "backend_error", "not_found"):
+        return None
+    reason = str(error)
+    if _ABOUT_IMAGES.search(reason):
+        messages = [message | {"content": _text(message["content"])} for message in task.messages]
+        if messages != task.messages:
+            return replace(
+                task, messages=messages
+            ), "the backend refuses images, so they were left out"
+    plain = replace(
+        task,
+        reasons=None,
+        reasoning_effort=None,
+        messages=[{k: v for k, v in m.items() if k != "reasoning_content"} for m in task.messages],
+    )
+    if plain != task and (_ABOUT_REASONING.search(reason) or "chat_template_kwargs" in reason):
+        return plain, "the backend refuses the fields for reasoning, so they were left out"
+    return None
+
+
+def _tools(constraint: Constraint) -> JsonObject:
+    task, choice = constraint.task, constraint.choice
+    fields: JsonObject = {"tools": constraint.allowed_tools() or task.tools}
+    if choice.mode == "required" and len(choice.names) == 1 and task.tool_choice != "required":
+        fields["tool_choice"] = {"type": "function", "function": {"name": choice.names[0]}}
+    elif choice.mode != "auto":
+        fields["tool_choice"] = choice.mode
+    if not task.parallel_tool_calls:
+        fields["parallel_tool_calls"] = False
+    return fields
+
+
+def _response_format(schema: JsonObject | None) -> JsonObject | None:
+    if schema is None:
+        return None
+    if schema == {"type": "object"}:
+        return {"type": "json_object"}
+    return {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
+
+
+def _messages(messages: list[JsonObject], reasoning_field: str) -> list[JsonObject]:
+    """In chat a tool's result is text, so its images follow the results in a user's message."""
+    sent: list[JsonObject] = []
+    images: list[JsonObject] = []
+    for position, given in enumerate(messages, 1):
+        message = {reasoning_field if k == "reasoning_content" else k: v for k, v in given.items()}
+        if message["role"] == "developer":
+            message["role"] = "system"
+        if message["role"] == "tool" and isinstance(parts := message["content"], list):
+            images += [part for part in parts if part["type"] == "image_url"]
+            message["content"] = _text(parts, "[An image, which follows the results.]")
+        sent.append(message)
+        if images and (position == len(messages) or messages[position]["role"] != "tool"):
+            sent.append({"role": "user", "content": joined(["The tools' images:", *images])})
+            images = []
+    return sent
+
+
+def _text(content: str | list[JsonObject], image: str = left_out("an image")) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n".join(part.get("text", image) for part in content)

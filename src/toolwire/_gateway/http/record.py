@@ -1,0 +1,108 @@
+"""`--record`: turns as rows for `toolwire parse --jsonl`, appended to a private file."""
+
+import asyncio
+import json
+import logging
+import os
+import stat
+import sys
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from ..._core.description import Format
+from ..._core.errors import UnknownFormatError
+from ..._formats.registry import get_format
+from ..._parsing import Start, start_of
+from ..task import JsonObject
+from ..turn.reading import Reading
+
+if sys.platform != "win32":
+    import fcntl
+
+log = logging.getLogger("toolwire")
+
+
+class Recorder:
+    """Raises OSError if the file cannot be opened. Workers may share one that was made before."""
+
+    def __init__(self, path: str) -> None:
+        flags = os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
+        self._file = os.open(path, flags, 0o600)
+        self._is_regular = stat.S_ISREG(os.fstat(self._file).st_mode)
+        if self._is_regular:
+            os.chmod(path, 0o600)
+        self._thread = ThreadPoolExecutor(1)  # so that no stream waits for the disk
+        self._is_failing = False
+
+    def append(self, row: Callable[[], JsonObject]) -> Awaitable[None]:
+        """Never fails. The row is written even if nothing waits for that."""
+        return asyncio.shield(asyncio.wrap_future(self._thread.submit(self._append, row)))
+
+    def _append(self, row: Callable[[], JsonObject]) -> None:
+        try:
+            self._write(json.dumps(row()).encode() + b"\n")  # ASCII, so safe for a terminal
+        except OSError as error:
+            if not self._is_failing:
+                log.warning("turns are not recorded for now: %s", error.strerror)
+            self._is_failing = True
+        except Exception:
+            log.exception("a turn was not recorded")
+        else:
+            self._is_failing = False
+
+    def _write(self, line: bytes) -> None:
+        """All of it or none, while other workers wait."""
+        if sys.platform != "win32":
+            fcntl.lockf(self._file, fcntl.LOCK_EX)
+        size = os.fstat(self._file).st_size
+        try:
+            if size:  # a process that was killed may have left half a row
+                os.lseek(self._file, size - 1, os.SEEK_SET)
+                line = line if os.read(self._file, 1) == b"\n" else b"\n" + line
+            while line:
+                line = line[os.write(self._file, line) :]
+        except OSError:
+            if self._is_regular:
+                os.ftruncate(self._file, size)
+            raise
+        finally:
+            if sys.platform != "win32":
+                fcntl.lockf(self._file, fcntl.LOCK_UN)
+
+
+def row_of(
+    reading: Reading, text: str, *, is_cut: bool, at_stop_sequence: bool = False, prompt: str = ""
+) -> JsonObject:
+    """A row that is parsed as `reading` parses the text."""
+    row: JsonObject = {"text": text}
+    if name := name_of(reading.format):  # a learned format has none that `parse` would know
+        row["format"] = name
+    if reading.start is Start.CLOSED and reading.format.reasoning:
+        row["prompt"] = _closing_end(reading.format, prompt)
+    else:
+        row["in_reasoning"] = reading.start is Start.OPEN
+    own = {
+        "recovery": reading.recovery != "safe" and reading.recovery,
+        "calls": not reading.tools and ("dropped" if reading.reads_calls else "text"),
+        "stop_sequence": at_stop_sequence,
+    }
+    row |= {"finish_reason": "length" if is_cut else "stop", "tools": reading.tools}
+    return row | {"gateway": {name: value for name, value in own.items() if value}}
+
+
+def name_of(format: Format) -> str | None:
+    """What gives just this format. A variant shares its name, and is known by its models."""
+    for name in (format.name, *format.aliases, *format.models):
+        with suppress(UnknownFormatError):
+            if get_format(name) == format:
+                return name
+    return None
+
+
+def _closing_end(format: Format, prompt: str) -> str:
+    """As little of a prompt as shows that it closed the reasoning."""
+    length = 32
+    while length < len(prompt) and start_of(format, prompt[-length:], None, None) != Start.CLOSED:
+        length *= 2
+    return prompt[-length:]

@@ -1,0 +1,374 @@
+"""Each backend's dialect: how it renders a prompt, and which fields its completions take."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, NamedTuple, TypeAlias
+
+import msgspec
+from msgspec import Raw
+
+from ..._core.description import Format
+from ..errors import GatewayError, backend_failed
+from ..task import JsonObject, Task
+from ..turn.markers import output_markers
+from ..upstream import EventStream, Upstream, member, read_event
+
+Ending: TypeAlias = Literal["stop", "stop_sequence", "length"]
+
+FALLBACK_MAX_TOKENS = 4096
+"""For a backend that needs a number and, as behind some routers, does not tell what fits."""
+
+_TAIL_TOKENS = 64  # enough to hold whatever a template puts after the last message
+
+
+@dataclass(frozen=True)
+class Prompt:
+    source: str | Raw
+    """What the backend is given: text, or a JSON array of ids, which is not worth decoding."""
+
+    tail: str
+    """Its end as text, which tells whether reasoning is open."""
+
+    length: int | None = None
+    """Its tokens, if known."""
+
+    context: int | None = None
+    """The most tokens that the prompt and the output may have together, if known."""
+
+    lacks_bos: bool = False
+    """The source is text to which the backend must add its BOS."""
+
+    @property
+    def room(self) -> int | None:
+        return None if self.context is None or self.length is None else self.context - self.length
+
+
+class Piece(NamedTuple):
+    """One event of a backend's stream."""
+
+    text: str
+    ending: Ending | None = None
+    usage: JsonObject | None = None
+    stop_sequence: str | None = None
+
+
+class _Tokenized(msgspec.Struct):
+    tokens: Raw
+    max_model_len: int | None = None
+
+
+class _TextChoice(msgspec.Struct):
+    text: str
+    finish_reason: None = None
+
+
+class _TextEvent(msgspec.Struct):
+    choices: tuple[_TextChoice]
+    usage: None = None
+    error: None = None
+
+
+_decode_text = msgspec.json.Decoder(_TextEvent).decode
+
+
+class Backend:
+    """What the backends share: OpenAI's `/v1/completions`, under a structural tag."""
+
+    dialect: ClassVar[str] = "structural_tag"
+    renders: ClassVar[bool] = True
+    own_fields: ClassVar[frozenset[str]] = frozenset({"min_tokens", "ignore_eos", "stop_token_ids"})
+    """Sampling fields of this backend, which are passed on as a client gives them."""
+
+    def __init__(self, upstream: Upstream, format: Format) -> None:
+        self.upstream, self.format = upstream, format
+
+    async def render(self, task: Task, *, prompts: bool = True) -> Prompt:
+        """The prompt, by the backend's own chat template. `prompts` opens the model's turn."""
+        raise NotImplementedError
+
+    async def text_of(self, model: str, source: str | Raw) -> str:
+        """A prompt's source as text."""
+        assert isinstance(source, str)
+        return source
+
+    async def encode(self, model: str, text: str, *, lacks_bos: bool = False) -> Prompt:
+        """A prompt from its text: as ids if the backend can, so that it adds no second BOS."""
+        try:
+            ids, length, context = await self._tokenize(self._tokenize_body(model, text, lacks_bos))
+        except GatewayError as error:
+            if error.status != 404:
+                raise
+            return Prompt(text, text, lacks_bos=lacks_bos)
+        return Prompt(ids, text, length, context)
+
+    async def extend(self, model: str, prompt: Prompt, text: str) -> Prompt:
+        """The prompt, followed by the start of the model's turn."""
+        if not text:
+            return prompt
+        if isinstance(prompt.source, str):
+            return replace(prompt, source=prompt.source + text)
+        more = await self.encode(model, text)
+        if isinstance(more.source, str) or not more.length or not prompt.length:
+            raise backend_failed("did not tokenize the start of the turn")
+        ids = bytes(prompt.source).rstrip()[:-1] + b"," + bytes(more.source)[1:]
+        return replace(prompt, source=Raw(ids), length=prompt.length + more.length)
+
+    async def count(self, model: str, prompt: Prompt) -> int | None:
+        """A prompt's tokens, if the backend tells them without generating."""
+        return prompt.length
+
+    def body(self, task: Task, prompt: Prompt, grammar: Raw | None) -> JsonObject:
+        """The request for a stream of raw text. `grammar` is JSON, in this backend's dialect."""
+        return {
+            "model": task.model,
+            "prompt": prompt.source,
+            "stream": True,
+            "stream_options": {"include_usage": True},
+            "skip_special_tokens": False,
+            # vLLM and SGLang stop at 16 tokens unless given a number.
+            "max_tokens": task.max_tokens or prompt.room or FALLBACK_MAX_TOKENS,
+            **self._sampling(task),
+            **({"response_format": grammar} if grammar else {}),
+        }
+
+    async def generate(self, body: JsonObject) -> EventStream:
+        return await self.upstream.stream("/v1/completions", body)
+
+    def read(self, data: bytes) -> Piece:
+        try:  # nearly every event is just text
+            return Piece(_decode_text(data).choices[0].text)
+        except (ValueError, RecursionError):
+            return self._piece(read_event(data))
+
+    def _piece(self, event: JsonObject) -> Piece:
+        usage = event.get("usage")
+        match event.get("choices"):
+            case [{"text": str() as text} as choice]:
+                return piece_of(text, choice, usage)
+            case [{"finish_reason": str()} as choice]:
+                return piece_of("", choice, usage)
+            case [] | None if usage:
+                return Piece("", None, usage)
+            case []:
+                return Piece("")
+        raise backend_failed("sent an event without text; check --backend and --upstream")
+
+    def _sampling(self, task: Task) -> JsonObject:
+        own = {name: value for name, value in task.extras.items() if name in self.own_fields}
+        return own | task.sampling
+
+    def _tokenize_body(self, model: str, text: str, add_bos: bool) -> JsonObject:
+        return {"model": model, "prompt": text, "add_special_tokens": add_bos}
+
+    async def _tokenize(self, body: JsonObject) -> tuple[Raw, int, int | None]:
+        """The ids, how many they are, and the size of the context."""
+        answer = await self.upstream.fetch("/tokenize", body)
+        with suppress(ValueError, RecursionError):
+            tokenized = msgspec.json.decode(answer, type=_Tokenized)
+            if (ids := bytes(tokenized.tokens)).startswith(b"["):
+                length = ids.count(b",") + 1 if ids.strip(b"[] \r\n") else 0
+                return Raw(ids), length, await self._context(tokenized)
+        raise backend_failed("sent no 'tokens'; check --backend and --upstream")
+
+    async def _context(self, tokenized: _Tokenized) -> int | None:
+        return tokenized.max_model_len
+
+
+class _RendersIds(Backend):
+    """vLLM and SGLang render a chat to ids, by whichever encoder their own chat route uses."""
+
+    async def render(self, task: Task, *, prompts: bool = True) -> Prompt:
+        body = {"model": task.model, "messages": [*map(_with_both_names, task.messages)]}
+        optional = {
+            "tools": task.tools,
+            "chat_template_kwargs": self._variables(task),
+            "reasoning_effort": task.reasoning_effort,
+        }
+        ids, length, context = await self._tokenize(body | _present(optional) | _opening(prompts))
+        last = Raw(b"[" + b",".join(bytes(ids)[1:].rsplit(b",", _TAIL_TOKENS)[-_TAIL_TOKENS:]))
+        tail = await self.text_of(task.model, last) if self.format.reasoning else ""
+        return Prompt(ids, tail, length, context)
+
+    async def text_of(self, model: str, source: str | Raw) -> str:
+        return source if isinstance(source, str) else await self._detokenize(model, source)
+
+    def _variables(self, task: Task) -> JsonObject:
+        return task.template_variables
+
+    async def _detokenize(self, model: str, ids: Raw) -> str:
+        raise NotImplementedError
+
+
+class Vllm(_RendersIds):
+    own_fields = Backend.own_fields | {"allowed_token_ids", "bad_words", "cache_salt"}
+
+    def body(self, task: Task, prompt: Prompt, grammar: Raw | None) -> JsonObject:
+        return super().body(task, prompt, grammar) | _exact_text(prompt)
+
+    def _variables(self, task: Task) -> JsonObject:
+        # Up to 0.34, `/tokenize` ignores `reasoning_effort` unless it is a template variable.
+        return task.variables()
+
+    async def _detokenize(self, model: str, ids: Raw) -> str:
+        answer = await self.upstream.ask("/detokenize", {"model": model, "tokens": ids})
+        return member(answer, "prompt", str)
+
+
+class Sglang(_RendersIds):
+    own_fields = Backend.own_fields | {"cache_salt"}
+
+    _limit: int | None = None
+    _limit_expires = 0.0
+
+    def body(self, task: Task, prompt: Prompt, grammar: Raw | None) -> JsonObject:
+        body = super().body(task, prompt, grammar)
+        if body.get("top_k") == 0:
+            body["top_k"] = -1
+        return body
+
+    async def _detokenize(self, model: str, ids: Raw) -> str:
+        body = {"model": model, "tokens": ids, "skip_special_tokens": False}
+        return member(await self.upstream.ask("/detokenize", body), "text", str)
+
+    async def _context(self, tokenized: _Tokenized) -> int | None:
+        # `/tokenize` gives the tokenizer's limit. The server's is lower if its cache is small.
+        if time.monotonic() > self._limit_expires:
+            with suppress(GatewayError):
+                info = await self.upstream.ask("/server_info")
+                self._limit = member(info, "max_req_input_len", int) - _draft_tokens(info)
+            self._limit_expires = time.monotonic() + 60
+        return self._limit
+
+
+class Trtllm(Backend):
+    renders = False
+
+    async def encode(self, model: str, text: str, *, lacks_bos: bool = False) -> Prompt:
+        return Prompt(text, text, lacks_bos=lacks_bos)
+
+    def body(self, task: Task, prompt: Prompt, grammar: Raw | None) -> JsonObject:
+        body = super().body(task, prompt, grammar) | _exact_text(prompt)
+        if task.max_tokens is None:
+            del body["max_tokens"]
+        if body.get("top_k") == -1:
+            body["top_k"] = 0
+        return body
+
+
+class LlamaCpp(Backend):
+    dialect = "gbnf"
+    own_fields = frozenset({
+        "repeat_penalty", "repeat_last_n", "typical_p", "top_n_sigma", "min_keep", "samplers",
+        "dynatemp_range", "dynatemp_exponent", "mirostat", "mirostat_tau", "mirostat_eta",
+        "dry_multiplier", "dry_base", "dry_allowed_length", "dry_penalty_last_n",
+        "dry_sequence_breakers", "xtc_probability", "xtc_threshold", "ignore_eos", "cache_prompt",
+    })  # fmt: skip
+
+    async def render(self, task: Task, *, prompts: bool = True) -> Prompt:
+        optional = {"tools": task.tools, "chat_template_kwargs": task.variables()}
+        # The tools are still shown, but it builds no grammar, which fails on many schemas.
+        body = {"model": task.model, "messages": task.messages, "tool_choice": "none"}
+        answer = await self.upstream.ask(
+            "/apply-template", body | _present(optional) | _opening(prompts)
+        )
+        text = member(answer, "prompt", str)
+        return Prompt(text, text, lacks_bos=True)
+
+    async def count(self, model: str, prompt: Prompt) -> int | None:
+        if isinstance(prompt.source, str):
+            prompt = await self.encode(model, prompt.source, lacks_bos=prompt.lacks_bos)
+        return prompt.length
+
+    def body(self, task: Task, prompt: Prompt, grammar: Raw | None) -> JsonObject:
+        sampling = self._sampling(task)
+        if "repetition_penalty" in sampling:
+            sampling["repeat_penalty"] = sampling.pop("repetition_penalty")
+        # The last event would otherwise repeat the prompt and the grammar.
+        fields = (*_LLAMA_FIELDS, "stopping_word") if "stop" in sampling else _LLAMA_FIELDS
+        return {
+            "model": task.model,
+            "prompt": prompt.source,
+            "stream": True,
+            "preserved_tokens": output_markers(self.format),
+            "n_predict": task.max_tokens or -1,
+            "response_fields": fields,
+            **sampling,
+            **({"grammar": grammar} if grammar else {}),
+        }
+
+    async def generate(self, body: JsonObject) -> EventStream:
+        """`/completion` tells a stop sequence from the end of the turn, but routers may hide it."""
+        try:
+            return await self.upstream.stream("/completion", body)
+        except GatewayError as error:
+            if error.status != 404:
+                raise
+        return await super().generate(body)
+
+    def read(self, data: bytes) -> Piece:
+        event = read_event(data)
+        if "choices" in event:
+            return self._piece(event)
+        text = member(event, "content", str)
+        if not event.get("stop"):
+            return Piece(text)
+        ending = _LLAMA_ENDINGS.get(member(event, "stop_type", str))
+        if ending is None:
+            raise backend_failed("stopped without a reason")
+        read, written = event.get("tokens_evaluated"), event.get("tokens_predicted")
+        usage = {"prompt_tokens": read, "completion_tokens": written}
+        return Piece(text, ending, usage, event.get("stopping_word") or None)
+
+    def _tokenize_body(self, model: str, text: str, add_bos: bool) -> JsonObject:
+        return {"model": model, "content": text, "add_special": add_bos}
+
+
+BACKENDS: dict[str, type[Backend]] = {
+    "vllm": Vllm,
+    "sglang": Sglang,
+    "trtllm": Trtllm,
+    "llamacpp": LlamaCpp,
+}
+
+_LLAMA_FIELDS = ("content", "stop", "stop_type", "tokens_evaluated", "tokens_predicted")
+_LLAMA_ENDINGS: dict[str, Ending] = {"eos": "stop", "word": "stop_sequence", "limit": "length"}
+
+
+def _exact_text(prompt: Prompt) -> JsonObject:
+    return {"add_special_tokens": prompt.lacks_bos, "spaces_between_special_tokens": False}
+
+
+def _draft_tokens(info: JsonObject) -> int:
+    """What speculative decoding reserves. SGLang 0.5 counts it against `max_tokens`."""
+    names = ("speculative_eagle_topk", "speculative_num_steps", "speculative_num_draft_tokens")
+    width, steps, drafts = (n if isinstance(n := info.get(name), int) else 0 for name in names)
+    return max(width * steps, drafts)
+
+
+def _opening(prompts: bool) -> JsonObject:
+    return {} if prompts else {"add_generation_prompt": False}
+
+
+def _present(fields: JsonObject) -> JsonObject:
+    return {name: value for name, value in fields.items() if value}
+
+
+def _with_both_names(message: JsonObject) -> JsonObject:
+    """vLLM reads `reasoning`, and SGLang `reasoning_content`."""
+    return message | _present({"reasoning": message.get("reasoning_content")})
+
+
+def piece_of(text: str, choice: JsonObject, usage: JsonObject | None) -> Piece:
+    match choice.get("finish_reason"):
+        case None:
+            return Piece(text, None, usage)
+        case "length" | "repetition":
+            return Piece(text, "length", usage)
+        case "stop":  # a stop sequence is named by its text, a stop token by its id
+            matched = choice.get("stop_reason") or choice.get("matched_stop")
+            if isinstance(matched, str):
+                return Piece(text, "stop_sequence", usage, matched)
+            return Piece(text, "stop", usage)
+        case reason:
+            raise backend_failed(f"gave up on the request: {str(reason)[:100]!r}")

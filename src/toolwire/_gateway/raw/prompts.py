@@ -1,0 +1,192 @@
+"""A task's prompt, in the shape that the model's chat template takes.
+
+The template may be the backend's, of which nothing is known but what it renders. So small probes
+ask it what it takes, each only once a request has that shape.
+"""
+
+import asyncio
+import re
+import time
+from collections.abc import Hashable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from ..._core.template import each
+from ..._templates.chat_template import ChatTemplate, TemplateError
+from ..errors import GatewayError, invalid
+from ..offload import Helpers
+from ..task import Task
+from ..turn.markers import refuse_markers, turn_markers
+from .backends import Backend, Prompt
+from .call_ids import with_native_ids
+from .rewrites import MARKS, PLAIN, QUESTION, REWRITES, Rewrite, as_transcript
+
+_EFFORTS = ("max", "xhigh", "high", "medium", "low", "minimal")
+REFUSALS = ("invalid_request", "backend_rejected", "backend_error")  # llama-server's is a 500
+_SMALL_BYTES = 2**14
+_FEW_MESSAGES = 500
+_REMEMBERED_SECONDS = 600  # the backend may be restarted with another template
+_REMEMBERED_MODELS = 64
+
+
+@dataclass
+class _Knowledge:
+    """What is known of one model's template."""
+
+    expires: float
+    takes: dict[Hashable, bool] = field(default_factory=dict)
+    has_refused: bool = False
+
+
+class Prompter:
+    def __init__(
+        self,
+        backend: Backend,
+        template: ChatTemplate | None,
+        helpers: Helpers,
+        *,
+        refuse_markers: bool,
+    ) -> None:
+        self._backend, self._template, self._helpers = backend, template, helpers
+        self._markers = turn_markers(backend.format) if refuse_markers else None
+        self._known: dict[str, _Knowledge] = {}
+
+    async def prompt(self, task: Task) -> tuple[Prompt, tuple[str, ...]]:
+        """The prompt, and the task's warnings with any that fitting it added."""
+        if self._markers:
+            await self._helpers.run(task.size < _SMALL_BYTES, refuse_markers, self._markers, task)
+        known = self._knowledge(task.model)
+        was_wary = known.has_refused
+        fitted = await self._fit(task, known)
+        try:
+            return await self.render(fitted), fitted.warnings
+        except GatewayError as error:
+            if error.code not in REFUSALS:
+                raise
+            refusal = error
+        known.has_refused = True
+        if not was_wary:
+            return await self.prompt(task)
+        for attempt in _last_resorts(fitted):
+            with suppress(GatewayError):
+                return await self.render(attempt), attempt.warnings
+        raise refusal
+
+    async def render(self, task: Task) -> Prompt:
+        """The prompt for just these messages."""
+        task = replace(task, messages=with_native_ids(self._backend.format, task.messages))
+        if template := self._template:
+            try:
+                arguments = task.messages, task.tools, task.variables()
+                text = await self._helpers.run(
+                    task.size < _SMALL_BYTES, template.render, *arguments
+                )
+            except TemplateError as error:
+                raise invalid("messages", str(error)) from None
+            return await self._backend.encode(task.model, text, lacks_bos=template.lacks_bos)
+        try:
+            return await self._backend.render(task)
+        except GatewayError as error:
+            if error.status != 404:
+                raise
+            message = f"{error} (if it lacks that route, the gateway needs --chat-template)"
+            raise GatewayError(404, error.code, message) from None
+
+    async def text(self, task: Task) -> str:
+        prompt = await self.render(task)
+        if self._template:
+            return prompt.tail
+        return await self._backend.text_of(task.model, prompt.source)
+
+    def _knowledge(self, model: str) -> _Knowledge:
+        known, now = self._known.get(model[:256]), time.monotonic()
+        if known is None or known.expires < now:
+            if len(self._known) >= _REMEMBERED_MODELS:
+                self._known.clear()
+            known = self._known[model[:256]] = _Knowledge(now + _REMEMBERED_SECONDS)
+        return known
+
+    async def _fit(self, task: Task, known: _Knowledge) -> Task:
+        for number, rewrite in enumerate(REWRITES):
+            if (rewrite.is_dropped or known.has_refused) and not known.takes.get(number):
+                task = await self._rewritten(task, known, number, rewrite)
+        if known.has_refused and task.reasoning_effort:
+            task = await self._with_known_effort(task, known, task.reasoning_effort)
+        return self._with_switches(task)
+
+    async def _rewritten(self, task: Task, known: _Knowledge, key: int, rewrite: Rewrite) -> Task:
+        if len(task.messages) > _FEW_MESSAGES:
+            await asyncio.sleep(0)  # other streams go on between rewrites
+        changed = rewrite.apply(task)
+        if changed == task or await self._takes(
+            known, key, replace(rewrite.probe, model=task.model)
+        ):
+            return task
+        return changed
+
+    async def _with_known_effort(self, task: Task, known: _Knowledge, effort: str) -> Task:
+        """Clients have more levels than any template. Of two that are as near, take the higher."""
+        nearest = [effort[:20]]
+        if effort in _EFFORTS:
+            level = _EFFORTS.index(effort)
+            nearest = sorted(_EFFORTS, key=lambda each: abs(_EFFORTS.index(each) - level))
+        taken = None
+        for candidate in nearest:
+            probe = replace(PLAIN, model=task.model, reasoning_effort=candidate)
+            if await self._takes(known, candidate if candidate in _EFFORTS else None, probe):
+                taken = candidate
+                break
+        if taken == effort:
+            return task
+        used = repr(taken) if taken else "its default"
+        warning = f"the template refuses the reasoning effort {effort[:20]!r}, so {used} is used"
+        reasons = False if effort == "none" else task.reasons
+        warnings = (*task.warnings, warning)
+        return replace(task, reasoning_effort=taken, reasons=reasons, warnings=warnings)
+
+    def _with_switches(self, task: Task) -> Task:
+        """Turn reasoning on or off by the variables that this model's template reads."""
+        if task.reasons is None:
+            return task
+        format = self._backend.format
+        switches = format.opened_by if task.reasons else format.closed_by
+        variables = {name: each(values)[0] for name, values in switches.items()}
+        effort = task.reasoning_effort if task.reasons else None
+        if effort:
+            variables.pop("reasoning_effort", None)
+        variables = {"enable_thinking": task.reasons, **variables, **task.template_variables}
+        return replace(task, template_variables=variables, reasoning_effort=effort)
+
+    async def _takes(self, known: _Knowledge, key: Hashable, probe: Task) -> bool:
+        """Whether the template shows all of a probe. Without a `key` the answer is not kept."""
+        if key in known.takes:
+            return known.takes[key]
+        text = await self._text_or_none(probe)
+        if text is None and await self._text_or_none(replace(PLAIN, model=probe.model)) is None:
+            return True  # it refuses everything for now, which tells nothing
+        marks = ".*".join(mark for mark in MARKS if mark in str(probe.messages))
+        takes = text is not None and (QUESTION not in text or bool(re.search(marks, text, re.S)))
+        if key is not None:
+            known.takes[key] = takes
+        return takes
+
+    async def _text_or_none(self, probe: Task) -> str | None:
+        try:
+            return await self.text(probe)
+        except GatewayError as error:
+            if error.code not in REFUSALS:
+                raise
+        return None
+
+
+def _last_resorts(task: Task) -> list[Task]:
+    """For a conversation that the template refuses although it took each probe."""
+    warning = "the template refuses this history, so the model is shown it as one message"
+    transcript = replace(as_transcript(task), warnings=(*task.warnings, warning))
+    return [_fully_rewritten(task), transcript, _fully_rewritten(transcript)]
+
+
+def _fully_rewritten(task: Task) -> Task:
+    for rewrite in REWRITES:
+        task = rewrite.apply(task)
+    return task

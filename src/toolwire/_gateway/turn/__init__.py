@@ -1,0 +1,1 @@
+"""One turn, on either kind of backend: generating it, checking it, and trying again."""

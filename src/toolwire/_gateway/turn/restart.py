@@ -1,0 +1,149 @@
+"""Where in a turn's text a call failed, and the text from which the model can write it again."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..._core.errors import RenderError
+from ..._core.events import Diagnostic, Turn
+from ..._core.markers import markers_of
+from ..._core.template import each
+from ..._rendering.render import render
+from .markers import output_markers
+from .reading import Reading
+
+BROKEN = ("malformed_call", "limit_exceeded")
+
+_MAX_BLOCKS = 8  # each costs a parse of the turn
+_MAX_OPENER = 200
+_PROBE = "toolwire_probe"
+_PROBE_TOOL = {"type": "function", "function": {"name": _PROBE}}
+_PROBE_CALL = {"id": "call00001", "function": {"name": _PROBE, "arguments": '{"a": "b"}'}}
+
+# A line that belongs to a call without markup: a fence, a tag, brackets, or a member of an object.
+_MARKUP_LINE = re.compile(r"""\s*(```\w*|<[^<>]*>|[\[{\s]+|["'].*[,{\[])\s*""")
+
+
+class Fault(NamedTuple):
+    offset: int
+    reason: str
+
+
+class Restart(NamedTuple):
+    text: str
+    """What is kept. A forced call can follow it."""
+
+    reason: str
+    kept: Turn
+
+
+def find_restart(reading: Reading, text: str, invalid: dict[int, str]) -> Restart | None:
+    """For the first call that is broken, or whose position in the turn is in `invalid`."""
+    parser = reading.parser(keeps_roles=bool(invalid))
+    parser.finish("stop", text)
+    turn, first_call = parser.turn, parser.outline.calls_start
+    assert turn is not None
+    faults = [fault] if (fault := first_broken(reading, text, turn)) else []
+    if invalid:
+        position = min(invalid)
+        faults.append(Fault(parser.extents()[position][0], invalid[position]))
+    if not faults:
+        return None
+    offset, reason = min(faults)
+    offset = len(text) - len(text[offset:].lstrip())
+    known = {(found.code, found.start) for found in turn.diagnostics if found.end <= offset}
+    is_unclosed = any(found.code == "unclosed_reasoning" for found in turn.diagnostics)
+    # If the calls before it leave no place for another, they are written again too.
+    offsets = [offset] if first_call is None else [offset, min(offset, first_call)]
+    for end in sorted({end for at in offsets for end in _places(reading, text, at)}, reverse=True):
+        for kept in _endings(reading, text[:end]):
+            probed = _with_call(reading, kept)
+            new = {d.code for d in probed.diagnostics if (d.code, d.start) not in known}
+            is_clean = not new or (is_unclosed and new == {"unclosed_reasoning"})
+            adds_content = not (turn.content or "").startswith((probed.content or "").rstrip())
+            if _ends_in_probe(probed) and is_clean and not adds_content:
+                probed.tool_calls.pop()
+                return Restart(kept, reason, probed)
+    return None
+
+
+def _places(reading: Reading, text: str, offset: int) -> list[int]:
+    """The offset, and then the markers just before it: they may have opened the call."""
+    markers = "|".join(map(re.escape, output_markers(reading.format))) or "(?!)"
+    found = re.compile(markers).finditer(text, max(offset - _MAX_OPENER, 0), offset)
+    return [offset, *[marker.start() for marker in found][: -_MAX_BLOCKS - 1 : -1]]
+
+
+def first_broken(reading: Reading, text: str, turn: Turn) -> Fault | None:
+    """The first attempt at a call that gave none."""
+    attempts = [found for found in turn.diagnostics if found.code in (*BROKEN, "unmarked_call")]
+    for found in attempts[:_MAX_BLOCKS]:
+        if found.code == "unmarked_call":
+            if not turn.tool_calls and _ends_in_markup(reading, text):
+                return Fault(_start_of_unmarked(text, found.start), found.message)
+        else:
+            start = _start_of_block(reading, text, found)
+            if start is not None:
+                return Fault(start, found.message)
+    return None
+
+
+def _start_of_block(reading: Reading, text: str, broken: Diagnostic) -> int | None:
+    """If only a closer is reported, the call began at the opener that starts a line before it."""
+    styles = markers_of(reading.format).styles
+    sides = [each.stripped() for style in styles for each in (*style.sections, *style.calls)]
+    span = text[broken.start : broken.end].strip()
+    if not any(span in each.closer for each in sides) or any(span in e.opener for e in sides):
+        return broken.start
+    lines = "\n" + text[: broken.start]
+    start = max((lines.rfind(f"\n{each.opener}") for each in sides if each.opener), default=-1)
+    is_closed = any(
+        each.closer in text[start : broken.start] for each in sides if span in each.closer
+    )
+    return None if start < 0 or is_closed else start
+
+
+def _ends_in_markup(reading: Reading, text: str) -> bool:
+    return text.rstrip().endswith(("}", "]", ")", ">", "```", *reading.format.controls))
+
+
+def _start_of_unmarked(text: str, name: int) -> int:
+    """From the tool's name, back over the brackets and tags that lead up to it."""
+    start = text.rfind("\n", 0, name) + 1
+    opener = re.search(r"""[\[{<]|^\s*["']""", text[start:name])
+    within = opener.start() if opener else name - start
+    if text[start : start + within].strip():
+        return start + within
+    while start:
+        above = text.rfind("\n", 0, start - 1) + 1
+        if start - above > 200 or not _MARKUP_LINE.fullmatch(text[above:start]):
+            break
+        start = above
+    return start
+
+
+def _endings(reading: Reading, text: str) -> list[str]:
+    """The text as it is, and with what is open at its end closed: a grammar begins a section."""
+    format, endings = reading.format, [text]
+    for style, markers in zip(each(format.calls), markers_of(format).styles, strict=True):
+        if closer := markers.sections[0].closer:
+            endings.append(text.rstrip().removesuffix(style.separator.strip()) + closer)
+    if format.messages:
+        endings.append(text + each(format.messages.separator)[0])
+    return endings
+
+
+def _with_call(reading: Reading, before: str) -> Turn:
+    """The turn that a whole call at the end of `before` would make."""
+    message = {"role": "assistant", "tool_calls": [_PROBE_CALL]}
+    try:
+        call = render(message, reading.format, in_reasoning=False)
+    except RenderError:  # then no grammar could force one either
+        return Turn()
+    if not reading.format.messages:  # a grammar lets the content's opener be left out
+        call = call.removeprefix(markers_of(reading.format).content[0].opener)
+    return replace(reading, tools=[*reading.tools, _PROBE_TOOL]).parse(before + call)
+
+
+def _ends_in_probe(turn: Turn) -> bool:
+    return bool(turn.tool_calls) and turn.tool_calls[-1].name == _PROBE

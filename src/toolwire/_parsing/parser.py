@@ -1,0 +1,149 @@
+"""The parser as callers see it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+from .._core.description import Format
+from .._core.errors import TokenizerError, ToolwireError
+from .._core.events import Event, Turn
+from .._core.tools import read_tools
+from .._formats.registry import get_format
+from .output import Policy
+from .prompt import start_of
+from .repairs import Recovery, recovery_level
+from .scan.machine import MAX_PASSED
+from .spans import NO_QUICK_LANES, SpanParser
+from .tokens.decoder import Decoder
+from .turn import FINISHED, TurnParser
+
+
+class Parser:
+    """Reads one assistant turn as it arrives, as text or as token ids.
+
+    Args:
+        format: A format, its name, an engine's name for it, or a model id.
+        tools: The request's tools, in OpenAI chat, OpenAI Responses or Anthropic shape.
+        prompt: The prompt, or its end, as text or ids. It tells whether reasoning is open.
+        in_reasoning: Whether the prompt opened reasoning. It overrides `prompt`.
+        stream_arguments: If false, a call's events come together once the call is whole.
+        tokenizer: A `tokenizers` or transformers tokenizer, needed to read ids.
+        drop_unknown_tools: Drop calls to tools that are not in `tools`.
+        validate: Report arguments that do not satisfy their tool's schema.
+        recovery: Which damaged calls are repaired: `"none"`, those that have only one reading
+            (`"safe"`), or also loose ones that fit a declared tool (`"eager"`).
+        spans: Record in `turn.spans` what each part of the text, and each id, was.
+    """
+
+    __slots__ = ("_machine", "_parser")
+
+    def __init__(
+        self,
+        format: str | Format,
+        *,
+        tools: Iterable[object] | None = None,
+        prompt: str | Sequence[int] | None = None,
+        in_reasoning: bool | None = None,
+        stream_arguments: bool = True,
+        tokenizer: Any = None,
+        drop_unknown_tools: bool = False,
+        validate: bool = False,
+        recovery: Recovery = "safe",
+        spans: bool = False,
+    ) -> None:
+        policy = Policy(stream_arguments, drop_unknown_tools, validate, recovery_level(recovery))
+        self._parser = _open(format, tools, prompt, in_reasoning, tokenizer, policy, spans)
+        self._machine = NO_QUICK_LANES if spans else self._parser.machine
+
+    def feed(self, delta: str | Sequence[int]) -> list[Event]:
+        """Read the next text or token ids, and return the events that they decide."""
+        if type(delta) is not str:
+            if type(delta) is list and self._parser.decoder is not None:
+                return self._parser.feed_ids(delta)
+            return self._feed_other(delta)
+        # `TurnParser.feed`, written out: one more call would add a fifth to the cost of a token.
+        machine = self._machine
+        is_plain = machine.is_plain
+        if is_plain(delta) and delta:
+            passed, event = machine.passed, machine.event
+            passed.append(delta)
+            if len(passed) > MAX_PASSED:
+                machine.settle()
+            return [event(delta)]
+        events = machine.skim(delta)
+        return self._parser.push(delta) if events is None else events
+
+    def finish(self, finish_reason: str = "stop") -> list[Event]:
+        """End the turn: `"stop"` if the model stopped by itself, `"length"` if it was cut."""
+        return self._parser.finish(_ending(finish_reason))
+
+    @property
+    def turn(self) -> Turn:
+        """The whole turn, after `finish`."""
+        if self._parser.turn is None:
+            raise ToolwireError("the turn is not over: call finish() first")
+        return self._parser.turn
+
+    def _feed_other(self, delta: str | Sequence[int]) -> list[Event]:
+        if isinstance(delta, str):
+            return self._parser.feed(str.__str__(delta))  # a plain string, even from a subclass
+        return self._parser.feed_ids(_checked(self._parser, delta))
+
+
+def parse(
+    text: str | Sequence[int],
+    format: str | Format,
+    *,
+    tools: Iterable[object] | None = None,
+    prompt: str | Sequence[int] | None = None,
+    in_reasoning: bool | None = None,
+    finish_reason: str = "stop",
+    tokenizer: Any = None,
+    drop_unknown_tools: bool = False,
+    validate: bool = False,
+    recovery: Recovery = "safe",
+    spans: bool = False,
+) -> Turn:
+    """Read a whole assistant turn, as text or as token ids. The options are those of `Parser`."""
+    policy = Policy(False, drop_unknown_tools, validate, recovery_level(recovery), False)
+    parser = _open(format, tools, prompt, in_reasoning, tokenizer, policy, spans)
+    ending = _ending(finish_reason)
+    last = str.__str__(text) if isinstance(text, str) else parser.decode(_checked(parser, text))
+    parser.finish(ending, last)
+    assert parser.turn is not None
+    return parser.turn
+
+
+def _open(
+    format: str | Format,
+    tools: Iterable[object] | None,
+    prompt: str | Sequence[int] | None,
+    in_reasoning: bool | None,
+    tokenizer: Any,
+    policy: Policy,
+    spans: bool,
+) -> TurnParser:
+    format = get_format(format)
+    if tools is None and (policy.drop_unknown_tools or policy.validate):
+        tools = ()
+    if prompt is None and in_reasoning is None:
+        policy = Policy(*policy[:-1], guesses_start=True)
+    decoder = None if tokenizer is None else Decoder(format, tokenizer)
+    start = start_of(format, prompt, in_reasoning, tokenizer)
+    schemas = None if tools is None else read_tools(tools)
+    return (SpanParser if spans else TurnParser)(format, start, schemas, policy, decoder)
+
+
+def _checked(parser: TurnParser, ids: Sequence[int]) -> Sequence[int]:
+    if parser.turn is not None:
+        raise ToolwireError(FINISHED)
+    if isinstance(ids, bytes | bytearray) or not isinstance(ids, Iterable):
+        raise TypeError(f"expected text or a list of token ids, not {type(ids).__name__}")
+    if parser.decoder is None:
+        raise TokenizerError("reading token ids needs tokenizer=")
+    return ids
+
+
+def _ending(finish_reason: str) -> Literal["stop", "length"]:
+    if finish_reason not in ("stop", "length", "tool_calls"):
+        raise ToolwireError(f'finish_reason must be "stop" or "length", not {finish_reason!r}')
+    return "length" if finish_reason == "length" else "stop"

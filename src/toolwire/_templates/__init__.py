@@ -1,0 +1,1 @@
+"""Chat templates: loading one, running it within bounds, and finding the messages it takes."""
