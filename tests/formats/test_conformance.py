@@ -15,7 +15,7 @@ def test_the_suite_is_all_there():
 
 
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda fixture: fixture.id)
-def test_fixture(fixture):
+def test_fixture_with_no_option_set(fixture):
     status, details = replay(fixture)
     assert status == ("soft_pass" if fixture.id in TRIM_A_SPACE else "pass"), details
 

@@ -17,9 +17,8 @@ SAMPLE = SAMPLES["kimi_k2"]
 BROKEN_THEN_WHOLE = SAMPLE.replace('"n": 2}', '"n": 2')
 
 
-def chunk_stream(name="kimi_k2", stream_arguments=True, **options):
-    parser = toolwire.Parser(name, stream_arguments=stream_arguments, **OPTIONS)
-    return toolwire.ChunkStream(parser, **options)
+def chunk_stream(name="kimi_k2", **options):
+    return toolwire.ChunkStream(toolwire.Parser(name, **OPTIONS), **options)
 
 
 def strict(tools):
@@ -67,9 +66,11 @@ def test_an_empty_turn_as_a_message():
 @pytest.mark.parametrize(
     ("name", "size"), [*[(name, 40) for name in SAMPLES], ("dots", 1), ("kimi_k2", 10_000)]
 )
-def test_chunks_add_up_to_the_message(name, size):
+@pytest.mark.parametrize("stream_arguments", [False, True])
+def test_chunks_add_up_to_the_message(name, size, stream_arguments):
     text = SAMPLES[name]
-    chunks = chunk_stream(name).chunks(split(text, range(size, len(text), size)))
+    stream = chunk_stream(name, stream_arguments=stream_arguments)
+    chunks = stream.chunks(split(text, range(size, len(text), size)))
     state, events = accumulate(chunks, strict(TOOLS))
     (choice,) = state.get_final_completion().choices
     turn = toolwire.parse(text, name, **OPTIONS)
@@ -128,7 +129,7 @@ def test_the_reasoning_field_is_an_option():
 @pytest.mark.parametrize("tools", [TOOLS, strict(TOOLS)], ids=["plain", "strict"])
 def test_a_cut_call_is_never_valid_and_the_sdk_says_length(tools):
     cut = SAMPLE[: SAMPLE.rindex("<|tool_call_end|>")]
-    chunks = list(chunk_stream().chunks(cut, finish_reason="length"))
+    chunks = list(chunk_stream(stream_arguments=True).chunks(cut, finish_reason="length"))
     assert chunks[-1]["choices"][0]["finish_reason"] == "length"
     assert [found["code"] for found in chunks[-1]["diagnostics"]] == ["truncated_call"]
     message = accumulate(chunks[:-1], tools)[0].current_completion_snapshot.choices[0].message
@@ -138,7 +139,7 @@ def test_a_cut_call_is_never_valid_and_the_sdk_says_length(tools):
 
 
 def test_an_aborted_call_is_not_merged_with_the_next():
-    state, _ = accumulate(chunk_stream().chunks(BROKEN_THEN_WHOLE))
+    state, _ = accumulate(chunk_stream(stream_arguments=True).chunks(BROKEN_THEN_WHOLE))
     message = state.get_final_completion().choices[0].message
     assert [(name, is_json(text)) for name, text in functions(message)] == [
         ("find", False),
@@ -146,8 +147,8 @@ def test_an_aborted_call_is_not_merged_with_the_next():
     ]
 
 
-def test_without_streamed_arguments_a_client_never_sees_an_aborted_call():
-    chunks = chunk_stream(stream_arguments=False).chunks(BROKEN_THEN_WHOLE)
+def test_by_default_a_client_never_sees_an_aborted_call():
+    chunks = chunk_stream().chunks(BROKEN_THEN_WHOLE)
     message = accumulate(chunks, strict(TOOLS))[0].get_final_completion().choices[0].message
     assert functions(message) == [("save", '{"o": {"a": {"b": 1}}}')]
 

@@ -30,10 +30,11 @@ MESSAGE_EVENT = pydantic.TypeAdapter(anthropic.types.RawMessageStreamEvent)
 RESPONSE_EVENT = pydantic.TypeAdapter(openai.types.responses.ResponseStreamEvent)
 
 
-def stream(kind, pieces, name="kimi_k2", finish_reason="stop", **options):
+def stream(kind, pieces, name="kimi_k2", finish_reason="stop", stream_arguments=False, **options):
     """The events, as they are once all have been made, and the turn."""
     parser = toolwire.Parser(name, **OPTIONS | options)
-    events = list(kind(parser, model="m").chunks(pieces, finish_reason=finish_reason))
+    encoded = kind(parser, model="m", stream_arguments=stream_arguments)
+    events = list(encoded.chunks(pieces, finish_reason=finish_reason))
     return json.loads(json.dumps(events)), parser.turn
 
 
@@ -90,12 +91,13 @@ def test_a_number_that_python_cannot_write_keeps_its_digits(digits):
 
 
 @pytest.mark.parametrize("name", TRIED)
-def test_streams_add_up_to_the_turn(name):
+@pytest.mark.parametrize("stream_arguments", [False, True])
+def test_streams_add_up_to_the_turn(name, stream_arguments):
     pieces = split(SAMPLES[name], range(25, len(SAMPLES[name]), 25))
-    events, turn = stream(MessagesStream, pieces, name)
+    events, turn = stream(MessagesStream, pieces, name, stream_arguments=stream_arguments)
     blocks = [block.to_dict(exclude_none=True) for block in message_of(events).content]
     assert blocks == turn.to_anthropic()["content"]
-    events, turn = stream(ResponsesStream, pieces, name)
+    events, turn = stream(ResponsesStream, pieces, name, stream_arguments=stream_arguments)
     assert without_ids(response_of(events)["output"]) == without_ids(turn.to_responses())
     assert [event["sequence_number"] for event in events] == [*range(len(events))]
 
@@ -136,11 +138,11 @@ def test_text_that_is_cut_is_incomplete():
 
 
 def test_a_cut_call_is_never_closed():
-    events, _ = stream(MessagesStream, CUT, finish_reason="length")
+    events, _ = stream(MessagesStream, CUT, finish_reason="length", stream_arguments=True)
     assert [e["index"] for e in events if e["type"] == "content_block_stop"] == [0, 1, 2]
     assert message_of(events).stop_reason == "max_tokens"
     assert events[-2]["toolwire"]["diagnostics"][0]["code"] == "truncated_call"
-    events, _ = stream(ResponsesStream, CUT, finish_reason="length")
+    events, _ = stream(ResponsesStream, CUT, finish_reason="length", stream_arguments=True)
     response = response_of(events)
     assert (response["status"], len(response["output"])) == ("incomplete", 3)
     assert max(e["output_index"] for e in events if e["type"].endswith(".done")) == 2
@@ -148,13 +150,13 @@ def test_a_cut_call_is_never_closed():
 
 def test_a_broken_call_ends_the_stream_in_an_error():
     for kind, last in ((MessagesStream, "error"), (ResponsesStream, "response.failed")):
-        events, _ = stream(kind, BROKEN_THEN_WHOLE)
+        events, _ = stream(kind, BROKEN_THEN_WHOLE, stream_arguments=True)
         assert events[-1]["type"] == last
         assert "save" not in json.dumps(events)
 
 
-def test_without_streamed_arguments_a_broken_call_is_no_error():
-    events, _ = stream(MessagesStream, BROKEN_THEN_WHOLE, stream_arguments=False)
+def test_with_whole_calls_a_broken_call_is_no_error():
+    events, _ = stream(MessagesStream, BROKEN_THEN_WHOLE)
     assert [block.name for block in message_of(events).content if block.type == "tool_use"] == [
         "save"
     ]
@@ -167,7 +169,7 @@ def test_whatever_the_damage_only_the_turns_calls_are_closed(name):
         start, reason = chance.randrange(len(text)), chance.choice(["stop", "length"])
         damaged = text[:start] + text[start + chance.choice([1, 5, len(text)]) :]
         pieces = split(damaged, range(5, len(damaged), 5))
-        events, turn = stream(ResponsesStream, pieces, name, reason)
+        events, turn = stream(ResponsesStream, pieces, name, reason, stream_arguments=True)
         done = [e["item"] for e in events if e["type"] == "response.output_item.done"]
         closed = [item["arguments"] for item in done if "arguments" in item]
         calls = [call.arguments for call in turn.tool_calls]

@@ -21,16 +21,17 @@ def prompt_of(fixture):
     return reference and reference.default_generation_prompt
 
 
-def replay(fixture, *, stream_arguments=False):
+def replay(fixture, **stream_options):
     """The fixture's status, and the details of the checks that it does not strictly pass."""
     text, model = fixture.raw_output, fixture.reference_model
     options = {"tools": fixture.tools, "prompt": prompt_of(fixture)}
     finish_reason = "length" if fixture.truncated else "stop"
 
     def streamed(deltas):
-        parser = toolwire.Parser(model, stream_arguments=stream_arguments, **options)
+        parser = toolwire.Parser(model, **options)
         client = StreamAccumulator()
-        for chunk in toolwire.ChunkStream(parser).chunks(deltas, finish_reason=finish_reason):
+        stream = toolwire.ChunkStream(parser, **stream_options)
+        for chunk in stream.chunks(deltas, finish_reason=finish_reason):
             client.add_openai_delta(chunk["choices"][0]["delta"])
         return client.result()
 

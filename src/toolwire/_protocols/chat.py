@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable
 from .._core.events import ArgumentsDelta, CallEnd, CallStart, ContentDelta, Event, ReasoningDelta
 from .._core.items import new_id
 from .._parsing import Parser
-from .encoder import Chunk, Encoder, Outcome, Stream, custom_input
+from .encoder import Chunk, Encoder, Outcome, custom_input
+from .stream import Stream
 
 
 class ChunkStream(Stream):
@@ -14,6 +15,15 @@ class ChunkStream(Stream):
 
     Iterate `chunks(deltas)` or `achunks(deltas)`, or drive it with `feed` and `finish`. The last
     chunk holds the finish reason and, if there are any, the turn's `diagnostics`.
+
+    Args:
+        parser: A new parser, for this turn.
+        model: The name to put in each chunk.
+        id: The completion's id. By default a random one.
+        reasoning_field: The field of a delta that holds the reasoning.
+        stream_arguments: By default a call is sent once it is whole, so no client sees one that
+            was cut or broken. If true, arguments are sent as the parser gives them. Such a call
+            then stays in the client's message, with arguments that are not JSON.
     """
 
     def __init__(
@@ -23,8 +33,9 @@ class ChunkStream(Stream):
         model: str = "",
         id: str | None = None,
         reasoning_field: str = "reasoning_content",
+        stream_arguments: bool = False,
     ) -> None:
-        super().__init__(parser, ChatEncoder(model, id, reasoning_field))
+        super().__init__(parser, ChatEncoder(model, id, reasoning_field), stream_arguments)
 
 
 class ChatEncoder(Encoder):
@@ -50,6 +61,9 @@ class ChatEncoder(Encoder):
     def finish(self, events: Iterable[Event], outcome: Outcome) -> list[Chunk]:
         chunks = self.encode(events)
         return [*chunks, self._chunk({}, outcome.turn.finish_reason) | outcome.extensions()]
+
+    def keep_alive(self) -> list[Chunk]:
+        return [self._chunk({})]
 
     def whole(self, outcome: Outcome) -> Chunk:
         turn = outcome.turn

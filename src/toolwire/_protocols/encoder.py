@@ -1,24 +1,13 @@
-"""What the encoders share, and the stream that joins one to a parser."""
+"""What the encoders share."""
 
 import json
-from collections.abc import (
-    AsyncIterable,
-    AsyncIterator,
-    Callable,
-    Iterable,
-    Iterator,
-    Mapping,
-    Sequence,
-)
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any, NamedTuple, TypeAlias
 
 from .._core.events import Event, Turn
-from .._parsing import Parser
 
 Chunk: TypeAlias = dict[str, Any]
-Delta: TypeAlias = str | Sequence[int]
-FinishReason: TypeAlias = str | Callable[[], str]
 
 
 class Outcome(NamedTuple):
@@ -71,40 +60,10 @@ class Encoder:
         """The end of the stream. `events` are those that finishing the parser gave."""
         raise NotImplementedError
 
+    def keep_alive(self) -> list[Chunk]:
+        """An event that says nothing, for a client that gives up on a silent stream."""
+        raise NotImplementedError
+
     def whole(self, outcome: Outcome) -> Chunk:
         """The response to a request that is not streamed."""
         raise NotImplementedError
-
-
-class Stream:
-    """Feeds a parser, and encodes its events."""
-
-    def __init__(self, parser: Parser, encoder: Encoder) -> None:
-        self._parser, self._encoder = parser, encoder
-
-    def feed(self, delta: Delta) -> list[Chunk]:
-        """The chunks for the next text or token ids."""
-        return self._encoder.encode(self._parser.feed(delta))
-
-    def finish(self, finish_reason: str = "stop") -> list[Chunk]:
-        """The last chunks. `finish_reason` is `"stop"` or `"length"`, as for `Parser.finish`."""
-        events = self._parser.finish(finish_reason)
-        return self._encoder.finish(events, Outcome(self._parser.turn))
-
-    def chunks(
-        self, deltas: Iterable[Delta], *, finish_reason: FinishReason = "stop"
-    ) -> Iterator[Chunk]:
-        """Every chunk of the turn. A callable `finish_reason` is asked once `deltas` has ended."""
-        for delta in deltas:
-            yield from self.feed(delta)
-        yield from self.finish(finish_reason() if callable(finish_reason) else finish_reason)
-
-    async def achunks(
-        self, deltas: AsyncIterable[Delta], *, finish_reason: FinishReason = "stop"
-    ) -> AsyncIterator[Chunk]:
-        """`chunks`, for an async iterable."""
-        async for delta in deltas:
-            for chunk in self.feed(delta):
-                yield chunk
-        for chunk in self.finish(finish_reason() if callable(finish_reason) else finish_reason):
-            yield chunk

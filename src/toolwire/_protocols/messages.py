@@ -4,8 +4,9 @@ from .._core.blocks import SIGNATURE, text_block, thinking_block, tool_use_block
 from .._core.events import CallStart, ContentDelta, ReasoningDelta, Turn
 from .._core.items import new_id
 from .._parsing import Parser
-from .encoder import Chunk, Outcome, Stream
+from .encoder import Chunk, Outcome
 from .parts import Opener, PartEncoder
+from .stream import Stream
 
 _DELTAS = {
     "thinking": ("thinking_delta", "thinking"),
@@ -19,12 +20,26 @@ class MessagesStream(Stream):
     """Feeds a parser and gives the events of Anthropic's Messages API, as dicts.
 
     It is driven as `ChunkStream` is. Send each event with its `type` as the SSE event's name.
-    A call that was cut or broken gets no `content_block_stop`, and a broken one ends the stream
-    in an `error` event. The counts in `usage` are 0, for the caller to fill.
+    The counts in `usage` are 0, for the caller to fill.
+
+    Args:
+        parser: A new parser, for this turn.
+        model: The name to put in the message.
+        id: The message's id. By default a random one.
+        stream_arguments: By default a call is sent once it is whole, so no client sees one that
+            was cut or broken. If true, arguments are sent as the parser gives them. Such a call
+            then gets no `content_block_stop`, and a broken one ends the stream in an `error`.
     """
 
-    def __init__(self, parser: Parser, *, model: str = "", id: str | None = None) -> None:
-        super().__init__(parser, MessagesEncoder(model, id))
+    def __init__(
+        self,
+        parser: Parser,
+        *,
+        model: str = "",
+        id: str | None = None,
+        stream_arguments: bool = False,
+    ) -> None:
+        super().__init__(parser, MessagesEncoder(model, id), stream_arguments)
 
 
 class MessagesEncoder(PartEncoder):

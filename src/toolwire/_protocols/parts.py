@@ -43,7 +43,6 @@ class PartEncoder(Encoder):
         return self._take()
 
     def keep_alive(self) -> list[Chunk]:
-        """An event that says nothing, for a client that gives up on a silent stream."""
         self._add(())
         self._ping()
         return self._take()

@@ -16,8 +16,9 @@ from .._core.events import (
 )
 from .._core.items import custom_call_item, function_call_item, message_item, new_id, reasoning_item
 from .._parsing import Parser
-from .encoder import Alias, Chunk, Outcome, Stream, custom_input
+from .encoder import Alias, Chunk, Outcome, custom_input
 from .parts import Opener, PartEncoder
+from .stream import Stream
 
 # By the type of an item: what its events are called, and the field that its text fills.
 _TEXTS = {
@@ -31,13 +32,26 @@ _TEXTS = {
 class ResponsesStream(Stream):
     """Feeds a parser and gives the events of OpenAI's Responses API, as dicts.
 
-    It is driven as `ChunkStream` is. A call that was cut or broken gets no `done` event and is
-    not in the final `output`: the stream ends in `response.incomplete` or `response.failed`.
-    The response's `usage` is None, for the caller to fill.
+    It is driven as `ChunkStream` is. The response's `usage` is None, for the caller to fill.
+
+    Args:
+        parser: A new parser, for this turn.
+        model: The name to put in the response.
+        id: The response's id. By default a random one.
+        stream_arguments: By default a call is sent once it is whole, so no client sees one that
+            was cut or broken. If true, arguments are sent as the parser gives them. Such a call
+            then gets no `done` event, and a broken one ends the stream in `response.failed`.
     """
 
-    def __init__(self, parser: Parser, *, model: str = "", id: str | None = None) -> None:
-        super().__init__(parser, ResponsesEncoder(model, id))
+    def __init__(
+        self,
+        parser: Parser,
+        *,
+        model: str = "",
+        id: str | None = None,
+        stream_arguments: bool = False,
+    ) -> None:
+        super().__init__(parser, ResponsesEncoder(model, id), stream_arguments)
 
 
 class ResponsesEncoder(PartEncoder):
