@@ -102,6 +102,18 @@ def test_text_as_an_editor_saves_it(run, save, mode):
     assert result["message"]["content"] == "Ok.Bye."
 
 
+def test_text_and_rows_in_utf16(run):
+    files = {"a.txt": "Thé.\r\n".encode("utf-16"), "a.jsonl": '"Thé."\r\n'.encode("utf-16")}
+    assert run("parse -f dots a.txt", files=files).json()["message"]["content"] == "Thé."
+    assert run("parse -f dots --jsonl a.jsonl").lines()[0]["message"]["content"] == "Thé."
+
+
+def test_a_row_that_is_not_utf8_fails_alone(run):
+    result = run("parse -f dots --jsonl a", files={"a": b'"a"\n"caf\xe9"\n\xef\xbb\xbf"b"'})
+    assert [row["message"]["content"] for row in result.lines()] == ["a", "b"]
+    assert (result.status, "line 2: not UTF-8" in result.err) == (1, True)
+
+
 def test_characters_and_line_ends_may_straddle_reads(run):
     text = "é\r\n🌊" * 30_000
     result = run("parse --format dots out.txt", files={"out.txt": text}).json()
@@ -212,7 +224,7 @@ def test_jsonl_rows(run):
     ("row", "cause"),
     [
         (b"{oops", "not one whole JSON value"),
-        (b'"caf\xe9"', "can't decode byte 0xe9"),
+        (b'"caf\xe9"', "not UTF-8"),
         (b"[" * 100_000, "nested too deeply"),
         (b"[]", 'the string "text"'),
         (b'{"text": 3}', 'the string "text"'),
@@ -270,7 +282,7 @@ def test_the_progress_bar_keeps_out_of_the_results(tmp_path):
         ("--format dots missing.txt", "", "'missing.txt': No such file"),
         ("--format dots .", "", "Is a directory"),
         ("--format dots bad", b"caf\xe9 noir", "bad is not UTF-8"),
-        ("--format dots bad", DOTS.encode("utf-16"), "bad is not UTF-8"),
+        ("--format dots bad", DOTS.encode("utf-16")[:-1], "bad is damaged UTF-16"),
         ("--format dots --stream bad", b"\xf0\x9f", "bad is not UTF-8"),
         ("--format dots --tools missing.json out.txt", "", "'missing.json': No such file"),
         ("--format dots --tools bad out.txt", "[{},\n]", "bad is not valid JSON"),

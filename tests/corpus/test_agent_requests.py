@@ -8,7 +8,8 @@ import toolwire
 from tests.support.gateway.running import events_of, in_thread
 from tests.support.gateway.scripted import Scripted, scripted
 from tests.support.shared_data import SHARED, read
-from toolwire._templates.chat_template import ChatTemplate, TemplateError
+from toolwire._templates import TemplateError
+from toolwire._templates.chat_template import ChatTemplate
 
 REQUESTS = [json.loads(line) for line in read("data/agent_requests.jsonl").splitlines()]
 TOKENS = {"bos_token": "<s>", "eos_token": "</s>"}

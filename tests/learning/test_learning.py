@@ -12,9 +12,9 @@ from tests.support.extent import by_extent, some
 from toolwire import LearnError, _learning, learn_format
 from toolwire._core.markers import markers_of
 from toolwire._formats.registry import every_format
-from toolwire._learning import RefusedError, learn_from
+from toolwire._learning import learn_from
 from toolwire._learning.source import read_source, write_source
-from toolwire._templates import sandbox
+from toolwire._templates import TemplateError, sandbox
 
 EXAMPLES = ROOT / "examples"
 TEMPLATE = (EXAMPLES / "acme.jinja").read_text("utf-8")
@@ -38,7 +38,7 @@ def writer_of(format):
         try:
             return prompt + toolwire.render(message, format, tools=tools) + "<|halt|>"
         except toolwire.RenderError as error:
-            raise RefusedError(str(error)) from None
+            raise TemplateError(str(error)) from None
 
     return lambda messages, tools, options, prompts: (
         "".join(write(message, tools) for message in messages) + prompt * prompts

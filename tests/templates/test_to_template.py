@@ -7,12 +7,17 @@ from types import SimpleNamespace
 import pytest
 
 import toolwire
+from tests.support.gateway.running import in_thread
+from tests.support.gateway.scripted import Scripted, scripted
 from toolwire import RenderError, ToolCall, ToolwireError, Turn
+from toolwire._templates import to_template
 from toolwire._templates.chat_template import ChatTemplate
+from toolwire._templates.sandbox import sandboxed
 
 CALL = ToolCall("a", "find", '{"q": "thé", "n": 2}')
 TURN = Turn("Plan.", "So.", [CALL])
 WRITTEN = f"Plan.|So.|{CALL.arguments}"
+HISTORY = [{"role": "user", "content": "Why?"}, TURN.to_openai()]
 
 
 def template(
@@ -59,12 +64,55 @@ def test_only_a_template_needs_jinja():
         {"reasoning": "m.thinking"},
         {"reasoning": "m.tool_plan"},
         {"reasoning": "m.content[0].thinking", "content": "m.content[1].text"},
+        {"reasoning": "m.content.blocks[0].text", "content": "m.content.blocks[1].text"},
         {"content": "m.content[0].text"},
     ],
     ids=str,
 )
 def test_the_message_has_the_shape_that_the_template_wants(parts):
-    assert written(TURN, template(**parts)) == WRITTEN
+    source = template(**parts)
+    assert written(TURN, source) == ChatTemplate(source).render(HISTORY) == WRITTEN
+
+
+def test_the_gateway_the_learner_and_a_turn_agree_on_a_tool_plan():
+    source = template(reasoning="m.tool_plan")
+    with (
+        scripted(Scripted("vllm")) as backend,
+        in_thread(backend, "hermes", template=source) as client,
+    ):
+        client.ask(messages=HISTORY)
+    with sandboxed(source, {}) as render:
+        learned_from = render(HISTORY, [], {}, False)
+    assert backend.prompt() == learned_from == written(TURN, source) == WRITTEN
+
+
+@pytest.mark.parametrize(
+    "endless",
+    [
+        "{% set r = range(99999) %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}",
+        "{% set items = [1] %}{% for item in items if items.append(1) %}{% endfor %}",
+        "{% macro f(n) %}{{ f(n - 1) + f(n - 1) if n else '' }}{% endmacro %}{{ f(60) }}",
+    ],
+    ids=["loops", "a list that grows", "a macro"],
+)
+def test_a_template_that_does_not_end_is_stopped(endless, monkeypatch):
+    monkeypatch.setattr(to_template, "MAX_CPU_SECONDS", 0.02)
+    with pytest.raises(ToolwireError, match=r"ran for more than 0\.02 s"):
+        TURN.to_template(endless + template())
+
+
+@pytest.mark.parametrize(
+    ("deep", "cause"),
+    [
+        ("{{ " + "(" * 2000 + "1" + ")" * 2000 + " }}", "nested too deeply"),
+        ("{% for a in [1] %}" * 30 + "{% endfor %}" * 30, "nested too deeply"),
+        ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "maximum recursion depth"),
+    ],
+    ids=["an expression", "blocks", "a macro"],
+)
+def test_a_template_that_is_too_deep_is_refused(deep, cause):
+    with pytest.raises(ToolwireError, match=cause):
+        Turn(content="So.").to_template(deep + template())
 
 
 @pytest.mark.parametrize("when", ["m.content is none", "m.content is undefined", "m.content == ''"])

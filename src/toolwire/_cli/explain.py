@@ -8,10 +8,11 @@ from typing import Any
 import click
 from rich.console import Console
 
+from .._core.text_files import name_of
 from .._core.tools import read_tools
 from .._formats.registry import get_format
 from .._parsing import Policy, Start, TurnParser, start_of
-from .inputs import name_of, read_text
+from .inputs import read_text
 from .listing import Listing, legend, styled
 from .reading import (
     Reading,

@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
+from .._core.text_files import name_of
 from .._core.tools import read_tools
 from .._grammar.build import build_grammar
 from .format_option import FORMAT_HELP, read_format
-from .inputs import FILE, check_distinct, name_of, read_json, read_tools_file
+from .inputs import FILE, check_distinct, read_json, read_tools_file
 from .terminal import complain, print_json
 
 _REASONING = {"closed": False, "open": True, "optional": None}

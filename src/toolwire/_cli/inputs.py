@@ -1,6 +1,5 @@
 """Reading the files that users give."""
 
-import codecs
 import io
 import json
 import re
@@ -10,16 +9,13 @@ from typing import Any
 import click
 
 from .._core.errors import ToolError
+from .._core.text_files import decode, name_of
 from .._core.tools import read_tools
 from .._parsing import LEVELS
 
 FILE = click.File("rb")
 
 _FENCE = re.compile(r"^[ \t]*```", re.MULTILINE)
-
-
-def name_of(file: io.BufferedReader) -> str:
-    return str(getattr(file, "name", "<stdin>"))
 
 
 def check_distinct(*inputs: object) -> None:
@@ -31,29 +27,22 @@ def check_distinct(*inputs: object) -> None:
 
 def read_deltas(file: io.BufferedReader) -> Iterator[str]:
     """A text file as it arrives, without what an editor adds: BOM, CRs and final newlines."""
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")(), True)
     newlines = 0
-    try:
-        for data in iter(file.read1, b""):
-            text = decoder.decode(data)
-            if body := text.rstrip("\n"):
-                yield "\n" * newlines + body
-                newlines = 0
-            newlines += len(text) - len(body)
-        decoder.decode(b"", final=True)
-    except UnicodeDecodeError as error:
-        message = f"{name_of(file)} is not UTF-8 ({error.reason}); save it as UTF-8"
-        raise click.ClickException(message) from None
+    for text in decode(file):
+        if body := text.rstrip("\n"):
+            yield "\n" * newlines + body
+            newlines = 0
+        newlines += len(text) - len(body)
 
 
 def read_text(file: io.BufferedReader) -> str:
     return "".join(read_deltas(file))
 
 
-def load_json(data: bytes) -> Any:
+def load_json(text: str) -> Any:
     """Raises ValueError with a message of one line."""
     try:
-        return json.loads(data)
+        return json.loads(text)
     except RecursionError:
         raise ValueError("nested too deeply") from None
     except json.JSONDecodeError as error:
@@ -75,8 +64,9 @@ def _usual_cause(error: json.JSONDecodeError) -> str | None:
 
 
 def read_json(file: io.BufferedReader) -> Any:
+    text = read_text(file)
     try:
-        return load_json(file.read())
+        return load_json(text)
     except ValueError as error:
         raise click.ClickException(f"{name_of(file)} is not valid JSON: {error}") from None
 

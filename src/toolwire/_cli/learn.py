@@ -7,9 +7,9 @@ from typing import cast
 
 import click
 
+from .._core.text_files import decode
 from .._learning import Learned, api
 from .._learning.source import write_source
-from .inputs import read_text
 from .terminal import visible
 
 
@@ -28,7 +28,7 @@ def learn(checkpoint: str, chat_template: str | None, stops: tuple[str, ...]) ->
     if checkpoint == "-":
         if chat_template is not None:
             raise click.UsageError("give a template on standard input or --chat-template, not both")
-        learned = api.learn(None, read_text(cast(BufferedReader, sys.stdin.buffer)), stops)
+        learned = api.learn(None, "".join(decode(cast(BufferedReader, sys.stdin.buffer))), stops)
     else:
         template = None if chat_template is None else api.template_in(chat_template)
         learned = api.learn(checkpoint, template, stops)

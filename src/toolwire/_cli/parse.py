@@ -9,8 +9,9 @@ from typing import Any
 import click
 
 from .._core.events import Event, as_result
+from .._core.text_files import name_of
 from .._parsing import Parser
-from .inputs import name_of, read_deltas, read_text
+from .inputs import read_deltas, read_text
 from .reading import choose, input_options, read, read_options, read_rows, wrong_format_hint
 from .terminal import complain, print_json
 

@@ -1,19 +1,21 @@
 """Files of completions or messages, one JSON value to a line."""
 
-import codecs
 import io
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import click
 
-from .inputs import load_json, name_of
+from .._core.text_files import decode, name_of
+from .inputs import load_json
 from .terminal import complain
 
 T = TypeVar("T")
 
+_UNDECODED = re.compile(r"[\udc80-\udcff]")
 _ROW_OPTIONS: dict[str, tuple[type, str]] = {
     "format": (str, "a string"),
     "tools": (list, "a list"),
@@ -46,7 +48,7 @@ def place(file: io.BufferedReader, number: int) -> str:
     return f"{name_of(file)}, line {number}: "
 
 
-def _numbered_lines(file: io.BufferedReader, work: str) -> Iterator[tuple[int, bytes]]:
+def _numbered_lines(file: io.BufferedReader, work: str) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, with a progress bar if standard error is a terminal."""
     from rich.console import Console
     from rich.progress import Progress
@@ -58,33 +60,33 @@ def _numbered_lines(file: io.BufferedReader, work: str) -> Iterator[tuple[int, b
     with Progress(console=console, disable=hidden, redirect_stdout=False, transient=True) as bar:
         task = bar.add_task(work, total=size)
         for number, line in enumerate(_lines(file), 1):
-            if line.strip(b"\xef\xbb\xbf \t\r\n"):
+            if line.strip("\ufeff \t"):
                 if shares_screen:  # the result must not be printed over the bar
                     bar.stop()
                 yield number, line
                 if shares_screen:
                     bar.start()
             if not hidden:
-                bar.advance(task, len(line))
+                bar.advance(task, len(line) + 1)
 
 
-def _lines(file: io.BufferedReader) -> Iterator[bytes]:
-    """In UTF-8, even if PowerShell's `>` wrote UTF-16."""
-    first = file.readline()
-    if not first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        yield first
-        yield from file
-        return
+def _lines(file: io.BufferedReader) -> Iterator[str]:
+    """Bytes that are not UTF-8 are kept as surrogates, so that they fail only their own row."""
+    line: list[str] = []
+    for text in decode(file, errors="surrogateescape"):
+        *ends, rest = text.split("\n")
+        for end in ends:
+            yield "".join([*line, end])
+            line = []
+        line.append(rest)
+    yield "".join(line)
+
+
+def _load_row(line: str) -> Any:
+    if not line.isascii() and _UNDECODED.search(line):
+        raise ValueError("not UTF-8; save the file as UTF-8")
     try:
-        yield from io.BytesIO((first + file.read()).decode("utf-16").encode())
-    except UnicodeDecodeError as error:
-        message = f"{name_of(file)} is damaged UTF-16 ({error.reason})"
-        raise click.ClickException(message) from None
-
-
-def _load_row(line: bytes) -> Any:
-    try:
-        return load_json(line)
+        return load_json(line.removeprefix("\ufeff"))  # files that were joined keep their BOMs
     except ValueError as error:
         raise ValueError(f"not one whole JSON value ({getattr(error, 'msg', error)})") from None
 

@@ -8,11 +8,12 @@ from typing import Any, get_args
 import click
 
 from .._core.description import Format
+from .._core.text_files import name_of
 from .._formats.registry import get_format
 from .._grammar.build import Coverage
 from .._parsing import Recovery, TurnParser, parse, start_of
 from .format_option import read_format
-from .inputs import FILE, name_of, read_json, recovery_option
+from .inputs import FILE, read_json, recovery_option
 from .terminal import complain, print_json
 
 

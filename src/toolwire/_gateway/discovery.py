@@ -9,8 +9,10 @@ from typing import NamedTuple
 from .._core.description import Format
 from .._core.errors import LearnError, ToolwireError
 from .._formats.registry import format_of_model
-from .._learning import UNKNOWN_STOP, Learned, RefusedError, learn_from
-from .._templates.sandbox import sandboxed
+from .._learning import Learned, learn_from
+from .._learning.api import learn_checkpoint
+from .._templates import TemplateError
+from .._templates.checkpoints import Checkpoint, choose_template, with_tokens
 from .doctor import CALL_HISTORY, TOOL, fitting_formats
 from .errors import GatewayError
 from .raw.backends import BACKENDS
@@ -77,10 +79,11 @@ class Discovery:
         if kind == "llamacpp":
             with suppress(GatewayError):
                 properties = self._run(self._upstream.ask("/props"))
-        source = properties.get("chat_template_tool_use") or properties.get("chat_template")
-        if not isinstance(source, str):
+        names = {"tool_use": "chat_template_tool_use", "default": "chat_template"}
+        source = choose_template({name: properties.get(key) for name, key in names.items()})
+        if source is None:
             return None
-        return format_of_template(source, properties, self._root())
+        return _choice(learn_checkpoint(with_tokens(Checkpoint(self._root(), source), properties)))
 
     def _from_probes(self, kind: str) -> Choice:
         def render(
@@ -94,7 +97,7 @@ class Discovery:
             except GatewayError as error:
                 if error.code not in REFUSALS:
                     raise
-                raise RefusedError(str(error)) from None
+                raise TemplateError(str(error)) from None
 
         return _choice(learn_from(render, model=self._root()))
 
@@ -158,17 +161,6 @@ def discovering(connect: Callable[[], Upstream], model: str | None) -> Iterator[
             yield Discovery(upstream, runner, model)
         finally:
             runner.run(upstream.close())
-
-
-def format_of_template(source: str, config: JsonObject, model: str = "") -> Choice:
-    """`config` spells the special tokens, as `tokenizer_config.json` does. Raises LearnError."""
-    tokens = {"bos_token": "<s>", "eos_token": UNKNOWN_STOP}
-    for name in tokens:
-        match config.get(name):
-            case {"content": str() as token} | (str() as token) if token.strip():
-                tokens[name] = token
-    with sandboxed(source, tokens) as render:
-        return _choice(learn_from(render, stops=[tokens["eos_token"]], model=model, source=source))
 
 
 def _choice(learned: Learned) -> Choice:

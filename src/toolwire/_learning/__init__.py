@@ -1,4 +1,13 @@
-"""Learning a format from anything that renders messages: a chat template, or a server."""
+"""Learning a format from anything that renders messages: a chat template, or a server.
+
+The template is asked to write turns of known words (`probes`), and the text between its prompt
+and its stop is what the model would write (`samples`). A format is accepted only if it parses every
+sample back exactly, with no repair (`judge`). The built-in formats are tried first (`known`). If
+none passes, `derive` proposes descriptions by cutting the samples between their tags, and the same
+judge picks one. So a wrong proposal costs time, and never gives a format that misreads a probe.
+
+`api` has the ways in from a checkpoint, and `source` saves a format as Python and loads it again.
+"""
 
 import re
 from collections.abc import Collection, Sequence
@@ -11,14 +20,13 @@ from .._core.markers import markers_of
 from .._core.template import each
 from .._detection import detect_format
 from .._formats.registry import every_format, get_format
+from .._templates import Render
 from .derive import derive, with_controls
 from .frame import find_turn
 from .judge import reads, unwritten
 from .known import best_known, differs_in_spacing, respaced
-from .samples import RefusedError, Render, Samples, Switch
+from .samples import Samples, Switch
 from .tags import TAG
-
-__all__ = ["UNKNOWN_STOP", "Learned", "RefusedError", "Render", "learn_from"]
 
 UNKNOWN_STOP = "<|zqeos|>"
 """Stands for the EOS token while rendering a template that comes without one."""
@@ -62,7 +70,7 @@ def learn_from(
     """The format that reads back exactly what `render` writes.
 
     Args:
-        render: Raises `RefusedError` for messages that the template will not write.
+        render: Raises `TemplateError` for messages that the template will not write.
         stops: The tokens that end generation, as far as they are known.
         tokens: The tokenizer's added tokens, if they are known.
         model: The model's id or path. It names a new format, and breaks ties among known ones.

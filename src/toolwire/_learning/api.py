@@ -48,11 +48,15 @@ def learn(checkpoint: object, template: str | None = None, stops: Iterable[str] 
         found = Checkpoint() if checkpoint is None else read_checkpoint(checkpoint)
     except OSError as error:
         raise LearnError(f"cannot read the checkpoint: {error}") from None
-    source = found.template if template is None else template.removeprefix("\ufeff")
-    if source is None:
+    if template is not None:
+        found = found._replace(template=template.removeprefix("\ufeff"))
+    return learn_checkpoint(found._replace(stops=(*texts, *found.stops)))
+
+
+def learn_checkpoint(found: Checkpoint) -> Learned:
+    if (source := found.template) is None:
         raise LearnError(f"{found.name or 'the tokenizer'} has no chat template")
-    stops = (*texts, *found.stops) or (UNKNOWN_STOP,)
-    with sandboxed(
-        source, {"bos_token": "<s>", "eos_token": stops[0]} | found.special_tokens
-    ) as run:
-        return learn_from(run, stops=stops, tokens=found.tokens, model=found.name, source=source)
+    stops = found.stops or (UNKNOWN_STOP,)
+    special_tokens = {"bos_token": "<s>", "eos_token": stops[0]} | found.special_tokens
+    with sandboxed(source, special_tokens) as render:
+        return learn_from(render, stops=stops, tokens=found.tokens, model=found.name, source=source)

@@ -1,11 +1,10 @@
 """The turns that a template is asked to write. Their words occur in no template."""
 
 import json
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from .._core.exact_json import type_of
-
-JsonObject: TypeAlias = dict[str, Any]
+from .._templates import JsonObject
 
 QUESTION, REASONING, CONTENT, RESULT = "Zqasked", "Zqthought", "Zqanswer", "Zqresult"
 NAMES = ("zqfind", "zqsave")

@@ -1,26 +1,20 @@
 """What a model would write for each probe: the template's text from the prompt to the stop."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from .._core.errors import LearnError, ToolwireError
+from .._core.errors import LearnError
+from .._templates import JsonObject, Render, TemplateError
 from . import probes
-from .probes import CONTENT, IDS, NAMES, QUESTION, REASONING, JsonObject, Probe, tools_for
+from .probes import CONTENT, IDS, NAMES, QUESTION, REASONING, Probe, tools_for
 from .tags import common_start, first_marker, last_marker, until_first
-
-Render: TypeAlias = Callable[[list[JsonObject], list[JsonObject], JsonObject, bool], str]
-"""Writes messages and tools, with the template's options, and perhaps the generation prompt."""
 
 Switch: TypeAlias = tuple[str, object]
 
 _ASKED: JsonObject = {"role": "user", "content": QUESTION}
 _NAMING_IDS = tuple(f"functions.{name}:{index}" for index, name in enumerate(NAMES))
 _LONGEST_TURN = 4000
-
-
-class RefusedError(ToolwireError):
-    """The template will not write these messages."""
 
 
 class Sample(NamedTuple):
@@ -76,7 +70,7 @@ class Samples:
     ) -> str | None:
         try:
             return self._render([_ASKED, *messages], tools_for(probe), options, prompts)
-        except RefusedError as error:
+        except TemplateError as error:
             self._refusal = str(error)
             return None
 

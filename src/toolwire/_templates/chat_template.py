@@ -1,89 +1,65 @@
 """A model's Jinja chat template, rendered as transformers renders it, in a sandbox."""
 
 import json
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 import jinja2
 from jinja2 import meta, nodes
 from jinja2.ext import Extension
 from jinja2.parser import Parser
+from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment, SandboxedEnvironment
 
 from .._core.errors import ToolwireError
+from . import SPECIAL_TOKENS, JsonObject, TemplateError
+from .shapes import QUESTION, REASONING_FIELDS, Shape, ShapeProbe
 
-JsonObject: TypeAlias = dict[str, Any]
-
-SPECIAL_TOKENS = ("bos_token", "eos_token", "pad_token", "unk_token")
-
-_SAMPLE_ARGUMENT, _SAMPLE_BOS = "sample-argument", "sample-bos"
-_SAMPLE_FUNCTION = {"name": "f", "arguments": json.dumps({"a": _SAMPLE_ARGUMENT})}
-_SAMPLE_CALL = {"id": "call00001", "type": "function", "function": _SAMPLE_FUNCTION}
-_SAMPLE_SCHEMA = {"type": "object", "properties": {"a": {"type": "string", "description": "A."}}}
-_SAMPLE_TOOL = {"name": "f", "description": "F.", "parameters": _SAMPLE_SCHEMA}
-_QUESTION: JsonObject = {"role": "user", "content": "Why?"}
-_SAMPLE_CHAT = [_QUESTION, _QUESTION | {"role": "assistant"}, _QUESTION]
-_SAMPLE_TOOL_USE = [
-    _QUESTION,
-    {"role": "assistant", "content": "", "tool_calls": [_SAMPLE_CALL]},
-    {"role": "tool", "content": "So.", "tool_call_id": _SAMPLE_CALL["id"]},
-]
-
-
-class TemplateError(ToolwireError):
-    """The template refused these messages, or failed on them."""
+_SAMPLE_BOS = "sample-bos"
+_SAMPLE_CHAT = [QUESTION, QUESTION | {"role": "assistant"}, QUESTION]
+_USUAL_FIELDS = REASONING_FIELDS[:3]
+_DEADLINE = "the deadline"  # no template can spell a variable with a space
 
 
 class ChatTemplate:
-    """`config` is the model's `tokenizer_config.json`, which spells its special tokens.
+    """A compiled template, with what has been found out about the messages that it takes.
 
-    Without one, the first of the format's `stops` is the EOS, and the backend adds the BOS.
-    A `mutable` template may change lists, as those written for llama.cpp do, and so its input.
+    Args:
+        special_tokens: By name, such as `bos_token`. Without them, the first of the format's
+            `stops` is the EOS, and the backend adds the BOS.
+        mutable: It may change lists, as those written for llama.cpp do, and so its input.
+        max_seconds: The CPU time after which a rendering is stopped, with a `ToolwireError`.
     """
 
     def __init__(
         self,
         source: str,
-        config: JsonObject | None = None,
+        special_tokens: dict[str, str] | None = None,
         stops: Sequence[str] = (),
         *,
         mutable: bool = False,
+        max_seconds: float | None = None,
     ) -> None:
-        environment = (SandboxedEnvironment if mutable else ImmutableSandboxedEnvironment)(
-            trim_blocks=True,
-            lstrip_blocks=True,
-            extensions=[_Generation, "jinja2.ext.loopcontrols"],
-        )
-        environment.filters["tojson"] = _to_json
-        environment.globals.update(raise_exception=_raise_exception, strftime_now=_strftime_now)
-        try:
-            self._template = environment.from_string(source)
-        except jinja2.TemplateSyntaxError as error:
-            raise ToolwireError(f"line {error.lineno}: {error.message}") from None
-        variables = meta.find_undeclared_variables(environment.parse(source))
+        self._template, variables = _compile(source, mutable, is_timed=max_seconds is not None)
         if "messages" not in variables:
             raise ToolwireError("this is not a chat template: it never reads `messages`")
-        self._knows_developer = "developer" in source
-        self._tokens = {
-            name: token.get("content") if isinstance(token, dict) else token
-            for name in SPECIAL_TOKENS
-            if (token := (config or {}).get(name))
-        }
-        self._recipe = source, None if config is None else (*self._tokens.items(),), tuple(stops)
-        self._decodes_arguments = True
-        self._no_content: str | None = ""
+        self._knows_developer, self._max_seconds = "developer" in source, max_seconds
+        self._tokens = dict(special_tokens or {})
+        given = None if special_tokens is None else tuple(special_tokens.items())
+        self._recipe = source, given, tuple(stops), mutable, max_seconds
+        self._probes: dict[tuple[bool, bool, int], ShapeProbe] = {}
         self._no_tools: list[JsonObject] | None = None
-        self.assumed = variables.intersection(SPECIAL_TOKENS if config is None else ())
+        self.assumed = variables.intersection(SPECIAL_TOKENS if special_tokens is None else ())
         """The special tokens that it reads and was not given."""
         self.lacks_bos = False
         if self.assumed:
             self._assume_tokens(stops)
-        if not self._sample([_QUESTION]):  # one that is meant only for tools loops over them
+        if not self._sample([QUESTION]):  # one that is meant only for tools loops over them
             self._no_tools = []
-        self._fit_calls()
 
     def _assume_tokens(self, stops: Sequence[str]) -> None:
         self._tokens = {"bos_token": _SAMPLE_BOS} | ({"eos_token": stops[0]} if stops else {})
@@ -97,17 +73,9 @@ class ChatTemplate:
             )
         self._tokens["bos_token"], self.lacks_bos = "", "bos_token" in self.assumed
 
-    def _fit_calls(self) -> None:
-        """DeepSeek V3's templates want arguments as text, and some skip a call that has content."""
-        for shape in ((True, ""), (True, None), (False, ""), (False, None)):
-            self._decodes_arguments, self._no_content = shape
-            if _SAMPLE_ARGUMENT in self._sample(_SAMPLE_TOOL_USE, _SAMPLE_TOOL):
-                return
-        self._decodes_arguments, self._no_content = True, ""
-
-    def _sample(self, messages: list[JsonObject], *tools: JsonObject) -> str:
+    def _sample(self, messages: list[JsonObject]) -> str:
         with suppress(TemplateError):
-            return self.render(messages, [{"type": "function", "function": f} for f in tools])
+            return self.render_as_given([*map(dict, messages)], None, None, True)
         return ""
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -118,7 +86,6 @@ class ChatTemplate:
         messages: list[JsonObject],
         tools: list[JsonObject] | None = None,
         variables: JsonObject | None = None,
-        *,
         prompts: bool = True,
     ) -> str:
         """Messages and tools, in OpenAI chat's shape. `prompts` opens the next assistant turn."""
@@ -138,36 +105,93 @@ class ChatTemplate:
             **self._tokens,
             **(variables or {}),
         }
+        if self._max_seconds is not None:
+            given[_DEADLINE] = time.thread_time() + self._max_seconds
         try:
             return self._template.render(given, messages=messages, add_generation_prompt=prompts)
+        except TimeoutError:  # not a refusal, after which other messages would be tried
+            limit = f"{self._max_seconds:g} s of CPU time"
+            raise ToolwireError(f"the chat template ran for more than {limit}") from None
         except Exception as error:  # noqa: BLE001 - a template is a program, and raises anything
             cause = str(error)[:500] or type(error).__name__
             raise TemplateError(f"the chat template failed: {cause}") from None
 
+    def probe(self, has_reasoning: bool, has_content: bool, calls: int) -> ShapeProbe:
+        """How it takes an assistant message that has these parts. Each kind is probed once."""
+        kind = has_reasoning, has_content, calls
+        if kind not in self._probes:
+            self._probes[kind] = ShapeProbe(self.render_as_given, *kind)
+        return self._probes[kind]
+
     def _message(self, message: JsonObject) -> JsonObject:
-        message = dict(message)
+        if message["role"] == "assistant":
+            return self._assistant_message(message)
         if message["role"] == "developer" and not self._knows_developer:
-            message["role"] = "system"
-        if reasoning := message.get("reasoning_content"):
-            message["reasoning"] = message["thinking"] = reasoning
-        if calls := message.get("tool_calls"):
-            message["content"] = message["content"] or self._no_content
-            if self._decodes_arguments:
-                message["tool_calls"] = [*map(with_decoded_arguments, calls)]
-        return message
+            return message | {"role": "system"}
+        return dict(message)
+
+    def _assistant_message(self, message: JsonObject) -> JsonObject:
+        reasoning, calls = message.get("reasoning_content"), int(bool(message.get("tool_calls")))
+        fit = self.probe(bool(reasoning), bool(message.get("content")), calls).best
+        shape = fit.shape
+        if fit.fault:  # it cannot write all of this turn, and may still write the calls
+            alone = self.probe(False, False, calls).best
+            shape = Shape() if alone.fault else alone.shape
+        shaped = shape.apply(message)
+        if reasoning and (fit.fault or "reasoning" in fit.lost):
+            # It may show the reasoning in another place of the history, or under a variable.
+            shaped |= dict.fromkeys(_USUAL_FIELDS, reasoning)
+        return shaped
 
 
 @lru_cache(maxsize=4)
 def _restore(
-    source: str, tokens: tuple[tuple[str, str], ...] | None, stops: tuple[str, ...]
+    source: str,
+    tokens: tuple[tuple[str, str], ...] | None,
+    stops: tuple[str, ...],
+    mutable: bool,
+    max_seconds: float | None,
 ) -> ChatTemplate:
     """A process that is sent a template with every request compiles it once."""
-    return ChatTemplate(source, None if tokens is None else dict(tokens), stops)
+    special_tokens = None if tokens is None else dict(tokens)
+    return ChatTemplate(source, special_tokens, stops, mutable=mutable, max_seconds=max_seconds)
 
 
-def with_decoded_arguments(call: JsonObject) -> JsonObject:
-    function = call["function"]
-    return call | {"function": function | {"arguments": json.loads(function["arguments"])}}
+def _compile(source: str, mutable: bool, *, is_timed: bool) -> tuple[jinja2.Template, set[str]]:
+    """The template, and the variables that it reads."""
+    environment = (SandboxedEnvironment if mutable else ImmutableSandboxedEnvironment)(
+        trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, "jinja2.ext.loopcontrols"]
+    )
+    environment.filters.update(tojson=_to_json, check_time=_check_time)
+    environment.globals.update(raise_exception=_raise_exception, strftime_now=_strftime_now)
+    try:
+        tree = environment.parse(source)
+        if is_timed:
+            _add_time_checks(tree)
+            tree.set_environment(environment)
+        return environment.from_string(tree), meta.find_undeclared_variables(tree)
+    except jinja2.TemplateSyntaxError as error:
+        raise ToolwireError(f"line {error.lineno}: {error.message}") from None
+    except (RecursionError, SyntaxError, MemoryError):  # Python limits how deep blocks may nest
+        raise ToolwireError("the chat template is too large, or nested too deeply") from None
+
+
+def _add_time_checks(tree: nodes.Template) -> None:
+    """Before each pass of a loop and each call of a macro, which is all that can repeat."""
+    check = nodes.Filter(nodes.Const(None), "check_time", [], [], None, None, lineno=1)
+    for node in [*tree.find_all(nodes.Stmt)]:
+        if isinstance(node, nodes.For):
+            test = node.test or nodes.Const(True)
+            node.test = nodes.And(check, test, lineno=node.lineno)
+        elif isinstance(node, nodes.Macro | nodes.CallBlock | nodes.Block):
+            node.body.insert(0, nodes.ExprStmt(check, lineno=node.lineno))
+
+
+@jinja2.pass_context
+def _check_time(context: Context, value: None) -> bool:
+    if time.thread_time() > context[_DEADLINE]:
+        raise TimeoutError
+    return True
 
 
 class _Generation(Extension):

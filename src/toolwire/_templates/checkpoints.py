@@ -1,5 +1,6 @@
-"""What learning needs of a checkpoint, wherever that is kept. No code of its own is run."""
+"""A chat template and the tokens that go with it, wherever they are kept. No code is run."""
 
+import io
 import json
 import os
 import re
@@ -7,11 +8,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .._core.errors import LearnError
-from .._learning.probes import JsonObject
+from .._core.errors import LearnError, ToolwireError
+from .._core.text_files import decode, name_of
+from . import SPECIAL_TOKENS, JsonObject
 from .sandbox import MAX_SOURCE, require
 
-_SPECIAL = ("bos", "eos", "pad", "unk")
 _TEMPLATE_FILES = (
     "additional_chat_templates/tool_use.jinja", "chat_template.jinja", "chat_template.json",
 )  # fmt: skip
@@ -21,13 +22,15 @@ _GGUF_ADDED = (3, 4)  # the token types CONTROL and USER_DEFINED
 class Checkpoint(NamedTuple):
     name: str = ""
     template: str | None = None
-    special_tokens: JsonObject = {}  # noqa: RUF012 - never changed
+    special_tokens: dict[str, str] = {}  # noqa: RUF012 - never changed
+    """By name, such as `bos_token`."""
     stops: tuple[str, ...] = ()
     tokens: frozenset[str] | None = None
     """The tokenizer's added tokens, if it is there."""
 
 
 def read_checkpoint(checkpoint: object) -> Checkpoint:
+    """From a folder, a file, a hub id or a transformers tokenizer."""
     if not isinstance(checkpoint, str | os.PathLike):
         return _from_tokenizer(checkpoint)
     name = os.fspath(checkpoint)
@@ -43,6 +46,31 @@ def read_checkpoint(checkpoint: object) -> Checkpoint:
     raise LearnError(f"{name[:200]!r} is not a folder, a file or a hub id such as owner/model")
 
 
+def read_template(file: io.BufferedReader) -> Checkpoint:
+    """A Jinja file or a configuration, with the special tokens of the configuration beside it."""
+    path = Path(name_of(file))
+    is_json = path.suffix.lower() == ".json"
+    own = _json_in(file) if is_json else {}
+    template = choose_template(own.get("chat_template")) if is_json else _text_in(file, MAX_SOURCE)
+    config = _read_json(path.with_name("tokenizer_config.json")) or own
+    return with_tokens(Checkpoint(str(path), template), config)
+
+
+def with_tokens(checkpoint: Checkpoint, config: JsonObject) -> Checkpoint:
+    """`config` spells the special tokens as `tokenizer_config.json` does. The EOS is a stop."""
+    special = _special_tokens(config)
+    return checkpoint._replace(special_tokens=special, stops=_texts([special.get("eos_token")]))
+
+
+def choose_template(templates: object) -> str | None:
+    """Of several named templates, the one for tools, as transformers chooses."""
+    if isinstance(templates, list):
+        templates = {t.get("name"): t.get("template") for t in templates if isinstance(t, dict)}
+    if isinstance(templates, dict):
+        templates = templates.get("tool_use") or templates.get("default")
+    return templates if isinstance(templates, str) else None
+
+
 def is_hub_id(name: str) -> bool:
     """Not a mistyped path, which is nothing to ask the hub about."""
     is_path = name.endswith((".gguf", ".jinja", ".json", ".py")) or os.path.isdir(
@@ -51,49 +79,57 @@ def is_hub_id(name: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name)) and not is_path
 
 
-def read_text(path: Path, limit: int = -1) -> str:
-    """As any editor may have saved it."""
+def read_text(path: Path, limit: int | None = None) -> str:
     with path.open("rb") as file:
-        data = file.read(4 * limit + 4 if limit >= 0 else -1)
-    if data.startswith(b"version https://git-lfs"):
-        raise LearnError(f"{path} is a Git LFS pointer: run `git lfs pull`")
-    if 0 <= 4 * limit < len(data):
-        raise LearnError(f"{path} is longer than {limit:,} characters")
+        return _text_in(file, limit)
+
+
+def _text_in(file: io.BufferedReader, limit: int | None = None) -> str:
+    texts, length = [], 0
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise LearnError(f"{path} is not UTF-8 ({error.reason}); save it as UTF-8") from None
-    return text.replace("\r\n", "\n")
+        for text in decode(file):
+            texts.append(text)
+            length += len(text)
+            if limit is not None and length > limit:
+                raise LearnError(f"{name_of(file)} is longer than {limit:,} characters")
+    except ToolwireError as error:
+        raise LearnError(str(error)) from None
+    if texts[0].startswith("version https://git-lfs"):
+        raise LearnError(f"{name_of(file)} is a Git LFS pointer: run `git lfs pull`")
+    return "".join(texts)
 
 
 def _read_json(path: Path | None) -> JsonObject:
     if path is None or not path.is_file():
         return {}
-    text = read_text(path)
+    with path.open("rb") as file:
+        return _json_in(file)
+
+
+def _json_in(file: io.BufferedReader) -> JsonObject:
+    text = _text_in(file)
     try:
         found = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise LearnError(f"{path} is not valid JSON: {error}") from None
+        raise LearnError(f"{name_of(file)} is not valid JSON: {error}") from None
     if not isinstance(found, dict):
-        raise LearnError(f"{path} must hold a JSON object")
+        raise LearnError(f"{name_of(file)} must hold a JSON object")
     return found
 
 
 def _from_file(path: Path) -> Checkpoint:
     """A GGUF file, or a template or configuration, which the files beside it complete."""
     with path.open("rb") as file:
-        if file.read(4) == b"GGUF":
+        if file.peek(4).startswith(b"GGUF"):
             return _from_gguf(path)
-    if path.suffix == ".json":
-        template = _choose(_read_json(path).get("chat_template"))
-    else:
-        template = read_text(path, MAX_SOURCE)
-    if path.suffix == ".gguf":
-        raise LearnError(f"{path} is not a GGUF file")
+        if path.suffix == ".gguf":
+            _text_in(file, MAX_SOURCE)  # it may be a Git LFS pointer
+            raise LearnError(f"{path} is not a GGUF file")
+        found = read_template(file)
     if path.name in (*_TEMPLATE_FILES, "tokenizer_config.json", "config.json"):
         beside = read_checkpoint(path.parent)
-        return beside._replace(template=template or beside.template)
-    return Checkpoint(path.name, template)
+        return beside._replace(template=found.template or beside.template)
+    return found._replace(name=path.name)
 
 
 def _from_files(name: str, find: Callable[[str], Path | None]) -> Checkpoint:
@@ -112,8 +148,7 @@ def _from_files(name: str, find: Callable[[str], Path | None]) -> Checkpoint:
             listed = _read_json(find("tokenizer.json")).get("added_tokens", ())
             added = {token["id"]: token["content"] for token in listed}
         named = config if "eos_token" in config else _read_json(find("special_tokens_map.json"))
-        special = {f"{kind}_token": named.get(f"{kind}_token") for kind in _SPECIAL}
-        special = {k: v["content"] if isinstance(v, dict) else v for k, v in special.items() if v}
+        special = _special_tokens(named)
         generation = _read_json(find("generation_config.json")) or _read_json(find("config.json"))
         ids: Any = generation.get("eos_token_id")
         stops = [*map(added.get, ids if isinstance(ids, list) else [ids]), special.get("eos_token")]
@@ -121,7 +156,7 @@ def _from_files(name: str, find: Callable[[str], Path | None]) -> Checkpoint:
         raise
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise LearnError(f"the tokenizer's files in {name} are malformed: {error!r}") from None
-    template = _choose(template or config.get("chat_template"))
+    template = choose_template(template or config.get("chat_template"))
     return Checkpoint(
         name, template, special, _texts(stops), frozenset(_texts(added.values())) or None
     )
@@ -145,15 +180,9 @@ def _download(repository: str, file: str) -> Path | None:
 def _from_gguf(path: Path) -> Checkpoint:
     require("gguf", "reading a GGUF file")
     from gguf import GGUFReader
-    from numpy import asarray
-
-    class Reader(GGUFReader):
-        def __setattr__(self, name: str, value: Any) -> None:
-            """It slices its `memmap` for every token, and a plain array is four times as fast."""
-            super().__setattr__(name, asarray(value) if name == "data" else value)
 
     try:
-        fields = Reader(path).fields
+        fields = GGUFReader(path).fields
     except (ValueError, IndexError, KeyError, OverflowError, MemoryError) as error:
         raise LearnError(f"{path} is a damaged or incomplete GGUF file: {error}") from None
 
@@ -164,10 +193,11 @@ def _from_gguf(path: Path) -> Checkpoint:
     texts = dict(enumerate(value("ggml.tokens") or ()))
     added = [texts.get(n) for n, t in enumerate(value("ggml.token_type") or ()) if t in _GGUF_ADDED]
     named = {k: texts.get(value(f"ggml.{k}_token_id")) for k in ("bos", "eos", "eot", "eom")}
+    templates = {"tool_use": value("chat_template.tool_use"), "default": value("chat_template")}
     return Checkpoint(
         str(path),
-        _choose(value("chat_template.tool_use") or value("chat_template")),
-        {f"{kind}_token": named[kind] for kind in ("bos", "eos") if named[kind]},
+        choose_template(templates),
+        _special_tokens({"bos_token": named["bos"], "eos_token": named["eos"]}),
         _texts([named["eos"], named["eot"], named["eom"]]),
         frozenset(_texts(added)) or None,
     )
@@ -181,23 +211,23 @@ def _from_tokenizer(tokenizer: Any) -> Checkpoint:
             f"not {type(tokenizer).__name__}"
         )
     name = str(getattr(tokenizer, "name_or_path", ""))
-    named = {f"{kind}_token": getattr(tokenizer, f"{kind}_token", None) for kind in _SPECIAL}
+    named = {key: getattr(tokenizer, key, None) for key in SPECIAL_TOKENS}
     special = {key: str(token) for key, token in named.items() if token}
     added: dict[str, int] = getattr(tokenizer, "get_added_vocab", dict)()
     saved = _from_files(name, Path(name).joinpath).stops if os.path.isdir(name) else ()
     stops = _texts([special.get("eos_token"), *saved])
     return Checkpoint(
-        name, _choose(tokenizer.chat_template), special, stops, frozenset(added) or None
+        name, choose_template(tokenizer.chat_template), special, stops, frozenset(added) or None
     )
 
 
-def _choose(templates: object) -> str | None:
-    """Of several named templates, the one for tools, as transformers chooses."""
-    if isinstance(templates, list):
-        templates = {t.get("name"): t.get("template") for t in templates if isinstance(t, dict)}
-    if isinstance(templates, dict):
-        templates = templates.get("tool_use") or templates.get("default")
-    return templates if isinstance(templates, str) else None
+def _special_tokens(config: JsonObject) -> dict[str, str]:
+    special = {}
+    for name in SPECIAL_TOKENS:
+        match config.get(name):
+            case {"content": str() as token} | (str() as token) if token.strip():
+                special[name] = token
+    return special
 
 
 def _texts(values: Any) -> tuple[str, ...]:

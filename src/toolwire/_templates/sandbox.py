@@ -15,8 +15,7 @@ from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 
 from .._core.errors import LearnError
-from .._learning.probes import JsonObject
-from .._learning.samples import RefusedError, Render
+from . import JsonObject, Render, TemplateError
 
 MAX_SOURCE = 1_000_000
 """Characters of a template, and of what it writes."""
@@ -69,7 +68,7 @@ def sandboxed(source: str, special_tokens: JsonObject) -> Iterator[Render]:
             raise LearnError("the process that ran the template ended early")
         outcome, text = json.loads(line)
         if outcome != "text":
-            raise (RefusedError if outcome == "refused" else LearnError)(text)
+            raise (TemplateError if outcome == "refused" else LearnError)(text)
         return str(text)
 
     try:

@@ -1,14 +1,32 @@
-"""The shapes in which chat templates want an assistant message."""
+"""The shapes in which chat templates want an assistant message, and the probe that finds one."""
 
 import json
+from collections.abc import Iterator
+from copy import deepcopy
+from itertools import product
 from typing import Any, Literal, NamedTuple
 
-from .._core.description import Format
 from .._core.errors import RenderError
 from .._core.events import ToolCall, Turn
+from . import JsonObject, Render, TemplateError
 
 REASONING_FIELDS = ("reasoning_content", "thinking", "reasoning", "thought", "tool_plan")
-IN_PARTS = "parts"
+_IN_PARTS, _IN_BLOCKS = "parts", "blocks"
+
+# A line break tells a text that is written from the `repr` of a list that holds it.
+_REASONING, _CONTENT = "probe-reasoning\nend", "probe-content\nend"
+_KEY, _VALUES = "probe_key", ("probe-one", "probe-two")
+_SCHEMA = {
+    "type": "object",
+    "properties": {_KEY: {"type": "string", "description": "A."}},
+    "required": [_KEY],
+}
+PROBE_TOOLS = [
+    {"type": "function", "function": {"name": "f", "description": "F.", "parameters": _SCHEMA}}
+]
+QUESTION = {"role": "user", "content": "Why?"}
+_THINKING = {"enable_thinking": True, "thinking": True}
+"""Some templates write reasoning only on request."""
 
 
 class Shape(NamedTuple):
@@ -16,54 +34,126 @@ class Shape(NamedTuple):
 
     arguments: Literal["dict", "text", "either"] = "dict"
     reasoning: str = REASONING_FIELDS[0]
-    """A field, or `IN_PARTS` for a part of the content."""
+    """A field, or a place in the content: among its parts, or among its blocks."""
     content: Literal["text", "parts", "null", "absent"] = "text"
     """The last two are for a turn that has none."""
-    markup: Format | None = None
-    """If the template has no place for the reasoning, the format that writes it in the content."""
-    has_calls_in_content: bool = False
 
-    def message(self, turn: Turn) -> dict[str, Any]:
-        if self.markup is not None:
-            turn = self._with_markup(turn, self.markup)
-        message: dict[str, Any] = {"role": "assistant", "content": turn.content or ""}
-        if self.content == "parts" or self.reasoning == IN_PARTS:
-            message["content"] = [{"type": "text", "text": turn.content}] if turn.content else []
-        elif self.content == "null":
-            message["content"] = turn.content or None
-        elif self.content == "absent" and not turn.content:
+    def apply(self, message: JsonObject) -> JsonObject:
+        """A copy in this shape, of an assistant message in chat's shape whose content is text."""
+        message = dict(message)
+        text, reasoning = message.get("content") or "", message.pop("reasoning_content", None)
+        message["content"] = self._content(text, reasoning)
+        if self.content == "absent" and message["content"] == "":
             del message["content"]
-        if turn.reasoning and self.reasoning == IN_PARTS:
-            message["content"].insert(0, {"type": "thinking", "thinking": turn.reasoning})
-        elif turn.reasoning:
-            message[self.reasoning] = turn.reasoning
-        if turn.tool_calls:
-            message["tool_calls"] = [self._call(call) for call in turn.tool_calls]
+        if reasoning and self.reasoning in REASONING_FIELDS:
+            message[self.reasoning] = reasoning
+        if calls := message.pop("tool_calls", None):
+            message["tool_calls"] = [*map(self.call, calls)]
         return message
 
-    def _with_markup(self, turn: Turn, format: Format) -> Turn:
-        from .._rendering.render import render
+    def _content(self, text: str, reasoning: str | None) -> object:
+        if self.reasoning == _IN_BLOCKS:
+            blocks = {"thoughts": reasoning, "response": text}
+            return {"blocks": [{"type": kind, "text": t} for kind, t in blocks.items() if t]}
+        if self.reasoning == _IN_PARTS or self.content == "parts":
+            parts = {"thinking": self.reasoning == _IN_PARTS and reasoning, "text": text}
+            return [{"type": kind, kind: part} for kind, part in parts.items() if part]
+        return None if self.content == "null" and not text else text
 
-        if self.has_calls_in_content:
-            return Turn(content=render(turn, format, in_reasoning=False))
-        text = render(Turn(turn.reasoning, turn.content), format, in_reasoning=False)
-        return Turn(content=text, tool_calls=turn.tool_calls)
-
-    def _call(self, call: ToolCall) -> dict[str, Any]:
-        function = {"name": call.name, "arguments": self._arguments(call)}
-        return {"id": call.id, "type": "function", "function": function}
-
-    def _arguments(self, call: ToolCall) -> Any:
+    def call(self, call: JsonObject) -> JsonObject:
+        """A call in chat's shape, with its arguments in this one."""
         if self.arguments == "text":
-            return call.arguments
+            return call
+        name, text = call["function"]["name"], call["function"]["arguments"]
         try:
-            arguments = json.loads(call.arguments)
+            arguments = json.loads(text)
+            # Only text keeps spacing, escapes and digits that `tojson` would write in another way.
+            if self.arguments == "either" and json.dumps(arguments, ensure_ascii=False) != text:
+                return call
         except (ValueError, RecursionError) as error:
-            raise RenderError(f"the arguments of {call.name!r} cannot be loaded: {error}") from None
-        # Only text keeps spacing, escapes and digits that `tojson` would write in another way.
-        if (
-            self.arguments == "either"
-            and json.dumps(arguments, ensure_ascii=False) != call.arguments
-        ):
-            return call.arguments
-        return arguments
+            raise RenderError(f"the arguments of {name!r} cannot be loaded: {error}") from None
+        return call | {"function": call["function"] | {"arguments": arguments}}
+
+
+def message_of(turn: Turn) -> JsonObject:
+    """As `Shape.apply` takes it."""
+    calls = [
+        {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
+        for c in turn.tool_calls
+    ]
+    return {
+        "role": "assistant",
+        "content": turn.content,
+        "reasoning_content": turn.reasoning,
+        "tool_calls": calls,
+    }
+
+
+class Fit(NamedTuple):
+    """What a template makes of one shape."""
+
+    shape: Shape
+    lost: tuple[str, ...] = ()
+    """Which of the reasoning and the content the template leaves out."""
+    fault: str = ""
+    """Why the shape is of no use."""
+    is_refused: bool = False
+    """Whether the template raised, which says less about it than what it wrote."""
+
+    def demerits(self) -> tuple[bool, bool, bool, int]:
+        return self.is_refused, bool(self.fault), "content" in self.lost, len(self.lost)
+
+
+class ShapeProbe:
+    """Renders a turn of known texts in one shape after another, until all of it is written.
+
+    Templates treat a turn by which parts it has, so each kind of turn needs its own probe.
+    `render` must pass messages on as they are. `calls` is 0, 1 or 2.
+    """
+
+    def __init__(self, render: Render, has_reasoning: bool, has_content: bool, calls: int) -> None:
+        made = [
+            ToolCall(f"call0000{n}", "f", json.dumps({_KEY: value}))
+            for n, value in enumerate(_VALUES[:calls])
+        ]
+        self.turn = Turn(_REASONING * has_reasoning or None, _CONTENT * has_content or None, made)
+        self._render = render
+        self.fits: list[Fit] = []
+        for shape in self._shapes():
+            self.fits.append(self._fit(shape))
+            if not any(self.fits[-1].demerits()):
+                break
+        self.best = min(self.fits, key=Fit.demerits)
+
+    def written(self, shape: Shape, turn: Turn | None = None) -> str:
+        """The template's text for a question, and for this turn or else the probe's own."""
+        message = shape.apply(message_of(turn or self.turn))
+        messages, tools = deepcopy(([QUESTION, message], PROBE_TOOLS))
+        return self._render(messages, tools, _THINKING, False)
+
+    def _shapes(self) -> Iterator[Shape]:
+        """The usual ones first."""
+        turn, places = self.turn, (*REASONING_FIELDS, _IN_PARTS, _IN_BLOCKS)
+        arguments: Any = ("dict", "text") if turn.tool_calls else ("dict",)
+        reasoning = places if turn.reasoning else places[:1]
+        content: Any = ("text", "parts") if turn.content else ("text", "null", "absent", "parts")
+        return (Shape(*choice) for choice in product(arguments, reasoning, content))
+
+    def _fit(self, shape: Shape) -> Fit:
+        try:
+            text = self.written(shape)
+        except TemplateError as error:
+            return Fit(shape, fault=str(error), is_refused=True)
+        parts = {"reasoning": self.turn.reasoning, "content": self.turn.content}
+        lost = tuple(name for name, part in parts.items() if part and part not in text)
+        values = _VALUES[: len(self.turn.tool_calls)]
+        if missing := [value for value in values if value not in text]:
+            how_many = "no tool calls" if len(missing) == len(values) else "only one call in a turn"
+            return Fit(shape, fault=f"this chat template writes {how_many}")
+        for call in self.turn.tool_calls:
+            if json.dumps(call.arguments) in text or repr(json.loads(call.arguments)) in text:
+                return Fit(shape, fault="this chat template does not write arguments as they are")
+        answer = text.rpartition(QUESTION["content"])[2]
+        if shape.content != "text" and ("None" in answer or "[]" in answer):
+            return Fit(shape, fault="this chat template prints empty content as Python does")
+        return Fit(shape, lost)

@@ -2,24 +2,26 @@
 
 import json
 
-import click
 import pytest
 
 from tests.support.checks import tool
 from tests.support.gateway.running import HELLO
-from toolwire import get_format
-from toolwire._cli.backend_options import _read_source, _template
+from toolwire import ToolwireError, get_format
+from toolwire._gateway.setup import _compiled
+from toolwire._templates.checkpoints import read_checkpoint, read_template
 
 SOURCE = "{{ bos_token }}{% for m in messages %}\n  {% if m %}\né {{ m.content }}\n{% endif %}{% endfor %}\n\n\n"  # noqa: E501
 CONFIG = {"bos_token": {"content": "<s>"}, "eos_token": "</s>", "pad_token": None}
 
 
-def render(folder, files):
+def render(folder, files, choices=None):
     for name, content in files.items():
         data = content if isinstance(content, bytes) else json.dumps(content).encode()
         (folder / name).write_bytes(data)
-    with (folder / next(iter(files))).open("rb") as file:
-        return _template(_read_source(file), get_format("hermes")).render(HELLO)
+    with (path := folder / next(iter(files))).open("rb") as file:
+        found = read_template(file)
+    assert found[1:] == read_checkpoint(path)[1:]  # as `learn` reads it
+    return _compiled(found, get_format("hermes"), [] if choices is None else choices).render(HELLO)
 
 
 NAMED = [
@@ -34,6 +36,7 @@ BESIDE = {"tokenizer_config.json": CONFIG}
     [
         {"t.jinja": SOURCE.encode(), **BESIDE},
         {"t.jinja": SOURCE.replace("\n", "\r\n").encode("utf-8-sig"), **BESIDE},
+        {"t.jinja": SOURCE.encode("utf-16"), **BESIDE},
         {"chat_template.json": {"chat_template": SOURCE}, **BESIDE},
         {"tokenizer_config.json": CONFIG | {"chat_template": SOURCE}},
         {"tokenizer_config.json": CONFIG | {"chat_template": NAMED}},
@@ -48,24 +51,25 @@ def test_every_way_to_give_a_template(tmp_path, files):
     [
         ({"t.jinja": b"{% for m in messages %}{{ bos_token }}{% endfor %}"}, "needs bos_token"),
         ({"t.jinja": b"{{ messages }}{{ pad_token }}"}, "needs pad_token"),
-        ({"t.jinja": SOURCE.encode("utf-16")}, "not UTF-8"),
+        ({"t.jinja": SOURCE.encode("cp1252")}, "not UTF-8"),
         ({"t.jinja": b"\n{% if %}"}, "line 2"),
         ({"t.jinja": b"{{ messages | nope }}"}, "nope"),
         ({"t.jinja": b""}, "not a chat template"),
         ({"tokenizer_config.json": CONFIG}, "has no chat_template"),
-        ({"tokenizer_config.json": []}, "not a JSON object"),
+        ({"tokenizer_config.json": []}, "must hold a JSON object"),
         ({"t.jinja": SOURCE.encode(), "tokenizer_config.json": b"{"}, "not valid JSON"),
     ],
 )
 def test_a_bad_template_names_its_cause(tmp_path, files, cause):
-    with pytest.raises(click.ClickException, match=cause):
+    with pytest.raises(ToolwireError, match=cause):
         render(tmp_path, files)
 
 
-def test_a_template_on_its_own_ends_turns_as_the_format_does(tmp_path, capsys):
+def test_a_template_on_its_own_ends_turns_as_the_format_does(tmp_path):
     source = b"{{ bos_token + messages[0].content + eos_token }}"
-    assert render(tmp_path, {"t.jinja": source}) == "Hi<|im_end|>"
-    assert "assuming bos_token and eos_token" in capsys.readouterr().err
+    choices = []
+    assert render(tmp_path, {"t.jinja": source}, choices) == "Hi<|im_end|>"
+    assert "assuming bos_token and eos_token" in choices[0]
 
 
 def test_the_backend_adds_a_bos_that_is_not_known(start, kind):

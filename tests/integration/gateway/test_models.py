@@ -13,9 +13,9 @@ from tests.integration.support.llama import llama_folder
 from tests.support.gateway.running import HELLO, in_thread
 from tests.support.gateway.scripted import Scripted, scripted
 from tests.support.samples import TOOLS
-from toolwire import get_format
-from toolwire._cli.backend_options import _read_source, _template
 from toolwire._gateway.raw.backends import BACKENDS
+from toolwire._templates.chat_template import ChatTemplate
+from toolwire._templates.checkpoints import read_template
 
 REQUESTS = {
     "vllm": {
@@ -106,7 +106,8 @@ def test_the_scripted_backend_answers_as_the_engine_would(kind):
 def test_a_template_renders_as_in_transformers():
     folder = llama_folder() / "granite"
     with (folder / "chat_template.jinja").open("rb") as file:
-        template = _template(_read_source(file), get_format("granite4"))
+        found = read_template(file)
+    template = ChatTemplate(found.template, found.special_tokens)
     messages = json.loads(json.dumps(HISTORY))
     messages[1]["tool_calls"][0]["function"]["arguments"] = {"q": "é<"}
     expected = AutoTokenizer.from_pretrained(folder).apply_chat_template(

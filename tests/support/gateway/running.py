@@ -23,12 +23,10 @@ from tests import ROOT
 from tests.support.extent import by_extent
 from tests.support.gateway.scripted import PATIENCE
 from toolwire import get_format
-from toolwire._gateway.chat.generator import ChatGenerator
 from toolwire._gateway.http.record import Recorder
 from toolwire._gateway.http.server import build_app
 from toolwire._gateway.http.workers import listen, serve
-from toolwire._gateway.raw.backends import BACKENDS
-from toolwire._gateway.raw.generator import RawGenerator
+from toolwire._gateway.setup import build_generator
 from toolwire._gateway.turn.generation import Policies
 from toolwire._gateway.upstream import Upstream
 from toolwire._templates.chat_template import ChatTemplate
@@ -189,10 +187,7 @@ def in_thread(
     upstream, format = Upstream(backend.url, timeout=timeout), format and get_format(format)
     template = ChatTemplate(template) if isinstance(template, str) else template
     policies = Policies(records=bool(record), **policies)
-    if backend.kind == "chat":
-        generator = ChatGenerator(upstream, format, policies)
-    else:
-        generator = RawGenerator(BACKENDS[backend.kind](upstream, format), template, policies)
+    generator = build_generator(upstream, policies, backend.kind, format, template)
     options = {"api_key": api_key, "recorder": record and Recorder(str(record))}
     app = build_app(generator, reasoning_field="reasoning_content", **options)
     listener, stop = listen("127.0.0.1", 0), asyncio.Event()

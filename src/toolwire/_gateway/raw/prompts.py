@@ -12,7 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from ..._core.template import each
-from ..._templates.chat_template import ChatTemplate, TemplateError
+from ..._templates import TemplateError
+from ..._templates.chat_template import ChatTemplate
 from ..errors import GatewayError, invalid
 from ..offload import Helpers
 from ..task import Task

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 
 from ..._core.events import Event
 from ..._protocols.encoder import Encoder, Outcome
-from ..._templates.chat_template import SPECIAL_TOKENS
+from ..._templates import SPECIAL_TOKENS
 from ..errors import GatewayError, invalid
 from ..json_bytes import dump
 from ..task import JsonObject, Task

@@ -6,7 +6,7 @@ from dataclasses import is_dataclass
 from functools import cache
 
 from ..._core.description import Format
-from ..._templates.chat_template import with_decoded_arguments
+from ..._templates.shapes import Shape
 from ..errors import invalid
 from ..task import JsonObject, Task
 
@@ -41,7 +41,7 @@ def refuse_markers(markers: re.Pattern[str], task: Task) -> None:
         "reasoning_effort": task.reasoning_effort,
     }
     for position, message in enumerate(task.messages):
-        calls = [*map(with_decoded_arguments, message.get("tool_calls", ()))]
+        calls = [*map(Shape().call, message.get("tool_calls", ()))]
         fields[f"messages[{position}]"] = [message, calls]
     for field, value in fields.items():
         for text in _strings(value):

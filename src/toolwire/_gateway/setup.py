@@ -1,0 +1,100 @@
+"""Putting a gateway together from its flags, and from the backend where they are silent."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from .._core.description import Format
+from .._core.errors import LearnError, ToolwireError
+from .._learning.api import learn_checkpoint
+from .._templates.chat_template import ChatTemplate
+from .._templates.checkpoints import Checkpoint
+from .chat.generator import ChatGenerator
+from .discovery import discovering
+from .raw.backends import BACKENDS
+from .raw.generator import RawGenerator
+from .turn.generation import Generator, Policies
+from .upstream import Upstream
+
+
+class FlagError(ToolwireError):
+    """The flags do not go together."""
+
+
+class Setup(NamedTuple):
+    generator: Generator
+    backend: str
+    choices: list[str]
+    """What no flag has said, and why it was chosen."""
+
+
+def assemble(
+    connect: Callable[[], Upstream],
+    policies: Policies,
+    *,
+    backend: str | None = None,
+    format: Format | None = None,
+    template: Checkpoint | None = None,
+    model: str | None = None,
+) -> Setup:
+    """`template` is what `--chat-template` holds, and `model` the one to ask the backend about."""
+    choices = []
+    with discovering(connect, model) as discovery:
+        if backend is None:
+            backend, why = discovery.kind()
+            choices.append(f"the backend is {backend}, {why}")
+        _check_flags(backend, template, policies)
+        if format is None and backend == "chat":
+            choices.append("the format is found for each turn, from the model's id or its text")
+        elif format is None and template:
+            format = _learned_format(template, choices)
+        elif format is None:
+            format, why = discovery.format(backend)
+            choices.append(f"{discovery.model} uses {why}")
+    compiled = _compiled(template, format, choices) if template and format else None
+    return Setup(build_generator(connect(), policies, backend, format, compiled), backend, choices)
+
+
+def build_generator(
+    upstream: Upstream,
+    policies: Policies,
+    backend: str,
+    format: Format | None,
+    template: ChatTemplate | None,
+) -> Generator:
+    """Only a chat backend can do without a format."""
+    if backend == "chat":
+        return ChatGenerator(upstream, format, policies)
+    assert format is not None
+    return RawGenerator(BACKENDS[backend](upstream, format), template, policies)
+
+
+def _check_flags(backend: str, template: Checkpoint | None, policies: Policies) -> None:
+    if backend == "chat":
+        if template or policies.always_constrain:
+            flag = "--chat-template" if template else "--always-constrain"
+            raise FlagError(f"{flag} needs raw completions: name the engine in --backend")
+    elif template is None and not BACKENDS[backend].renders:
+        raise FlagError(f"{backend} cannot render prompts: give --chat-template")
+
+
+def _learned_format(template: Checkpoint, choices: list[str]) -> Format:
+    try:
+        learned = learn_checkpoint(template._replace(name=""))  # a file's name is no model's
+    except LearnError as error:
+        raise ToolwireError(f"{template.name}: {error}; give --format") from None
+    choices.append(f"{template.name} uses {learned.summary}")
+    return learned.format
+
+
+def _compiled(found: Checkpoint, format: Format, choices: list[str]) -> ChatTemplate:
+    if found.template is None:
+        raise ToolwireError(f"{found.name} has no chat_template; give chat_template.jinja")
+    try:
+        template = ChatTemplate(found.template, found.special_tokens or None, format.stops)
+    except ToolwireError as error:
+        raise ToolwireError(f"{found.name}: {error}") from None
+    if template.assumed:
+        names = " and ".join(sorted(template.assumed))
+        fix = "to be exact, put tokenizer_config.json beside it"
+        choices.append(f"{found.name}: assuming {names}; {fix}")
+    return template
