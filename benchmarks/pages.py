@@ -1,11 +1,11 @@
-"""Tables, for the terminal and for the performance page."""
+"""Tables, for the terminal and for docs/benchmarks.md."""
 
 import re
 from collections.abc import Mapping, Sequence
 
 from benchmarks import ROOT
 
-PAGE = ROOT / "docs" / "performance.md"
+PAGE = ROOT / "docs" / "benchmarks.md"
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

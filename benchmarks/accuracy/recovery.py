@@ -48,7 +48,7 @@ def faults(damaged: list[Counter[str]], quoted: list[Counter[str]]) -> list[str]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--write", action="store_true", help="update docs/conformance.md")
+    parser.add_argument("--write", action="store_true", help="update docs/benchmarks.md")
     chosen = parser.parse_args()
     formats = [format for format in toolwire.list_formats() if format.calls]
     damaged = [slips.tally(formats, recovery=level) for level in LEVELS]
@@ -57,7 +57,6 @@ def main() -> None:
     text = pages.table(["Turns", "Result", *[f"`{level}`" for level in LEVELS]], lines)
     print(text)
     if chosen.write:
-        pages.PAGE = pages.PAGE.with_name("conformance.md")
         pages.write_sections({"recovery": text})
     if found := faults(damaged, quoted):
         sys.exit("\n".join(found))

@@ -109,7 +109,7 @@ def main() -> None:
     parser.add_argument("-k", default="", metavar="WORDS", help="only cases with these in the name")
     parser.add_argument("--size", type=int, default=50_000, help="characters in the larger output")
     parser.add_argument("-v", "--verbose", action="store_true", help="show every case")
-    parser.add_argument("--write", action="store_true", help="update docs/performance.md")
+    parser.add_argument("--write", action="store_true", help="update docs/benchmarks.md")
     chosen = parser.parse_args()
     if chosen.write and sys.argv[1:] != ["--write"]:
         parser.error("--write needs a whole run: give no other option")

@@ -91,7 +91,7 @@ def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("-f", "--formats", nargs="+", choices=SETUPS, default=list(SETUPS))
     options.add_argument("--quick", action="store_true", help="fewer rounds, and 40 KB at most")
-    options.add_argument("--write", action="store_true", help="update docs/engines.md")
+    options.add_argument("--write", action="store_true", help="update docs/benchmarks.md")
     chosen = options.parse_args()
     if chosen.write and (chosen.quick or chosen.formats != list(SETUPS)):
         options.error("--write needs a whole run: give no other option")
@@ -124,7 +124,6 @@ def main() -> None:
     if not is_right:
         sys.exit("the plug-in got a result wrong")
     if chosen.write:
-        pages.PAGE = pages.PAGE.with_name("engines.md")
         pages.write_sections({"plugins": f"{text}\n\n{setting()}"})
 
 

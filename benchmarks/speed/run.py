@@ -1,6 +1,6 @@
 """toolwire against the parsers of vLLM, SGLang, transformers and deepseek-recipe, in one run.
 
-docs/performance.md gives the set-up and the method. Exits with 1 if toolwire gets a result wrong.
+docs/benchmarks.md gives the method. Exits with 1 if toolwire gets a result wrong.
 """
 
 import argparse
@@ -26,7 +26,7 @@ def options() -> argparse.Namespace:
         "--quick", action="store_true", help="fewer rounds, no 400 KB, a limit of 1 s and not 3"
     )
     parser.add_argument("--alone", action="store_true", help="time no peers")
-    parser.add_argument("--write", action="store_true", help="update docs/performance.md and .svg")
+    parser.add_argument("--write", action="store_true", help="update docs/benchmarks.md and .svg")
     chosen = parser.parse_args()
     is_whole_run = (chosen.workloads, chosen.formats) == (EVERYTHING, list(SETUPS))
     if chosen.write and (chosen.quick or chosen.alone or not is_whole_run):

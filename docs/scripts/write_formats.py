@@ -25,9 +25,7 @@ INTRODUCTION = """\
 # Formats
 
 toolwire has {count} formats. Select one by its name, by an engine's name for its parser, or by a
-model id. An id also matches in another letter case, with a quantised repository's suffix, as a
-local folder's name, and in another size if the listed sizes agree. Prefer the id: models that share
-a format can differ in whether their prompt opens reasoning, and in whitespace.
+model id in [any of its forms](api.md#get_format).
 
 The median description is {lines} lines of [data](../src/toolwire/_formats), counting each definition
 that it is built from, shared or not.
@@ -47,8 +45,10 @@ inferred from fixtures and other projects' code, not from the models' tokenizers
 the engines whose own parser gives the same calls for the format's sample
 (`tests/integration/engines/test_same_calls.py`).
 
-| Format | Evidence | Same calls in |
-|---|---|---|
+"Starts in" is where the output starts when a format is selected by its name, with no prompt.
+
+| Format | Starts in | Evidence | Same calls in |
+|---|---|---|---|
 {overview}
 
 ## Engine names left out
@@ -112,6 +112,11 @@ def engines(name):
     return ", ".join(found) or f"not compared: {NOT_COMPARED[name]}"
 
 
+def overview_row(name):
+    start = "reasoning" if toolwire.get_format(name).starts_in_reasoning else "content"
+    return f"| [{name}](#{name}) | {start} | {evidence(name)} | {engines(name)} |"
+
+
 def code(texts):
     return ", ".join(f"`{text}`" for text in texts)
 
@@ -143,8 +148,6 @@ def section(name):
     for opens, title in ((False, "Models"), (True, "Models whose default prompt opens reasoning")):
         if models := [m for v in variants if v.starts_in_reasoning == opens for m in v.models]:
             facts.append(f"{title}: {code(models)}.")
-    if variants[0].starts_in_reasoning:
-        facts.append("Under this name, and with no prompt, the output starts inside reasoning.")
     facts += [*LIMITS.get(name, ()), *comparison_notes([name, *aliases])]
     bullets = "".join(f"- {fact}\n" for fact in facts)
     return f"\n### {name}\n\n{sample(name)}\n" + (bullets and f"\n{bullets}")
@@ -154,7 +157,7 @@ def page():
     introduction = INTRODUCTION.format(
         count=len(NAMES),
         lines=f"{statistics.median(description_lines().values()):g}",
-        overview="\n".join(f"| [{n}](#{n}) | {evidence(n)} | {engines(n)} |" for n in NAMES),
+        overview="\n".join(map(overview_row, NAMES)),
         left_out="\n".join(f"| {names} | {why} |" for names, why in NAMES_LEFT_OUT.items()),
     )
     return introduction + "".join(map(section, NAMES))

@@ -8,22 +8,10 @@ from itertools import product
 import pytest
 
 import toolwire
-from tests import ROOT
 from tests.support import checks as support
 from tests.support.descriptions import ELEMENTS, ENVELOPE, MESSAGES, NAMED, PARAMS, REGIONS, TAGS
 from tests.support.samples import CALLS, TOOLS
-from toolwire import (
-    Calls,
-    DescriptionError,
-    Elements,
-    Envelope,
-    Format,
-    Json,
-    Keywords,
-    Messages,
-    Params,
-    Struct,
-)
+from toolwire import DescriptionError, Envelope, Format, Json, Keywords, Struct
 
 WRONG = [
     (REGIONS, "name", "My Model", "must be lower-case letters, digits and _"),
@@ -141,10 +129,3 @@ def test_whatever_is_accepted_can_be_written_read_and_constrained(place):
             found = (turn.reasoning, turn.content, support.calls(turn), turn.diagnostics)
             assert found == (reasoning, content, calls, []), (field.name, value)
             assert not calls or toolwire.build_grammar(format, TOOLS).gbnf()
-
-
-@pytest.mark.parametrize("kind", [Format, Calls, Messages, Params, Elements, Keywords, Struct])
-def test_the_page_lists_every_field(kind):
-    page = (ROOT / "docs" / "add-a-format.md").read_text("utf-8")
-    listed = set(re.findall(r"`(\w+)`", page.partition("## The vocabulary")[2]))
-    assert {field.name for field in fields(kind)} - {"template"} <= listed

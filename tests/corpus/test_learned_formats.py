@@ -20,7 +20,7 @@ SOURCES = {path.stem: path.read_text("utf-8") for path in SHARED.glob("data/temp
 REFUSED = "lcpp__meetkai-functionary-medium-v3.2"
 CASES = [(name, spell) for name in sorted(SOURCES.keys() - {REFUSED}) for spell in (str, respelled)]
 
-# docs/learning.md says why. The built-in formats' differences go when the markers are respelled.
+# docs/benchmarks.md says why. The built-in formats' differences go when the markers are respelled.
 NOT_ACCEPTED = {respelled: {"axo__llama4", "lcpp__google-gemma-4-31B-it-interleaved"}}
 NOT_ACCEPTED[str] = NOT_ACCEPTED[respelled] | {
     "ik__deepseek-ai-DeepSeek-V4",

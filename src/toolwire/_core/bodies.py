@@ -19,7 +19,7 @@ def _check_as_python(types: object) -> None:
 
 @dataclass(frozen=True)
 class Json:
-    """Arguments as one JSON object, `$json`."""
+    """Arguments as one JSON object, `$json`, such as `{"q": "tea"}`."""
 
     template: str = "$json"
 
@@ -33,6 +33,7 @@ class Envelope:
 
     `$name` and `$id` stand for JSON strings, quotes included, and `$index` for the call's number
     from 0. Members are read in any order. The arguments are spaced as the template is.
+    `{$name: $json}` makes the name the key.
     """
 
     template: str = '{"name": $name, "arguments": $json}'
@@ -75,6 +76,7 @@ class Envelope:
 class Params:
     """One tag per argument, holding raw text for a string and JSON for anything else.
 
+    The template has `$key` and `$value`, as in `<arg name="$key">$value</arg>`.
     `$type` (a JSON type's name) or `$is_string` (`true` or `false`) puts the type on the wire.
     Without either, the tool's schema decides.
     """
@@ -82,14 +84,17 @@ class Params:
     template: str
     _: KW_ONLY
     separator: str = ""
+    """Whitespace between two tags."""
 
     as_python: tuple[str, ...] = ()
     """The types of argument that are written as Python prints them. JSON is read too."""
 
     guard: str = ""
-    """What surrounds a string `$value` that holds any of the characters in `guarded`."""
+    """What surrounds a string `$value` that holds any of the characters in `guarded`, such as
+    CDATA."""
 
     guarded: str = ""
+    """The characters that call for `guard`."""
 
     def __post_init__(self) -> None:
         check("Params template", self.template, "key value", "type is_string", single=True)
@@ -112,11 +117,12 @@ class Params:
 
 @dataclass(frozen=True)
 class Elements:
-    """Arguments as nested elements, typed by the schema. A list's children are named `item`."""
+    """Arguments as nested elements, such as `<$key>$value</$key>`, typed by the schema."""
 
     template: str
     _: KW_ONLY
     item: str = "item"
+    """The name of a list's children."""
 
     def __post_init__(self) -> None:
         check("Elements template", self.template, "key value", repeats="key", single=True)
@@ -160,6 +166,7 @@ class Struct:
     """
 
     quote: str
+    """The token around a string."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.quote, str) or not re.fullmatch(r"[^\s\w{}\[\](),:]\S*", self.quote):

@@ -1,9 +1,4 @@
-"""The vocabulary in which a format is described.
-
-A template is wire text with `$holes`. Whitespace in it is framing: always written, optional when
-read. Where a field takes a tuple, all alternatives are read and the first is written. An
-alternative that is only read may have the hole `$any`, for words in a header that mean nothing.
-"""
+"""The vocabulary in which a format is described. `Format` says how its templates are written."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -25,13 +20,20 @@ __all__ = [
 
 @dataclass(frozen=True, kw_only=True)
 class Calls:
-    """One way of writing tool calls."""
+    """One way of writing tool calls.
+
+    Calls that no marker opens count only before any content, and need an `Envelope` or `Keywords`
+    body.
+    """
 
     gap: str = ""
     """Whitespace between the content and the first call, written only if there is content."""
 
     section: Templates = "$calls"
-    """What surrounds all `$calls`, or each `$call`, whose `$name` it may then repeat."""
+    """What surrounds all `$calls`, or each `$call`, whose `$name` it may then repeat.
+
+    `[$calls]` inside it is a list.
+    """
 
     call: Templates = "$body"
     """One call: `$name` or `$id`, perhaps its `$number` from 1, and its `$body`."""
@@ -40,7 +42,8 @@ class Calls:
     """What stands between two calls, or between their sections if each has its own."""
 
     body: Body | tuple[Body, ...]
-    """How the arguments are written."""
+    """How the arguments are written: `Json`, `Envelope`, `Params`, `Elements`, `Keywords` or
+    `Struct`."""
 
     sorts_keys: bool | Literal["caseless"] = False
     """Whether keys are written in sorted order, at every depth. Jinja's `dictsort` is caseless."""
@@ -52,7 +55,7 @@ class Calls:
     """If ids must be just so many letters and digits, that number."""
 
     escapes: tuple[tuple[str, str], ...] = ()
-    """Replacements made in names and keys, in order."""
+    """Replacements made in names and keys, in order, such as `(("&", "&amp;"),)`."""
 
     def __post_init__(self) -> None:
         check("section", self.section, allows="calls call name any")
@@ -133,15 +136,28 @@ class Messages:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Format:
-    """How one family of models writes an assistant turn."""
+    """How one family of models writes an assistant turn.
+
+    Its fields hold templates: the model's own text, with `$holes` for the parts that vary. Write
+    `${text}` where a letter follows the hole. Whitespace in a template is always written, optional
+    when read, and never part of a value. A marker is text that is more than whitespace, brackets
+    and commas.
+
+    Where a field takes a tuple of templates, all are read and the first is written. One that is
+    only read may have the hole `$any`, for words in a header that mean nothing.
+
+    Raises:
+        DescriptionError: A field is wrong, or the fields do not fit together.
+    """
 
     name: str
+    """Lower-case letters, digits and `_`."""
 
     aliases: tuple[str, ...] = ()
     """The engines' names for its parsers."""
 
     models: tuple[str, ...] = ()
-    """Ids of models that write it."""
+    """Ids of models that write it. `get_format` also finds their other spellings."""
 
     controls: tuple[str, ...] = ()
     """Pieces of markup that are single tokens. In ids, the same text in other tokens is data."""
@@ -189,7 +205,10 @@ class Format:
     """What the model writes last, before the stop token: a marker, or whitespace."""
 
     sibling_markers: tuple[str, ...] = ()
-    """Markers of a related format that the model sometimes writes. They are removed."""
+    """Markers of a related format that the model sometimes writes.
+
+    They are removed, and one right before a call opens it.
+    """
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", self.name):

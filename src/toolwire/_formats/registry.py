@@ -34,7 +34,14 @@ def _load_built_in() -> None:
 
 
 def register_format(format: Format) -> None:
-    """Make a format known by its name, aliases and models, none of which may be taken."""
+    """Make a format known by its name, aliases and models, in this process.
+
+    An installed package can do the same with an entry point in the group `toolwire.formats`, which
+    names a `Format`, or a tuple or list of them. One that fails to load is skipped with a warning.
+
+    Raises:
+        DescriptionError: Another format has one of those names.
+    """
     if not isinstance(format, Format):
         raise DescriptionError(f"expected a Format, not {type(format).__name__}")
     with _lock:
@@ -68,7 +75,7 @@ def _load_entry_points() -> None:
 
 
 def list_formats() -> list[Format]:
-    """Every format, by name."""
+    """Every format, built in or registered, sorted by name."""
     _load_entry_points()
     return [_by_name[name] for name in sorted({format.name for format in _formats})]
 
@@ -86,7 +93,19 @@ def variants_of(format: Format) -> list[Format]:
 
 
 def get_format(name: str | Format) -> Format:
-    """The format with this name, engine's parser name or model id."""
+    """The format with this name, engine's parser name or model id.
+
+    The id `acme/Acme-1-8B` is also found in these forms:
+
+    - in any letter case, with any owner or none, and with `_` for `-`: `acme_1_8b`;
+    - as a quantised repository or file: `someone/Acme-1-8B-AWQ`, `Acme-1-8B-Q4_K_M.gguf`;
+    - as the last known part of a path or URL: `/models/Acme-1-8B/checkpoint-500`;
+    - as an Ollama tag with a size: `acme1:8b`;
+    - in another size, if the listed sizes share one format: `acme/Acme-1-70B`.
+
+    Raises:
+        UnknownFormatError: No format has that name or id.
+    """
     if isinstance(name, Format):
         return name
     if not isinstance(name, str):

@@ -26,15 +26,26 @@ def render(
 ) -> str:
     """An assistant turn as the model writes it, from the end of the prompt to the stop token.
 
+    Numbers keep their digits. JSON is spaced, and keys are ordered, as the model's template does
+    it. Text is never trimmed, and only blank content beside calls is left out. A Kimi K2 id such as
+    `functions.find:3` is kept, since it counts through the conversation. Any other id is replaced
+    by a count from 0.
+
     Args:
-        message: A `Turn`, or an OpenAI assistant message.
+        message: A `Turn`, or an OpenAI assistant message as a dict or a pydantic model. Reasoning
+            is read from `reasoning_content`, `reasoning` or `thinking`. Arguments are JSON text or
+            a dict. A field that is left out is named in a warning.
         format: A format, its name, an engine's name for it, or a model id.
         in_reasoning: Whether the prompt opened reasoning. By default, as the model's template does.
+            If it did, the text starts inside the reasoning and always closes it.
         tools: The tools that the text will be read with. Some formats leave types to the schema;
             without `tools`, one that fits each value is assumed.
 
     Raises:
-        RenderError: The format cannot carry the message unchanged.
+        RenderError: The format cannot carry the message unchanged. The usual causes are reasoning
+            for a model that has none, text that spells the format's markup, a key that holds its
+            delimiter, the string `null` where the schema admits null, and a field with other output
+            of a model, such as `thinking_blocks` or `refusal`.
     """
     format, turn = get_format(format), read_message(message)
     if turn.reasoning and not format.reasoning:

@@ -20,7 +20,7 @@ from tests.support.gateway.running import MANUAL, TOOLWIRE, as_command, document
 @pytest.fixture(scope="module")
 def flags():
     """Those of the manual's recipe. The probe sets neither a temperature nor a limit."""
-    _, _, rest = " ".join(documented("llama/env/bin/llama-server")).partition("--port 8080")
+    _, _, rest = " ".join(documented("llama-server")).partition("--port 8080")
     assert documented("toolwire doctor") == documented("toolwire serve")
     with llama_server(*rest.split(), "--temp", "0", "-n", "200") as url:
         yield [*documented("toolwire serve"), "--upstream", url]

@@ -34,7 +34,10 @@ from toolwire._templates.chat_template import ChatTemplate
 FULL = by_extent(quick=False, full=True)
 HELLO = [{"role": "user", "content": "Hi"}]
 ROUTES = {"chat": "/v1/chat/completions", "messages": "/v1/messages", "responses": "/v1/responses"}
-MANUAL = (ROOT / "docs/gateway.md").read_text("utf-8")
+MANUAL = "".join(
+    (ROOT / "docs" / f"{page}.md").read_text("utf-8")
+    for page in ("gateway", "gateway-routes", "backends", "deploying")
+)
 TOOLWIRE = [sys.executable, "-m", "toolwire"]
 _NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # loading them is slow
 
