@@ -1,13 +1,11 @@
 """What a parser gives: events as the text arrives, and the turn that they add up to."""
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from .blocks import text_block, thinking_block, tool_use_block
-from .exact_json import load_plain
 from .items import function_call_item, message_item, reasoning_item
 
 Code: TypeAlias = Literal[
@@ -39,6 +37,7 @@ Code: TypeAlias = Literal[
     "misspelt_marker",
     "fenced_call",
     "unopened_reasoning",
+    "role_header",
 ]
 
 # Events are not frozen: one is made per token, and frozen ones cost half as much again.
@@ -46,10 +45,9 @@ Code: TypeAlias = Literal[
 
 @dataclass(slots=True)
 class ReasoningDelta:
-    """More of the reasoning."""
+    """More reasoning."""
 
     text: str
-    """Never empty."""
 
 
 @dataclass(slots=True)
@@ -57,19 +55,15 @@ class ContentDelta:
     """More of the answer."""
 
     text: str
-    """Never empty."""
 
 
 @dataclass(slots=True)
 class CallStart:
-    """A call begins. It ends in `CallEnd` or `CallAborted`, before the next one begins."""
+    """A call begins. It ends in `CallEnd` or `CallAborted`, and its index is never used again."""
 
     index: int
-    """Counts from 0, and is never used again, even if the call is aborted."""
     id: str
-    """The model's own where the format has one, else a random one."""
     name: str
-    """The tool's name."""
 
 
 @dataclass(slots=True)
@@ -77,9 +71,7 @@ class ArgumentsDelta:
     """More of a call's arguments, as JSON text. The last `}` comes only with `CallEnd`."""
 
     index: int
-    """That of the call's `CallStart`."""
     text: str
-    """The next piece of the JSON text."""
 
 
 @dataclass(slots=True)
@@ -87,7 +79,6 @@ class CallEnd:
     """The call is whole and may be run."""
 
     index: int
-    """That of the call's `CallStart`."""
 
 
 @dataclass(slots=True)
@@ -95,7 +86,6 @@ class CallAborted:
     """The call was cut or broken. Discard what arrived of it."""
 
     index: int
-    """That of the call's `CallStart`."""
 
 
 @dataclass(slots=True)
@@ -103,13 +93,9 @@ class Diagnostic:
     """Something the model got wrong, at `raw_text[start:end]`."""
 
     code: Code
-    """The kind of fault, such as `truncated_call`. Programs should match on this."""
     message: str
-    """The fault in words, fit to hand back to the model. The wording may change."""
     start: int
-    """The offset of the fault in the raw text. For token ids, in their decoded text."""
     end: int
-    """The offset just after it."""
 
 
 Event: TypeAlias = (
@@ -119,14 +105,11 @@ Event: TypeAlias = (
 
 @dataclass(slots=True)
 class ToolCall:
-    """A whole call."""
+    """A whole call. `arguments` is the JSON text of an object."""
 
     id: str
-    """The model's own where the format has one, else a random one."""
     name: str
-    """The tool's name."""
     arguments: str
-    """The JSON text of an object. Numbers keep the digits that the model wrote."""
 
 
 Role: TypeAlias = Literal["framing", "reasoning", "content", "name", "key", "value"]
@@ -136,17 +119,12 @@ class Span(NamedTuple):
     """What `raw_text[start:end]` was to the parser."""
 
     role: Role
-    """`framing`, `reasoning`, `content`, or a call's `name`, `key` or `value`."""
     start: int
-    """The offset of its first character."""
     end: int
-    """The offset just after its last one."""
     call: int | None = None
-    """The index in `tool_calls` of the call that it is part of, or None."""
+    """The index in `tool_calls` of the call that it is part of."""
     tokens: range | None = None
-    """The positions of the ids that hold any of it, or None if text was parsed. One id may hold
-    parts of several spans.
-    """
+    """The positions of the ids that hold any of it. One id may hold parts of several spans."""
 
 
 Kind: TypeAlias = Literal["reasoning", "content", "call"]
@@ -168,18 +146,13 @@ class _Extras:
 
 @dataclass(slots=True)
 class Turn(_Extras):
-    """One assistant turn."""
+    """One assistant turn. `reasoning` and `content` are None when empty."""
 
     reasoning: str | None = None
-    """The reasoning without its markers, or None if there is none."""
     content: str | None = None
-    """The answer, or None if there is none."""
     tool_calls: list[ToolCall] = field(default_factory=list)
-    """The whole calls. One that was cut or broken is not among them."""
     finish_reason: Literal["stop", "tool_calls", "length"] = "stop"
-    """`"length"` if the output was cut, else `"tool_calls"` if there is a call, else `"stop"`."""
     diagnostics: list[Diagnostic] = field(default_factory=list)
-    """What the model got wrong, and what was repaired."""
 
     @property
     def spans(self) -> list[Span] | None:
@@ -187,11 +160,7 @@ class Turn(_Extras):
         return getattr(self, "_spans", None)
 
     def to_openai(self, *, reasoning_field: str = "reasoning_content") -> dict[str, Any]:
-        """The turn as an OpenAI assistant message.
-
-        Args:
-            reasoning_field: The field that holds the reasoning. Servers disagree on its name.
-        """
+        """The turn as an OpenAI assistant message."""
         message: dict[str, Any] = {"role": "assistant", "content": self.content}
         if self.reasoning:
             message[reasoning_field] = self.reasoning
@@ -207,12 +176,17 @@ class Turn(_Extras):
         return message
 
     def to_anthropic(self) -> dict[str, Any]:
-        """The turn as an Anthropic assistant message, with blocks in the model's order.
-
-        A number that no `int` or `float` holds exactly, such as `1e999`, becomes a string of its
-        digits, with a warning.
-        """
-        return self._as_anthropic(load_plain)
+        """The turn as an Anthropic assistant message, with blocks in the model's order."""
+        blocks = []
+        for part in self._parts():
+            match part:
+                case ReasoningDelta(text):
+                    blocks.append(thinking_block(text))
+                case ContentDelta(text):
+                    blocks.append(text_block(text))
+                case ToolCall(id, name, arguments):
+                    blocks.append(tool_use_block(id, name, arguments))
+        return {"role": "assistant", "content": blocks}
 
     def to_responses(self) -> list[dict[str, Any]]:
         """The turn as the output items of an OpenAI response, in the model's order."""
@@ -232,8 +206,6 @@ class Turn(_Extras):
     def to_template(self, template: Any = None) -> dict[str, Any]:
         """The turn as a message for `apply_chat_template`.
 
-        Where the template takes arguments as a dict, numbers are as in `to_anthropic`.
-
         Args:
             template: A chat template's source, or a transformers tokenizer. The message then has
                 the shape that this template writes back. Without it, the usual shape.
@@ -244,18 +216,6 @@ class Turn(_Extras):
         from .._templates.to_template import to_template
 
         return to_template(self, template)
-
-    def _as_anthropic(self, load: Callable[[str], object]) -> dict[str, Any]:
-        blocks = []
-        for part in self._parts():
-            match part:
-                case ReasoningDelta(text):
-                    blocks.append(thinking_block(text))
-                case ContentDelta(text):
-                    blocks.append(text_block(text))
-                case ToolCall(id, name, arguments):
-                    blocks.append(tool_use_block(id, name, load(arguments)))
-        return {"role": "assistant", "content": blocks}
 
     def _is_cut_in_text(self) -> bool:
         in_call = any(found.code == "truncated_call" for found in self.diagnostics)

@@ -2,7 +2,6 @@
 
 import json
 import re
-import warnings
 from json.encoder import encode_basestring
 from typing import Any, NoReturn
 
@@ -17,7 +16,7 @@ class Number(str):
     __slots__ = ()
 
 
-class _RepeatedKeyError(Exception):
+class _RepeatedKeyError(ValueError):
     pass
 
 
@@ -37,8 +36,9 @@ _EXACT: dict[str, Any] = {
     "parse_float": Number,
     "parse_constant": _refuse_constant,
 }
-_load_unique = json.JSONDecoder(**_EXACT, object_pairs_hook=_refuse_repeats).raw_decode
 
+load_start = json.JSONDecoder(**_EXACT, object_pairs_hook=_refuse_repeats).raw_decode
+"""The value at an offset, and its end. Raises ValueError if a key is repeated, too."""
 load = json.JSONDecoder(**_EXACT).decode
 quote = encode_basestring
 
@@ -67,7 +67,7 @@ def clean(text: str) -> str:
 def clean_object(text: str) -> tuple[str, Any]:
     """`clean`, with the value that the text spells."""
     try:
-        value, end = _load_unique(text)
+        value, end = load_start(text)
     except _RepeatedKeyError:
         return dump(value := load(text)), value
     if end < len(text):
@@ -101,37 +101,3 @@ def type_of(value: object) -> str:
     if isinstance(value, str):
         return "string"
     return "object" if isinstance(value, dict) else "array"
-
-
-def load_plain(text: str) -> Any:
-    """As `json.loads`, but a number that no int or float holds keeps its digits, as a string."""
-    strings = []
-
-    def integer(digits: str) -> int | str:
-        try:
-            return int(digits)
-        except ValueError:
-            strings.append(digits)
-            return digits
-
-    def real(digits: str) -> float | str:
-        written = repr(number := float(digits))
-        if written == digits or _is_same_number(written, digits):
-            return number
-        strings.append(digits)
-        return digits
-
-    value = json.loads(text, parse_int=integer, parse_float=real)
-    if strings:
-        message = "a number that no int or float holds exactly is given as a string of its digits"
-        warnings.warn(f"{message}; ToolCall.arguments has it as JSON", stacklevel=2)
-    return value
-
-
-def _is_same_number(one: str, other: str) -> bool:
-    from decimal import Decimal  # slow to import, and seldom needed
-
-    try:
-        return Decimal(one) == Decimal(other)
-    except ArithmeticError:  # an exponent beyond even its range
-        return False

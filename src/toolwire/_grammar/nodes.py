@@ -12,14 +12,13 @@ Ranges: TypeAlias = tuple[tuple[int, int], ...]
 
 
 class Unenforced(NamedTuple):
-    """A schema keyword that a grammar does not follow exactly. Check it after parsing."""
+    """A schema keyword that a grammar does not follow exactly."""
 
     tool: str | None
-    """The tool's name, or None for the schema of the answer."""
+    """None for the schema of the answer."""
     path: str
-    """Where in the schema the keyword stands, as a `$ref` would say it."""
+    """Where in the schema it stands, as a `$ref` would say it."""
     keyword: str
-    """The keyword, such as `uniqueItems`."""
 
     def __str__(self) -> str:
         owner = "response_format" if self.tool is None else f"tool {self.tool!r}"

@@ -11,7 +11,8 @@ from .._core.errors import DescriptionError
 from .._core.markers import markers_of
 from .._core.template import HOLE, each
 from . import probes
-from .call_styles import AS_PYTHON, styles_in, with_holes
+from .bodies import AS_PYTHON, with_holes
+from .calls import styles_in
 from .frame import with_starts
 from .judge import best_of
 from .probes import CONTENT, DROPPED, REASONING, Probe

@@ -18,6 +18,7 @@ class Policy(NamedTuple):
     recovery: Recovery = "safe"
     call_events: bool = True  # false for a caller that takes the calls from the turn
     any_tool: bool = False  # any name may be a tool's: whoever reads the calls again will check it
+    open_call: str = ""  # with which the prompt ends: it is read first, and offsets leave it out
     guesses_start: bool = False
     """Whether the caller has not said where the prompt left the reasoning."""
 
@@ -92,7 +93,8 @@ class Output:
             self.order += ("reasoning", lengths[0] - reasoning), ("content", lengths[1] - content)
 
     def report(self, code: Code, message: str, start: int, end: int) -> None:
-        diagnostic = Diagnostic(code, message, start, end)
+        shift = len(self.policy.open_call)
+        diagnostic = Diagnostic(code, message, max(start - shift, 0), max(end - shift, 0))
         self.diagnostics.append(diagnostic)
         self.events.append(diagnostic)
 

@@ -6,15 +6,18 @@ from typing import Any, Literal
 from .._core.description import Format
 from .._core.errors import TokenizerError, ToolwireError
 from .._core.events import Event, Turn
+from .._core.schema import Schema
 from .._core.tools import read_tools
 from .._formats.registry import get_format
+from .exact.turn import read_exact
+from .outline import Start
 from .output import Policy
-from .prompt import start_of
+from .prompt import open_call, prompt_text, start_of
 from .repairs import Recovery, recovery_level
 from .scan.machine import MAX_PASSED
 from .spans import NO_QUICK_LANES, SpanParser
 from .tokens.decoder import Decoder
-from .turn import FINISHED, TurnParser
+from .turn import FINISHED, TurnParser, plan_for
 
 
 class Parser:
@@ -23,7 +26,8 @@ class Parser:
     Args:
         format: A format, its name, an engine's name for it, or a model id.
         tools: The request's tools, in OpenAI chat, OpenAI Responses or Anthropic shape.
-        prompt: The prompt, or its end, as text or ids. It tells whether reasoning is open.
+        prompt: The prompt, or its end, as text or ids. It tells whether reasoning is open. A call
+            in which it ends is continued, and the turn has all of that call.
         in_reasoning: Whether the prompt opened reasoning. It overrides `prompt`.
         stream_arguments: If false, a call's events come together once the call is whole.
         tokenizer: A `tokenizers` or transformers tokenizer, needed to read ids.
@@ -51,7 +55,8 @@ class Parser:
         spans: bool = False,
     ) -> None:
         policy = Policy(stream_arguments, drop_unknown_tools, validate, recovery_level(recovery))
-        self._parser = _open(format, tools, prompt, in_reasoning, tokenizer, policy, spans)
+        settings = _settings(format, tools, prompt, in_reasoning, tokenizer, policy)
+        self._parser = (SpanParser if spans else TurnParser)(*settings)
         self._machine = NO_QUICK_LANES if spans else self._parser.machine
 
     def feed(self, delta: str | Sequence[int]) -> list[Event]:
@@ -105,32 +110,52 @@ def parse(
 ) -> Turn:
     """Read a whole assistant turn, as text or as token ids. The options are those of `Parser`."""
     policy = Policy(False, drop_unknown_tools, validate, recovery_level(recovery), False)
-    parser = _open(format, tools, prompt, in_reasoning, tokenizer, policy, spans)
+    settings = _settings(format, tools, prompt, in_reasoning, tokenizer, policy)
     ending = _ending(finish_reason)
-    last = str.__str__(text) if isinstance(text, str) else parser.decode(_checked(parser, text))
-    parser.finish(ending, last)
+    if isinstance(text, str) and ending == "stop" and not spans:
+        # `finish` would try the lane too, but making a parser costs half as much again.
+        parts = read_exact(plan_for(settings[0]), str.__str__(text), *settings[1:4])
+        if parts is not None:
+            content = parts.content if parts.content.strip() else None
+            return Turn(parts.reasoning or None, content, parts.calls, "tool_calls", [])
+    parser = (SpanParser if spans else TurnParser)(*settings)
+    if isinstance(text, str):
+        parser.begin()
+        parser.finish(ending, str.__str__(text))
+    else:
+        parser.finish(ending, parser.decode(_checked(parser, text)))
     assert parser.turn is not None
     return parser.turn
 
 
-def _open(
+def _settings(
     format: str | Format,
     tools: Iterable[object] | None,
     prompt: str | Sequence[int] | None,
     in_reasoning: bool | None,
     tokenizer: Any,
     policy: Policy,
-    spans: bool,
-) -> TurnParser:
+) -> tuple[Format, Start, dict[str, Schema] | None, Policy, Decoder | None]:
+    """What a `TurnParser` is made with."""
     format = get_format(format)
     if tools is None and (policy.drop_unknown_tools or policy.validate):
         tools = ()
     if prompt is None and in_reasoning is None:
         policy = Policy(*policy[:-1], guesses_start=True)
     decoder = None if tokenizer is None else Decoder(format, tokenizer)
+    if (
+        prompt is not None
+        and not in_reasoning
+        and (isinstance(prompt, str) or tokenizer is not None)
+    ):
+        prompt = prompt_text(format, prompt, tokenizer)
+        if call := open_call(format, prompt):
+            policy, in_reasoning = policy._replace(open_call=call), None
+            if decoder is not None:
+                decoder.masked = True  # the call may spell a marker in ordinary tokens
     start = start_of(format, prompt, in_reasoning, tokenizer)
     schemas = None if tools is None else read_tools(tools)
-    return (SpanParser if spans else TurnParser)(format, start, schemas, policy, decoder)
+    return format, start, schemas, policy, decoder
 
 
 def _checked(parser: TurnParser, ids: Sequence[int]) -> Sequence[int]:

@@ -1,15 +1,17 @@
-"""The state in which a prompt leaves the reasoning."""
+"""The state in which a prompt leaves the turn: in its reasoning or not, and perhaps in a call."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .._core.description import Format
 from .._core.errors import TokenizerError
-from .._core.markers import markers_of
+from .._core.markers import call_markers, markers_of
 from .._core.template import each
 from .outline import Start
+from .quotation import Markdown, Place
+from .scan import Rope
 from .tokens.decoder import Decoder
-from .turn import TurnParser
+from .turn import TurnParser, plan_for
 
 _SHORTEST_TAIL = 32
 
@@ -20,16 +22,49 @@ def start_of(
     """`in_reasoning` decides, else the prompt, else the default of the model's template."""
     start = None
     if in_reasoning is None and prompt is not None:
-        if not isinstance(prompt, str):
-            if tokenizer is None:
-                raise TokenizerError("a prompt is text, or token ids together with tokenizer=")
-            limit = len(prompt) if format.turn else 0
-            prompt = last_turn(format, prompt, lambda i: Decoder(format, tokenizer).text(i), limit)
-        start = start_shown(format, prompt)
+        start = start_shown(format, prompt_text(format, prompt, tokenizer))
     if not format.reasoning:
         return Start.CLOSED
     opened = format.starts_in_reasoning if in_reasoning is None else in_reasoning
     return start or (Start.OPEN if opened else Start.UNDECIDED)
+
+
+def prompt_text(format: Format, prompt: str | Sequence[int], tokenizer: Any) -> str:
+    """Of ids, only as much as holds the last turn."""
+    if isinstance(prompt, str):
+        return prompt
+    if tokenizer is None:
+        raise TokenizerError("a prompt is text, or token ids together with tokenizer=")
+    limit = len(prompt) if format.turn else 0
+    return last_turn(format, prompt, lambda ids: Decoder(format, tokenizer).text(ids), limit)
+
+
+def open_call(format: Format, prompt: str) -> str:
+    """The unfinished call in which the prompt ends, with its section's opener. Mostly nothing."""
+    plan, turn = plan_for(format), _open_turn(format, prompt) or ""
+    section = next((one for one in plan.sections if one.start_of_calls.search(turn)), None)
+    if section is None and not (format.messages and turn):
+        return ""
+    parser = TurnParser(format, Start.UNDECIDED)
+    parser.finish("length", turn)
+    assert parser.turn is not None
+    cut = next((one for one in parser.turn.diagnostics if one.code.startswith("truncated")), None)
+    call = turn[cut.start :] if cut else ""
+    markdown = Markdown(content := Rope())
+    content.add(parser.turn.content or "")
+    if parser.outline.in_reasoning or markdown.quotation(call).place is not Place.PROSE:
+        return ""
+    if format.messages or not section or section.opener.match(call.lstrip()):
+        return call
+    is_call = cut and (cut.code == "truncated_call" or section.start_of_calls.search(call))
+    opener = call_markers(section.calls[0].calls).sections[0].opener
+    return opener + call.lstrip(",") if is_call else ""
+
+
+def _open_turn(format: Format, prompt: str) -> str | None:
+    """What the prompt has of the assistant's turn. None if it does not end in one."""
+    _, found, turn = prompt.rpartition(format.turn.rstrip()) if format.turn else ("", "", "")
+    return turn if found and not any(stop in turn for stop in format.stops) else None
 
 
 def start_of_options(format: Format, options: Mapping[str, object]) -> Start:
@@ -57,8 +92,7 @@ def has_turns(format: Format, text: str) -> bool:
 
 def start_shown(format: Format, prompt: str) -> Start | None:
     """None if the prompt does not end as the format's template ends it."""
-    _, found, turn = prompt.rpartition(format.turn.rstrip()) if format.turn else ("", "", "")
-    if found and not any(stop in turn for stop in format.stops):
+    if (turn := _open_turn(format, prompt)) is not None:
         if not turn.strip():
             return Start.UNDECIDED
         if turn.strip() == markers_of(format).reasoning_opener and not format.messages:

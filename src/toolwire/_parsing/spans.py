@@ -54,6 +54,11 @@ class SpanParser(TurnParser):
         text = self.machine.since(0)
         text = decoder.unmask(text) if decoder else text
         spans = list(self._by_call(self.spans(text), text))
+        if shift := len(self._output.policy.open_call):
+            text = text[shift:]
+            spans = [
+                Span(r, max(a - shift, 0), b - shift, c) for r, a, b, c, _ in spans if b > shift
+            ]
         if self._tokens and self._decoded + len(rest) == len(text):
             covering = self._tokens.covering
             # The last span also takes any last ids that have no text.

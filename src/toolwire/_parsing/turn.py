@@ -10,6 +10,7 @@ from .._core.events import CallStart, Diagnostic, Event, Span, Turn
 from .._core.schema import Schema
 from .compile.messages import MessagePlan
 from .compile.regions import RegionPlan
+from .exact.turn import read_exact
 from .outline import Outline, Start
 from .output import Output, Policy
 from .read.cuts import seems_cut
@@ -28,14 +29,14 @@ _PLAIN = Policy()
 
 
 @lru_cache(maxsize=256)
-def _plan_for(format: Format) -> MessagePlan | RegionPlan:
+def plan_for(format: Format) -> MessagePlan | RegionPlan:
     return MessagePlan(format, format.messages) if format.messages else RegionPlan(format)
 
 
 class TurnParser:
     """Reads one turn. Offsets are those of all the text that it was fed."""
 
-    __slots__ = ("_output", "_plan", "decoder", "machine", "outline", "turn")
+    __slots__ = ("_output", "_plan", "_start", "decoder", "machine", "outline", "turn")
 
     def __init__(
         self,
@@ -47,14 +48,11 @@ class TurnParser:
         *,
         keeps_roles: bool = False,
     ) -> None:
-        self._plan = plan = _plan_for(format)
+        self._plan = plan = plan_for(format)
         self._output, self.decoder = Output(tools, policy), decoder
         self.machine = Machine(NOWHERE, Roles() if keeps_roles else None)
-        self.outline = outline = Outline(start, plan, self.machine, self._output)
-        if isinstance(plan, RegionPlan):
-            self.machine.start(RegionReader(plan, outline).read(start))
-        else:
-            self.machine.start(MessageReader(plan, outline).read(start))
+        self.outline = Outline(start, plan, self.machine, self._output)
+        self._start: Start | None = start  # until the first text comes
         self.turn: Turn | None = None  # set by `finish`
 
     def feed(self, text: str) -> list[Event]:
@@ -73,6 +71,8 @@ class TurnParser:
         """`feed`, for text that can take neither of the machine's quick lanes."""
         if self.turn is not None:
             raise ToolwireError(FINISHED)
+        if self._start is not None:
+            self.begin()
         self.machine.push(text)
         events = self._output.events.copy()  # the sinks hold the list itself
         self._output.events.clear()
@@ -92,13 +92,12 @@ class TurnParser:
         """End the turn, after the `last` text."""
         if self.turn is not None:
             raise ToolwireError(FINISHED)
-        machine, output, decoder = self.machine, self._output, self.decoder
+        output, decoder = self._output, self.decoder
         last += decoder.flush() if decoder else ""
-        if ending == "unknown":
-            machine.push(last)
-            last, machine.is_ending_known = "", False
-            ending = "length" if seems_cut(self._plan.format, machine) else "stop"
-        machine.finish(last, cut=ending == "length")
+        if ending != "length" and self._read_exact(last):
+            ending = "stop"
+        else:
+            ending = self._read_last(last, ending)
         output.order_text()
         reasoning, content = output.reasoning.rope.text(), output.content.rope.text()
         if content and isinstance(self._plan.format, WithoutTools):
@@ -119,6 +118,46 @@ class TurnParser:
         )
         self.turn._order = output.order  # type: ignore[misc]  # the slot is inherited
         return events
+
+    def begin(self) -> None:
+        """Start the reader. Until then, the lane may take a text that is given to `finish`."""
+        plan, start, self._start = self._plan, self._start, None
+        if start is None:
+            return
+        if isinstance(plan, RegionPlan):
+            self.machine.start(RegionReader(plan, self.outline).read(start))
+        else:
+            self.machine.start(MessageReader(plan, self.outline).read(start))
+        if open_call := self._output.policy.open_call:
+            self.machine.push(open_call)
+
+    def _read_last(self, text: str, ending: Ending) -> Ending:
+        machine = self.machine
+        self.begin()
+        if ending == "unknown":
+            machine.push(text)
+            text, machine.is_ending_known = "", False
+            ending = "length" if seems_cut(self._plan.format, machine) else "stop"
+        machine.finish(text, cut=ending == "length")
+        return ending
+
+    def _read_exact(self, text: str) -> bool:
+        output, outline, machine = self._output, self.outline, self.machine
+        if self._start is None or output.policy.call_events or machine.roles:
+            return False
+        if not (parts := read_exact(self._plan, text, self._start, output.tools, output.policy)):
+            return False
+        outline.reasoning_start, outline.answer_start = parts.reasoning_start, parts.answer_start
+        outline.reasoning_end = parts.reasoning_start + len(parts.reasoning)
+        outline.in_reasoning, machine.text, machine.pos = False, text, len(text)
+        for sink, prose in (output.reasoning, parts.reasoning), (output.content, parts.content):
+            if prose:
+                sink.write(prose)
+        outline.begin_calls(parts.calls_start)
+        output.order_text()
+        output.order.append(("call", len(parts.calls)))
+        output.calls += parts.calls
+        return True
 
     def spans(self, text: str) -> list[Span]:
         """What each part of the text was, after `finish`. Needs `keeps_roles`."""

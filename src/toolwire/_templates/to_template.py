@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from .._core.description import Format
 from .._core.errors import RenderError, ToolwireError
 from .._core.events import Turn
-from .._core.exact_json import load_plain
 from .._detection import detect
 from .._parsing import parse
 from .._rendering.render import render
@@ -43,7 +42,7 @@ class _Markup(NamedTuple):
 
 def to_template(turn: Turn, template: object) -> JsonObject:
     if template is None:
-        return Shape().apply(message_of(turn), load_plain)
+        return Shape().apply(message_of(turn))
     calls = min(len(turn.tool_calls), 2)
     fit, markup = _best_fit(_source_of(template), bool(turn.reasoning), bool(turn.content), calls)
     if fit.fault:
@@ -51,7 +50,7 @@ def to_template(turn: Turn, template: object) -> JsonObject:
     for part in fit.lost:
         # Many templates leave these out on purpose, so the message keeps them and is still of use.
         warnings.warn(f"this chat template leaves out the {part} of such a turn", stacklevel=3)
-    return fit.shape.apply(message_of(markup.apply(turn) if markup else turn), load_plain)
+    return fit.shape.apply(message_of(markup.apply(turn) if markup else turn))
 
 
 def _source_of(template: object) -> str:

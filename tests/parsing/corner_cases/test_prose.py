@@ -174,11 +174,8 @@ CASES = {
     "qwen3_coder: a tag that closes nothing ends the turn, after a call and a word": Case(
         "⟨ls⟩a</function>", LS, content="a", codes="stray_marker", about=["</function>"]
     ),
-    "qwen3_coder: a closer with a slip is refused": Case(
-        "<tool_call>\n<function=ls>\n</function>\n</function>So.",
-        content="<tool_call>\n<function=ls>\n</function>So.",
-        codes="malformed_call stray_marker",
-        recovery="none",
+    "qwen3_coder: a closer with a slip is refused": kept_as_text(
+        "<tool_call>\n<function=ls>\n</function>\n</function>So.", recovery="none"
     ),
     "qwen3_coder: a section that is not closed": kept_as_text(
         "<tool_call>\n<function=ls>\n</function>", recovery="none", says="the closer of the calls"

@@ -8,6 +8,7 @@ import toolwire
 from tests.support.checks import schema_of, tool_with
 from tests.support.kinds import literals
 from toolwire import Elements, Envelope, Params
+from toolwire._core.markers import markers_of
 from toolwire._core.template import each
 
 _TAG = re.compile(r"<[^<>\s]+|\[[A-Z_/]+\]|[a-z]+\[|```")
@@ -96,7 +97,9 @@ def _gather(value, keys, leaves):
 
 @cache
 def _tags(format):
-    return {tag for literal in literals(format) for tag in _TAG.findall(literal)}
+    tags = {tag for literal in literals(format) for tag in _TAG.findall(literal)}
+    closers = [sides.closer.strip() for sides in markers_of(format).reasoning]
+    return tags | {closer for closer in closers if closer[:1].isalpha()}  # Granite's are words
 
 
 @cache

@@ -1,22 +1,20 @@
-"""One request's life: its key, its body, its response, its client's silence and its log line."""
+"""One request's life: its key, its body, its response, its client's silence and its count."""
 
 import asyncio
 import hmac
-import json
 import logging
-import time
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from aiohttp import HttpVersion11, web
 
 from ..errors import GatewayError
 from ..json_bytes import dump
-from ..metrics import Metrics
-from ..requests.fields import MAX_BODY_BYTES
+from ..requests.bodies import MAX_BODY_BYTES
 from ..requests.protocol import Protocol
-from ..task import JsonObject
+from .metrics import Metrics
+from .request_log import Entry
 
 log = logging.getLogger("toolwire")
 
@@ -43,36 +41,11 @@ def error_response(protocol: type[Protocol], error: GatewayError) -> web.Respons
     return json_response(dump(protocol.error_body(error)), error.status, error.headers)
 
 
-@dataclass
-class LogEntry:
-    """The log's line. It holds no key, and nothing that a user or the model wrote."""
-
-    route: str
-    model: str = ""
-    usage: JsonObject | None = None
-    codes: Iterable[str] = ()
-    began: float = field(default_factory=time.monotonic)
-
-    def write(self, outcome: str) -> None:
-        usage = self.usage or {}
-        log.info(
-            "route=%s model=%s prompt_tokens=%s completion_tokens=%s seconds=%.3f outcome=%s "
-            "diagnostics=%s",
-            self.route,
-            json.dumps(self.model[:100]),  # a client chose it
-            usage.get("prompt_tokens", "-"),
-            usage.get("completion_tokens", "-"),
-            time.monotonic() - self.began,
-            outcome,
-            ",".join(dict.fromkeys(self.codes)) or "-",
-        )
-
-
 class Exchange:
     """The client's side of a request."""
 
     def __init__(self, request: web.Request, transport: asyncio.Transport, route: str) -> None:
-        self.entry = LogEntry(route)
+        self.entry = Entry(route)
         self._request, self._transport = request, transport
         self._loop = asyncio.get_running_loop()
         self._is_chunked = request.version >= HttpVersion11
@@ -133,7 +106,7 @@ class Exchange:
         else:
             await self.reply(error_response(kind, error))
 
-    async def monitor(self, patience: Callable[[], float]) -> None:
+    async def watch(self, patience: Callable[[], float]) -> None:
         """Keep a silent stream alive, and drop a client that neither sends nor takes anything.
 
         It looks once a second, so that no token pays for a timer.
@@ -160,15 +133,15 @@ class Exchange:
 
 
 @dataclass
-class Middleware:
-    """What a route does around its handler: the key, errors, metrics and the log."""
+class Gate:
+    """What every guarded route does around its handler."""
 
     metrics: Metrics
     api_key: str | None
     timeout: float
     is_stopping: bool = False
 
-    def wrap(
+    def guard(
         self, route: str, protocol: type[Protocol], handle: Callable[[Exchange], Awaitable[None]]
     ) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
         """The handler is cancelled if its client leaves."""
@@ -177,13 +150,13 @@ class Middleware:
             if request.transport is None:  # the client has left already
                 return web.Response()
             exchange, outcome = Exchange(request, request.transport, route), "cancelled"
-            monitor = asyncio.create_task(exchange.monitor(self._patience))
+            watch = asyncio.create_task(exchange.watch(self._patience))
             self.metrics.active.inc()
             try:
                 with suppress(ConnectionError):
                     outcome = await self._serve(request, exchange, protocol, handle)
             finally:
-                monitor.cancel()
+                watch.cancel()
                 self.metrics.active.dec()
                 self.metrics.requests.labels(route, outcome).inc()
                 exchange.entry.write(outcome)

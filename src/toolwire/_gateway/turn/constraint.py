@@ -1,22 +1,21 @@
 """What a request demands of the output, and the grammar that makes the model keep to it."""
 
 import marshal
-from contextlib import suppress
 from typing import NamedTuple
 
-from cachetools import LRUCache
+from msgspec import Raw
 
 from ..._core.description import Format
 from ..._core.errors import GrammarError
 from ..._core.request import read_choice
 from ..._grammar.build import Grammar, build_grammar
+from ..._grammar.cache import Cache
 from ..._parsing import Start, start_of
 from ..errors import GatewayError
-from ..json_bytes import Raw, dump
-from ..offload import HelperPool
+from ..json_bytes import dump
+from ..offload import Helpers
 from ..task import JsonObject, Task
 
-_CACHE_BYTES, _CACHE_ENTRIES = 64 << 20, 1024
 _IN_REASONING = {Start.OPEN: True, Start.CLOSED: False, Start.UNDECIDED: None}
 
 
@@ -80,26 +79,19 @@ class PrintedGrammar(NamedTuple):
 class Grammars:
     """Grammars in one backend's dialect. An agent needs the same one for every request."""
 
-    def __init__(self, format: Format, dialect: str, helpers: HelperPool) -> None:
+    def __init__(self, format: Format, dialect: str, helpers: Helpers) -> None:
         self._format, self._dialect, self._helpers = format, dialect, helpers
-        self._cache: LRUCache[bytes, tuple[bytes, PrintedGrammar]]
-        self._cache = LRUCache(_CACHE_BYTES, getsizeof=_size_of)
+        self._cache = Cache(max_entries=1024, max_bytes=64 << 20)
 
     async def get(self, options: JsonObject) -> tuple[Raw, list[str]]:
         """The grammar, and the schema keywords that it leaves out."""
         key = marshal.dumps(options, 2)  # later versions depend on objects' identity
-        _, printed = self._cache.get(key, (key, None))
+        printed: PrintedGrammar | None = self._cache.find(key)
         if printed is None:
             printed = await self._helpers.run(False, _build, self._format, self._dialect, key)
-            with suppress(ValueError):  # it is larger than the cache
-                self._cache[key] = key, printed
+            size = len(key) + len(printed.json) + sum(map(len, printed.unenforced))
+            self._cache.keep(key, printed, size)
         return Raw(printed.json), printed.unenforced
-
-
-def _size_of(entry: tuple[bytes, PrintedGrammar]) -> int:
-    key, printed = entry
-    size = len(key) + len(printed.json) + sum(map(len, printed.unenforced))
-    return max(size, _CACHE_BYTES // _CACHE_ENTRIES)
 
 
 def _build(format: Format, dialect: str, options: bytes) -> PrintedGrammar:

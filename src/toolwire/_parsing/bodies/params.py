@@ -9,7 +9,7 @@ from ..._core.exact_json import quote
 from ..._core.schema import UNKNOWN, Shape, Types
 from ..._core.template import holes
 from ..repairs import Repair
-from ..scan import MATCH, Collector, InString, Kind, Machine, Reader, Rope, maybe
+from ..scan import MATCH, OTHER, Collector, InString, Kind, Machine, Reader, Rope, maybe
 from ..scan.json_scan import CLOSED, JsonScan
 from ..scan.patterns import BLANK, Run
 from .call import AmbiguousCallError, BrokenCallError, Call
@@ -21,13 +21,12 @@ from .values import ANY_JSON, NOT_STRING, STRING, RawValue, admits_string, liter
 
 _JSON_OPENER = maybe(BLANK, Run(r'[\[{"]', 1, 1))
 _MARKUP_IN_A_KEY = re.compile(r"</|\n|<.*>")
-_WHOLE, _LF = InValue.WHOLE, LineBreak.LF
+_WHOLE, _CLOSER, _NEXT, _LF = InValue.WHOLE, InValue.CLOSER, InValue.NEXT, LineBreak.LF
 _HEADS = (_WHOLE, InValue.NEXT, InValue.HEAD, InValue.NEXT_IN_LINE)
-_CLOSED = (InValue.CLOSER, InValue.NEXT)
 _CLOSERS = (InValue.CLOSER, InValue.CLOSER_IN_LINE)
 _CONTAINERS = frozenset({"array", "object"})
 _GUESSED: Types = NOT_STRING | STRING
-_MARKS = dict.fromkeys(("string", "str", "true"), STRING) | dict.fromkeys(
+MARKS = dict.fromkeys(("string", "str", "true"), STRING) | dict.fromkeys(
     (*NOT_STRING, "false"), ANY_JSON
 )
 
@@ -47,7 +46,7 @@ class ParamsBody:
         while found in _HEADS:
             key = _key(machine, call)
             mark = machine.hole(self._mark) if self._mark else None
-            if mark in _MARKS and _MARKS[mark] is STRING:
+            if mark in MARKS and MARKS[mark] is STRING:
                 shape, types = UNKNOWN, STRING
             else:
                 shape = call.member(key)
@@ -71,10 +70,12 @@ class ParamsBody:
     def _read_value(
         self, machine: Machine, call: Call, key: str, shape: Shape, types: Types
     ) -> Reader[Kind]:
-        """Read the value of the head just matched, and return the edge that ended it."""
+        """Read the value of the head just matched, and return what follows it."""
         states, head = self._states, machine.match_span
         state = states.inline
-        if states.lines and type(found := (yield states.line_break)) is LineBreak:
+        if states.lines and machine.text.startswith(states.head.trail, machine.pos):
+            state, machine.pos = states.lines[_LF], machine.pos + len(states.head.trail)
+        elif states.lines and type(found := (yield states.line_break)) is LineBreak:
             state = states.lines[found]
             if found is not _LF:
                 call.repair(Repair.NOISE, "more than a line feed after a tag", machine.match_offset)
@@ -91,7 +92,9 @@ class ParamsBody:
         elif not (is_string or _CONTAINERS.isdisjoint(shape.types or types)):
             value.write((yield from _read_json(machine)))
         machine.sink = value
-        if (found := (yield state)) not in _CLOSED:
+        if (found := (yield state)) is _CLOSER:
+            found = OTHER  # before a head it would have been `NEXT`
+        elif found is not _NEXT:
             end = ValueEnd(machine, call, states, state, key, range(*head))
             found = yield from end.find(found, start)
             if end.holds_markup and isinstance(value, RawValue) and not admits_string(types):
@@ -137,15 +140,15 @@ class ParamsBody:
         return None if shape.enumerates(text) else literal(from_loose(bare) or "", types)
 
     def _types(self, machine: Machine, call: Call, shape: Shape, mark: str | None) -> Types:
-        if mark in _MARKS:
-            return _MARKS[mark]
+        if mark in MARKS:
+            return MARKS[mark]
         if mark is None or mark == "any":
             return shape.types or (_GUESSED if self._mark == "is_string" else STRING)
         mark = mark.partition("[")[0]  # as in `array[string]`
-        if mark.lower() not in _MARKS:
+        if mark.lower() not in MARKS:
             span = machine.hole_span(self._mark or "")
             call.repair(Repair.NOISE, f"{mark[:40]!r} for a type", *span)
-        return _MARKS.get(mark.lower(), ANY_JSON)
+        return MARKS.get(mark.lower(), ANY_JSON)
 
 
 def _key(machine: Machine, call: Call) -> str:

@@ -77,7 +77,7 @@ def typed(call: Call, text: str, shape: Shape, types: Types, start: int, depth: 
     return exact_json.quote(text)
 
 
-def _is_surely_text(beginning: str, types: Types) -> bool:
+def is_surely_text(beginning: str, types: Types) -> bool:
     """Whether a value that admits a string, and begins with more than any word has, is one."""
     if "integer" in types and _NUMERIC.fullmatch(beginning):
         return False
@@ -107,7 +107,7 @@ class RawValue:
         if self.is_ready or len(self.held.tail) <= wait:
             return
         self.is_ready, beginning = True, self.held.tail[: wait + 1]
-        if _is_surely_text(beginning, self._types) and not (self._name and beginning.isspace()):
+        if is_surely_text(beginning, self._types) and not (self._name and beginning.isspace()):
             if self._name is not None:
                 self._call.write_key(self._name)
             self._call.write(exact_json.quote(self.held.text())[:-1])

@@ -63,6 +63,7 @@ class Stray(Kind, Enum):
     CALL = auto()  # a call's closer that holds a control token
     INNER = auto()  # such a closer of a value, or any tag in a row of closers
     TAG = auto()  # a closer that any XML could hold
+    HEADER = auto()  # of a turn, which only the template writes
     LATE = auto()  # the reasoning's closer, right before a call
     SURE = auto()  # a sibling's marker, or a misspelt one right before a call or the end
 

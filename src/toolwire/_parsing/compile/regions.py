@@ -3,6 +3,7 @@
 Plan.</think>Ok.<tool_call>{"name": "find", "arguments": {}}</tool_call>
 """
 
+import re
 from functools import cached_property
 
 from ..._core.description import Format
@@ -13,6 +14,7 @@ from .call_edges import CallEdges
 from .kinds import AfterCalls, InProse, ReasoningCloser, ReasoningOpener, Stray
 from .plan import Plan, opening
 
+_ROLE = re.compile("(assistant|model|chatbot|bot)", re.IGNORECASE)
 _LANGUAGE: Pattern = (Run(r"[\w+#.~`-]", 0, 30), Run(r"[ \t\r]"))
 
 
@@ -140,6 +142,7 @@ class RegionPlan(Plan):
             *self._calls.marked(),
             *self._end_edges(),
             *self._stray_edges(Stray.CALL),
+            *self._header_edges(),
             *[edge for m in closers for edge in misspelt(m.text, Edge(_closer(m), lead=m.lead))],
         )
 
@@ -161,12 +164,25 @@ class RegionPlan(Plan):
             *[Edge(Stray.OUTER, pattern) for pattern in self._turn_ends],
             *self._stray_edges(Stray.OUTER),
             *self._channel_edges(),
+            *self._header_edges(),
             *[Edge(Stray.LATE, m.pattern, before_call) for m in late],
             *[Edge(_closer(m), m.pattern) for m in late],
             *more,
             *self._calls.unmarked(),
             *[edge for m, rest in misspelt for edge in markup.misspelt(m.text, rest)],
         )
+
+    def _header_edges(self) -> list[Edge]:
+        """The header of the assistant's turn, and the same for the other roles."""
+        header, *role_and_rest = _ROLE.split(self.format.turn.strip(), maxsplit=1)
+        if not header.startswith(tuple("<[]")):
+            return []
+        if not role_and_rest:
+            return [Edge(Stray.HEADER, (header,))]
+        role, rest = role_and_rest
+        spell = str.upper if role.isupper() else str.title if role.istitle() else str.lower
+        roles = either(*[(spell(name),) for name in (role, "user", "system", "tool")])
+        return [Edge(Stray.HEADER, (header, roles, rest))]
 
     def _channel_edges(self) -> list[Edge]:
         """A channel can be opened again, and its markers are never text."""

@@ -99,9 +99,8 @@ def check_end(
         if takes_no_repair and output.is_repaired:
             raise BrokenCallError("a call with all its markers", found="a slip")
     except BrokenCallError as fault:
-        list_goes_on = section.is_list and not fault.found
         fault.call = call
-        fault.is_read_to_end = not (list_goes_on or isinstance(fault, OpenValueError))
+        fault.is_read_to_end = bool(fault.found) and not isinstance(fault, OpenValueError)
         raise
 
 

@@ -1,11 +1,16 @@
 """The text of the reasoning and the content, with the markers in it that begin no call."""
 
+import re
+
 from ..._core.events import Code
 from ..compile.kinds import InProse, Stray
 from ..outline import Outline
 from ..quotation import Markdown, Place, Quotation
 from ..repair.attempts import find_attempt
 from ..scan import END, MATCH, Collector, Kind, Reader
+
+_PADDING = re.compile(r"(?:\s|[<\[][^\s<>\[\]]{0,40}?(?i:pad)[^\s<>\[\]]{0,20}+[>\]])*+")
+"""What a batch fills its shorter outputs with, as `<|pad|>`, `[PAD]` or `<｜▁pad▁｜>`."""
 
 
 class ProseReader:
@@ -82,6 +87,11 @@ class ProseReader:
 
     def read_stray(self, stray: Stray, *, in_section: bool = False) -> None:
         """A marker that belongs to nothing is removed, unless the text seems to be about it."""
+        if stray is Stray.HEADER:
+            if not self.is_mention():
+                self._report("role_header", "the model began another role's turn; it stays text")
+            self._machine.keep_match()
+            return
         is_after_text = bool(self.sink.last_char())
         is_opened = self.holds_opener or self.closes_a_tag()
         closes_call = stray in (Stray.OUTER, Stray.CALL) and not self._outline.in_reasoning
@@ -134,7 +144,7 @@ class ProseReader:
         while (yield self._plan.padding) is not END:
             pass
         machine.take_rest()
-        if text.take().strip():
+        if not _PADDING.fullmatch(text.take()):
             message = "expected the output to end at its stop token, found more; it is ignored"
             self._output.report("ignored_text", message, start, machine.offset)
 
@@ -144,7 +154,7 @@ class ProseReader:
         if not (output.content.is_ready and output.tools and self._plan.sections):
             return None
         text = output.content.rope.since(length)
-        if (found := find_attempt(text, output)) is None:
+        if (found := find_attempt(text, output.tools)) is None:
             return None
         start = max(end - len(text) + found[0], 0)
         return found[1], start, start + len(found[1])

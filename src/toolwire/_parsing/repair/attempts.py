@@ -2,7 +2,7 @@
 
 import re
 
-from ..output import Output
+from ..._core.schema import Schema, Shape
 
 _BEFORE = re.compile(
     r"""(?:<[^\s<>]*(?:=|(?:invoke|function|call|tool)\s+(?:name|tool)=)["']?|call:|functions\.)\Z"""
@@ -16,16 +16,16 @@ _FIRST_KEY = re.compile(r"""(?:["']\s*:)?\s*\{\s*["'](\w+)["']|\(\s*(\w+)\s*="""
 _IN_A_SENTENCE = re.compile(r"\([^()\n]*\),? \w")
 
 
-def find_attempt(text: str, output: Output) -> tuple[int, str] | None:
+def find_attempt(text: str, tools: dict[str, Schema]) -> tuple[int, str] | None:
     """Where a declared tool is first named as in a call, outside inline code."""
     if "{" not in text and "=" not in text and "<" not in text and '":' not in text:
         return None
-    names = filter(text.__contains__, output.tools or ())
-    places = [(at, name) for name in names if (at := _find(text, name, output)) >= 0]
+    names = filter(text.__contains__, tools)
+    places = [(at, name) for name in names if (at := _find(text, name, tools[name])) >= 0]
     return min(places, default=None)
 
 
-def _find(text: str, name: str, output: Output) -> int:
+def _find(text: str, name: str, schema: Schema) -> int:
     at = -1
     while (at := text.find(name, at + 1)) >= 0:
         line, end = text[max(at - 80, 0) : at].rpartition("\n")[2], at + len(name)
@@ -36,6 +36,6 @@ def _find(text: str, name: str, output: Output) -> int:
             return at
         is_mention = line.endswith(".") or _IN_A_SENTENCE.match(text, end, end + 200)
         key = None if is_mention else _FIRST_KEY.match(text, end, end + 80)
-        if key and (key[1] or key[2]) in output.shape(name).properties:
+        if key and (key[1] or key[2]) in Shape(schema).properties:
             return at
     return -1

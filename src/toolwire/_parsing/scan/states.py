@@ -2,12 +2,22 @@
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 from .edges import MATCH, OTHER, Edge, Kind
 from .machine import NEVER, Holes, Machine
 from .patterns import SENTINEL, Atom, Hole, Pattern, begins_with_literal, to_regex
 
 _MAX_KNOWN, _LONGEST_KNOWN = 1024, 200
+
+
+class Found(NamedTuple):
+    """An edge in text that is all in hand. One that is misspelt has the kind `OTHER`."""
+
+    kind: Kind
+    edge: Edge
+    start: int  # with its lead
+    end: int
 
 
 class _Edges:
@@ -58,6 +68,19 @@ class Expect(_Edges):
     def passable(self, text: str) -> int | None:
         match = (self._regexes[True] or self.compile(True)).match(text + SENTINEL)
         return match and self._remember(text, 0 if match.end() > len(text) else None)
+
+    def find(self, text: str, pos: int) -> Found | None:
+        """`scan`, with no machine."""
+        if not (match := (self._regexes[False] or self.compile(False)).match(text, pos)):
+            return None
+        edge = self._by_group[match.lastindex][0]
+        return Found(
+            OTHER if edge.misspelt else edge.kind, edge, pos, match.end(match.lastindex or 0)
+        )
+
+    def skip(self, text: str, pos: int) -> int:
+        found = self.find(text, pos)
+        return found.end if found else pos
 
     def scan(self, machine: Machine) -> Kind | None:
         unended, pos = machine.unended, machine.pos
@@ -121,6 +144,17 @@ class Until(_Edges):
         while held and stop and text[stop - 1] in self._lead_chars:
             stop, held = stop - 1, held - 1
         return self._remember(text, stop)
+
+    def find(self, text: str, pos: int) -> Found | None:
+        """`scan`, with no machine."""
+        if not (match := (self._regexes[False] or self.compile(False)).search(text, pos)):
+            return None
+        edge, start = self._by_group[match.lastindex][0], match.start()
+        end = start if edge.peek else match.end(match.lastindex or 0)
+        if edge.lead:
+            lead = text[max(start - len(edge.lead), pos) : start]
+            start -= len(lead) - len(lead.rstrip(edge.lead))
+        return Found(OTHER if edge.misspelt else edge.kind, edge, start, end)
 
     def scan(self, machine: Machine) -> Kind | None:
         text, pos = machine.text, machine.pos

@@ -1,0 +1,85 @@
+"""A prompt that ends inside a call, and what a batch or a runaway model leaves in an output."""
+
+import pytest
+
+import toolwire
+from tests.support.checks import calls, codes, parse, split, stream
+from tests.support.kinds import TRIED_WITH_CALLS
+from tests.support.parsing.slips import CALLS, TOOLS, written
+from tests.support.parsing.tables import Case
+from toolwire._core.template import each
+
+SEARCH, WRITE = CALLS[:2]
+WITH_MARKED_TURNS = [
+    name
+    for name in TRIED_WITH_CALLS
+    if toolwire.get_format(name).turn and each(toolwire.get_format(name).calls)[0].is_marked
+]
+
+
+def continued(name, text, at):
+    prompt = f"{toolwire.get_format(name).turn}{text[:at]}"
+    turn = toolwire.parse(text[at:], name, tools=TOOLS, prompt=prompt)
+    deltas = split(text[at:], range(2, len(text) - at, 5))
+    streamed, _ = stream(deltas, name, tools=TOOLS, prompt=prompt, spans=True)
+    assert (calls(streamed), streamed.diagnostics) == (calls(turn), turn.diagnostics)
+    assert (streamed.spans[0].start, streamed.spans[-1].end) == (0, len(text) - at)
+    return turn
+
+
+@pytest.mark.parametrize("name", WITH_MARKED_TURNS)
+@pytest.mark.parametrize("word", ["search", "query", "mugs"])
+def test_a_prompt_that_ends_inside_a_call_is_continued(name, word):
+    content = None if toolwire.get_format(name).writes_content_last else "One moment."
+    text = written(name, [SEARCH, WRITE], content=content)
+    turn = continued(name, text, text.index(word) + 2)
+    assert (calls(turn), turn.content, codes(turn)) == ([SEARCH, WRITE], None, [])
+
+
+@pytest.mark.parametrize("name", [name for name in WITH_MARKED_TURNS if name != "gpt_oss"])
+def test_a_call_that_is_whole_in_the_prompt_is_not_given_again(name):
+    text = written(name, [SEARCH, WRITE])
+    turn = continued(name, text, text.index("notes"))
+    assert (calls(turn), turn.content, codes(turn)) == ([WRITE], None, [])
+
+
+def test_a_prompt_may_hold_only_the_opener():
+    text = written("qwen3", [SEARCH])
+    assert calls(continued("qwen3", text, text.index("{"))) == [SEARCH]
+
+
+@pytest.mark.parametrize("before", ["```\n", "It is `", "<think>\nPerhaps "])
+def test_a_quoted_call_in_the_prompt_is_not_continued(before):
+    text = before + written("qwen3", [SEARCH])
+    assert calls(continued("qwen3", text, text.index("mugs"))) == []
+
+
+def test_a_diagnostic_counts_from_the_start_of_the_output():
+    text = written("qwen3", [SEARCH]).replace("}}", "}}}")
+    turn = continued("qwen3", text, at := text.index("mugs"))
+    assert [text[at:][found.start : found.end] for found in turn.diagnostics] == ["}"]
+
+
+@pytest.mark.parametrize("pad", ["<|pad|>", "[PAD]", "<｜▁pad▁｜>", "<|finetune_right_pad_id|>"])
+@pytest.mark.parametrize("name", ["qwen3", "qwen3_coder", "kimi_k3"])
+def test_padding_after_the_stop_is_framing(name, pad):
+    text = written(name, [SEARCH], content="Ok.") + toolwire.get_format(name).stops[0] + pad * 3
+    turn = parse(text, name, tools=TOOLS, in_reasoning=False)
+    assert (calls(turn), turn.content, codes(turn)) == ([SEARCH], "Ok.", [])
+
+
+@pytest.mark.parametrize(
+    ("name", "header"),
+    [
+        ("qwen3", "<|im_start|>user\n"),
+        ("granite4", "<|start_of_role|>system<|end_of_role|>"),
+        ("deepseek_v32", "<｜User｜>"),
+        ("gemma4", "<|turn>model\n"),
+        ("minimax_m2", "]~b]ai\n"),
+    ],
+)
+def test_a_header_in_the_output_is_reported_unless_it_is_quoted(name, header):
+    text = f"Ok.\n{header}Go on."
+    Case(text, content=text, codes="role_header").check(name, in_reasoning=False)
+    text = f"It begins with `{header.strip()}`."
+    Case(text, content=text).check(name, in_reasoning=False)
