@@ -97,7 +97,10 @@ def to_regex(pattern: Pattern, *, unended: bool, holes: list[Hole] | None = None
         elif isinstance(atom, UpTo):
             stops = (either(*[(stop,) for stop in atom.stops]),)
             stop = to_regex(stops, unended=unended)
-            piece = f"(?:(?!{stop}).){{0,{MAX_HEADER}}}+"
+            firsts = re.escape("".join(text[:1] for text in atom.stops))
+            nul = r"\0(?!\Z)" if unended else r"\0"
+            plain = rf"[^{firsts}\n\0]{{0,{MAX_HEADER}}}+(?![{firsts}]|{nul})"  # far quicker
+            piece = f"(?>{plain}|(?:(?!{stop}).){{0,{MAX_HEADER}}}+)"
             if unended:  # wait at a stop that is still arriving
                 piece += f"(?:(?!{to_regex(stops, unended=False)}){stop})?+"
         elif isinstance(atom, Either):
