@@ -14,8 +14,8 @@ from .._formats.registry import get_format
 from .._parsing import Policy, Start, TurnParser, start_of
 from .inputs import read_text
 from .listing import Listing, legend, styled
-from .reading import (
-    Reading,
+from .raw_text import (
+    Parsed,
     describe,
     input_options,
     read,
@@ -37,20 +37,20 @@ def explain(file: io.BufferedReader, jsonl: bool, **options: Any) -> None:
     if not jsonl:
         _show(name_of(file), read(read_text(file), options))
         return
-    for number, _, reading in read_rows(file, options):
-        _show(f"{name_of(file)}[{number}]", reading)
+    for number, _, parsed in read_rows(file, options):
+        _show(f"{name_of(file)}[{number}]", parsed)
         click.echo()
 
 
-def _show(source: str, reading: Reading) -> None:
+def _show(source: str, parsed: Parsed) -> None:
     console = Console()
     colour = console.color_system is not None and not console.no_color
-    lines = _lines(visible(source), reading, console.width, colour)
+    lines = _lines(visible(source), parsed, console.width, colour)
     click.echo("\n".join(lines).encode())
 
 
-def _lines(source: str, reading: Reading, width: int, colour: bool) -> Iterator[str]:
-    text, options, turn = reading.text, reading.options, reading.turn
+def _lines(source: str, parsed: Parsed, width: int, colour: bool) -> Iterator[str]:
+    text, options, turn = parsed.text, parsed.options, parsed.turn
     paint = partial(styled, colour=colour)
     format, tools = get_format(options["format"]), options["tools"]
     if tools is None and (options["validate"] or options["drop_unknown_tools"]):
@@ -64,7 +64,7 @@ def _lines(source: str, reading: Reading, width: int, colour: bool) -> Iterator[
     parser.finish("length" if turn.finish_reason == "length" else "stop", text)
     listing = Listing(text, parser.spans(text), width=width, colour=colour)
 
-    words = reading.choice.words if reading.choice else describe(format, start is Start.OPEN)
+    words = parsed.choice.words if parsed.choice else describe(format, start is Start.OPEN)
     yield f"{paint(source, 'heading')}: {words}"
     yield legend(colour=colour)
     yield ""

@@ -12,7 +12,7 @@ from .._core.events import Event, as_result
 from .._core.text_files import name_of
 from .._parsing import Parser
 from .inputs import read_deltas, read_text
-from .reading import choose, input_options, read, read_options, read_rows, wrong_format_hint
+from .raw_text import choose, input_options, read, read_options, read_rows, wrong_format_hint
 from .terminal import complain, print_json
 
 
@@ -74,14 +74,14 @@ def _parse_stream(file: io.BufferedReader, options: dict[str, Any], reasoning_fi
 def _parse_rows(file: io.BufferedReader, options: dict[str, Any], reasoning_field: str) -> None:
     detected = Counter[str]()
     try:
-        for number, copied, reading in read_rows(file, options):
+        for number, copied, parsed in read_rows(file, options):
             where = f"{name_of(file)}, line {number}: "
-            if choice := reading.choice:
-                copied |= {"format": choice.name, "in_reasoning": reading.options["in_reasoning"]}
+            if choice := parsed.choice:
+                copied |= {"format": choice.name, "in_reasoning": parsed.options["in_reasoning"]}
                 detected[choice.name or "no markup"] += 1
                 _say(None if choice.is_sure else choice.words, where)
-            print_json({"line": number, **copied, **as_result(reading.turn, reasoning_field)})
-            _say(wrong_format_hint(reading.turn, reading.options["format"]), where)
+            print_json({"line": number, **copied, **as_result(parsed.turn, reasoning_field)})
+            _say(wrong_format_hint(parsed.turn, parsed.options["format"]), where)
     finally:
         counts = ", ".join(f"{name} {count}" for name, count in detected.most_common())
         _say(counts, "rows by detected format: ")

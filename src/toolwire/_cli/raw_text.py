@@ -67,7 +67,7 @@ def read_options(file: io.BufferedReader, options: dict[str, Any]) -> dict[str, 
     }
 
 
-class Choice(NamedTuple):
+class Detected(NamedTuple):
     """What was detected."""
 
     name: str | None
@@ -77,19 +77,19 @@ class Choice(NamedTuple):
     words: str
 
 
-class Reading(NamedTuple):
+class Parsed(NamedTuple):
     text: str
     options: dict[str, Any]
     turn: Turn
-    choice: Choice | None
+    choice: Detected | None
 
 
-def read(text: str, options: dict[str, Any]) -> Reading:
+def read(text: str, options: dict[str, Any]) -> Parsed:
     options, choice = choose(text, options)
-    return Reading(text, options, parse(text, **options), choice)
+    return Parsed(text, options, parse(text, **options), choice)
 
 
-def choose(text: str, options: dict[str, Any]) -> tuple[dict[str, Any], Choice | None]:
+def choose(text: str, options: dict[str, Any]) -> tuple[dict[str, Any], Detected | None]:
     """The options with a format, and the choice if it had to be detected."""
     if options["format"] is not None:
         return options, None
@@ -100,10 +100,10 @@ def choose(text: str, options: dict[str, Any]) -> tuple[dict[str, Any], Choice |
     options = options | {"format": format, "in_reasoning": in_reasoning}
     if format is _PLAIN:
         words = f"found no markup; the text is {'reasoning' if given else 'content'}"
-        return options, Choice(None, True, words)
+        return options, Detected(None, True, words)
     words, is_sure = describe(format, in_reasoning) + _also(others), detection.format is not None
     words = f"detected {words}" if is_sure else f"unsure; using {words}; choose with --format"
-    return options, Choice(format.name, is_sure, words)
+    return options, Detected(format.name, is_sure, words)
 
 
 def describe(format: Format, in_reasoning: bool) -> str:
@@ -122,10 +122,10 @@ def wrong_format_hint(turn: Turn, format: str | Format) -> str | None:
 
 def read_rows(
     file: io.BufferedReader, options: dict[str, Any]
-) -> Iterator[tuple[int, dict[str, Any], Reading]]:
-    """Each good row's number, what to copy from it, and its reading. Bad rows fail at the end."""
+) -> Iterator[tuple[int, dict[str, Any], Parsed]]:
+    """Each good row's number, what to copy from it, and its result. Bad rows fail at the end."""
 
-    def handle(row: Any) -> tuple[dict[str, Any], Reading]:
+    def handle(row: Any) -> tuple[dict[str, Any], Parsed]:
         text, row_options, copied = read_row(row)
         return copied, _read_row(text, **options | row_options | gateway_options(row))
 
@@ -134,13 +134,13 @@ def read_rows(
 
 def _read_row(
     text: str, *, reads_calls: bool = True, at_stop_sequence: bool = False, **options: Any
-) -> Reading:
+) -> Parsed:
     if not reads_calls and options["format"] is not None:
         options["format"] = without_tools(get_format(options["format"]))
-    reading = read(text, options)
+    parsed = read(text, options)
     if at_stop_sequence:  # it cuts the text as the length limit does, but ends the turn
-        reading.turn.finish_reason = "tool_calls" if reading.turn.tool_calls else "stop"
-    return reading
+        parsed.turn.finish_reason = "tool_calls" if parsed.turn.tool_calls else "stop"
+    return parsed
 
 
 def _also(formats: Sequence[Format]) -> str:
