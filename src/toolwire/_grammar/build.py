@@ -28,7 +28,7 @@ DIALECTS = ("structural_tag", "gbnf", "lark")
 _NAMEABLE_TOKEN = re.compile(r"<[^<>\s\[]+>")
 
 
-class Demand(NamedTuple):
+class Options(NamedTuple):
     """All that a grammar depends on besides its format, as plain data."""
 
     schemas: dict[str, Schema]
@@ -46,14 +46,18 @@ class Demand(NamedTuple):
 
 
 class Grammar:
-    """What a model may write in one turn. Made by `build_grammar`."""
+    """What a model may write in one turn. Made by `build_grammar`.
+
+    Attributes:
+        coverage: `"final_output_only"` if the grammar starts after the reasoning, and
+            `"from_token_zero"` if it includes it.
+    """
 
     def __init__(
         self, format: Format, root: Node, coverage: Coverage, unenforced: list[Unenforced]
     ) -> None:
         self._format, self._root, self._unenforced = format, root, unenforced
         self.coverage = coverage
-        """`final_output_only` starts after the reasoning; `from_token_zero` includes it."""
 
     def __repr__(self) -> str:
         return f"<Grammar {self._format.name} {self.coverage}>"
@@ -77,8 +81,10 @@ class Grammar:
     def lark(self, *, added_tokens: Mapping[str, int] | None = None) -> str:
         """Lark, for llguidance, in which a string never matches an added token.
 
-        By default, the format's control tokens are written by name if they look like `<this>`.
-        Given the tokenizer's added tokens and their ids, the markers among them are written by id.
+        Args:
+            added_tokens: The tokenizer's added tokens and their ids. The markers among them are
+                written by id. Without it, the format's control tokens are written by name if they
+                look like `<this>`.
         """
         markers = (*self._format.controls, *self._format.stops)
         if added_tokens is None:
@@ -91,7 +97,11 @@ class Grammar:
         return Lark(self._root, tokens).text
 
     def unenforced(self, dialect: str) -> list[Unenforced]:
-        """The schema keywords that this dialect does not follow, each with `tool` and `path`."""
+        """The schema keywords that this dialect does not follow.
+
+        Args:
+            dialect: `"structural_tag"`, `"gbnf"` or `"lark"`.
+        """
         if dialect not in DIALECTS:
             raise GrammarError(f"dialect must be one of {', '.join(DIALECTS)}, not {dialect!r}")
         own = (
@@ -100,7 +110,14 @@ class Grammar:
         return list(dict.fromkeys(self._unenforced + own))
 
     def structure_info(self, name: str) -> StructureInfo:
-        """The `begin`, `end` and `trigger` of the older structural tag, which holds JSON."""
+        """The `begin`, `end` and `trigger` of the older structural tag, which holds JSON.
+
+        Args:
+            name: The tool's name.
+
+        Raises:
+            GrammarError: The format does not write arguments as one JSON object.
+        """
         return structure_info(self._format, name)
 
 
@@ -116,31 +133,43 @@ def build_grammar(
 ) -> Grammar:
     """The grammar of one turn. Whatever it allows, `parse` reads as the same calls.
 
-    `in_reasoning` is False to start after the reasoning, True if the prompt has opened it, and
-    None if the model may. `max_text_chars` caps the text beside a call that is forced.
+    Args:
+        format: A format, its name, an engine's name for it, or a model id.
+        tools: The request's tools, in OpenAI chat, OpenAI Responses or Anthropic shape.
+        tool_choice: `"auto"`, `"required"`, `"none"`, a named tool or `allowed_tools`, in the shape
+            of any of those APIs.
+        parallel_tool_calls: If false, a turn has one call at most.
+        in_reasoning: False to start after the reasoning, True if the prompt has opened it, and
+            None if the model may open it.
+        response_format: A `json_object` or `json_schema` format, to which the answer is held.
+        max_text_chars: The most text that may stand beside a forced call. None sets no limit.
+
+    Raises:
+        GrammarError: No turn satisfies the request, or a schema is faulty or too large.
+        ToolError: A tool definition is malformed.
     """
     format = get_format(format)
-    demand = read_demand(
+    options = read_options(
         tools, tool_choice, parallel_tool_calls, in_reasoning, response_format, max_text_chars
     )
-    return grammar_for(format, demand)
+    return grammar_for(format, options)
 
 
-def read_demand(
+def read_options(
     tools: Iterable[object] | None,
     tool_choice: object,
     parallel_tool_calls: bool,
     in_reasoning: bool | None,
     response_format: object,
     max_text_chars: int | None,
-) -> Demand:
+) -> Options:
     schemas = read_parameters(() if tools is None else tools)
     choice = read_choice(tool_choice, schemas)
     if max_text_chars is not None and not (
         type(max_text_chars) is int and 0 <= max_text_chars <= MAX_COUNT
     ):
         raise GrammarError(f"max_text_chars must be from 0 to {MAX_COUNT}, not {max_text_chars!r}")
-    return Demand(
+    return Options(
         schemas={name: schemas[name] for name in choice.names},
         must_call=choice.mode == "required",
         parallel=parallel_tool_calls is not False and not choice.forbids_parallel,
@@ -150,18 +179,18 @@ def read_demand(
     )
 
 
-def grammar_for(format: Format, demand: Demand) -> Grammar:
-    if demand.schemas and not format.calls:
+def grammar_for(format: Format, options: Options) -> Grammar:
+    if options.schemas and not format.calls:
         raise GrammarError(f"{format.name} has no tool calls")
     budget = Budget()
     request = Request(
-        tools=[Document(name, schema, budget) for name, schema in demand.schemas.items()],
-        must_call=demand.must_call,
-        parallel=demand.parallel,
-        answer=None if demand.answer is None else Document(None, demand.answer, budget),
-        in_reasoning=demand.in_reasoning,
-        max_text_chars=demand.max_text_chars,
-        calls_end_reasoning=demand.calls_end_reasoning,
+        tools=[Document(name, schema, budget) for name, schema in options.schemas.items()],
+        must_call=options.must_call,
+        parallel=options.parallel,
+        answer=None if options.answer is None else Document(None, options.answer, budget),
+        in_reasoning=options.in_reasoning,
+        max_text_chars=options.max_text_chars,
+        calls_end_reasoning=options.calls_end_reasoning,
     )
     root = turn(format, request, _read_calls)
     documents = [*request.tools, *([request.answer] if request.answer else [])]
@@ -169,7 +198,7 @@ def grammar_for(format: Format, demand: Demand) -> Grammar:
         document.finish_reports()
         report_hidden_scalars(document)
     notes = [note for document in documents for note in document.unenforced]
-    return Grammar(format, root, demand.coverage, notes)
+    return Grammar(format, root, options.coverage, notes)
 
 
 def _read_calls(text: str, format: Format, name: str, schema: Schema) -> list[tuple[str, Any]]:

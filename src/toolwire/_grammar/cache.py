@@ -7,14 +7,17 @@ import json
 import marshal
 import sys
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, TypeVar
+
+from cachetools import LRUCache
 
 from .._core.description import Format
 from .._formats.registry import get_format
-from .build import Demand, Grammar, grammar_for, read_demand
+from .build import Grammar, Options, grammar_for, read_options
 from .nodes import Unenforced
 
 T = TypeVar("T", str, tuple[Unenforced, ...])
@@ -27,26 +30,18 @@ class Cache:
     """Drops what was used longest ago, once it has too many entries or too many bytes."""
 
     def __init__(self, max_entries: int, max_bytes: int) -> None:
-        self._max_entries, self._max_bytes = max_entries, max_bytes
-        self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
-        self._bytes = 0
+        self._least_size = max_bytes // max_entries
+        self._entries: LRUCache[Hashable, tuple[Any, int]] = LRUCache(max_bytes, itemgetter(1))
         self._lock = threading.Lock()
 
     def find(self, key: Hashable) -> Any:
         """The value, or None."""
         with self._lock:
-            if key not in self._entries:
-                return None
-            self._entries.move_to_end(key)
-            return self._entries[key][0]
+            return self._entries.get(key, (None, 0))[0]
 
     def keep(self, key: Hashable, value: object, size: int) -> None:
-        with self._lock:
-            if size <= self._max_bytes and key not in self._entries:
-                self._entries[key] = value, size
-                self._bytes += size
-            while len(self._entries) > self._max_entries or self._bytes > self._max_bytes:
-                self._bytes -= self._entries.popitem(last=False)[1][1]
+        with self._lock, suppress(ValueError):  # it is larger than the whole cache
+            self._entries[key] = value, max(size, self._least_size)
 
     def get(self, key: Hashable, key_bytes: int, make: Callable[[], T]) -> T:
         """`make` runs outside the lock: a large grammar must not hold up others' look-ups."""
@@ -64,20 +59,20 @@ _cache = Cache(max_entries=1024, max_bytes=64 << 20)
 class CachedGrammar(Grammar):
     """A grammar that is built only if what is asked of it is not in the cache."""
 
-    def __init__(self, format: Format, demand: Demand) -> None:
-        self._format, self.coverage = format, demand.coverage
+    def __init__(self, format: Format, options: Options) -> None:
+        self._format, self.coverage = format, options.coverage
         self._key: bytes | None
         try:
             # Unlike `==` and JSON, this tells key orders apart, 1 from True, and a key 1 from "1".
-            self._key = marshal.dumps(tuple(demand), _WITHOUT_SHARING)
+            self._key = marshal.dumps(tuple(options), _WITHOUT_SHARING)
         except ValueError:  # a schema holds something other than plain data
-            self._key, self._built = None, grammar_for(format, demand)
+            self._key, self._built = None, grammar_for(format, options)
 
     @cached_property
     def _built(self) -> Grammar:
         """From the key, since the caller may have changed its schemas meanwhile."""
         assert self._key is not None
-        return grammar_for(self._format, Demand(*marshal.loads(self._key)))
+        return grammar_for(self._format, Options(*marshal.loads(self._key)))
 
     def _kept(self, what: Hashable, make: Callable[[], T], extra_bytes: int = 0) -> T:
         if self._key is None:
@@ -123,9 +118,9 @@ def cached_grammar(
     reads them so. A turn that needs neither a call nor JSON may then also end in its reasoning.
     """
     format = get_format(format)
-    demand = read_demand(
+    options = read_options(
         tools, tool_choice, parallel_tool_calls, in_reasoning, response_format, max_text_chars
     )
-    grammar = CachedGrammar(format, demand._replace(calls_end_reasoning=calls_end_reasoning))
+    grammar = CachedGrammar(format, options._replace(calls_end_reasoning=calls_end_reasoning))
     grammar.unenforced("structural_tag")  # only a sound request has this, so a faulty one raises
     return grammar

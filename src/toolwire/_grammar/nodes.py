@@ -12,12 +12,16 @@ Ranges: TypeAlias = tuple[tuple[int, int], ...]
 
 
 class Unenforced(NamedTuple):
-    """A schema keyword that a grammar does not follow exactly."""
+    """A schema keyword that a grammar does not follow exactly. Check it after parsing.
+
+    Attributes:
+        tool: The tool's name, or None for the schema of the answer.
+        path: Where in the schema the keyword stands, as a `$ref` would say it.
+        keyword: The keyword, such as `uniqueItems`.
+    """
 
     tool: str | None
-    """None for the schema of the answer."""
     path: str
-    """Where in the schema it stands, as a `$ref` would say it."""
     keyword: str
 
     def __str__(self) -> str:
