@@ -1,9 +1,16 @@
-"""JSON text checked against a schema, as tools' authors write schemas: in a mix of drafts."""
+"""JSON text checked against a schema, as tools' authors write schemas: in a mix of drafts.
+
+jsonschema does the work, with some keywords replaced so that they take any draft's spelling and
+linear time. Schemas come from clients, so steps and patterns are bounded. A keyword that cannot be
+applied is passed over, and the rest is still checked.
+"""
 
 import json
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache, lru_cache
+from time import process_time
 from typing import Any, TypeAlias
 
 from ._core.schema import Schema
@@ -13,7 +20,14 @@ _Keyword: TypeAlias = Callable[[Any, Any, Any, Schema], Iterable[Any] | None]
 """jsonschema's: from a validator, the keyword's value, an instance and the schema, to errors."""
 
 _STEPS, _STEPS_PER_CHARACTER = 20_000, 10
-_BRANCHING = ("$ref", "$dynamicRef", "$recursiveRef", "allOf", "anyOf", "oneOf")
+_REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
+_BRANCHING = (*_REFERENCES, "allOf", "anyOf", "oneOf")
+_NEGATING = ("not", "oneOf", "if", "contains", "unevaluatedItems", "unevaluatedProperties")
+"""Keywords that can fail because a part was passed over."""
+
+_PATTERN_SECONDS = 1
+_MAX_PATTERN_SIZE = 20_000
+_PATTERN_PIECE = re.compile(r"\\.|\[(?:\\.|[^]\\])*\]?|\{\d+|.", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -29,7 +43,7 @@ class InvalidValue:
 
 @dataclass(frozen=True)
 class UnusableSchema:
-    """Nothing is known of the value, and that is not the model's fault."""
+    """Some of the schema could not be applied, and the value breaks nothing else."""
 
     reason: str
 
@@ -38,38 +52,127 @@ class UnusableSchema:
 
 
 def violation(
-    arguments: str, schema: Schema, search: Search = re.search
+    arguments: str, schema: Schema, search: Search | None = None
 ) -> InvalidValue | UnusableSchema | None:
     """Why the arguments cannot be called valid, or None if they are. `search` runs patterns."""
-    # Imported here because they take longer to load than the rest of the package.
-    from jsonschema import Draft202012Validator
-    from jsonschema.validators import extend, validator_for
-    from referencing import Registry
-
-    steps = iter(range(_STEPS + _STEPS_PER_CHARACTER * len(arguments)))
-
-    def guarded(name: str, check: _Keyword) -> _Keyword:
-        def step(validator: Any, value: Any, instance: Any, schema: Schema) -> Any:
-            if name in _BRANCHING and next(steps, None) is None:
-                raise TimeoutError("it takes too many steps")  # it can branch exponentially
-            if instance is None and schema.get("nullable") is True:  # OpenAPI's spelling
-                return None
-            return check(validator, value, instance, schema)
-
-        return step
-
+    check = _Check(schema, _STEPS + _STEPS_PER_CHARACTER * len(arguments))
     try:
-        kind = validator_for(schema, default=Draft202012Validator)
-        keywords = kind.VALIDATORS | _number_keywords() | _array_keywords() | _text_keywords(search)
-        checks = {name: guarded(name, check) for name, check in keywords.items()}
-        # Without its `$schema`, a reference to the root does not go back to the unguarded class.
-        schema = {key: value for key, value in schema.items() if key != "$schema"}
-        # With an empty registry a `$ref` to a URL is an error and not a request.
-        validator = extend(kind, checks)(schema, registry=Registry())  # type: ignore[no-untyped-call]
+        validator = check.validator(search or check.search)
         error = next(validator.iter_errors(json.loads(arguments)), None)
     except Exception as failure:  # noqa: BLE001 - jsonschema raises anything on a faulty schema
         return UnusableSchema(str(failure))
-    return None if error is None else InvalidValue(error.json_path, error.message)
+    if error is not None:
+        return InvalidValue(error.json_path, error.message)
+    return UnusableSchema(check.first_fault) if check.faults else None
+
+
+class _TooManyStepsError(Exception):
+    pass
+
+
+class _Check:
+    """One run of a validator: what is left of its bounds, and what it had to pass over."""
+
+    def __init__(self, schema: Schema, steps: int) -> None:
+        self._schema, self._steps, self._seconds = schema, steps, float(_PATTERN_SECONDS)
+        self._following: set[tuple[int, int]] = set()
+        """The references under way, each with its instance."""
+        self.faults, self.first_fault = 0, ""
+
+    def validator(self, search: Search) -> Any:
+        # Imported here because they take longer to load than the rest of the package.
+        from jsonschema import Draft202012Validator
+        from jsonschema.validators import extend, validator_for
+        from referencing import Registry
+
+        draft = validator_for(self._schema, default=Draft202012Validator)
+        keywords = draft.VALIDATORS | _number_keywords() | _array_keywords()
+        keywords |= _lookup_keywords() | _pattern_keywords(search, self._schema)
+        guarded = {name: self._guarded(name, keyword) for name, keyword in keywords.items()}
+        kind = extend(draft, guarded)  # type: ignore[no-untyped-call]
+        evolve, descend = kind.evolve, kind.descend
+
+        def keep_kind(validator: Any, **changes: Any) -> Any:
+            """A subschema's `$schema` would bring back that draft's unguarded class."""
+            if isinstance(schema := changes.get("schema"), dict) and "$schema" in schema:
+                changes["schema"] = {key: schema[key] for key in schema if key != "$schema"}
+            return evolve(validator, **changes)
+
+        def descend_if_sound(validator: Any, instance: Any, schema: Any, **where: Any) -> Any:
+            """Something else in a schema's place must not end the check of its siblings."""
+            if isinstance(schema, dict | bool):
+                return descend(validator, instance, schema, **where)
+            self._pass_over(f"{schema!r:.100} is not a schema")
+            return iter(())
+
+        kind.evolve, kind.descend = keep_kind, descend_if_sound
+        # With an empty registry a `$ref` to a URL is an error and not a request.
+        return kind(self._schema, registry=Registry())
+
+    def _guarded(self, name: str, keyword: _Keyword) -> _Keyword:
+        def step(validator: Any, value: Any, instance: Any, schema: Schema) -> Iterator[Any]:
+            self._steps -= name in _BRANCHING
+            if self._steps < 0:
+                raise _TooManyStepsError("it takes too many steps")  # it can branch exponentially
+            if instance is None and schema.get("nullable") is True:  # OpenAPI's spelling
+                return
+            place, faults = (id(schema), id(instance)), self.faults
+            if name in _REFERENCES:
+                if place in self._following:
+                    self._pass_over(f"the reference {value!r} leads to itself")
+                    return
+                self._following.add(place)
+            try:
+                # Only the first error is reported, so no more are sought.
+                error = next(iter(keyword(validator, value, instance, schema) or ()), None)
+            except (_TooManyStepsError, RecursionError):
+                raise
+            except Exception as failure:  # noqa: BLE001 - as above
+                error = None
+                self._pass_over(str(failure))
+            if name in _REFERENCES:
+                self._following.remove(place)
+            if error is not None and not (name in _NEGATING and self.faults > faults):
+                yield error
+
+        return step
+
+    def _pass_over(self, fault: str) -> None:
+        self.faults, self.first_fault = self.faults + 1, self.first_fault or fault
+
+    def search(self, pattern: str, text: str) -> object:
+        """Patterns are JavaScript's, and `re` lacks `\\p{L}`, `(?<name>)` and a time limit."""
+        import regex
+
+        started = process_time()
+        try:
+            if self._seconds <= 0 or _expanded_size(pattern) > _MAX_PATTERN_SIZE:
+                raise TimeoutError
+            return regex.search(pattern, text, timeout=self._seconds)
+        except TimeoutError:
+            raise TimeoutError(f"the pattern {pattern!r:.100} takes too long") from None
+        finally:
+            self._seconds -= process_time() - started
+
+
+@lru_cache(maxsize=256)
+def _expanded_size(pattern: str) -> int:
+    """Compiling has no time limit, and writes out what a pattern must repeat."""
+    groups, last = [0], 0
+    for piece in _PATTERN_PIECE.findall(pattern):
+        if piece == "(":
+            groups.append(0)
+            continue
+        if piece == ")" and len(groups) > 1:
+            last = groups.pop()
+        elif piece == "+" or (piece[0] == "{" and piece[1:]):
+            last *= max(int(piece[1:] or 1), 1)
+        else:
+            last = 1
+        groups[-1] += last
+        if groups[-1] > _MAX_PATTERN_SIZE:
+            break
+    return sum(groups)
 
 
 def _number_keywords() -> dict[str, _Keyword]:
@@ -129,12 +232,32 @@ def _key(value: object) -> Hashable:
     """Equal for values that are equal in JSON, where 1 is 1.0 and is not true."""
     if isinstance(value, dict):
         return frozenset((name, _key(member)) for name, member in value.items())
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return tuple(map(_key, value))
     return (bool, value) if isinstance(value, bool) else value
 
 
-def _text_keywords(search: Search) -> dict[str, _Keyword]:
+def _lookup_keywords() -> dict[str, _Keyword]:
+    """jsonschema's own go through all that the schema lists, for each instance."""
+    from jsonschema import ValidationError
+
+    enums: dict[int, set[Hashable]] = {}
+
+    def enum(validator: Any, values: Any, instance: Any, schema: Schema) -> Iterator[Any]:
+        if id(values) not in enums:
+            enums[id(values)] = {*map(_key, values)}
+        if _key(instance) not in enums[id(values)]:
+            yield ValidationError(f"{instance!r} is not one of {values[:100]!r}")
+
+    def properties(validator: Any, schemas: Any, instance: Any, schema: Schema) -> Iterator[Any]:
+        for key in instance if isinstance(instance, dict) else ():
+            if key in schemas:
+                yield from validator.descend(instance[key], schemas[key], path=key)
+
+    return {"enum": enum, "properties": properties}
+
+
+def _pattern_keywords(search: Search, root: Schema) -> dict[str, _Keyword]:
     from jsonschema import Draft202012Validator, ValidationError
 
     def pattern(validator: Any, pattern: Any, instance: Any, schema: Schema) -> Iterator[Any]:
@@ -154,4 +277,17 @@ def _text_keywords(search: Search) -> dict[str, _Keyword]:
         check = Draft202012Validator.VALIDATORS["additionalProperties"]
         return check(validator, value, instance, schema)
 
-    return {"pattern": pattern, "patternProperties": by_pattern, "additionalProperties": additional}
+    has_patterns = cache(lambda: "'patternProperties'" in repr(root))
+
+    def unevaluated(validator: Any, value: Any, instance: Any, schema: Schema) -> Any:
+        if has_patterns():  # jsonschema would run them itself, without a bound
+            raise ValueError("unevaluatedProperties is not checked beside patternProperties")
+        check = Draft202012Validator.VALIDATORS["unevaluatedProperties"]
+        return check(validator, value, instance, schema)
+
+    return {
+        "pattern": pattern,
+        "patternProperties": by_pattern,
+        "additionalProperties": additional,
+        "unevaluatedProperties": unevaluated,
+    }
