@@ -2,6 +2,8 @@
 
 import copy
 import dataclasses
+import importlib.metadata
+import inspect
 import pickle
 import subprocess
 import sys
@@ -10,6 +12,7 @@ import pytest
 
 import toolwire
 from toolwire import ContentDelta, ReasoningDelta, ToolCall, Turn
+from toolwire._core.tools import read_tools
 
 
 def test_every_public_name_exists():
@@ -66,14 +69,52 @@ def test_an_edited_turn_has_the_usual_order():
     assert turn._parts() == [ReasoningDelta("ab"), ContentDelta("c"), CALL]
 
 
-def test_a_turn_that_the_first_release_pickled_opens():
-    data = bytes.fromhex(
-        "800495b6000000000000008c08746f6f6c77697265948c045475726e9493942981944e7d94288c0972656173"
-        "6f6e696e67948c026162948c07636f6e74656e74948c026364948c0a746f6f6c5f63616c6c73945d9468008c"
-        "08546f6f6c43616c6c9493942981944e7d94288c026964948c0161948c046e616d65948c0166948c09617267"
-        "756d656e7473948c027b7d9475869462618c0d66696e6973685f726561736f6e948c0473746f70948c0b6469"
-        "61676e6f7374696373945d94758694622e"
-    )
-    turn = pickle.loads(data)
-    assert (turn._parts(), turn.spans) == (USUAL_ORDER, None)
-    assert turn.to_template() == Turn("ab", "cd", [CALL]).to_template()
+def test_the_version_is_that_of_the_distribution():
+    assert toolwire.__version__ == importlib.metadata.version("toolwire")
+
+
+@pytest.mark.parametrize("name", ["Parser", "ChunkStream", "ReasoningTracker", "Unenforced"])
+def test_the_source_of_a_class_can_be_found(name):
+    assert inspect.getsource(getattr(toolwire, name)).startswith(f"class {name}")
+
+
+def test_errors_show_their_public_name():
+    with pytest.raises(toolwire.UnknownFormatError) as raised:
+        toolwire.get_format("none")
+    assert raised.exconly().startswith("toolwire.UnknownFormatError: ")
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"items": {"type": "array"}, "type": {"type": "integer"}},
+        {"items": "array", "type": {"enum": [2]}},
+        {
+            "required": ["type"],
+            "$defs": {"type": {}},
+            "items": "array",
+            "type": {"type": "integer"},
+        },
+    ],
+)
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_parameters_that_lack_properties_are_the_arguments(parameters, is_nested):
+    function = {"name": "f", "parameters": parameters}
+    tools = [{"type": "function", "function": function} if is_nested else function]
+    tags = "<parameter=items>\n[1]\n</parameter>\n<parameter=type>\n2\n</parameter>"
+    text = f"<tool_call>\n<function=f>\n{tags}\n</function>\n</tool_call>"
+    turn = toolwire.parse(text, "qwen3_coder", tools=tools, validate=True)
+    assert (turn.tool_calls[0].arguments, turn.diagnostics) == ('{"items": [1], "type": 2}', [])
+    assert "items" in toolwire.build_grammar("qwen3_coder", tools).gbnf()
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {},
+        {"type": "object", "title": "object", "additionalProperties": {"type": "integer"}},
+        {"$ref": "#/$defs/type", "$defs": {"type": {}}, "x-kind": {"type": "a"}},
+    ],
+)
+def test_a_schema_without_properties_stays_as_it_is(schema):
+    assert read_tools([{"name": "f", "parameters": schema}]) == {"f": schema}

@@ -35,10 +35,13 @@ from ._formats.registry import get_format, list_formats, register_format
 from ._parsing import Parser, ReasoningTracker, parse
 from ._protocols.chat import ChunkStream
 
+__version__ = "0.1.0"
+
 # Loaded on first use, so that a program that only parses starts quickly.
 _LAZY = {
     "Grammar": "._grammar.build",
     "build_grammar": "._grammar.build",
+    "Unenforced": "._grammar.nodes",
     "render": "._rendering.render",
     "response_template": "._templates.response_template",
     "Detection": "._detection",
@@ -51,6 +54,7 @@ _LAZY = {
 if TYPE_CHECKING:
     from ._detection import Detection, detect_format
     from ._grammar.build import Grammar, build_grammar
+    from ._grammar.nodes import Unenforced
     from ._learning.api import learn_format
     from ._protocols.messages import MessagesStream
     from ._protocols.responses import ResponsesStream
@@ -100,6 +104,7 @@ __all__ = [
     "ToolError",
     "ToolwireError",
     "Turn",
+    "Unenforced",
     "UnknownFormatError",
     "build_grammar",
     "detect_format",
@@ -112,7 +117,7 @@ __all__ = [
     "response_template",
 ]
 
-# Tracebacks and pickles then name the public path, which stays when the inside moves.
-for _name in __all__:
-    if isinstance(globals().get(_name), type):
-        globals()[_name].__module__ = __name__
+# Values are pickled, and errors are raised, under a path that stays when the inside moves.
+for _class in [globals().get(name) for name in __all__]:
+    if isinstance(_class, type) and _class.__module__.startswith("toolwire._core."):
+        _class.__module__ = __name__

@@ -1,6 +1,5 @@
 """Turns and streams in the Messages and Responses APIs, as their SDKs read them."""
 
-import base64
 import copy
 import json
 import pickle
@@ -84,10 +83,22 @@ def test_an_empty_turn():
     assert response_of(stream(ResponsesStream, [], in_reasoning=False)[0])["status"] == "completed"
 
 
-@pytest.mark.parametrize("digits", ["1e999", "9" * 5000])
-def test_a_number_that_python_cannot_write_keeps_its_digits(digits):
-    message = toolwire.parse(FIND.replace("1", digits), "hermes").to_anthropic()
-    assert message["content"][0]["input"] == {"q": digits}
+@pytest.mark.parametrize(
+    "digits", ["1e999", "1e-999", f"1e{'9' * 30}", "0.12345678901234567890", "9" * 5000], ids=len
+)
+def test_a_number_that_python_cannot_hold_keeps_its_digits(digits):
+    turn = toolwire.parse(FIND.replace("1", digits), "hermes")
+    with pytest.warns(UserWarning, match="string of its digits"):
+        assert turn.to_anthropic()["content"][0]["input"] == {"q": digits}
+    with pytest.warns(UserWarning, match="string of its digits"):
+        assert turn.to_template()["tool_calls"][0]["function"]["arguments"] == {"q": digits}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("digits", ["0.1", "1.10", "1E3", "-0.0", "9" * 40])
+def test_any_other_number_stays_one(digits):
+    turn = toolwire.parse(FIND.replace("1", digits), "hermes")
+    assert turn.to_anthropic()["content"][0]["input"] == {"q": json.loads(digits)}
 
 
 @pytest.mark.parametrize("name", TRIED)
@@ -117,18 +128,6 @@ def test_the_order_survives_a_copy_and_gives_way_to_an_edit():
     turn.content = "Something else."
     text, call = turn.to_anthropic()["content"]
     assert (text["text"], call["name"]) == ("Something else.", "find")
-
-
-def test_a_pickle_that_has_no_order_loads():
-    turn = pickle.loads(
-        base64.b64decode(
-            "gAJjdG9vbHdpcmUKVHVybgpxACmBcQFOfXECKFgJAAAAcmVhc29uaW5ncQNYBQAAAFBsYW4ucQRYBwAAAGNv"
-            "bnRlbnRxBVgDAAAAT2sucQZYCgAAAHRvb2xfY2FsbHNxB11xCFgNAAAAZmluaXNoX3JlYXNvbnEJWAQAAABz"
-            "dG9wcQpYCwAAAGRpYWdub3N0aWNzcQtdcQx1hnENYi4="
-        )
-    )
-    assert turn == toolwire.Turn("Plan.", "Ok.")
-    assert [block["type"] for block in turn.to_anthropic()["content"]] == ["thinking", "text"]
 
 
 def test_text_that_is_cut_is_incomplete():

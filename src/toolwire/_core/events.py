@@ -1,11 +1,13 @@
 """What a parser gives: events as the text arrives, and the turn that they add up to."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from .blocks import text_block, thinking_block, tool_use_block
+from .exact_json import load_plain
 from .items import function_call_item, message_item, reasoning_item
 
 Code: TypeAlias = Literal[
@@ -45,21 +47,35 @@ Code: TypeAlias = Literal[
 
 @dataclass(slots=True)
 class ReasoningDelta:
-    """More reasoning."""
+    """More of the reasoning.
+
+    Attributes:
+        text: Never empty.
+    """
 
     text: str
 
 
 @dataclass(slots=True)
 class ContentDelta:
-    """More of the answer."""
+    """More of the answer.
+
+    Attributes:
+        text: Never empty.
+    """
 
     text: str
 
 
 @dataclass(slots=True)
 class CallStart:
-    """A call begins. It ends in `CallEnd` or `CallAborted`, and its index is never used again."""
+    """A call begins. It ends in `CallEnd` or `CallAborted`, before the next one begins.
+
+    Attributes:
+        index: Counts from 0, and is never used again, even if the call is aborted.
+        id: The model's own where the format has one, else a random one.
+        name: The tool's name.
+    """
 
     index: int
     id: str
@@ -68,7 +84,12 @@ class CallStart:
 
 @dataclass(slots=True)
 class ArgumentsDelta:
-    """More of a call's arguments, as JSON text. The last `}` comes only with `CallEnd`."""
+    """More of a call's arguments, as JSON text. The last `}` comes only with `CallEnd`.
+
+    Attributes:
+        index: That of the call's `CallStart`.
+        text: The next piece of the JSON text.
+    """
 
     index: int
     text: str
@@ -76,21 +97,36 @@ class ArgumentsDelta:
 
 @dataclass(slots=True)
 class CallEnd:
-    """The call is whole and may be run."""
+    """The call is whole and may be run.
+
+    Attributes:
+        index: That of the call's `CallStart`.
+    """
 
     index: int
 
 
 @dataclass(slots=True)
 class CallAborted:
-    """The call was cut or broken. Discard what arrived of it."""
+    """The call was cut or broken. Discard what arrived of it.
+
+    Attributes:
+        index: That of the call's `CallStart`.
+    """
 
     index: int
 
 
 @dataclass(slots=True)
 class Diagnostic:
-    """Something the model got wrong, at `raw_text[start:end]`."""
+    """Something the model got wrong, at `raw_text[start:end]`.
+
+    Attributes:
+        code: The kind of fault, such as `truncated_call`. Programs should match on this.
+        message: The fault in words, fit to hand back to the model. The wording may change.
+        start: The offset of the fault in the raw text. For token ids, in their decoded text.
+        end: The offset just after it.
+    """
 
     code: Code
     message: str
@@ -105,7 +141,13 @@ Event: TypeAlias = (
 
 @dataclass(slots=True)
 class ToolCall:
-    """A whole call. `arguments` is the JSON text of an object."""
+    """A whole call.
+
+    Attributes:
+        id: The model's own where the format has one, else a random one.
+        name: The tool's name.
+        arguments: The JSON text of an object. Numbers keep the digits that the model wrote.
+    """
 
     id: str
     name: str
@@ -116,15 +158,22 @@ Role: TypeAlias = Literal["framing", "reasoning", "content", "name", "key", "val
 
 
 class Span(NamedTuple):
-    """What `raw_text[start:end]` was to the parser."""
+    """What `raw_text[start:end]` was to the parser.
+
+    Attributes:
+        role: `framing`, `reasoning`, `content`, or a call's `name`, `key` or `value`.
+        start: The offset of its first character.
+        end: The offset just after its last one.
+        call: The index in `tool_calls` of the call that it is part of, or None.
+        tokens: The positions of the ids that hold any of it, or None if text was parsed. One id
+            may hold parts of several spans.
+    """
 
     role: Role
     start: int
     end: int
     call: int | None = None
-    """The index in `tool_calls` of the call that it is part of."""
     tokens: range | None = None
-    """The positions of the ids that hold any of it. One id may hold parts of several spans."""
 
 
 Kind: TypeAlias = Literal["reasoning", "content", "call"]
@@ -146,7 +195,16 @@ class _Extras:
 
 @dataclass(slots=True)
 class Turn(_Extras):
-    """One assistant turn. `reasoning` and `content` are None when empty."""
+    """One assistant turn.
+
+    Attributes:
+        reasoning: The reasoning without its markers, or None if there is none.
+        content: The answer, or None if there is none.
+        tool_calls: The whole calls. One that was cut or broken is not among them.
+        finish_reason: `"length"` if the output was cut, else `"tool_calls"` if there is a call,
+            else `"stop"`.
+        diagnostics: What the model got wrong, and what was repaired.
+    """
 
     reasoning: str | None = None
     content: str | None = None
@@ -160,7 +218,11 @@ class Turn(_Extras):
         return getattr(self, "_spans", None)
 
     def to_openai(self, *, reasoning_field: str = "reasoning_content") -> dict[str, Any]:
-        """The turn as an OpenAI assistant message."""
+        """The turn as an OpenAI assistant message.
+
+        Args:
+            reasoning_field: The field that holds the reasoning. Servers disagree on its name.
+        """
         message: dict[str, Any] = {"role": "assistant", "content": self.content}
         if self.reasoning:
             message[reasoning_field] = self.reasoning
@@ -176,17 +238,12 @@ class Turn(_Extras):
         return message
 
     def to_anthropic(self) -> dict[str, Any]:
-        """The turn as an Anthropic assistant message, with blocks in the model's order."""
-        blocks = []
-        for part in self._parts():
-            match part:
-                case ReasoningDelta(text):
-                    blocks.append(thinking_block(text))
-                case ContentDelta(text):
-                    blocks.append(text_block(text))
-                case ToolCall(id, name, arguments):
-                    blocks.append(tool_use_block(id, name, arguments))
-        return {"role": "assistant", "content": blocks}
+        """The turn as an Anthropic assistant message, with blocks in the model's order.
+
+        A number that no `int` or `float` holds exactly, such as `1e999`, becomes a string of its
+        digits, with a warning.
+        """
+        return self._as_anthropic(load_plain)
 
     def to_responses(self) -> list[dict[str, Any]]:
         """The turn as the output items of an OpenAI response, in the model's order."""
@@ -206,6 +263,8 @@ class Turn(_Extras):
     def to_template(self, template: Any = None) -> dict[str, Any]:
         """The turn as a message for `apply_chat_template`.
 
+        Where the template takes arguments as a dict, numbers are as in `to_anthropic`.
+
         Args:
             template: A chat template's source, or a transformers tokenizer. The message then has
                 the shape that this template writes back. Without it, the usual shape.
@@ -216,6 +275,18 @@ class Turn(_Extras):
         from .._templates.to_template import to_template
 
         return to_template(self, template)
+
+    def _as_anthropic(self, load: Callable[[str], object]) -> dict[str, Any]:
+        blocks = []
+        for part in self._parts():
+            match part:
+                case ReasoningDelta(text):
+                    blocks.append(thinking_block(text))
+                case ContentDelta(text):
+                    blocks.append(text_block(text))
+                case ToolCall(id, name, arguments):
+                    blocks.append(tool_use_block(id, name, load(arguments)))
+        return {"role": "assistant", "content": blocks}
 
     def _is_cut_in_text(self) -> bool:
         in_call = any(found.code == "truncated_call" for found in self.diagnostics)

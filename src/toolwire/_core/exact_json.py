@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from json.encoder import encode_basestring
 from typing import Any, NoReturn
 
@@ -101,3 +102,37 @@ def type_of(value: object) -> str:
     if isinstance(value, str):
         return "string"
     return "object" if isinstance(value, dict) else "array"
+
+
+def load_plain(text: str) -> Any:
+    """As `json.loads`, but a number that no int or float holds keeps its digits, as a string."""
+    strings = []
+
+    def integer(digits: str) -> int | str:
+        try:
+            return int(digits)
+        except ValueError:
+            strings.append(digits)
+            return digits
+
+    def real(digits: str) -> float | str:
+        written = repr(number := float(digits))
+        if written == digits or _is_same_number(written, digits):
+            return number
+        strings.append(digits)
+        return digits
+
+    value = json.loads(text, parse_int=integer, parse_float=real)
+    if strings:
+        message = "a number that no int or float holds exactly is given as a string of its digits"
+        warnings.warn(f"{message}; ToolCall.arguments has it as JSON", stacklevel=2)
+    return value
+
+
+def _is_same_number(one: str, other: str) -> bool:
+    from decimal import Decimal  # slow to import, and seldom needed
+
+    try:
+        return Decimal(one) == Decimal(other)
+    except ArithmeticError:  # an exponent beyond even its range
+        return False

@@ -6,6 +6,25 @@ from typing import Any
 from .errors import ToolError
 from .schema import Schema
 
+_OBJECT_KEYWORDS = frozenset({
+    "additionalProperties", "const", "default", "definitions", "dependencies", "dependentRequired",
+    "dependentSchemas", "else", "example", "if", "not", "patternProperties", "propertyNames",
+    "then", "unevaluatedProperties",
+})  # fmt: skip
+"""Those whose value may be an object."""
+
+_SIGNS_OF_A_SCHEMA = (
+    "type",
+    "enum",
+    "description",
+    "properties",
+    "items",
+    "anyOf",
+    "oneOf",
+    "$ref",
+)
+_TYPE_NAMES = ("string", "integer", "number", "boolean", "array", "object")
+
 
 def read_tools(tools: Iterable[object]) -> dict[str, Schema]:
     """Each tool's parameter schema, by name. Tools are dicts or pydantic models."""
@@ -30,6 +49,7 @@ def read_tools(tools: Iterable[object]) -> dict[str, Schema]:
                 f"the parameters of tool {name!r} must be a JSON Schema object, "
                 f"not {type(schema).__name__}"
             )
+        schema = schema if "properties" in schema else _with_properties(schema)
         if name in schemas and schemas[name] != schema:
             raise ToolError(f"tool {name!r} is defined twice, with different parameters")
         schemas[name] = schema
@@ -47,10 +67,26 @@ def _read_usual(tools: list[Any]) -> dict[str, Schema] | None:
                 name, schema = tool.function.name, tool.function.parameters
             if type(name) is not str or type(schema) is not dict:
                 return None
-            schemas[name] = schema
+            schemas[name] = schema if "properties" in schema else _with_properties(schema)
     except (AttributeError, KeyError, TypeError):
         return None
     return schemas if len(schemas) == len(tools) and "" not in schemas else None
+
+
+def _with_properties(schema: Schema) -> Schema:
+    """Many data sets list the arguments right in `parameters`. Each would be read as a string."""
+    properties = {}
+    for key, value in schema.items():
+        if key in _OBJECT_KEYWORDS or str(key).startswith(("$", "x-")):
+            continue
+        if isinstance(value, dict) and any(sign in value for sign in _SIGNS_OF_A_SCHEMA):
+            properties[key] = value
+        elif value in _TYPE_NAMES and key not in ("type", "title", "description"):
+            properties[key] = {"type": value}
+    if not properties:
+        return schema
+    others = {key: value for key, value in schema.items() if key not in properties}
+    return others | {"properties": properties}
 
 
 def field_of(holder: object, name: str) -> Any:

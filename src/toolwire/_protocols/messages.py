@@ -49,7 +49,9 @@ class MessagesEncoder(PartEncoder):
         self._index, self._kind = -1, ""
 
     def whole(self, outcome: Outcome) -> Chunk:
-        return self._header | outcome.turn.to_anthropic() | _stop(outcome) | _totals(outcome)
+        """Each call's `input` is left empty, for the caller to write its arguments as they are."""
+        message = outcome.turn._as_anthropic(lambda arguments: {})
+        return self._header | message | _stop(outcome) | _totals(outcome)
 
     def _begin(self) -> None:
         message = self.whole(Outcome(Turn())) | {"stop_reason": None}
@@ -62,7 +64,7 @@ class MessagesEncoder(PartEncoder):
             case ContentDelta():
                 block = text_block("")
             case CallStart(_, id, name):
-                block = tool_use_block(id, name, "{}")
+                block = tool_use_block(id, name, {})
         self._index, self._kind = self._index + 1, block["type"]
         start = {"type": "content_block_start", "index": self._index, "content_block": block}
         self._chunks.append(start)

@@ -1,7 +1,7 @@
 """The shapes in which chat templates want an assistant message, and the probe that finds one."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from itertools import product
 from typing import Any, Literal, NamedTuple
@@ -38,7 +38,7 @@ class Shape(NamedTuple):
     content: Literal["text", "parts", "null", "absent"] = "text"
     """The last two are for a turn that has none."""
 
-    def apply(self, message: JsonObject) -> JsonObject:
+    def apply(self, message: JsonObject, load: Callable[[str], Any] = json.loads) -> JsonObject:
         """A copy in this shape, of an assistant message in chat's shape whose content is text."""
         message = dict(message)
         text, reasoning = message.get("content") or "", message.pop("reasoning_content", None)
@@ -48,7 +48,7 @@ class Shape(NamedTuple):
         if reasoning and self.reasoning in REASONING_FIELDS:
             message[self.reasoning] = reasoning
         if calls := message.pop("tool_calls", None):
-            message["tool_calls"] = [*map(self.call, calls)]
+            message["tool_calls"] = [self.call(call, load) for call in calls]
         return message
 
     def _content(self, text: str, reasoning: str | None) -> object:
@@ -60,19 +60,23 @@ class Shape(NamedTuple):
             return [{"type": kind, kind: part} for kind, part in parts.items() if part]
         return None if self.content == "null" and not text else text
 
-    def call(self, call: JsonObject) -> JsonObject:
+    def call(self, call: JsonObject, load: Callable[[str], Any] = json.loads) -> JsonObject:
         """A call in chat's shape, with its arguments in this one."""
         if self.arguments == "text":
             return call
         name, text = call["function"]["name"], call["function"]["arguments"]
         try:
-            arguments = json.loads(text)
             # Only text keeps spacing, escapes and digits that `tojson` would write in another way.
-            if self.arguments == "either" and json.dumps(arguments, ensure_ascii=False) != text:
+            if self.arguments == "either" and _respelled(text) != text:
                 return call
+            arguments = load(text)
         except (ValueError, RecursionError) as error:
             raise RenderError(f"the arguments of {name!r} cannot be loaded: {error}") from None
         return call | {"function": call["function"] | {"arguments": arguments}}
+
+
+def _respelled(arguments: str) -> str:
+    return json.dumps(json.loads(arguments), ensure_ascii=False)
 
 
 def message_of(turn: Turn) -> JsonObject:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from .._core.description import Format
 from .._core.errors import RenderError, ToolwireError
 from .._core.events import Turn
+from .._core.exact_json import load_plain
 from .._detection import detect
 from .._parsing import parse
 from .._rendering.render import render
@@ -42,7 +43,7 @@ class _Markup(NamedTuple):
 
 def to_template(turn: Turn, template: object) -> JsonObject:
     if template is None:
-        return Shape().apply(message_of(turn))
+        return Shape().apply(message_of(turn), load_plain)
     calls = min(len(turn.tool_calls), 2)
     fit, markup = _best_fit(_source_of(template), bool(turn.reasoning), bool(turn.content), calls)
     if fit.fault:
@@ -50,7 +51,7 @@ def to_template(turn: Turn, template: object) -> JsonObject:
     for part in fit.lost:
         # Many templates leave these out on purpose, so the message keeps them and is still of use.
         warnings.warn(f"this chat template leaves out the {part} of such a turn", stacklevel=3)
-    return fit.shape.apply(message_of(markup.apply(turn) if markup else turn))
+    return fit.shape.apply(message_of(markup.apply(turn) if markup else turn), load_plain)
 
 
 def _source_of(template: object) -> str:
