@@ -6,6 +6,7 @@ import pytest
 
 import toolwire
 from tests.support.checks import tool
+from tests.support.parsing.degenerate_cases import branching
 from toolwire._validation import InvalidValue, UnusableSchema, violation
 
 PAIR = [{"type": "string"}, {"type": "integer"}]
@@ -124,3 +125,15 @@ def test_patterns_are_javascripts(draft):
 def test_a_pattern_that_would_never_end_is_stopped(schema, value, monkeypatch):
     monkeypatch.setattr("toolwire._validation._PATTERN_SECONDS", 0.01)
     assert "could not be applied" in diagnostics_of(schema, value)[0]
+
+
+@pytest.mark.parametrize("keyword", ["allOf", "anyOf"])
+def test_references_that_branch_at_every_level_are_checked_in_full(keyword):
+    schema = branching(keyword, 50)
+    assert violation('{"count": 1}', schema) is None
+    assert isinstance(violation('{"count": "1"}', schema), InvalidValue)
+
+
+def test_the_path_of_an_error_leads_through_references():
+    schema = {"properties": {"n": {"type": "integer"}, "rows": {"items": {"$ref": "#"}}}}
+    assert violation('{"rows": [{}, {"rows": [{"n": ""}]}]}', schema).path == "$.rows[1].rows[0].n"

@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from time import process_time
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from ._core.schema import Schema
 
@@ -20,8 +20,7 @@ _Keyword: TypeAlias = Callable[[Any, Any, Any, Schema], Iterable[Any] | None]
 """jsonschema's: from a validator, the keyword's value, an instance and the schema, to errors."""
 
 _STEPS, _STEPS_PER_CHARACTER = 20_000, 10
-_REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
-_BRANCHING = (*_REFERENCES, "allOf", "anyOf", "oneOf")
+_BRANCHING = ("$ref", "$dynamicRef", "$recursiveRef", "allOf", "anyOf", "oneOf")
 _NEGATING = ("not", "oneOf", "if", "contains", "unevaluatedItems", "unevaluatedProperties")
 """Keywords that can fail because a part was passed over."""
 
@@ -70,13 +69,19 @@ class _TooManyStepsError(Exception):
     pass
 
 
+class _Followed(NamedTuple):
+    schema: Schema
+    """Kept so that no other object gets its `id`."""
+    error: tuple[str, tuple[str | int, ...]] | None
+    """A message and a path. jsonschema's own errors change as they are passed up."""
+    is_whole: bool
+
+
 class _Check:
     """One run of a validator: what is left of its bounds, and what it had to pass over."""
 
     def __init__(self, schema: Schema, steps: int) -> None:
         self._schema, self._steps, self._seconds = schema, steps, float(_PATTERN_SECONDS)
-        self._following: set[tuple[int, int]] = set()
-        """The references under way, each with its instance."""
         self.faults, self.first_fault = 0, ""
 
     def validator(self, search: Search) -> Any:
@@ -88,6 +93,7 @@ class _Check:
         draft = validator_for(self._schema, default=Draft202012Validator)
         keywords = draft.VALIDATORS | _number_keywords() | _array_keywords()
         keywords |= _lookup_keywords() | _pattern_keywords(search, self._schema)
+        keywords["$ref"] = self._once(keywords["$ref"])
         guarded = {name: self._guarded(name, keyword) for name, keyword in keywords.items()}
         kind = extend(draft, guarded)  # type: ignore[no-untyped-call]
         evolve, descend = kind.evolve, kind.descend
@@ -116,12 +122,7 @@ class _Check:
                 raise _TooManyStepsError("it takes too many steps")  # it can branch exponentially
             if instance is None and schema.get("nullable") is True:  # OpenAPI's spelling
                 return
-            place, faults = (id(schema), id(instance)), self.faults
-            if name in _REFERENCES:
-                if place in self._following:
-                    self._pass_over(f"the reference {value!r} leads to itself")
-                    return
-                self._following.add(place)
+            faults = self.faults
             try:
                 # Only the first error is reported, so no more are sought.
                 error = next(iter(keyword(validator, value, instance, schema) or ()), None)
@@ -130,12 +131,33 @@ class _Check:
             except Exception as failure:  # noqa: BLE001 - as above
                 error = None
                 self._pass_over(str(failure))
-            if name in _REFERENCES:
-                self._following.remove(place)
             if error is not None and not (name in _NEGATING and self.faults > faults):
                 yield error
 
         return step
+
+    def _once(self, follow: _Keyword) -> _Keyword:
+        """A reference that is followed once for each instance, however many branches lead there."""
+        from jsonschema import ValidationError
+
+        results: dict[tuple[int, int], _Followed] = {}
+
+        def reference(validator: Any, value: Any, instance: Any, schema: Schema) -> Iterator[Any]:
+            place = id(schema), id(instance)
+            if place not in results:
+                # Until this is replaced, whatever asks again has come by a loop.
+                results[place], faults = _Followed(schema, None, is_whole=False), self.faults
+                error = next(iter(follow(validator, value, instance, schema) or ()), None)
+                found = None if error is None else (error.message, tuple(error.path))
+                results[place] = _Followed(schema, found, is_whole=self.faults == faults)
+            result = results[place]
+            if not result.is_whole:
+                # Only the first fault is reported. If this is not a loop, that is an earlier one.
+                self._pass_over(f"the reference {value!r} leads to itself")
+            if result.error:
+                yield ValidationError(result.error[0], path=result.error[1])
+
+        return reference
 
     def _pass_over(self, fault: str) -> None:
         self.faults, self.first_fault = self.faults + 1, self.first_fault or fault
