@@ -47,91 +47,70 @@ Code: TypeAlias = Literal[
 
 @dataclass(slots=True)
 class ReasoningDelta:
-    """More of the reasoning.
-
-    Attributes:
-        text: Never empty.
-    """
+    """More of the reasoning."""
 
     text: str
+    """Never empty."""
 
 
 @dataclass(slots=True)
 class ContentDelta:
-    """More of the answer.
-
-    Attributes:
-        text: Never empty.
-    """
+    """More of the answer."""
 
     text: str
+    """Never empty."""
 
 
 @dataclass(slots=True)
 class CallStart:
-    """A call begins. It ends in `CallEnd` or `CallAborted`, before the next one begins.
-
-    Attributes:
-        index: Counts from 0, and is never used again, even if the call is aborted.
-        id: The model's own where the format has one, else a random one.
-        name: The tool's name.
-    """
+    """A call begins. It ends in `CallEnd` or `CallAborted`, before the next one begins."""
 
     index: int
+    """Counts from 0, and is never used again, even if the call is aborted."""
     id: str
+    """The model's own where the format has one, else a random one."""
     name: str
+    """The tool's name."""
 
 
 @dataclass(slots=True)
 class ArgumentsDelta:
-    """More of a call's arguments, as JSON text. The last `}` comes only with `CallEnd`.
-
-    Attributes:
-        index: That of the call's `CallStart`.
-        text: The next piece of the JSON text.
-    """
+    """More of a call's arguments, as JSON text. The last `}` comes only with `CallEnd`."""
 
     index: int
+    """That of the call's `CallStart`."""
     text: str
+    """The next piece of the JSON text."""
 
 
 @dataclass(slots=True)
 class CallEnd:
-    """The call is whole and may be run.
-
-    Attributes:
-        index: That of the call's `CallStart`.
-    """
+    """The call is whole and may be run."""
 
     index: int
+    """That of the call's `CallStart`."""
 
 
 @dataclass(slots=True)
 class CallAborted:
-    """The call was cut or broken. Discard what arrived of it.
-
-    Attributes:
-        index: That of the call's `CallStart`.
-    """
+    """The call was cut or broken. Discard what arrived of it."""
 
     index: int
+    """That of the call's `CallStart`."""
 
 
 @dataclass(slots=True)
 class Diagnostic:
-    """Something the model got wrong, at `raw_text[start:end]`.
-
-    Attributes:
-        code: The kind of fault, such as `truncated_call`. Programs should match on this.
-        message: The fault in words, fit to hand back to the model. The wording may change.
-        start: The offset of the fault in the raw text. For token ids, in their decoded text.
-        end: The offset just after it.
-    """
+    """Something the model got wrong, at `raw_text[start:end]`."""
 
     code: Code
+    """The kind of fault, such as `truncated_call`. Programs should match on this."""
     message: str
+    """The fault in words, fit to hand back to the model. The wording may change."""
     start: int
+    """The offset of the fault in the raw text. For token ids, in their decoded text."""
     end: int
+    """The offset just after it."""
 
 
 Event: TypeAlias = (
@@ -141,39 +120,34 @@ Event: TypeAlias = (
 
 @dataclass(slots=True)
 class ToolCall:
-    """A whole call.
-
-    Attributes:
-        id: The model's own where the format has one, else a random one.
-        name: The tool's name.
-        arguments: The JSON text of an object. Numbers keep the digits that the model wrote.
-    """
+    """A whole call."""
 
     id: str
+    """The model's own where the format has one, else a random one."""
     name: str
+    """The tool's name."""
     arguments: str
+    """The JSON text of an object. Numbers keep the digits that the model wrote."""
 
 
 Role: TypeAlias = Literal["framing", "reasoning", "content", "name", "key", "value"]
 
 
 class Span(NamedTuple):
-    """What `raw_text[start:end]` was to the parser.
-
-    Attributes:
-        role: `framing`, `reasoning`, `content`, or a call's `name`, `key` or `value`.
-        start: The offset of its first character.
-        end: The offset just after its last one.
-        call: The index in `tool_calls` of the call that it is part of, or None.
-        tokens: The positions of the ids that hold any of it, or None if text was parsed. One id
-            may hold parts of several spans.
-    """
+    """What `raw_text[start:end]` was to the parser."""
 
     role: Role
+    """`framing`, `reasoning`, `content`, or a call's `name`, `key` or `value`."""
     start: int
+    """The offset of its first character."""
     end: int
+    """The offset just after its last one."""
     call: int | None = None
+    """The index in `tool_calls` of the call that it is part of, or None."""
     tokens: range | None = None
+    """The positions of the ids that hold any of it, or None if text was parsed. One id may hold
+    parts of several spans.
+    """
 
 
 Kind: TypeAlias = Literal["reasoning", "content", "call"]
@@ -195,22 +169,18 @@ class _Extras:
 
 @dataclass(slots=True)
 class Turn(_Extras):
-    """One assistant turn.
-
-    Attributes:
-        reasoning: The reasoning without its markers, or None if there is none.
-        content: The answer, or None if there is none.
-        tool_calls: The whole calls. One that was cut or broken is not among them.
-        finish_reason: `"length"` if the output was cut, else `"tool_calls"` if there is a call,
-            else `"stop"`.
-        diagnostics: What the model got wrong, and what was repaired.
-    """
+    """One assistant turn."""
 
     reasoning: str | None = None
+    """The reasoning without its markers, or None if there is none."""
     content: str | None = None
+    """The answer, or None if there is none."""
     tool_calls: list[ToolCall] = field(default_factory=list)
+    """The whole calls. One that was cut or broken is not among them."""
     finish_reason: Literal["stop", "tool_calls", "length"] = "stop"
+    """`"length"` if the output was cut, else `"tool_calls"` if there is a call, else `"stop"`."""
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    """What the model got wrong, and what was repaired."""
 
     @property
     def spans(self) -> list[Span] | None:

@@ -46,18 +46,14 @@ class Options(NamedTuple):
 
 
 class Grammar:
-    """What a model may write in one turn. Made by `build_grammar`.
-
-    Attributes:
-        coverage: `"final_output_only"` if the grammar starts after the reasoning, and
-            `"from_token_zero"` if it includes it.
-    """
+    """What a model may write in one turn. Made by `build_grammar`."""
 
     def __init__(
         self, format: Format, root: Node, coverage: Coverage, unenforced: list[Unenforced]
     ) -> None:
         self._format, self._root, self._unenforced = format, root, unenforced
         self.coverage = coverage
+        """`final_output_only` starts after the reasoning; `from_token_zero` includes it."""
 
     def __repr__(self) -> str:
         return f"<Grammar {self._format.name} {self.coverage}>"

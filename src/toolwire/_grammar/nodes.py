@@ -12,17 +12,14 @@ Ranges: TypeAlias = tuple[tuple[int, int], ...]
 
 
 class Unenforced(NamedTuple):
-    """A schema keyword that a grammar does not follow exactly. Check it after parsing.
-
-    Attributes:
-        tool: The tool's name, or None for the schema of the answer.
-        path: Where in the schema the keyword stands, as a `$ref` would say it.
-        keyword: The keyword, such as `uniqueItems`.
-    """
+    """A schema keyword that a grammar does not follow exactly. Check it after parsing."""
 
     tool: str | None
+    """The tool's name, or None for the schema of the answer."""
     path: str
+    """Where in the schema the keyword stands, as a `$ref` would say it."""
     keyword: str
+    """The keyword, such as `uniqueItems`."""
 
     def __str__(self) -> str:
         owner = "response_format" if self.tool is None else f"tool {self.tool!r}"
