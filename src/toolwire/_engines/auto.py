@@ -1,6 +1,7 @@
 """`toolwire_auto`: the format that is learned from the served checkpoint, once in each process."""
 
 import logging
+import os
 import sys
 import threading
 from itertools import pairwise
@@ -34,7 +35,7 @@ def _learn(checkpoint: Any, name: str) -> Format | str:
 
     try:
         # No engine shows a parser this option, which is a file or the source itself.
-        template = option("--chat-template", "--chat_template")
+        template = option("chat_template")
         template = template if template is None or "{%" in template else template_in(template)
         # A multimodal model may keep its template with the processor.
         has_template = template or getattr(checkpoint, "chat_template", None)
@@ -46,12 +47,29 @@ def _learn(checkpoint: Any, name: str) -> Format | str:
     return learned.format
 
 
-def option(*flags: str) -> str | None:
-    """An option's value on the engine's command line, which its other processes inherit."""
+def option(name: str) -> str | None:
+    """An option on the engine's command line, or else in the YAML file that `--config` names.
+
+    The engine's other processes inherit that command line.
+    """
+    if (value := _argument(name)) is not None:
+        return value
+    path = _argument("config") or _argument("extra_llm_api_options")  # TensorRT-LLM's other name
+    if path is None or not os.path.isfile(path):  # the engine reports that
+        return None
+    import yaml  # each engine brings it
+
+    with open(path, "rb") as file:
+        settings = yaml.safe_load(file) or {}
+    value = settings.get(name) or settings.get(name.replace("_", "-"))
+    return value if isinstance(value, str) else None
+
+
+def _argument(name: str) -> str | None:
     words = [
         part
         for word in sys.argv[1:]
         for part in (word.split("=", 1) if word.startswith("--") else [word])
     ]
-    values = [value for flag, value in pairwise(words) if flag in flags]
+    values = [value for flag, value in pairwise(words) if flag.replace("-", "_") == f"__{name}"]
     return values[-1] if values else None

@@ -11,7 +11,7 @@ from .._core.template import HOLE, each, holes, is_marker
 from .._core.tools import read_tools
 from .._grammar.cache import cached_grammar
 from .._parsing import Start
-from .halves import Log
+from .extractors import Log
 
 Tag: TypeAlias = dict[str, Any]
 """The `format` of one of xgrammar's structural tags."""
@@ -65,6 +65,8 @@ def answer_tag(format: Format, start: Start, answer: Tag) -> Tag:
 
 def after_reasoning(format: Format, start: Start, rest: Tag) -> Tag:
     """`rest`, behind the reasoning that the prompt has opened or that the model may open."""
+    if start is Start.CLOSED:
+        return rest
     written = [sides for sides in markers_of(format).reasoning if not holes(sides.opener)]
     reasoning = _one_of([_reasoning(format, sides, start) for sides in written])
     return _sequence(reasoning if start is Start.OPEN else _optional(reasoning), rest)

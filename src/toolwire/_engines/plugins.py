@@ -15,7 +15,7 @@ from .._core.description import Format
 from .._core.errors import ToolwireError
 from .._formats.registry import get_format, list_formats, variants_of
 from .auto import AUTO, learned_for
-from .halves import policy
+from .extractors import policy
 from .versions import ENGINES
 
 PREFIX = "toolwire_"
@@ -24,7 +24,7 @@ _MODULES = {"ToolParser": "tools", "ReasoningParser": "reasoning"}
 
 
 def register_vllm() -> None:
-    with harmless("vllm"):
+    with logging_misfit("vllm"):
         from vllm.reasoning import ReasoningParserManager as Reasoning
         from vllm.tool_parsers import ToolParserManager as Tools
 
@@ -39,11 +39,28 @@ def __getattr__(attribute: str) -> type[Any]:
     if not colon:
         raise AttributeError(f"module {__name__!r} has no attribute {attribute!r}")
     module = import_module("vllm.tool_parsers" if kind == "ToolParser" else "vllm.reasoning")
+    with logging_misfit("vllm"):
+        _check_pair_in_vllm()
     return _adapter("vllm", kind, name, getattr(module, kind))
 
 
+@cache
+def _check_pair_in_vllm() -> None:
+    """Only vLLM's own check at start-up is told both names, so toolwire's follows it."""
+    from vllm.parser import ParserManager
+
+    validate = ParserManager.validate_parser_tokenizer
+
+    def validate_pair(parser: Any, tokenizer: Any, **names: Any) -> None:
+        validate(parser, tokenizer, **names)
+        tools = parser.tool_parser_cls and names["tool_parser_name"]
+        check_pair("vllm", tools, names["reasoning_parser_name"], tokenizer)
+
+    ParserManager.validate_parser_tokenizer = staticmethod(validate_pair)
+
+
 def register_sglang() -> None:
-    with harmless("sglang"):
+    with logging_misfit("sglang"):
         from sglang.srt.function_call.function_call_parser import FunctionCallParser as Tools
         from sglang.srt.parser.reasoning_parser import ReasoningParser as Reasoning
         from sglang.srt.plugins.hook_registry import HookRegistry
@@ -55,16 +72,26 @@ def register_sglang() -> None:
         hooked = f"{Tools.__module__}.FunctionCallParser.get_structure_constraint"
         HookRegistry.register(hooked, _raise_grammar_error)
         hooked = "sglang.srt.parser.template_manager.TemplateManager.load_chat_template"
-        HookRegistry.register(hooked, _learn_at_start)
+        HookRegistry.register(hooked, _start_sglang)
 
 
-def _learn_at_start(result: None, templates: Any, *args: Any, **kwargs: Any) -> None:
-    """SGLang makes its first tool parser only for a request."""
-    manager = args[0] if args else kwargs.get("tokenizer_manager")
-    flags = getattr(manager, "server_args", None)
-    chosen = [getattr(flags, flag, None) for flag in ("tool_call_parser", "reasoning_parser")]
+def _start_sglang(result: None, templates: Any, *args: Any, **kwargs: Any) -> None:
+    """This runs once, in the process that serves requests. `toolwire_auto` learns here."""
+    manager: Any = args[0] if args else kwargs.get("tokenizer_manager")
+    chosen = []
+    with logging_misfit("sglang"):
+        chosen = [manager.config_value(flag) for flag in ("tool_call_parser", "reasoning_parser")]
+    if not any(str(name).startswith(PREFIX) for name in chosen):
+        return
+    if fault := misfit("sglang", "ToolParser") or misfit("sglang", "ReasoningParser"):
+        raise ToolwireError(fault)
+    from .sglang.server import wrap_handlers
+
+    checkpoint = manager.tokenizer or manager.model_path
     if PREFIX + AUTO.name in chosen:
-        learned_for(getattr(manager, "tokenizer", None) or getattr(flags, "model_path", None))
+        learned_for(checkpoint)
+    check_pair("sglang", chosen[0], chosen[1], checkpoint)
+    wrap_handlers()
 
 
 def _pass_request(result: None, parser: Any, *args: object, **kwargs: object) -> None:
@@ -84,18 +111,48 @@ def _raise_grammar_error(result: object, parser: Any, *args: object, **kwargs: o
 def register_trtllm(learned: Format | None = None) -> None:
     """Its parsers are shown no tokenizer, so `toolwire_auto` is there only once it is `learned`."""
     names = [name for name in _names() if learned or name != AUTO.name]
-    with harmless("trtllm"):
+    with logging_misfit("trtllm"):
         from tensorrt_llm.serve.tool_parser.tool_parser_factory import ToolParserFactory
 
         for name in names:
             adapter = _adapter("trtllm", "ToolParser", name, auto=learned or AUTO)
             ToolParserFactory.parsers[PREFIX + name] = adapter
-    with harmless("trtllm"):
+    with logging_misfit("trtllm"):
         from tensorrt_llm.llmapi.reasoning_parser import register_reasoning_parser
 
         for name in names:
             adapter = _adapter("trtllm", "ReasoningParser", name, auto=learned or AUTO)
             register_reasoning_parser(PREFIX + name)(adapter)
+
+
+def check_pair(engine: str, tools: str | None, reasoning: str | None, checkpoint: Any) -> None:
+    """Refuse parsers that would misread the model, and warn of any others that are no pair."""
+    ours = [name for name in (tools, reasoning) if name and name.startswith(PREFIX)]
+    if not ours or tools == reasoning:
+        return
+    name = ours[0].removeprefix(PREFIX)
+    format = learned_for(checkpoint) if name == AUTO.name else get_format(name)
+    tool_flag, reasoning_flag = ENGINES[engine].flags
+    cure = f"give {tool_flag} {ours[0]} {reasoning_flag} {ours[0]}"
+    if not reasoning and format.reasoning:
+        raise ToolwireError(
+            f"{ours[0]} needs a reasoning parser, or the reasoning shows in the content and a call "
+            f"that it only drafts is delivered: {cure}"
+        )
+    if not tools:
+        risk = "there is no tool parser, so requests with tools will not work"
+    elif not reasoning:
+        risk = "there is no reasoning parser, so markup may stay in an answer without tools"
+    else:
+        risk = f"{tools} and {reasoning} may lose a grammar, or deliver a quoted call"
+    if tools or format.calls:
+        _warn_once(f"toolwire: {risk}: {cure}")
+
+
+@cache
+def _warn_once(message: str) -> None:
+    """Engines show only warnings from a logger that is not theirs."""
+    logging.getLogger("toolwire").warning(message)
 
 
 def misfit(engine: str, kind: str) -> str | None:
@@ -144,7 +201,7 @@ def _names() -> list[str]:
 
 
 @contextmanager
-def harmless(engine: str) -> Iterator[None]:
+def logging_misfit(engine: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # noqa: BLE001 - whoever uses another parser must not suffer

@@ -57,7 +57,7 @@ def test_sample(engine, name):
 
 @pytest.mark.parametrize("ours", ["tool parser", "reasoning parser"])
 @pytest.mark.parametrize("name", OWN[Vllm])
-def test_each_half_beside_the_engines_other_half(engine, name, ours):
+def test_each_parser_beside_the_engines_other_parser(engine, name, ours):
     tools, reasoning = OWN[engine][name]
     plugin = f"toolwire_{name}"
     names = (plugin, reasoning) if ours == "tool parser" else (tools, plugin)

@@ -3,7 +3,6 @@
 import json
 from functools import cache
 
-import anthropic
 import openai
 import pytest
 from transformers import AutoTokenizer
@@ -148,12 +147,13 @@ def test_a_cut_at_any_token_shows_no_markup_and_no_altered_call(
     text = model.says("Ok.", OTHER)
     tokenizer = AutoTokenizer.from_pretrained(checkpoints(model.format.name))
     for limit in range(1, len(tokenizer.encode(text, add_special_tokens=False)) + 1):
-        reasoning, content, calls, finish = seen(ask(route, stream, text, limit=limit))
+        reply = ask(route, stream, text, limit=limit)
+        reasoning, content, calls, finish = seen(reply)
         assert model.reasoning.startswith(reasoning), limit
         assert "Ok.".startswith(content), limit
         assert finish == "length" or calls == [OTHER], limit
-        # Anthropic's SDK completes cut JSON, so there only the stop reason can tell.
-        assert calls in ([], [OTHER]) or (route, stream) == (Messages, True), limit
+        assert calls in ([], [OTHER]), limit
+        assert len(reply.pieces) == len(calls), limit
 
 
 @whole_and_streamed
@@ -179,13 +179,13 @@ def test_a_structured_answer_is_not_lost_in_the_reasoning(ask, model, route, inc
 
 
 @pytest.mark.parametrize("answers", [False, True])
-def test_a_strict_tool_beside_a_structured_answer(ask, server, model, answers):
+@pytest.mark.parametrize("route", [Chat, Responses, Messages])
+def test_a_strict_tool_beside_a_structured_answer(ask, model, route, answers):
     tries = [model.says("No."), model.says(None, BAD), model.says(None, GOOD)][
         : 1 if answers else 3
     ]
-    reply = ask(Chat, False, *tries, model.says(compact(GOOD[1])), tools=STRICT, schema=UNIT)
-    # Given both, SGLang allows only the answer.
-    expected = (compact(GOOD[1]), []) if answers or isinstance(server, Sglang) else ("", [GOOD])
+    reply = ask(route, False, *tries, model.says(compact(GOOD[1])), tools=STRICT, schema=UNIT)
+    expected = (compact(GOOD[1]), []) if answers else ("", [GOOD])
     assert seen(reply)[:3] == (model.reasoning, *expected)
 
 
@@ -216,12 +216,8 @@ def test_a_custom_tool_gets_its_input(ask, model, stream):
 @on_every_route
 def test_a_call_that_breaks_off_cannot_be_run(ask, model, route, stream):
     """The model stops by itself inside the last value."""
-    try:
-        reply = ask(route, stream, model.says("Ok.", OTHER).partition("old")[0] + "ol")
-    except (ValueError, openai.APIError, anthropic.APIError):  # not JSON, or the engine's error
-        assert stream
-    else:
-        assert reply.calls == []
+    reply = ask(route, stream, model.says("Ok.", OTHER).partition("old")[0] + "ol")
+    assert (reply.content.strip(), reply.pieces) == ("Ok.", {})
 
 
 def test_a_grammar_that_cannot_be_built_is_an_error(ask, model):

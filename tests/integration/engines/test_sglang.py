@@ -13,7 +13,7 @@ from sglang.srt.entrypoints.openai.protocol import (
     Tool,
     ToolChoice,
 )
-from sglang.srt.function_call.base_format_detector import BaseFormatDetector
+from sglang.srt.function_call import core_types
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 from sglang.srt.plugins.hook_registry import HookRegistry
@@ -24,7 +24,6 @@ from tests.integration.support.drivers import (
     Sglang,
     accepts,
     plugged,
-    segments,
     tokenizer_for,
 )
 from tests.support.engines import NAMES, prompt_for
@@ -73,10 +72,13 @@ def test_increments_and_the_flush():
     assert parser.parse_stream_end() == ("<", [])
 
 
-def test_a_cut_call_is_marked_incomplete():
+@pytest.mark.parametrize(("streams_arguments", "incomplete"), [("", set()), ("1", {1})])
+def test_a_cut_call_is_left_out_or_marked_incomplete(streams_arguments, incomplete, monkeypatch):
+    monkeypatch.setenv("TOOLWIRE_STREAM_ARGUMENTS", streams_arguments)
     parser = calls_parser("kimi_k2")
-    segments(parser, K2_ANSWER.partition('{"b"')[0], is_last=True)
-    assert parser.detector.incomplete_tool_call_indices == {1}
+    parts = parser.parse_stream_segments(K2_ANSWER.partition('{"b"')[0], finished=True)
+    assert {call.tool_index for _, calls in parts for call in calls} == {0} | incomplete
+    assert parser.detector.incomplete_tool_call_indices == incomplete
 
 
 @pytest.mark.parametrize(
@@ -221,13 +223,11 @@ def register(monkeypatch):
 
 def assert_refused(detail):
     for choose in lambda: calls_parser("dots"), lambda: ReasoningParser("toolwire_dots"):
-        with pytest.raises(
-            ValueError, match=rf"SGLang 0\.5\.18 to 0\.5\.23 and 1\.0 and .*{detail}"
-        ):
+        with pytest.raises(ValueError, match=rf"SGLang 1\.0 and .*{detail}"):
             choose()
 
 
-@pytest.mark.parametrize("version", ["0.5.17", "0.5.24", "0.6.0", "1.1.0"])
+@pytest.mark.parametrize("version", ["0.5.23", "0.6.0", "1.1.0"])
 def test_an_unknown_version_is_refused_unless_overridden(monkeypatch, register, version):
     monkeypatch.setattr(sglang, "__version__", version)
     register()
@@ -237,7 +237,7 @@ def test_an_unknown_version_is_refused_unless_overridden(monkeypatch, register, 
     assert calls_parser("dots").has_tool_call(SAMPLES["dots"])
 
 
-@pytest.mark.parametrize("version", ["0.5.18", "0.5.23.post1", "1.0.7"])
+@pytest.mark.parametrize("version", ["1.0.0rc1", "1.0.1.post1", "1.0.7"])
 def test_a_known_version_is_taken(monkeypatch, register, version):
     monkeypatch.setattr(sglang, "__version__", version)
     register()
@@ -245,8 +245,8 @@ def test_a_known_version_is_taken(monkeypatch, register, version):
 
 
 def test_a_version_that_does_not_fit_says_so_when_chosen(monkeypatch, register):
-    monkeypatch.delattr(BaseFormatDetector, "finish")
+    monkeypatch.delattr(core_types, "ToolCallParseError")
     for module in "tools", "reasoning":
         monkeypatch.delitem(sys.modules, f"toolwire._engines.sglang.{module}")
     register()
-    assert_refused("not told when a stream ends")
+    assert_refused("ToolCallParseError")

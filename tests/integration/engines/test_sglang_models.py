@@ -3,12 +3,13 @@
 import json
 import re
 
+import openai
 import pytest
 
 import toolwire
-from tests.integration.support.checkpoints import make_checkpoint, plain_template, script
-from tests.integration.support.clients import Chat, Responses
-from tests.integration.support.scripted_turns import BAD, GOOD, TOOLS, UNIT, Model
+from tests.integration.support.checkpoints import PAUSE, make_checkpoint, plain_template, script
+from tests.integration.support.clients import Chat, Messages, Responses
+from tests.integration.support.scripted_turns import BAD, GOOD, STRICT, TOOLS, UNIT, Model
 from tests.integration.support.servers import Sglang
 from tests.support.engines import documented_command
 
@@ -75,13 +76,66 @@ class TestEachModel:
 
 
 @pytest.mark.parametrize("route", [Chat, Responses])
-@pytest.mark.parametrize(
-    "parsers", [("qwen", "toolwire_qwen3"), ("toolwire_qwen3", "qwen3"), ("toolwire_qwen3", None)]
-)
+@pytest.mark.parametrize("parsers", [("qwen", "toolwire_qwen3"), ("toolwire_qwen3", "qwen3")])
 def test_a_forced_call_with_only_one_of_toolwires_parsers(sglang, tmp_path, parsers, route):
     sglang.serve(make_checkpoint(tmp_path, "qwen3", plain_template("qwen3", "true")), *parsers)
-    model = Model("qwen3", "open" if parsers[1] else "closed", bool(parsers[1]))
+    model = Model("qwen3", "open", True)
     tries = [model.says("No."), model.says(None, GOOD)]
     tries.append(re.sub(r"\n\n|(?<=:) ", "", tries[-1]))  # as SGLang's own grammar wants it
     reply = route(sglang.url, False, script(*tries), TOOLS).ask(choice="required")
     assert (reply.reasoning.strip(), reply.content, reply.calls) == (model.reasoning, "", [GOOD])
+    assert f"{parsers[0]} and {parsers[1]} may lose a grammar" in sglang.log.read_text()
+
+
+def test_a_tool_parser_alone_is_refused_at_the_start(sglang, tmp_path):
+    folder = make_checkpoint(tmp_path, "qwen3", plain_template("qwen3", "true"))
+    with pytest.raises(AssertionError, match="toolwire_qwen3 needs a reasoning parser"):
+        sglang.serve(folder, "toolwire_qwen3", None)
+
+
+def test_a_reasoning_parser_alone_refuses_tools(sglang, tmp_path):
+    folder = make_checkpoint(tmp_path, "qwen3", plain_template("qwen3", "true"))
+    sglang.serve(folder, None, "toolwire_qwen3")
+    assert "there is no tool parser" in sglang.log.read_text()
+    text = script(Model("qwen3", "open", True).says("Ok."))
+    assert Chat(sglang.url, False, text).ask().content == "Ok."
+    with pytest.raises(openai.BadRequestError, match="--tool-call-parser toolwire_qwen3"):
+        Chat(sglang.url, False, text, TOOLS).ask()
+
+
+def test_two_grammars_that_cannot_be_joined_are_refused(sglang, tmp_path):
+    folder = make_checkpoint(tmp_path, "qwen3", plain_template("qwen3", "true"))
+    sglang.serve(folder, "toolwire_qwen3", "qwen3")
+    with pytest.raises(openai.BadRequestError, match="both the calls and the answer"):
+        Chat(sglang.url, False, script("No."), STRICT).ask(schema=UNIT)
+
+
+def test_a_client_that_waits_for_a_call_gets_an_empty_delta(sglang, tmp_path):
+    folder = make_checkpoint(tmp_path, "qwen3", plain_template("qwen3", "true"))
+    sglang.serve(folder, "toolwire_qwen3", "toolwire_qwen3")
+    call = "remove", {"path": "/tmp/a", "why": f"very {PAUSE} written"}
+    text = script(Model("qwen3", "open", True).says(None, call))
+    with openai.OpenAI(base_url=f"{sglang.url}/v1", api_key="none") as client:
+        request = {"messages": [{"role": "user", "content": text}], "tools": TOOLS, "stream": True}
+        *_, waiting, whole, _ = client.chat.completions.create(model="m", **request)
+    assert waiting.choices[0].delta.model_dump(exclude_none=True) == {}
+    assert json.loads(whole.choices[0].delta.tool_calls[0].function.arguments) == call[1]
+    for route in Responses, Messages:
+        assert route(sglang.url, True, text, TOOLS).ask().calls == [call]
+
+
+CHECKS_IDS = """{% for message in messages %}{% for call in message.tool_calls or [] %}
+{% if call.id != "functions.weather:0" %}{{ raise_exception(call.id) }}{% endif %}{% endfor %}
+{% if message.role == "tool" and message.tool_call_id != "functions.weather:0" %}
+{{ raise_exception(message.tool_call_id) }}{% endif %}{% endfor %}"""
+
+
+def test_kimi_is_shown_its_own_spelling_of_ids(sglang, tmp_path):
+    folder = make_checkpoint(tmp_path, "kimi_k2", CHECKS_IDS + plain_template("kimi_k2", "true"))
+    sglang.serve(folder, "toolwire_kimi_k2", "toolwire_kimi_k2")
+    model = Model("kimi_k2", "open", True)
+    for route in Chat, Responses, Messages:
+        conversation = route(sglang.url, False, script(model.says(None, GOOD)), TOOLS)
+        assert conversation.ask().calls == [GOOD]
+        conversation.answer_calls(script(model.says("Mild.")))
+        assert conversation.ask().content == "Mild."

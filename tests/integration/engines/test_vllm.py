@@ -1,5 +1,6 @@
 """What is particular to vLLM: the request's adjustments, the grammar and when it starts."""
 
+import itertools
 import json
 import sys
 from types import SimpleNamespace
@@ -25,7 +26,7 @@ K2_ANSWER = SAMPLES["kimi_k2"].removeprefix("Plan.</think>")
 K2_FIND = K2_ANSWER[: K2_ANSWER.rindex("<|tool_call_begin|>")] + "<|tool_calls_section_end|>"
 ONE, BOTH = K2_FIND.removeprefix("Ok."), K2_ANSWER.removeprefix("Ok.")
 STRICT = [{**each, "function": each["function"] | {"strict": True}} for each in TOOLS]
-REFUSAL = r"written for vLLM 0\.34 to 0\.36 and do not fit the installed version"
+REFUSAL = r"written for vLLM 0\.35 and 0\.36 and do not fit the installed version"
 OVERRIDE = "TOOLWIRE_ANY_ENGINE_VERSION"
 
 
@@ -78,6 +79,17 @@ def test_a_server_that_enforces_nothing_refuses_a_constraint(monkeypatch):
     for fields in {"tools": STRICT}, {"tools": TOOLS, "tool_choice": "required"}:
         with pytest.raises(toolwire.GrammarError, match="this server cannot force a call"):
             grammar("kimi_k2", **fields)
+
+
+def test_a_tool_parser_alone_is_refused_at_the_start():
+    with pytest.raises(toolwire.ToolwireError, match="--reasoning-parser toolwire_qwen3"):
+        ParserManager.get_parser("toolwire_qwen3", None, True, tokenizer=tokenizer_for("qwen3"))
+
+
+def test_a_tool_parser_that_is_not_enabled_is_missed(caplog):
+    name = "toolwire_minimax_m3"
+    ParserManager.get_parser(name, name, False, tokenizer=tokenizer_for("minimax_m3"))
+    assert "there is no tool parser" in caplog.text
 
 
 def test_gpt_oss_takes_only_vllms_own_parsers():
@@ -173,7 +185,18 @@ def test_a_bare_call_to_no_tool_stays_reasoning():
         assert (reply.reasoning, reply.content, reply.pieces) == (thought, "Ok.", {})
 
 
-def test_deltas_name_a_call_once_and_stream_its_arguments():
+def test_a_call_comes_in_one_delta_and_empty_ones_come_before(monkeypatch):
+    monkeypatch.setattr("toolwire._protocols.stream.monotonic", itertools.count().__next__)
+    driver = plugged(Vllm, "kimi_k2", tools=TOOLS)
+    deltas = token_deltas(driver.tokenizer, f"Plan.</think>{ONE}", 1)
+    messages = [m.model_dump(exclude_unset=True) for m in driver.messages(deltas, K2_PROMPT)]
+    (call,) = [call for message in messages for call in message.get("tool_calls", ())]
+    assert call["function"] == {"name": "find", "arguments": '{"q": "tea", "n": 2}'}
+    assert messages.count({}) > 10
+
+
+def test_deltas_name_a_call_once_and_stream_its_arguments_if_asked(monkeypatch):
+    monkeypatch.setenv("TOOLWIRE_STREAM_ARGUMENTS", "1")
     driver = plugged(Vllm, "kimi_k2", tools=TOOLS)
     deltas = token_deltas(driver.tokenizer, f"Plan.</think>{K2_FIND.removeprefix('Ok.')}", 1)
     messages = [m.model_dump(exclude_unset=True) for m in driver.messages(deltas, K2_PROMPT)]
@@ -190,7 +213,8 @@ def test_deltas_name_a_call_once_and_stream_its_arguments():
     [("<|im_end|>", {}, True), ("a", {"stop_token_ids": [97]}, True), ("a", {}, False)],
     ids=["stop", "the request's stop", "length"],
 )
-def test_a_call_that_breaks_off_says_so_unless_it_was_cut(last, fields, is_marked, step):
+def test_a_streamed_call_that_breaks_off_says_so(last, fields, is_marked, step, monkeypatch):
+    monkeypatch.setenv("TOOLWIRE_STREAM_ARGUMENTS", "1")
     driver = plugged(Vllm, "kimi_k2", tools=TOOLS, **fields)
     *deltas, (text, ids) = token_deltas(driver.tokenizer, SAMPLES["kimi_k2"].split("tea")[0], step)
     reply = driver.stream([*deltas, (text, ids + driver.encode(last))], K2_PROMPT)
@@ -263,7 +287,6 @@ def given_to_the_grammar(name, text, step):
     state = SimpleNamespace(reasoning_ended=None, reasoner=reasoner(name))
     state.grammar = SimpleNamespace(accept_tokens=lambda _, tokens: given.extend(tokens))
     request = SimpleNamespace(prompt_token_ids=prompt, _all_token_ids=list(prompt), request_id="")
-    request.all_token_ids = request._all_token_ids  # which 0.34 reads
     request.structured_output_request, request.use_structured_output = state, True
     draft = tokenizer.encode(state.reasoner.reasoning_end_str)
     for n in range(0, len(ids), step):
@@ -304,8 +327,8 @@ def choose(monkeypatch):
     return choose
 
 
-@pytest.mark.parametrize("names", [("toolwire_dots", None), (None, "toolwire_dots")])
-@pytest.mark.parametrize("version", ["0.32.0", "0.37.0rc1", "1.35.0", "dev"])
+@pytest.mark.parametrize("names", [("toolwire_pythonic", None), (None, "toolwire_dots")])
+@pytest.mark.parametrize("version", ["0.34.0", "0.37.0rc1", "1.35.0", "dev"])
 def test_an_unknown_version_is_refused_unless_overridden(monkeypatch, choose, version, names):
     monkeypatch.setattr(vllm, "__version__", version)
     with pytest.raises(TypeError, match=rf"{REFUSAL} \({version}\).* {OVERRIDE}=1"):
@@ -317,7 +340,7 @@ def test_an_unknown_version_is_refused_unless_overridden(monkeypatch, choose, ve
     assert choose(*names)
 
 
-@pytest.mark.parametrize("version", ["0.34.0", "0.35.1rc2+cu128", "0.36.12"])
+@pytest.mark.parametrize("version", ["0.35.0", "0.35.1rc2+cu128", "0.36.12"])
 def test_a_known_version_is_taken(monkeypatch, choose, version):
     monkeypatch.setattr(vllm, "__version__", version)
     assert choose("toolwire_dots", "toolwire_dots")

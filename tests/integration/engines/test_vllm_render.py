@@ -12,7 +12,7 @@ from tests.integration.support.llama import llama_folder
 from tests.support.engines import Reply, documented_command
 from tests.support.samples import CALLS, SAMPLES, TOOLS
 
-# Granite's tokenizer has Qwen3's markers, so both halves have work to do.
+# Granite's tokenizer has Qwen3's markers, so both parsers have work to do.
 FORMAT = "qwen3"
 OUTPUT = "<think>\n" + SAMPLES[FORMAT].replace("tea", "</think>")
 EXPECTED = ("Plan.", "Ok."), [("find", {"q": "</think>", "n": 2}), CALLS[1]]

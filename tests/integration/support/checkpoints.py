@@ -8,6 +8,9 @@ import toolwire
 from tests.integration.support.llama import llama_folder
 from toolwire._core.markers import markers_of
 
+PAUSE = "slowly"
+"""After this word of a script, SGLang's scripted model is silent for a while."""
+
 
 def script(*texts):
     """A user's message that makes the model write the first text that the grammar lets it."""

@@ -43,8 +43,6 @@ class Worker(WorkerBase):
     def get_kv_cache_layer_configs(self):
         return {}
 
-    get_kv_cache_spec = get_kv_cache_layer_configs  # its name up to 0.34
-
     def get_supported_kv_cache_layouts(self):
         return ["LBNHC"]
 

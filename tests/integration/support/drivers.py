@@ -146,17 +146,12 @@ class Sglang(Driver):
                 parts += [first.parse_stream_end()] if is_last else []
                 reply.add("".join(reasoning or "" for reasoning, _ in parts))
                 text = "".join(rest or "" for _, rest in parts)
-            for content, calls in segments(second, text, is_last) if second else [(text, [])]:
+            segments = second and second.parse_stream_segments(text, finished=is_last)
+            for content, calls in segments if second else [(text, [])]:
                 reply.add(content=content)
                 for call in calls:
                     reply.add_call(call.tool_index, call.name, call.parameters)
         return reply
-
-
-def segments(parser, text, is_last):
-    if hasattr(parser, "parse_stream_segments"):  # from SGLang 1.0 on
-        return parser.parse_stream_segments(text, finished=is_last)
-    return [parser.parse_stream_chunk(text), *([parser.parse_stream_end()] if is_last else [])]
 
 
 def plugged(engine, name, **fields):

@@ -87,4 +87,4 @@ class Sglang(Server):
             self.url = self.enter_context(_running(command, port, self.log, self.settings))
         flags = ["--model-path", str(folder), *flags]
         response = httpx2.post(f"{self.url}/load", json=flags, timeout=120, trust_env=False)
-        assert response.status_code == 200, self.log.read_text()[-5000:]
+        assert response.status_code == 200, response.text + self.log.read_text()[-5000:]

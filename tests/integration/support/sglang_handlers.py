@@ -7,6 +7,7 @@ of its own because it fakes packages that need a GPU build of torch or that only
 """
 
 import argparse
+import asyncio
 import json
 import sys
 from importlib.machinery import ModuleSpec
@@ -16,11 +17,13 @@ from unittest.mock import MagicMock
 
 import numpy as np
 import uvicorn
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import StreamingResponse
 from transformers import PreTrainedConfig, PreTrainedTokenizerFast
 
-from tests.integration.support.checkpoints import Scripted, scripts_in
+from tests.integration.support.checkpoints import PAUSE, Scripted, scripts_in
+from toolwire import ToolwireError
+from toolwire._protocols.stream import KeepAlive
 
 FAKED = ("sentencepiece", "soundfile", "torchvision", "sgl_kernel")
 KINDS = {"json_schema": "json", "regex": "regex", "ebnf": "ebnf"}
@@ -115,6 +118,8 @@ class ScriptedModel:
                 reason = {"type": "stop", "matched": token}
             elif len(ids) == params["max_new_tokens"]:
                 reason = {"type": "length", "length": len(ids)}
+            if text.endswith(PAUSE):
+                await asyncio.sleep(KeepAlive.SECONDS)
             if reason or request.stream:
                 meta = {"id": "r", "prompt_tokens": 1, "completion_tokens": len(ids)}
                 meta |= {"weight_version": "", "finish_reason": reason}
@@ -132,8 +137,8 @@ class ScriptedModel:
 def make_app():
     from sglang.srt.plugins import load_plugins
 
-    load_plugins()
     sys.modules["sglang.srt.managers.tokenizer_manager"] = MagicMock()  # `ScriptedModel` is it
+    load_plugins()
     from sglang.srt.entrypoints.anthropic.protocol import AnthropicMessagesRequest
     from sglang.srt.entrypoints.anthropic.serving import AnthropicServing
     from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest, ResponsesRequest
@@ -151,7 +156,10 @@ def make_app():
     async def load(flags: list[str]):
         app.state.model = model = ScriptedModel(command_line.parse_args(flags))
         app.state.templates = templates = TemplateManager()
-        templates.load_chat_template(model, None, model.model_path)
+        try:
+            templates.load_chat_template(model, None, model.model_path)
+        except ToolwireError as error:  # a real server would not start
+            raise HTTPException(400, str(error)) from None
         app.state.chat = OpenAIServingChat(model, templates)
 
     @app.post("/v1/chat/completions")

@@ -1,6 +1,7 @@
-"""The reasoning half in SGLang."""
+"""SGLang's reasoning parser."""
 
 import inspect
+import sys
 from functools import cached_property
 from typing import Any
 
@@ -9,9 +10,9 @@ from sglang.srt.parser.reasoning_parser import BaseReasoningFormatDetector, Stre
 from ..._core.description import Format, without_tools
 from ..._core.markers import markers_of
 from ..._parsing import Start
-from ..halves import ReasoningHalf, WithoutCalls, ignore
+from ..extractors import ReasoningExtractor, TextExtractor, ignore
 from ..models import start_from, variant_for
-from .server import prompted, wrap_handlers
+from .server import HANDLER, prompt_start, wrap_handlers
 from .tools import log
 
 _SWITCHES = ("thinking", "enable_thinking")
@@ -55,14 +56,15 @@ class ReasoningParser(BaseReasoningFormatDetector):
         self._feeds_tool_parser = tool_call_parser_active
         self._tools: Any = None
         self._passes_calls = True
-        wrap_handlers()
+        if HANDLER in sys.modules:  # SGLang only logs it if the hook that does this is not applied
+            wrap_handlers()
 
     def follow_request(self, request: Any) -> None:
         tools = self._tools = getattr(request, "tools", None) or None
         if not self._feeds_tool_parser and (not tools or request.tool_choice == "none"):
             self._passes_calls = False
             self.format = self.format if tools else without_tools(self.format)
-        if mark := prompted(request):
+        if mark := prompt_start(request):
             self._start, self._prefix = mark.start, ""
         else:
             self._follow_options(request)
@@ -85,36 +87,36 @@ class ReasoningParser(BaseReasoningFormatDetector):
         return tokenizer.encode(self.think_start_token, add_special_tokens=False) or None
 
     @cached_property
-    def _half(self) -> ReasoningHalf | WithoutCalls:
-        return self._new_half()
+    def _extractor(self) -> ReasoningExtractor | TextExtractor:
+        return self._new_extractor()
 
-    def _new_half(self) -> ReasoningHalf | WithoutCalls:
+    def _new_extractor(self) -> ReasoningExtractor | TextExtractor:
         start = self._start
         if self._prefix:  # the request continues the assistant's last message
-            before = ReasoningHalf(self.format, start, ignore)
+            before = ReasoningExtractor(self.format, start, ignore)
             before.read(f"{self._prefix}.")  # more text settles a marker at the end
             start = Start.OPEN if before.in_reasoning else Start.CLOSED
-        kind = ReasoningHalf if self._passes_calls else WithoutCalls
+        kind = ReasoningExtractor if self._passes_calls else TextExtractor
         return kind(self.format, start, log, self._tools)
 
     @property
     def in_reasoning(self) -> bool:
-        return self._half.in_reasoning
+        return self._extractor.in_reasoning
 
     def detect_and_parse(self, text: str) -> Any:
-        thought, rest = self._new_half().read_whole(text)
+        thought, rest = self._new_extractor().read_whole(text)
         if self._needs_content and not rest:
             return StreamingParseResult(thought)
         return StreamingParseResult(rest, thought)
 
     def parse_streaming_increment(self, new_text: str) -> Any:
-        thought, rest = self._half.read(new_text)
+        thought, rest = self._extractor.read(new_text)
         if self.stream_reasoning and not self._needs_content:
             return StreamingParseResult(rest, thought)
         return self._gathered(thought, rest, is_last=False)
 
     def finish(self) -> Any:
-        return self._gathered(*self._half.end(), is_last=True)
+        return self._gathered(*self._extractor.end(), is_last=True)
 
     def _gathered(self, thought: str, rest: str, *, is_last: bool) -> Any:
         """For a request that wants its reasoning in one piece, or as content if none follows."""

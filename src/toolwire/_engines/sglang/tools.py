@@ -1,22 +1,24 @@
-"""The call half in SGLang."""
+"""SGLang's tool parser."""
 
 import inspect
 import logging
 from typing import Any
 
-from sglang.srt.function_call import core_types
 from sglang.srt.function_call.base_format_detector import BaseFormatDetector
-from sglang.srt.function_call.core_types import StreamingParseResult, StructureInfo, ToolCallItem
+from sglang.srt.function_call.core_types import (
+    StreamingParseResult,
+    StructureInfo,
+    ToolCallItem,
+    ToolCallParseError,
+)
 from xgrammar import StructuralTag
 
 from ..._core.errors import ToolwireError
 from ..._parsing import Start
+from ..._protocols.stream import KeepAlive
 from ..detector import Detector
 from ..grammars import calls_tag
 from ..models import variant_for
-
-if not hasattr(BaseFormatDetector, "finish"):
-    raise ImportError("its tool parsers are not told when a stream ends")
 
 log = logging.getLogger("sglang.toolwire").warning
 
@@ -24,20 +26,21 @@ log = logging.getLogger("sglang.toolwire").warning
 class ToolParser(Detector, BaseFormatDetector):
     result_type, call_type, info_type = StreamingParseResult, ToolCallItem, StructureInfo
     log = staticmethod(log)
-    reports_broken_call = hasattr(core_types, "ToolCallParseError")  # from 1.0 on
+    reports_broken_call = True
 
     grammar_error: ToolwireError | None = None
     _must_call = False
 
     def __init__(self, tokenizer: Any = None) -> None:
         super().__init__()
+        self.keep_alive = KeepAlive()
         self.format = variant_for(self.format, tokenizer)
         # SGLang makes this a stop string for some models. A closer of calls could be in a value.
         self.eot_token = (*self.format.stops, "\0")[0]
 
     @property
     def incomplete_tool_call_indices(self) -> set[int]:
-        return self._half.aborted if self._half else set()
+        return self._extractor.aborted if self._extractor else set()
 
     def get_required_tool_parser(self, tool_choice: Any) -> None:
         """This parser reads forced calls too. Only here does it learn that one is due."""
@@ -49,15 +52,15 @@ class ToolParser(Detector, BaseFormatDetector):
     @property
     def parse_error(self) -> Exception | None:
         """SGLang raises this if the model stopped by itself, and not if it was cut."""
-        if self._half and self._half.ended_in_call:
+        if self._extractor and self._extractor.ended_in_call:
             message = "the model ended its turn inside a call, part of which was sent"
         elif self._must_call and not (
-            self._half.parser.has_calls if self._half else self._has_calls
+            self._extractor.parser.has_calls if self._extractor else self._has_calls
         ):
             message = "tool_choice requires a call, and the model ended its turn without one"
         else:
             return None
-        error: Exception = core_types.ToolCallParseError(message, error_type="incomplete_tool_call")
+        error: Exception = ToolCallParseError(message, error_type="incomplete_tool_call")
         return error
 
     def finish_streaming_segments(self, tools: Any) -> list[Any]:

@@ -1,1 +1,5 @@
-"""The two halves as TensorRT-LLM's parsers, and the command that registers them."""
+"""TensorRT-LLM's two parsers, and the command that registers them.
+
+Its tool parsers have SGLang's interface. It loads no plug-ins, so `launcher` registers the parsers
+and then runs its server.
+"""

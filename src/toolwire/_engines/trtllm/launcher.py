@@ -1,41 +1,48 @@
 """`toolwire-trtllm-serve`: `trtllm-serve` with toolwire's parsers among its choices."""
 
-import re
 import sys
 from contextlib import suppress
 from importlib.util import find_spec
 from itertools import pairwise
 
-from ..._core.errors import LearnError, UnknownFormatError
+from ..._core.description import Format
+from ..._core.errors import LearnError, ToolwireError, UnknownFormatError
 from ..._formats.registry import get_format
 from ..auto import AUTO, learned_for, option
-from ..plugins import PREFIX, harmless, misfit, register_trtllm
+from ..plugins import PREFIX, check_pair, logging_misfit, misfit, register_trtllm
 
 
 def main() -> None:
     if find_spec("tensorrt_llm") is None:
         sys.exit("toolwire-trtllm-serve: TensorRT-LLM is not installed in this environment")
-    learned = None
-    if any(PREFIX in argument for argument in sys.argv[1:]):
-        for kind in ("ToolParser", "ReasoningParser"):
-            if message := misfit("trtllm", kind):
-                sys.exit(f"toolwire-trtllm-serve: {message}")
-        if PREFIX + AUTO.name in (option("--tool_parser"), option("--reasoning_parser")):
-            try:
-                learned = learned_for(option("--tokenizer") or _model())
-            except LearnError as error:
-                sys.exit(f"toolwire-trtllm-serve: {error}")
-        chosen = re.search(rf"--tool_parser[ =]{PREFIX}(\S+)", " ".join(sys.argv))
-        with harmless("trtllm"), suppress(UnknownFormatError):  # the command lists the names
-            from .tools import adjust_requests
-
-            name = chosen[1] if chosen else None
-            adjust_requests(learned if name == AUTO.name else get_format(name) if name else None)
+    names = option("tool_parser"), option("reasoning_parser")
+    try:
+        learned = _prepare(*names) if any(str(name).startswith(PREFIX) for name in names) else None
+    except ToolwireError as error:
+        sys.exit(f"toolwire-trtllm-serve: {error}")
     register_trtllm(learned)
     # The command fixes the choices of its parser flags when it is imported.
     from tensorrt_llm.commands.serve import main as serve
 
     serve()
+
+
+def _prepare(tools: str | None, reasoning: str | None) -> Format | None:
+    """Check the choice of parsers and adjust requests to it. Gives `toolwire_auto`'s format."""
+    if fault := misfit("trtllm", "ToolParser") or misfit("trtllm", "ReasoningParser"):
+        raise ToolwireError(fault)
+    learned = None
+    if PREFIX + AUTO.name in (tools, reasoning):
+        learned = learned_for(option("tokenizer") or _model())
+    with suppress(UnknownFormatError):  # the command lists the names
+        check_pair("trtllm", tools, reasoning, None)
+        name = tools.removeprefix(PREFIX) if tools and tools.startswith(PREFIX) else None
+        format = learned if name == AUTO.name else get_format(name) if name else None
+        with logging_misfit("trtllm"):
+            from .tools import adjust_requests
+
+            adjust_requests(format)
+    return learned
 
 
 def _model() -> str:

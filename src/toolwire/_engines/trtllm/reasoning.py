@@ -1,4 +1,4 @@
-"""The reasoning half in TensorRT-LLM."""
+"""TensorRT-LLM's reasoning parser."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from tensorrt_llm.logger import logger
 from ..._core.description import Format
 from ..._core.markers import markers_of
 from ..._parsing import Start
-from ..halves import ReasoningHalf
+from ..extractors import ReasoningExtractor
 from ..models import start_from
 
 
@@ -32,16 +32,18 @@ class ReasoningParser(BaseReasoningParser):
         is_shown = isinstance(shown, bool) and shown is options.get("enable_thinking")
         if is_shown and self.resolves_thinking_from_prompt:
             self._start = Start.OPEN if shown else Start.CLOSED
-        self._half = ReasoningHalf(self.format, self._start, logger.warning)
+        self._extractor = ReasoningExtractor(self.format, self._start, logger.warning)
 
     def parse(self, text: str) -> Any:
-        return _result(*ReasoningHalf(self.format, self._start, logger.warning).read_whole(text))
+        return _result(
+            *ReasoningExtractor(self.format, self._start, logger.warning).read_whole(text)
+        )
 
     def parse_delta(self, delta_text: str) -> Any:
-        return _result(*self._half.read(delta_text))
+        return _result(*self._extractor.read(delta_text))
 
     def finish(self) -> Any:
-        return _result(*self._half.end())
+        return _result(*self._extractor.end())
 
 
 def _result(thought: str, rest: str) -> Any:

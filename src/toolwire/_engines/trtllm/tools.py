@@ -1,4 +1,4 @@
-"""The call half in TensorRT-LLM."""
+"""TensorRT-LLM's tool parser."""
 
 import json
 from typing import Any

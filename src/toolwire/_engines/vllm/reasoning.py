@@ -1,4 +1,4 @@
-"""The reasoning half in vLLM."""
+"""vLLM's reasoning parser."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -12,11 +12,11 @@ from vllm.parser.engine.parser_engine import ReasoningEnd
 from ..._core.description import Format, without_tools
 from ..._core.markers import markers_of
 from ..._parsing import Start
+from ..extractors import ReasoningExtractor
 from ..grammars import answer_tag
-from ..halves import ReasoningHalf
 from ..models import start_from, tail_of, variant_for
-from .reasoning_ids import Gate
-from .tools import GRAMMAR_START, Handover, constrain, keep_markers, log, tools_of
+from .reasoning_ids import ReasoningIds
+from .tools import GRAMMAR_START, ContentIds, constrain, keep_markers, log, tools_of
 
 
 class ReasoningParser(reasoning.ReasoningParser):
@@ -34,7 +34,7 @@ class ReasoningParser(reasoning.ReasoningParser):
         self._prompt: Sequence[int] | None = None
         self._delta_ids: Sequence[int] | None = None
         self._sent, self._thought, self._rest = 0, "", ""
-        self._is_handed_over = False
+        self._is_in_tool_phase = False
 
     def adjust_request(self, request: Any) -> Any:
         """Have grammars cover the reasoning, where vLLM's wait for its closer would fail.
@@ -42,7 +42,7 @@ class ReasoningParser(reasoning.ReasoningParser):
         A model may skip the reasoning, call a tool from inside it, or stop there.
         """
         answer, start = request.extract_structured_outputs(), self._start
-        # Left to the gate, a bare answer works with any of vLLM's grammar backends.
+        # If vLLM waits for the closer itself, a bare answer works with any grammar backend.
         is_bare = answer and not request.tools and not markers_of(self._format).content[0].opener
         if start is Start.OPEN and request.include_reasoning and (is_bare or not self._prompt):
             start = Start.CLOSED
@@ -57,17 +57,17 @@ class ReasoningParser(reasoning.ReasoningParser):
         prompt = tail_of(self._format, prompt_token_ids, self.model_tokenizer)
         self._prompt = prompt_token_ids
         self._start = start_from(self._format, self._options, prompt)
-        self.__dict__.pop("_gate", None)  # vLLM asks about the prompt before it sets it
+        self.__dict__.pop("_ids", None)  # vLLM asks about the prompt before it sets it
 
     def extract_reasoning(self, model_output: str, request: Any) -> tuple[str | None, str | None]:
         tools = tools_of(request)
         format = self._format if tools else without_tools(self._format)
-        thought, rest = ReasoningHalf(format, self._start, log, tools).read_whole(model_output)
+        thought, rest = ReasoningExtractor(format, self._start, log, tools).read_whole(model_output)
         return thought or None, rest or None
 
     @cached_property
-    def _half(self) -> ReasoningHalf:
-        return ReasoningHalf(self._format, self._start, log)
+    def _extractor(self) -> ReasoningExtractor:
+        return ReasoningExtractor(self._format, self._start, log)
 
     def extract_reasoning_streaming(
         self,
@@ -80,55 +80,59 @@ class ReasoningParser(reasoning.ReasoningParser):
     ) -> Any:
         self._delta_ids = delta_token_ids
         self._sent += len(self._thought)
-        self._thought, self._rest = thought, rest = self._half.read(delta_text)
+        self._thought, self._rest = thought, rest = self._extractor.read(delta_text)
         return DeltaMessage(reasoning=thought) if thought and not rest else _message(thought, rest)
 
     def has_engine_confirmed_reasoning_end(self) -> bool:
-        return self._half.outline.is_past_reasoning
+        return self._extractor.outline.is_past_reasoning
 
     def extract_content_ids(self, input_ids: list[int]) -> list[int]:
         """In a stream, vLLM calls this once, with the last delta, as it turns to tools."""
         if input_ids != self._delta_ids:
-            return self._gate.content_ids(input_ids)
-        self._is_handed_over = True
+            return self._ids.content_ids(input_ids)
+        self._is_in_tool_phase = True
         # vLLM's own tool parsers look for a marker's id, and some of this text came earlier.
-        text = self._rest + self._half.held()
-        ids = Handover(self.model_tokenizer.encode(text, add_special_tokens=False))
-        ids.start, ids.text, ids.sent = self._start, self._half.parser.machine.since(0), self._sent
+        text = self._rest + self._extractor.held()
+        ids = ContentIds(self.model_tokenizer.encode(text, add_special_tokens=False))
+        ids.start, ids.text, ids.sent = (
+            self._start,
+            self._extractor.parser.machine.since(0),
+            self._sent,
+        )
         ids.delta_ids = input_ids
         return ids
 
     def finish_streaming(self) -> Any:
-        if self._is_handed_over:
-            return _message("", self._half.held())
-        return _message(*self._half.end())
+        if self._is_in_tool_phase:
+            return _message("", self._extractor.held())
+        return _message(*self._extractor.end())
 
     # What follows tells vLLM when a grammar starts to apply, and what to count as reasoning.
 
     @cached_property
-    def _gate(self) -> Gate:
-        return Gate(self._format, self.model_tokenizer, self._options, self._start)
+    def _ids(self) -> ReasoningIds:
+        return ReasoningIds(self._format, self.model_tokenizer, self._options, self._start)
 
     def is_reasoning_end(self, input_ids: Sequence[int]) -> bool:
         if input_ids is self._prompt:  # may the stream go straight to the tool parser?
             return self._start is Start.CLOSED
-        return not self._gate.must_wait(input_ids)
+        return not self._ids.must_wait(input_ids)
 
     def is_reasoning_end_streaming(
         self, input_ids: Sequence[int], delta_ids: Iterable[int]
     ) -> bool:
-        return self._gate.closes(input_ids, len(list(delta_ids)))
+        return self._ids.closes(input_ids, len(list(delta_ids)))
 
     @property
     def implicit_reasoning_end_token_ids(self) -> frozenset[int]:
-        return self._gate.ending_ids
+        return self._ids.ending_ids
 
     def find_reasoning_end(self, token_ids: Sequence[int]) -> Any:
-        found = self._gate.find_end(token_ids)
+        found = self._ids.find_end(token_ids)
         return found and ReasoningEnd(*found)
 
     def count_reasoning_tokens(self, token_ids: Sequence[int]) -> int:
-        return self._gate.count(token_ids)
+        return self._ids.count(token_ids)
 
     @property
     def reasoning_start_str(self) -> str | None:

@@ -50,7 +50,7 @@ class _Vocabulary:
 _vocabulary_for = lru_cache(maxsize=16)(_Vocabulary)
 
 
-class Gate:
+class ReasoningIds:
     def __init__(
         self, format: Format, tokenizer: Any, options: Mapping[str, object] | None, start: Start
     ) -> None:

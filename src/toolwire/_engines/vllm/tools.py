@@ -1,4 +1,4 @@
-"""The call half in vLLM."""
+"""vLLM's tool parser."""
 
 import json
 from collections.abc import Sequence
@@ -26,8 +26,9 @@ from ..._core.events import ArgumentsDelta, ContentDelta
 from ..._core.request import read_choice
 from ..._core.tools import read_tools
 from ..._parsing import Start
+from ..._protocols.stream import KeepAlive
+from ..extractors import CallDelta, CallExtractor, Segment, joined, read_calls
 from ..grammars import Tag, calls_tag
-from ..halves import CallHalf, CallPiece, Segment, joined, read_calls
 from ..models import variant_for
 
 log = init_logger("vllm.toolwire").warning
@@ -36,7 +37,7 @@ GRAMMAR_START = "_toolwire_grammar_start"
 """Of the two parsers only one sees the prompt. On the request it notes where grammars begin."""
 
 
-class Handover(list[int]):
+class ContentIds(list[int]):
     """The ids that vLLM passes from the reasoning parser to the tool parser, and the turn so far.
 
     From here on vLLM streams to the tool parser alone. Reading the turn from its start lets that
@@ -84,9 +85,10 @@ class ToolParser(tool_parsers.ToolParser):
     def __init__(self, tokenizer: Any, tools: Any = None) -> None:
         super().__init__(tokenizer, tools)
         self._format = variant_for(self.format, tokenizer)
-        self._half: CallHalf | None = None
+        self._extractor: CallExtractor | None = None
         self._hides_calls = self._has_own_stops = False
         self._last_ids: Sequence[int] = ()
+        self._keep_alive = KeepAlive()
 
     def adjust_request(self, request: Any) -> Any:
         tools = tools_of(request)
@@ -143,9 +145,12 @@ class ToolParser(tool_parsers.ToolParser):
         request: Any,
     ) -> Any:
         self._last_ids = delta_token_ids
-        if self._half is None:
+        if self._extractor is None:
             return self._first_message(request, delta_text, delta_token_ids)
-        events = self._half.feed(delta_text)
+        events = self._extractor.feed(delta_text)
+        if not events:  # vLLM's chat route sends an empty delta, and its other routes drop it
+            return DeltaMessage() if self._keep_alive.is_due() else None
+        self._keep_alive.silent_since = None
         if len(events) == 1:  # nearly every token
             event = events[0]
             if type(event) is ArgumentsDelta and not self._hides_calls:
@@ -153,26 +158,26 @@ class ToolParser(tool_parsers.ToolParser):
                 return DeltaMessage(tool_calls=[call])
             if type(event) is ContentDelta:
                 return DeltaMessage(content=event.text)
-        return self._message(self._half.gather(events)) if events else None
+        return self._message(self._extractor.gather(events))
 
     def _first_message(self, request: Any, delta_text: str, delta_token_ids: Sequence[int]) -> Any:
         self._hides_calls = getattr(request, "tool_choice", None) == "none"
         self._has_own_stops = any(getattr(request, key, None) for key in ("stop", "stop_token_ids"))
-        if not isinstance(delta_token_ids, Handover):
-            self._half = CallHalf(*self._reading(request), log)
-            return self._message(self._half.read(delta_text))
-        self._half = CallHalf(*self._reading(request), log, delta_token_ids.start)
+        if not isinstance(delta_token_ids, ContentIds):
+            self._extractor = CallExtractor(*self._reading(request), log)
+            return self._message(self._extractor.read(delta_text))
+        self._extractor = CallExtractor(*self._reading(request), log, delta_token_ids.start)
         self._last_ids = delta_token_ids.delta_ids
-        segment = joined(self._half.read(delta_token_ids.text))
+        segment = joined(self._extractor.read(delta_token_ids.text))
         segment.reasoning = segment.reasoning[delta_token_ids.sent :]
         return self._message([segment])
 
     def finish_streaming(self) -> Any:
-        if self._half is None:
+        if self._extractor is None:
             return None
         last, tokenizer = list(self._last_ids[-1:]), self.model_tokenizer
         is_stop = last == [tokenizer.eos_token_id] or tokenizer.decode(last) in self._format.stops
-        return self._message(self._half.end(has_stopped=is_stop or self._has_own_stops))
+        return self._message(self._extractor.end(has_stopped=is_stop or self._has_own_stops))
 
     def _reading(self, request: Any) -> tuple[Format, Any]:
         tools = tools_of(request) or self.tools
@@ -192,7 +197,7 @@ class ToolParser(tool_parsers.ToolParser):
         return DeltaMessage(**fields) if fields else None
 
 
-def _call_delta(piece: CallPiece) -> Any:
+def _call_delta(piece: CallDelta) -> Any:
     if piece.name is None:
         return DeltaToolCall(
             index=piece.index, function=DeltaFunctionCall(arguments=piece.arguments)

@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from ..._core.template import each
+from ..._rendering.call_ids import with_native_ids
 from ..._templates import TemplateError
 from ..._templates.chat_template import ChatTemplate
 from ..errors import GatewayError, invalid
@@ -19,7 +20,6 @@ from ..offload import Helpers
 from ..task import Task
 from ..turn.markers import refuse_markers, turn_markers
 from .backends import Backend, Prompt
-from .call_ids import with_native_ids
 from .rewrites import MARKS, PLAIN, QUESTION, REWRITES, Rewrite, as_transcript
 
 _EFFORTS = ("max", "xhigh", "high", "medium", "low", "minimal")

@@ -2,10 +2,12 @@
 
 from collections import deque
 from itertools import count
+from typing import Any, TypeAlias
 
-from ..._core.description import Calls, Format
-from ..._core.template import around, each, fill
-from ..task import JsonObject
+from .._core.description import Calls, Format
+from .._core.template import around, each, fill
+
+JsonObject: TypeAlias = dict[str, Any]
 
 
 def with_native_ids(format: Format, messages: list[JsonObject]) -> list[JsonObject]:

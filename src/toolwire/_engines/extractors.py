@@ -1,8 +1,8 @@
-"""The one-pass parser as the two halves that engines call, one after the other.
+"""The one-pass parser as the two steps that engines call, one after the other.
 
-The reasoning half keeps the reasoning and passes on the rest: the content without its framing,
-then, from the first call on, the raw text. That suits a client, the call half, and an engine's own
-tool parser alike.
+`ReasoningExtractor` keeps the reasoning and passes on the rest: the content without its framing,
+then, from the first call on, the raw text. That suits a client, `CallExtractor`, and an engine's
+own tool parser alike.
 """
 
 import os
@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from .._core.description import Format
+from .._core.errors import ToolwireError
 from .._core.events import (
     ArgumentsDelta,
     CallAborted,
@@ -29,10 +30,10 @@ Log: TypeAlias = Callable[[str], object]
 Tools: TypeAlias = Iterable[object] | None
 
 
-RECOVERY = "TOOLWIRE_RECOVERY"
+RECOVERY, STREAM_ARGUMENTS = "TOOLWIRE_RECOVERY", "TOOLWIRE_STREAM_ARGUMENTS"
 
 BROKEN_OFF = "\n<the call broke off>"
-"""Ends a broken call's arguments. No JSON goes on so, and some clients complete what is cut."""
+"""Ends a broken call's streamed arguments, so that no client can complete them as JSON."""
 
 
 def ignore(message: str) -> None:
@@ -41,7 +42,16 @@ def ignore(message: str) -> None:
 
 def policy(*, is_streamed: bool = True, any_tool: bool = False) -> Policy:
     level = recovery_level(os.environ.get(RECOVERY, "").strip().lower() or "safe", RECOVERY)
-    return Policy(is_streamed, False, False, level, is_streamed, any_tool)
+    stream_arguments = is_streamed and _streams_arguments()
+    return Policy(stream_arguments, False, False, level, is_streamed, any_tool)
+
+
+def _streams_arguments() -> bool:
+    """Not by default: no API can take back a call, and clients complete cut JSON and run it."""
+    value = os.environ.get(STREAM_ARGUMENTS, "").strip().lower()
+    if value not in ("", "0", "false", "1", "true"):
+        raise ToolwireError(f"{STREAM_ARGUMENTS} must be 1 or 0, not {value!r}")
+    return value in ("1", "true")
 
 
 class Reporter:
@@ -57,15 +67,15 @@ class Reporter:
             self._log(f"toolwire_{self._format.name}: {diagnostic.code}: {diagnostic.message}")
 
 
-class Rest(str):
-    """What a reasoning half passes on of a whole turn. A call half need not read that again."""
+class ParsedText(str):
+    """What follows a whole turn's reasoning, with its result, so that it is not read again."""
 
     read_with: tuple[Format, dict[str, Schema] | None]
     turn: Turn
     """With only the diagnostics that are left to report."""
 
 
-class ReasoningHalf:
+class ReasoningExtractor:
     """Splits a turn into its reasoning and the rest. Without `tools`, any name may be a tool's."""
 
     def __init__(self, format: Format, start: Start, log: Log, tools: Tools = None) -> None:
@@ -98,11 +108,11 @@ class ReasoningHalf:
             return "", ""
         return self._split(self.parser.finish("unknown"), "")
 
-    def read_whole(self, text: str) -> tuple[str, Rest]:
+    def read_whole(self, text: str) -> tuple[str, ParsedText]:
         reasoning, passed = self._split(self.parser.finish("unknown", text), "")
-        rest, turn = Rest(passed), self.parser.turn
+        rest, turn = ParsedText(passed), self.parser.turn
         assert turn is not None
-        turn.diagnostics = [found for found in turn.diagnostics if not self._is_mine(found)]
+        turn.diagnostics = [found for found in turn.diagnostics if not self._is_before_calls(found)]
         rest.read_with, rest.turn = (self._format, self._tools), turn
         return reasoning, rest
 
@@ -121,7 +131,7 @@ class ReasoningHalf:
                 reasoning += event.text
             elif type(event) is ContentDelta:
                 content += event.text
-            elif type(event) is Diagnostic and self._is_mine(event):
+            elif type(event) is Diagnostic and self._is_before_calls(event):
                 self._reporter.report(event)
         if self.has_calls:
             return reasoning, delta
@@ -132,14 +142,14 @@ class ReasoningHalf:
         content, calls = self.outline.before_and_from_calls()
         return reasoning, content[self._content_sent :] + calls
 
-    def _is_mine(self, diagnostic: Diagnostic) -> bool:
-        """The later ones are the call half's."""
+    def _is_before_calls(self, diagnostic: Diagnostic) -> bool:
+        """The later ones are the call extractor's."""
         start = self.outline.calls_start
         return start is None or diagnostic.end <= start
 
 
 @dataclass(slots=True)
-class CallPiece:
+class CallDelta:
     """More of a call. Only its first piece has an id and a name."""
 
     index: int
@@ -154,13 +164,13 @@ class Segment:
 
     reasoning: str = ""
     content: str = ""
-    calls: list[CallPiece] = field(default_factory=list)
+    calls: list[CallDelta] = field(default_factory=list)
 
 
 def read_calls(format: Format, tools: Tools, log: Log, text: str) -> Turn:
-    """The call half, for all that a reasoning half passed on, or for a whole turn."""
+    """The content and calls in all that follows the reasoning, or in a whole turn."""
     schemas = read_tools(tools or ())
-    if isinstance(text, Rest) and text.read_with == (format, schemas):
+    if isinstance(text, ParsedText) and text.read_with == (format, schemas):
         turn: Turn | None = text.turn
     else:
         parser = TurnParser(format, Start.CLOSED, schemas, policy(is_streamed=False))
@@ -173,8 +183,8 @@ def read_calls(format: Format, tools: Tools, log: Log, text: str) -> Turn:
     return turn
 
 
-class CallHalf:
-    """The same for a stream. `feed` gives events, and `gather` puts them as engines want them."""
+class CallExtractor:
+    """`read_calls` for a stream. `feed` gives events, and `gather` puts them as engines want."""
 
     def __init__(self, format: Format, tools: Tools, log: Log, start: Start = Start.CLOSED) -> None:
         self.parser = TurnParser(format, start, read_tools(tools or ()), policy())
@@ -199,9 +209,9 @@ class CallHalf:
                 case ArgumentsDelta(index, text) if last.calls:
                     last.calls[-1].arguments += text
                 case ArgumentsDelta(index, text):
-                    last.calls.append(CallPiece(index, text))
+                    last.calls.append(CallDelta(index, text))
                 case CallStart(index, id, name):
-                    last.calls.append(CallPiece(index, "", id, name))
+                    last.calls.append(CallDelta(index, "", id, name))
                 case ContentDelta(text) if last.calls:
                     segments.append(last := Segment(content=text))
                 case ContentDelta(text):
@@ -212,27 +222,27 @@ class CallHalf:
                     self.aborted.add(index)
                     self.ended_in_call = self.parser.turn is not None
                     if marks_aborted:
-                        last.calls.append(CallPiece(index, BROKEN_OFF))
+                        last.calls.append(CallDelta(index, BROKEN_OFF))
                 case Diagnostic():
                     self._reporter.report(event)
         return segments if last.calls or last.content or last.reasoning else []
 
 
-class WithoutCalls:
-    """Stands where a reasoning half would, if no call may reach the client."""
+class TextExtractor:
+    """Takes the place of a `ReasoningExtractor` if no call may reach the client."""
 
     def __init__(self, format: Format, start: Start, log: Log, tools: Tools) -> None:
-        self._half = CallHalf(format, tools, log, start)
+        self._extractor = CallExtractor(format, tools, log, start)
         self.in_reasoning = start is Start.OPEN
 
     def read(self, delta: str) -> tuple[str, str]:
-        return self._texts(self._half.read(delta))
+        return self._texts(self._extractor.read(delta))
 
     def end(self) -> tuple[str, str]:
-        return self._texts(self._half.end())
+        return self._texts(self._extractor.end())
 
     def read_whole(self, text: str) -> tuple[str, str]:
-        return self._texts(self._half.read(text) + self._half.end())
+        return self._texts(self._extractor.read(text) + self._extractor.end())
 
     def _texts(self, segments: list[Segment]) -> tuple[str, str]:
         segment = joined(segments)

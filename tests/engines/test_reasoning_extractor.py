@@ -1,4 +1,4 @@
-"""What the reasoning half tells an engine in mid-turn, and makes of an end with no reason."""
+"""What the reasoning extractor tells an engine in mid-turn, and makes of an end with no reason."""
 
 import sys
 
@@ -8,7 +8,7 @@ import toolwire
 from tests.support.parsing.corners import TOOLS
 from tests.support.samples import k3
 from toolwire._core.markers import markers_of
-from toolwire._engines.halves import CallHalf, ReasoningHalf, read_calls
+from toolwire._engines.extractors import CallExtractor, ReasoningExtractor, read_calls
 from toolwire._parsing import Start
 
 HEAD = '<tool_call>\n{"name": "find", "arguments": {"q": "a'
@@ -17,8 +17,8 @@ ANALYSIS = "<|channel|>analysis<|message|>A"
 NEXT = "<|end|><|start|>assistant"
 
 
-def half_for(name, log=print):
-    return ReasoningHalf(toolwire.get_format(name), Start.UNDECIDED, log, TOOLS)
+def extractor_for(name, log=print):
+    return ReasoningExtractor(toolwire.get_format(name), Start.UNDECIDED, log, TOOLS)
 
 
 @pytest.mark.parametrize(
@@ -44,10 +44,10 @@ def half_for(name, log=print):
 )
 def test_whether_the_answer_has_begun_and_what_is_held(name, text, is_past, held):
     for deltas in [text], list(text):
-        half = half_for(name)
+        extractor = extractor_for(name)
         for delta in deltas:
-            half.read(delta)
-        assert (half.outline.is_past_reasoning, half.held()) == (is_past, held)
+            extractor.read(delta)
+        assert (extractor.outline.is_past_reasoning, extractor.held()) == (is_past, held)
 
 
 @pytest.mark.parametrize(
@@ -103,24 +103,24 @@ def test_the_markers_that_engines_are_told_of(name, closer, opener):
     [f"A{CALL} No.</think>B", '"</think>" A</think>B', '"A</think>B\nC', f"A</think>`{CALL}` B"],
 )
 def test_nothing_is_held_once_a_quotation_is_over(text):
-    half = half_for("qwen3")
-    half.read(f"<think>{text}")
-    assert half.held() == ""
+    extractor = extractor_for("qwen3")
+    extractor.read(f"<think>{text}")
+    assert extractor.held() == ""
 
 
 def test_the_outline_has_the_offsets_of_the_parts():
-    text, half = f"<think>Plan.</think>Ok.{CALL}", half_for("qwen3")
+    text, extractor = f"<think>Plan.</think>Ok.{CALL}", extractor_for("qwen3")
     for char in text:
-        half.read(char)
-    outline = half.outline
+        extractor.read(char)
+    outline = extractor.outline
     assert text[slice(*outline.reasoning_span)] == "Plan."
     assert text[outline.answer_start :] == f"Ok.{CALL}"
 
 
 def test_plain_deltas_do_not_pile_up():
-    half = CallHalf(toolwire.get_format("hermes"), TOOLS, print)
-    half.read("So")
+    extractor = CallExtractor(toolwire.get_format("hermes"), TOOLS, print)
+    extractor.read("So")
     before = sys.getallocatedblocks()
     for number in range(3000):
-        half.read(f" {number}")
+        extractor.read(f" {number}")
     assert sys.getallocatedblocks() - before < 1000

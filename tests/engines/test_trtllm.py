@@ -71,14 +71,23 @@ def test_thinking_off_and_no_tools(parsers, stream):
     assert (reply.reasoning, reply.content) == ("", "Ok.")
 
 
-def test_a_new_call_comes_as_one_item(parsers):
+def test_a_call_comes_whole_or_not_at_all(parsers):
+    parser, text = parsers("toolwire_kimi_k2")[1](), SAMPLES["kimi_k2"].partition('"b"')[0]
+    results = [*[parser.parse_streaming_increment(c, TOOLS) for c in text], parser.finish(TOOLS)]
+    items = [(item.name, item.parameters) for result in results for item in result.calls]
+    assert items == [("find", '{"q": "tea", "n": 2}')]
+
+
+def test_a_new_call_comes_as_one_item(parsers, monkeypatch):
     """For a named tool_choice the server keeps only a result's first item."""
+    monkeypatch.setenv("TOOLWIRE_STREAM_ARGUMENTS", "1")
     text = SAMPLES["kimi_k2"].partition("tea")[0]
     (item,) = parsers("toolwire_kimi_k2")[1]().parse_streaming_increment(text, TOOLS).calls
     assert (item.name, item.parameters) == ("find", '{"q": "')
 
 
-def test_a_call_that_breaks_off_says_so(parsers):
+def test_a_streamed_call_that_breaks_off_says_so(parsers, monkeypatch):
+    monkeypatch.setenv("TOOLWIRE_STREAM_ARGUMENTS", "1")
     parser = parsers("toolwire_kimi_k2")[1]()
     parser.parse_streaming_increment(SAMPLES["kimi_k2"].partition("tea")[0], TOOLS)
     assert [call.parameters for call in parser.finish(TOOLS).calls] == ["\n<the call broke off>"]
@@ -134,6 +143,12 @@ def launch(*arguments, before="", path=(STAND_IN,)):
 def test_the_launcher_registers_before_the_flags_are_read():
     done = launch(*documented_command("toolwire-trtllm-serve"))
     assert done.stdout.split() == ["moonshotai/Kimi-K2.6", "kimi_k2", "kimi_k2"], done.stderr
+
+
+def test_the_launcher_refuses_a_tool_parser_alone():
+    done = launch("model", "--tool_parser", "toolwire_kimi_k2")
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "--tool_parser toolwire_kimi_k2 --reasoning_parser toolwire_kimi_k2" in done.stderr
 
 
 def test_the_launcher_without_the_engine():

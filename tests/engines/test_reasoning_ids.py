@@ -6,7 +6,7 @@ import toolwire
 from tests.support.samples import k3
 from tests.support.vocabularies import vocabulary
 from toolwire._engines.models import start_from
-from toolwire._engines.vllm.reasoning_ids import Gate
+from toolwire._engines.vllm.reasoning_ids import ReasoningIds
 
 SECTION = "<|tool_calls_section_begin|>"
 CALL = "<|tool_call_begin|>functions.find:0<|tool_call_argument_begin|>{"
@@ -26,9 +26,9 @@ class EngineTokenizer:
         return self._vocabulary.text(ids)
 
 
-def gate_of(name):
+def ids_of(name):
     format = toolwire.get_format(name)
-    return Gate(format, EngineTokenizer(name), None, start_from(format, None, None))
+    return ReasoningIds(format, EngineTokenizer(name), None, start_from(format, None, None))
 
 
 @pytest.mark.parametrize(
@@ -37,23 +37,23 @@ def gate_of(name):
 )
 def test_the_first_closer_or_opener_of_calls_ends_the_reasoning(rest, is_by_a_call):
     ids = vocabulary("kimi_k2").ids
-    assert gate_of("kimi_k2").find_end(ids(f"Plan.{rest}")) == (len(ids("Plan.")), is_by_a_call)
+    assert ids_of("kimi_k2").find_end(ids(f"Plan.{rest}")) == (len(ids("Plan.")), is_by_a_call)
 
 
 def test_a_closer_of_several_tokens_ends_the_reasoning_at_its_last_one():
-    gate, ids = gate_of("kimi_k3"), vocabulary("kimi_k3").ids
+    answers, ids = ids_of("kimi_k3"), vocabulary("kimi_k3").ids
     output = ids(k3("Plan.‹/think›Ok.‹/think›"))
-    assert gate.find_end(output) is None
-    ends = [end for end in range(1, len(output) + 1) if gate.closes(output[:end], 1)]
+    assert answers.find_end(output) is None
+    ends = [end for end in range(1, len(output) + 1) if answers.closes(output[:end], 1)]
     assert ends == [len(ids(k3("Plan.‹/think›")))]
 
 
 def test_the_count_of_reasoning_tokens_follows_a_draft_that_is_taken_back():
-    gate, ids = gate_of("kimi_k2"), vocabulary("kimi_k2").ids
+    answers, ids = ids_of("kimi_k2"), vocabulary("kimi_k2").ids
     for reasoning in ("Plan.", "Plan. More.", "P"):
         output = ids(f"{reasoning}</think>Ok.")
-        assert gate.count(output) == len(ids(reasoning))
-        assert gate.content_ids(output) == ids("Ok.")
+        assert answers.count(output) == len(ids(reasoning))
+        assert answers.content_ids(output) == ids("Ok.")
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_the_count_of_reasoning_tokens_follows_a_draft_that_is_taken_back():
 )
 def test_the_grammar_waits_while_the_reasoning_is_open(name, output, waits):
     ids = vocabulary(name).ids(toolwire.get_format(name).turn + output)
-    assert gate_of(name).must_wait(ids) == waits
+    assert ids_of(name).must_wait(ids) == waits
 
 
 @pytest.mark.parametrize(
@@ -78,4 +78,4 @@ def test_the_grammar_waits_while_the_reasoning_is_open(name, output, waits):
 )
 def test_the_tokens_that_end_reasoning_without_its_closer(name, opener):
     tokens = opener + "".join(toolwire.get_format(name).stops)
-    assert gate_of(name).ending_ids == set(vocabulary(name).ids(tokens))
+    assert ids_of(name).ending_ids == set(vocabulary(name).ids(tokens))

@@ -1,4 +1,4 @@
-"""The two halves that engines call must give together what the parser gives in one pass."""
+"""The two extractors that engines call must give together what the parser gives in one pass."""
 
 import re
 
@@ -12,7 +12,7 @@ from tests.support.kinds import TRIED, TRIED_WITH_CALLS
 from tests.support.parsing import quotations
 from tests.support.samples import CALLS, SAMPLES, TOOLS, k3
 from toolwire._core.markers import markers_of
-from toolwire._engines.halves import CallHalf, ReasoningHalf, read_calls
+from toolwire._engines.extractors import CallExtractor, ReasoningExtractor, read_calls
 from toolwire._engines.models import start_from
 from toolwire._parsing import Start
 
@@ -28,8 +28,8 @@ ENDS_A_SENTENCE = re.compile(r"\s*(<|to|functools|Here[ a-z]*:?)?\s*$")
 def pair(deltas, name, in_reasoning, log=lambda message: None, tools=TOOLS, both_know_tools=False):
     format = toolwire.get_format(name)
     start = Start.OPEN if in_reasoning else Start.UNDECIDED
-    first = ReasoningHalf(format, start, log, tools if both_know_tools else None)
-    second, reply = CallHalf(format, tools, log), Reply()
+    first = ReasoningExtractor(format, start, log, tools if both_know_tools else None)
+    second, reply = CallExtractor(format, tools, log), Reply()
     segments = []
     for thought, rest in [*map(first.read, deltas), first.end()]:
         reply.add(thought)
@@ -48,8 +48,10 @@ def check_pair(text, name, in_reasoning, finish_reason="stop"):
         assert pair(deltas, name, in_reasoning).essence() == expected, deltas
 
 
+@pytest.mark.parametrize("streams_arguments", ["", "1"])
 @pytest.mark.parametrize("name", NAMES)
-def test_the_pair_reads_every_sample(name):
+def test_the_pair_reads_every_sample(name, streams_arguments, monkeypatch):
+    monkeypatch.setenv("TOOLWIRE_STREAM_ARGUMENTS", streams_arguments)
     text, in_reasoning = sample(name)
     check_pair(text, name, in_reasoning)
 
@@ -59,7 +61,7 @@ def test_a_broken_call_casts_no_doubt_on_one_before_it_in_the_same_delta():
     check_pair(call + call.replace('"tea"', "tea"), "hermes", False)
 
 
-def test_a_half_without_tools_passes_on_the_closer_of_a_call_with_no_opener():
+def test_an_extractor_without_tools_passes_on_the_closer_of_a_call_with_no_opener():
     check_pair('Ok.\n{"name": "find", "arguments": {"q": "tea"}}\n</tool_call>', "hermes", False)
 
 
@@ -69,12 +71,12 @@ def test_the_pair_reads_damaged_turns_as_one_pass_does(name):
     options = {"tools": TOOLS, "in_reasoning": in_reasoning}
     for text in damaged(name, 40):
         logged, found = [], toolwire.parse(text, name, **options).diagnostics
-        # Only a half that knows the tools can judge these as one pass does.
+        # Only an extractor that knows the tools can judge these as one pass does.
         needs_tools = any(d.code in ("unmarked_call", "quoted_call") for d in found)
         deltas = split(text, range(2, len(text), 5))
         reply = pair(deltas, name, in_reasoning, logged.append, both_know_tools=needs_tools)
         if found and (found[0].code, found[0].start) == ("stray_marker", 0):
-            text = text[found[0].end :]  # the call half never sees it
+            text = text[found[0].end :]  # the call extractor never sees it
         reasoning, content, calls = one_pass(text, name, **options)
         is_cut = "truncated" in str(logged)
         assert reply.reasoning == reasoning or (is_cut and reasoning.startswith(reply.reasoning))
@@ -93,8 +95,8 @@ def test_the_pair_reads_damaged_turns_as_one_pass_does(name):
 def test_a_cut_turn_gives_only_whole_calls(name):
     text, in_reasoning = sample(name)
     for end in range(0, len(text), 3):
-        calls = pair([text[:end]], name, in_reasoning).calls
-        assert calls == CALLS[: len(calls)], text[:end]
+        reply = pair([text[:end]], name, in_reasoning)
+        assert reply.calls == CALLS[: len(reply.pieces)], text[:end]  # no piece of another
 
 
 @pytest.mark.parametrize(
@@ -167,14 +169,18 @@ def test_a_call_with_complete_arguments_needs_no_closer():
 
 
 def test_without_a_tool_parser_the_content_has_no_framing():
-    half = ReasoningHalf(toolwire.get_format("kimi_k3"), Start.OPEN, pytest.fail)
+    extractor = ReasoningExtractor(toolwire.get_format("kimi_k3"), Start.OPEN, pytest.fail)
     text = k3("Plan.‹/think›‹response›Ok.‹/response›‹/message›")
-    assert half.read_whole(text) == ("Plan.", "Ok.")
+    assert extractor.read_whole(text) == ("Plan.", "Ok.")
 
 
-def test_arguments_stream_through_both_halves():
+def test_arguments_stream_through_both_extractors_if_asked(monkeypatch):
+    monkeypatch.setenv("TOOLWIRE_STREAM_ARGUMENTS", "1")
     format = toolwire.get_format("kimi_k2")
-    first, second = ReasoningHalf(format, Start.OPEN, print), CallHalf(format, TOOLS, print)
+    first, second = (
+        ReasoningExtractor(format, Start.OPEN, print),
+        CallExtractor(format, TOOLS, print),
+    )
     second.read(first.read(f"Plan.</think>{K2_CALL.partition('</think>')[0]}")[1])
     assert second.read(first.read("tea")[1])[0].calls[0].arguments == "tea"
 
@@ -241,9 +247,10 @@ def test_the_environment_sets_the_level_of_recovery(monkeypatch, level, count):
     assert len(pair([K2_BARE_CALL], "kimi_k2", False).calls) == count
 
 
-def test_an_unknown_level_names_its_variable(monkeypatch):
-    monkeypatch.setenv("TOOLWIRE_RECOVERY", "all")
-    with pytest.raises(toolwire.ToolwireError, match="TOOLWIRE_RECOVERY must be"):
+@pytest.mark.parametrize("variable", ["TOOLWIRE_RECOVERY", "TOOLWIRE_STREAM_ARGUMENTS"])
+def test_an_unknown_value_names_its_variable(monkeypatch, variable):
+    monkeypatch.setenv(variable, "all")
+    with pytest.raises(toolwire.ToolwireError, match=f"{variable} must be"):
         pair([K2_CALL], "kimi_k2", False)
 
 
@@ -256,15 +263,17 @@ def test_the_pair_delivers_no_quoted_call(name):
 
 
 @pytest.mark.parametrize(("rest", "count"), [(" and so on", 1), ("\n```\nNo.</think>Ok.", 0)])
-def test_the_reasoning_half_alone_decides_whether_a_closer_is_quoted(rest, count):
+def test_the_reasoning_extractor_alone_decides_whether_a_closer_is_quoted(rest, count):
     text = f"```\n<think>a</think>{K2_CALL}{rest}"
     check_pair(text, "kimi_k2", True)
     assert len(pair([text], "kimi_k2", True).calls) == count
 
 
-def test_a_whole_turn_is_read_once_if_both_halves_have_the_same_tools():
+def test_a_whole_turn_is_read_once_if_both_extractors_have_the_same_tools():
     format = toolwire.get_format("kimi_k2")
-    _, rest = ReasoningHalf(format, Start.OPEN, print, TOOLS).read_whole(f"A</think>B{K2_CALL}")
+    _, rest = ReasoningExtractor(format, Start.OPEN, print, TOOLS).read_whole(
+        f"A</think>B{K2_CALL}"
+    )
     assert read_calls(format, TOOLS, print, rest) is rest.turn
     again = read_calls(format, TOOLS[1:], print, rest)
     assert (again.content, [found.code for found in again.diagnostics]) == ("B", ["unknown_tool"])
