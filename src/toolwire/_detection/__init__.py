@@ -1,4 +1,10 @@
-"""Telling a format from a sample of output, or from a chat template."""
+"""Telling a format from a sample of output, or from a chat template.
+
+Each description is cut into the tags and words by which it can be known (`pieces`). A sample is
+parsed as every format whose pieces it holds, and the parse that leaves least markup unexplained
+wins (`samples`). A template is never run here: it is searched for the pieces (`templates`). Many
+formats write the same text, so a format is named only if the best parses agree on the turn.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,8 +13,8 @@ from .._core.description import Format
 from .._core.errors import ToolwireError
 from .._formats.registry import every_format
 from .pieces import call_tags
-from .samples import Reading, Sample
-from .templates import Template
+from .samples import OutputSample, ScoredParse
+from .templates import TemplateText
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,9 +55,9 @@ def detect(
 ) -> Detection:
     """`detect_format`, with what else the caller knows of the request."""
     formats = every_format()
-    readings = Sample(sample, formats, tools).best_readings(in_reasoning) if sample else []
-    if not readings:
-        matches = Template(template).best_matches(formats) if template else []
+    parses = OutputSample(sample, formats, tools).best_parses(in_reasoning) if sample else []
+    if not parses:
+        matches = TemplateText(template).best_matches(formats) if template else []
         if not matches:
             return Detection(None, (), None)
         first = matches[0]
@@ -59,32 +65,30 @@ def detect(
         return Detection(first.format if first.is_whole else None, candidates, first.in_reasoning)
     opens = False
     if template:
-        match = Template(template).match
-        readings.sort(key=lambda reading: match(reading.format).fit, reverse=True)
-        opens = bool(match(readings[0].format).in_reasoning) and not readings[0].turn.reasoning
-    best = readings[0]
+        match = TemplateText(template).match
+        parses.sort(key=lambda scored: match(scored.format).fit, reverse=True)
+        opens = bool(match(parses[0].format).in_reasoning) and not parses[0].turn.reasoning
+    best = parses[0]
     rivals = _calls_in(best.turn.content or "", best.format) if best.has_calls else []
-    is_sure = not rivals and len({reading.substance for reading in readings}) == 1
-    candidates = _one_per_name(
-        reading.format for reading in (best, *rivals[:1], *readings, *rivals)
-    )
+    is_sure = not rivals and len({scored.substance for scored in parses}) == 1
+    candidates = _one_per_name(scored.format for scored in (best, *rivals[:1], *parses, *rivals))
     return Detection(best.format if is_sure else None, candidates, best.in_reasoning or opens)
 
 
 def other_call_markup(text: str | None, format: Format) -> tuple[Format, ...]:
     """The formats that find calls in text which this format left as prose."""
-    return _one_per_name(reading.format for reading in _calls_in(text or "", format))
+    return _one_per_name(scored.format for scored in _calls_in(text or "", format))
 
 
-def _calls_in(text: str, format: Format) -> list[Reading]:
+def _calls_in(text: str, format: Format) -> list[ScoredParse]:
     formats = tuple(every_format())
     may_be_bare = text.lstrip().startswith(("{", "["))
     if not may_be_bare and not any(tag in text for tag in call_tags(formats)):
         return []  # the usual case, which a long file of recordings meets on every row
-    readings = Sample(text, formats, None).best_readings(False)
-    if any(reading.format.calls == format.calls for reading in readings):
+    parses = OutputSample(text, formats, None).best_parses(False)
+    if any(scored.format.calls == format.calls for scored in parses):
         return []
-    return [reading for reading in readings if reading.tries_to_call]
+    return [scored for scored in parses if scored.tries_to_call]
 
 
 def _one_per_name(formats: Iterable[Format]) -> tuple[Format, ...]:

@@ -1,6 +1,6 @@
 """Ranking formats by how well they read a sample of output.
 
-Markers say which formats are worth trying. Each distinct reading is then made by the real parser.
+Markers say which formats are worth trying. The real parser then reads the sample as each.
 """
 
 import re
@@ -26,7 +26,7 @@ _LEAK_COST = 2
 _COSTS = {"unknown_tool": 0, "quoted_call": 0, "stray_marker": 3}
 
 
-class Reading(NamedTuple):
+class ScoredParse(NamedTuple):
     format: Format
     in_reasoning: bool
     turn: Turn
@@ -47,7 +47,7 @@ class Reading(NamedTuple):
         return tuple("".join(text.replace("\\n", "").split()) for text in _texts(self.turn))
 
 
-class Sample:
+class OutputSample:
     def __init__(self, text: str, formats: Sequence[Format], tools: list[object] | None) -> None:
         pieces = frozenset[str]().union(*[pieces_of(format).all for format in formats])
         firsts = {piece: at for piece in pieces if (at := find(piece, text)) >= 0}
@@ -67,15 +67,15 @@ class Sample:
         stretches = [_abridged(text[a:b]) for a, b in pairwise(sorted(cuts))]
         self._text = "".join([*stretches, text[prose_end:]])
 
-    def best_readings(self, in_reasoning: bool | None) -> list[Reading]:
-        """The readings that account for the most markup, best first. None, if it is plain text."""
+    def best_parses(self, in_reasoning: bool | None) -> list[ScoredParse]:
+        """The parses that account for the most markup, best first. None, if it is plain text."""
         self._is_start_unknown = in_reasoning is None
-        readings = [r for format in self._formats for r in self._readings(format, in_reasoning)]
-        best = max((reading.fit for reading in readings), default=None)
-        readings = [reading for reading in readings if reading.fit == best]
-        return sorted(readings, key=lambda reading: reading.exactness, reverse=True)
+        parses = [r for format in self._formats for r in self._parses(format, in_reasoning)]
+        best = max((scored.fit for scored in parses), default=None)
+        parses = [scored for scored in parses if scored.fit == best]
+        return sorted(parses, key=lambda scored: scored.exactness, reverse=True)
 
-    def _readings(self, format: Format, in_reasoning: bool | None) -> Iterator[Reading]:
+    def _parses(self, format: Format, in_reasoning: bool | None) -> Iterator[ScoredParse]:
         markers = pieces_of(format)
         may_call = any(map(self._may_hold, markers.styles))
         has_tags = not self._tags.isdisjoint(markers.all)
@@ -87,9 +87,9 @@ class Sample:
             starts.append(True)
         for start in starts:
             turn = self._parse(format, start, may_call)
-            reading = self._judge(format, start, turn, opens)
-            if reading.tries_to_call or ((has_tags or opens) and self._finds_markup(format, turn)):
-                yield reading
+            scored = self._judge(format, start, turn, opens)
+            if scored.tries_to_call or ((has_tags or opens) and self._finds_markup(format, turn)):
+                yield scored
 
     def _may_hold(self, style: frozenset[str]) -> bool:
         telling = set(filter(is_tag, style)) or style
@@ -126,7 +126,7 @@ class Sample:
             return False
         return self._text.strip() not in [text.strip() for text in _texts(turn)]
 
-    def _judge(self, format: Format, in_reasoning: bool, turn: Turn, opens: bool) -> Reading:
+    def _judge(self, format: Format, in_reasoning: bool, turn: Turn, opens: bool) -> ScoredParse:
         markers, text, texts = pieces_of(format), self._text, _texts(turn)
         # Where a name runs up to a tag, another format's whole call can pass for one.
         misread = sum(not _TOOL_NAME.fullmatch(call.name) for call in turn.tool_calls)
@@ -144,7 +144,7 @@ class Sample:
         known = (markers.calls | markers.prose) & self._found
         unusual = markers.written_calls ^ (markers.calls & self._found)
         may_be_open = bool(format.starts_in_reasoning or format.opened_by)
-        return Reading(
+        return ScoredParse(
             format,
             in_reasoning,
             turn,

@@ -25,7 +25,7 @@ class Match(NamedTuple):
     exactness: tuple[int, ...]
 
 
-class Template:
+class TemplateText:
     """The Jinja source of a chat template, or a prompt that one rendered."""
 
     def __init__(self, text: str) -> None:

@@ -1,5 +1,12 @@
-"""An HTTP gateway: three protocols in front, a backend's raw completions behind.
+"""An HTTP gateway: three APIs in front, and a backend's raw completions or its chat route behind.
 
-A module in `protocols` reads a request into a `Task`, and encodes a `Generation`'s events as its
-response. Nothing else knows which protocol the client speaks.
+A request passes through the folders in turn. `http` takes it in. A `Protocol` in `requests` reads
+it into a `Task`, and nothing else knows which API the client speaks. A `Generator` sends the task
+to the backend: that of `raw` renders a prompt and sends a grammar, and that of `chat` leaves both
+to the backend. Either gives an `Attempt`, which parses the backend's stream into events. In `turn`,
+a `Generation` checks those, retries a call that failed, and hands them back to the protocol to
+encode. `upstream.EventStream.relay` is the one loop through which every token passes.
+
+One event loop serves all streams, so work whose cost a client decides goes to a helper process
+(`offload`). `setup` puts the parts together, and asks `discovery` for what no flag has said.
 """

@@ -30,7 +30,7 @@ _FIXES = {
 }
 
 
-class Choice(NamedTuple):
+class FoundFormat(NamedTuple):
     format: Format
     why: str
 
@@ -58,7 +58,7 @@ class Discovery:
                 return kind, "by how it renders a prompt"
         return "chat", "since it has no route that renders a prompt"
 
-    def format(self, kind: str) -> Choice:
+    def format(self, kind: str) -> FoundFormat:
         """From the backend's template, else from the model's id."""
         faults = []
         for find in (self._from_source, self._from_probes, self._from_a_call):
@@ -70,10 +70,10 @@ class Discovery:
         if any(isinstance(fault, GatewayError) and fault.status == 404 for fault in faults):
             raise ToolwireError(f"{faults[0]}; give --chat-template, or --backend chat")
         if named := format_of_model(self._root()):
-            return Choice(named, f"{named.name}, by the model's id, since {faults[0]}")
+            return FoundFormat(named, f"{named.name}, by the model's id, since {faults[0]}")
         raise ToolwireError(f"cannot tell the format of {self.model!r}: {faults[0]}; give --format")
 
-    def _from_source(self, kind: str) -> Choice | None:
+    def _from_source(self, kind: str) -> FoundFormat | None:
         """llama-server continues a last message of the assistant's, but it shows its template."""
         properties: JsonObject = {}
         if kind == "llamacpp":
@@ -83,9 +83,9 @@ class Discovery:
         source = choose_template({name: properties.get(key) for name, key in names.items()})
         if source is None:
             return None
-        return _choice(learn_checkpoint(with_tokens(Checkpoint(self._root(), source), properties)))
+        return _found(learn_checkpoint(with_tokens(Checkpoint(self._root(), source), properties)))
 
-    def _from_probes(self, kind: str) -> Choice:
+    def _from_probes(self, kind: str) -> FoundFormat:
         def render(
             messages: list[JsonObject], tools: list[JsonObject], options: JsonObject, prompts: bool
         ) -> str:
@@ -99,9 +99,9 @@ class Discovery:
                     raise
                 raise TemplateError(str(error)) from None
 
-        return _choice(learn_from(render, model=self._root()))
+        return _found(learn_from(render, model=self._root()))
 
-    def _from_a_call(self, kind: str) -> Choice | None:
+    def _from_a_call(self, kind: str) -> FoundFormat | None:
         """Some backends render only a conversation that waits for the model."""
         asked, whole = (
             self._render(kind, Task(model=self.model, messages=messages, tools=[TOOL]))
@@ -109,14 +109,14 @@ class Discovery:
         )
         fitting, named = fitting_formats(asked, whole), format_of_model(self._root())
         if named and named.name in [format.name for format in fitting]:
-            return Choice(
+            return FoundFormat(
                 named, f"{named.name}, by the model's id, and it reads the template's call"
             )
         if len(fitting) > 1:
             names = ", ".join(format.name for format in fitting)
             raise ToolwireError(f"several formats read the template's call; give --format: {names}")
         return next(
-            (Choice(f, f"{f.name}, which reads the template's call") for f in fitting), None
+            (FoundFormat(f, f"{f.name}, which reads the template's call") for f in fitting), None
         )
 
     def _render(self, kind: str, task: Task, *, prompts: bool = True) -> str:
@@ -163,5 +163,5 @@ def discovering(connect: Callable[[], Upstream], model: str | None) -> Iterator[
             runner.run(upstream.close())
 
 
-def _choice(learned: Learned) -> Choice:
-    return Choice(learned.format, learned.summary)
+def _found(learned: Learned) -> FoundFormat:
+    return FoundFormat(learned.format, learned.summary)

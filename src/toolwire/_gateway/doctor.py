@@ -7,17 +7,16 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from msgspec import Raw
-
 from .._core.description import Format
 from .._formats.registry import list_formats
 from .._grammar.build import Grammar, build_grammar
 from .._parsing import parse
 from .errors import GatewayError, backend_failed
+from .json_bytes import Raw
 from .raw.generator import RawGenerator
 from .task import JsonObject, Task
 from .turn.constraint import print_grammar
-from .turn.generation import Generator
+from .turn.generator import Generator
 from .turn.markers import output_markers
 
 _QUESTION, _RESULT = "What is the weather in Oslo?", "Sleet at dusk."
@@ -121,10 +120,10 @@ async def _template(generator: RawGenerator, task: Task) -> Finding:
     if not generator.backend.format.calls:
         return Finding("skipped", _NO_CALLS)
     task = replace(task, tools=[TOOL])
-    asked = await generator.prompter.text(task)
+    asked = await generator.prompts.text(task)
     if _NAME not in asked:
         return Finding("failed", "the template does not show the tools to the model")
-    whole = await generator.prompter.text(replace(task, messages=CALL_HISTORY))
+    whole = await generator.prompts.text(replace(task, messages=CALL_HISTORY))
     opening, written = _after_question(asked, whole)
     name = generator.backend.format.name
     if _reads(generator.backend.format, opening, written):
@@ -222,5 +221,5 @@ async def _generate(
 ) -> tuple[str, bool]:
     """The raw text, and whether the model stopped by itself."""
     printed = Raw(print_grammar(grammar, generator.backend.dialect).json) if grammar else None
-    pieces = await generator.complete(task, await generator.prompter.render(task), printed)
-    return "".join(piece.text for piece in pieces), any(p.ending == "stop" for p in pieces)
+    chunks = await generator.complete(task, await generator.prompts.render(task), printed)
+    return "".join(chunk.text for chunk in chunks), any(p.ending == "stop" for p in chunks)

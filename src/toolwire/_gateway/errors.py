@@ -34,6 +34,8 @@ class ContextError(GatewayError):
     def __init__(self, message: str, prompt: int | None, context: int | None) -> None:
         super().__init__(400, "context_length_exceeded", message)
         self.prompt, self.context = prompt, context
+        self.room = context - prompt if prompt and context else None
+        """What is left for the output."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ContextError, (str(self), self.prompt, self.context)

@@ -24,7 +24,7 @@ class TooCostlyError(GatewayError):
         super().__init__(400, "invalid_request", message)
 
 
-class Helpers:
+class HelperPool:
     """A queue for one kind of work, each piece of which may take `seconds` of CPU time."""
 
     def __init__(self, seconds: int) -> None:

@@ -12,7 +12,7 @@ from .chat.generator import ChatGenerator
 from .discovery import discovering
 from .raw.backends import BACKENDS
 from .raw.generator import RawGenerator
-from .turn.generation import Generator, Policies
+from .turn.generator import Generator, Policies, Resources
 from .upstream import Upstream
 
 
@@ -51,21 +51,18 @@ def assemble(
             format, why = discovery.format(backend)
             choices.append(f"{discovery.model} uses {why}")
     compiled = _compiled(template, format, choices) if template and format else None
-    return Setup(build_generator(connect(), policies, backend, format, compiled), backend, choices)
+    generator = build_generator(Resources(connect(), policies), backend, format, compiled)
+    return Setup(generator, backend, choices)
 
 
 def build_generator(
-    upstream: Upstream,
-    policies: Policies,
-    backend: str,
-    format: Format | None,
-    template: ChatTemplate | None,
+    resources: Resources, backend: str, format: Format | None, template: ChatTemplate | None
 ) -> Generator:
     """Only a chat backend can do without a format."""
     if backend == "chat":
-        return ChatGenerator(upstream, format, policies)
+        return ChatGenerator(resources, format)
     assert format is not None
-    return RawGenerator(BACKENDS[backend](upstream, format), template, policies)
+    return RawGenerator(resources, BACKENDS[backend](resources.upstream, format), template)
 
 
 def _check_flags(backend: str, template: Checkpoint | None, policies: Policies) -> None:

@@ -1,6 +1,6 @@
 """What a client asks for, whichever protocol it speaks."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from .._protocols.encoder import Alias
@@ -50,3 +50,13 @@ class Task:
             return self.template_variables
         implied = {"reasoning_effort": effort, "enable_thinking": effort != "none"}
         return implied | self.template_variables
+
+    def with_lower_limit(self, room: int, assumed: int = 0) -> tuple["Task", str] | None:
+        """The task with `room` tokens of output, and a warning. None unless that lowers its limit.
+
+        Agents ask for more than many contexts hold. `assumed` is the limit of a task that has none.
+        """
+        if not 0 < room < (self.max_tokens or assumed):
+            return None
+        warning = f"the limit on output was lowered to {room} tokens, to fit the context"
+        return replace(self, max_tokens=room), warning

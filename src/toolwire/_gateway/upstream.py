@@ -3,8 +3,8 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from contextlib import closing, contextmanager
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -14,9 +14,11 @@ from .json_bytes import dump, load
 from .task import JsonObject
 
 T = TypeVar("T")
+Ending: TypeAlias = Literal["stop", "stop_sequence", "length"]
 
 _CONNECT_SECONDS = 10
 _CLIENT_ERRORS = (400, 413, 422)
+_HTTP_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, TimeoutError)
 _NO_ROUTE = (404, 405, 501)
 _MAX_EVENT_BYTES = 16 * 2**20  # a proxy may send a whole answer as one event
 
@@ -28,6 +30,15 @@ _PROMPT = re.compile(
     r"(?:request|[Ii]nput|length) \((\d{1,9}) tokens\) (?:exceeds|is longer)"
     r"|(?<!least) (\d{1,9}) (?:input tokens|tokens from the input)"
 )
+
+
+class Chunk(NamedTuple):
+    """One event of a backend's stream."""
+
+    text: str
+    ending: Ending | None = None
+    usage: JsonObject | None = None
+    stop_sequence: str | None = None
 
 
 class Upstream:
@@ -139,15 +150,41 @@ class EventStream:
         self._timer.cancel()
         self._response.close()
 
-    async def read(self) -> list[bytes] | None:
-        """The data of the events that the next bytes complete, or None at the end."""
-        self._waiting_since = self._loop.time()
-        try:
-            data = await self._response.content.readany()
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, TimeoutError) as error:
-            raise _translate(error) from None
-        self._waiting_since = None
-        return self._split(data) if data else None
+    async def relay(
+        self,
+        read: Callable[[bytes], list[T]],
+        *,
+        check: Callable[[list[T]], Awaitable[None]] | None = None,
+        deliver: Callable[[list[T]], Awaitable[None]] | None = None,
+    ) -> None:
+        """Take the stream to its end, and close it.
+
+        `read` turns each event's data into items, which `check` may change or refuse. Those of
+        all the events that arrived together go to `deliver` together.
+        """
+        with closing(self):
+            while True:
+                self._waiting_since = self._loop.time()
+                try:
+                    arrived = await self._response.content.readany()
+                except _HTTP_ERRORS as error:
+                    raise _translate(error) from None
+                self._waiting_since = None
+                if not arrived:
+                    return
+                ready: list[T] = []
+                try:
+                    for data in self._split(arrived):
+                        items = read(data)
+                        if items and check:
+                            await check(items)
+                        ready += items
+                except GatewayError:
+                    if ready and deliver:  # so that a client gets the same however the bytes came
+                        await deliver(ready)
+                    raise
+                if ready and deliver:
+                    await deliver(ready)
 
     def _split(self, data: bytes) -> list[bytes]:
         is_one_line = data.find(b"\n") == len(data) - 2
@@ -200,6 +237,21 @@ def read_event(data: bytes) -> JsonObject:
     raise backend_failed(f"failed: {_message(event)}")
 
 
+def chunk_of(text: str, choice: JsonObject, usage: JsonObject | None) -> Chunk:
+    match choice.get("finish_reason"):
+        case None:
+            return Chunk(text, None, usage)
+        case "length" | "repetition":
+            return Chunk(text, "length", usage)
+        case "stop":  # a stop sequence is named by its text, a stop token by its id
+            matched = choice.get("stop_reason") or choice.get("matched_stop")
+            if isinstance(matched, str):
+                return Chunk(text, "stop_sequence", usage, matched)
+            return Chunk(text, "stop", usage)
+        case reason:
+            raise backend_failed(f"gave up on the request: {str(reason)[:100]!r}")
+
+
 def member(answer: JsonObject, key: str, kind: type[T]) -> T:
     """A field that the backend's answer must have."""
     value = answer.get(key)
@@ -212,7 +264,7 @@ def member(answer: JsonObject, key: str, kind: type[T]) -> T:
 def _translated() -> Iterator[None]:
     try:
         yield
-    except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, TimeoutError) as error:
+    except _HTTP_ERRORS as error:
         raise _translate(error) from None
 
 

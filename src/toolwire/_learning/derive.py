@@ -11,8 +11,7 @@ from .._core.errors import DescriptionError
 from .._core.markers import markers_of
 from .._core.template import HOLE, each
 from . import probes
-from .bodies import AS_PYTHON, with_holes
-from .calls import styles_in
+from .call_styles import AS_PYTHON, styles_in, with_holes
 from .frame import with_starts
 from .judge import best_of
 from .probes import CONTENT, DROPPED, REASONING, Probe

@@ -28,7 +28,7 @@ from tests.support.gateway.running import (
 )
 from tests.support.gateway.scripted import PATIENCE, Scripted, die, hang
 from tests.support.samples import TOOLS
-from toolwire._gateway.offload import Helpers
+from toolwire._gateway.offload import HelperPool
 
 COMPLETIONS = "/v1/completions"
 
@@ -270,7 +270,7 @@ def strict(**properties):
 
 @full_only
 def test_a_costly_pattern_holds_up_no_other_request(start, monkeypatch):
-    monkeypatch.setattr("toolwire._gateway.turn.generation._CHECK_SECONDS", 1)
+    monkeypatch.setattr("toolwire._gateway.turn.generator._CHECK_SECONDS", 1)
     backend, client = start()
     call = json.dumps({"name": "find", "arguments": {"q": "a" * 99 + "!"}})
     tools = [strict(q={"type": "string", "pattern": "^(a|aa)+$"})]
@@ -307,13 +307,13 @@ def test_a_helper_that_cannot_start_is_not_the_requests_fault(monkeypatch, tmp_p
     (main := tmp_path / "main.py").write_text("raise OSError")
     monkeypatch.setattr(sys.modules["__main__"], "__file__", str(main), raising=False)
     with pytest.raises(anyio.BrokenWorkerProcess):
-        uvloop.run(Helpers(1).run(False, int))
+        uvloop.run(HelperPool(1).run(False, int))
 
 
 @full_only
 def test_a_signal_to_every_process_lets_a_helper_finish():
     async def signalled():
-        helpers, numbers = Helpers(PATIENCE), (signal.SIGINT, signal.SIGTERM)
+        helpers, numbers = HelperPool(PATIENCE), (signal.SIGINT, signal.SIGTERM)
         return [await helpers.run(False, signal.raise_signal, number) for number in numbers]
 
     assert uvloop.run(signalled()) == [None, None]

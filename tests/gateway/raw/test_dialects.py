@@ -108,19 +108,7 @@ def test_engines_render_to_ids(start, kind):
     thought = {"role": "assistant", "content": "b", "reasoning": "a"}
     client.post(model="m", messages=[thought, *HELLO], **options)
     messages = [thought | {"reasoning_content": "a"}, *HELLO]
-    if kind == "vllm":  # up to 0.34 it reads the effort only here
-        options["chat_template_kwargs"] |= {"reasoning_effort": "low", "enable_thinking": True}
     assert backend.body("/tokenize") == {"model": "m", "messages": messages, **options}
-
-
-@pytest.mark.parametrize(("width", "steps", "drafts", "reserved"), [(8, 5, 32, 40), (1, 3, 9, 9)])
-def test_sglang_is_left_room_for_its_speculative_tokens(start, width, steps, drafts, reserved):
-    backend, client = start("sglang")
-    info = {"speculative_eagle_topk": width, "speculative_num_steps": steps}
-    info |= {"speculative_num_draft_tokens": drafts, "max_req_input_len": CONTEXT}
-    backend.replies["/server_info"] = (200, info)
-    client.ask()
-    assert backend.body()["max_tokens"] == CONTEXT - len(PROMPT) - reserved
 
 
 def test_llama_server_renders_to_text(start):

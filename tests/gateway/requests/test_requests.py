@@ -13,7 +13,7 @@ from tests.support.checks import tool
 from tests.support.gateway.running import HELLO, Client, as_command, full_only
 from tests.support.gateway.scripted import Scripted, scripted
 from tests.support.samples import TOOLS
-from toolwire._gateway.requests.bodies import MAX_BODY_BYTES, MAX_MESSAGES, MAX_TOOLS, MAX_VALUES
+from toolwire._gateway.requests.fields import MAX_BODY_BYTES, MAX_MESSAGES, MAX_TOOLS, MAX_VALUES
 from toolwire._gateway.turn.markers import turn_markers
 
 CHAT = "/v1/chat/completions"

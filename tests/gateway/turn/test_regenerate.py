@@ -12,7 +12,7 @@ from tests.support.gateway.scripted import die, hang, in_turn
 from tests.support.kinds import TRIED_WITH_CALLS, kind_of
 from toolwire import CallAborted, Parser, get_format, parse, render
 from toolwire._core.markers import markers_of
-from toolwire._gateway.turn.reading import Reading
+from toolwire._gateway.turn.parser_config import ParserConfig
 from toolwire._gateway.turn.restart import find_restart
 from toolwire._parsing import start_of
 
@@ -162,15 +162,15 @@ def test_every_format_has_a_place_to_go_on_from(name, good):
 
     reasoning = "Plan." if format.reasoning else None
     text = written(*['{"city": "Rome"}'] * good, '{"town": "x"}', reasoning_content=reasoning)
-    reading = Reading(format, start_of(format, None, False, None), TOOLS, True, "safe")
+    config = ParserConfig(format, start_of(format, None, False, None), TOOLS, True, "safe")
     for wrong, invalid in ((text, {good: "wrong"}), (text[: text.rindex("town") + 2], {})):
-        restart = find_restart(reading, wrong, invalid)
+        restart = find_restart(config, wrong, invalid)
         if restart is None:  # what is left is read as text
             assert not invalid
-            assert "malformed_call" not in [d.code for d in reading.parse(wrong).diagnostics]
+            assert "malformed_call" not in [d.code for d in config.parse(wrong).diagnostics]
             continue
         opener = "" if format.messages else markers_of(format).content[0].opener
-        turn = reading.parse(restart.text + written('{"city": "Oslo"}').removeprefix(opener))
+        turn = config.parse(restart.text + written('{"city": "Oslo"}').removeprefix(opener))
         cities = [json.loads(each.arguments)["city"] for each in turn.tool_calls]
         assert (turn.reasoning, turn.content, turn.diagnostics) == (reasoning, None, [])
         # In a list without markers, no call is whole until the list is.

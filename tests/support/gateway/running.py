@@ -27,7 +27,7 @@ from toolwire._gateway.http.record import Recorder
 from toolwire._gateway.http.server import build_app
 from toolwire._gateway.http.workers import listen, serve
 from toolwire._gateway.setup import build_generator
-from toolwire._gateway.turn.generation import Policies
+from toolwire._gateway.turn.generator import Policies, Resources
 from toolwire._gateway.upstream import Upstream
 from toolwire._templates.chat_template import ChatTemplate
 
@@ -190,7 +190,7 @@ def in_thread(
     upstream, format = Upstream(backend.url, timeout=timeout), format and get_format(format)
     template = ChatTemplate(template) if isinstance(template, str) else template
     policies = Policies(records=bool(record), **policies)
-    generator = build_generator(upstream, policies, backend.kind, format, template)
+    generator = build_generator(Resources(upstream, policies), backend.kind, format, template)
     options = {"api_key": api_key, "recorder": record and Recorder(str(record))}
     app = build_app(generator, reasoning_field="reasoning_content", **options)
     listener, stop = listen("127.0.0.1", 0), asyncio.Event()

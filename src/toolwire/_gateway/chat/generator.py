@@ -1,43 +1,45 @@
 """Generating from a chat route, which takes no grammar."""
 
-from contextlib import closing
+import json
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 from ..._core.description import Format
-from ..._formats.registry import format_of_model
-from ..._parsing import Start, start_of_options
-from ..errors import GatewayError
-from ..http.request_log import log
-from ..task import Task
-from ..turn.attempt import Attempt
+from ..._core.errors import RenderError
+from ..._core.events import Event, ToolCall, Turn
+from ..._core.markers import markers_of
+from ..._formats.registry import format_of_model, get_format, list_formats
+from ..._parsing import Start
+from ..._rendering.render import render
+from ..errors import GatewayError, backend_failed
+from ..task import JsonObject, Task
 from ..turn.constraint import Constraint
-from ..turn.generation import Generator, Notes, Policies
+from ..turn.generation import Attempt, Notes, Retry, with_total
+from ..turn.generator import Generator, Resources
 from ..turn.markers import refuse_markers, turn_markers
-from ..turn.reading import Reading
-from ..upstream import Upstream
-from .leaks import PLAIN, LeakReader
+from ..turn.parser_config import ParserConfig, name_of, row_of
+from ..turn.restart import BROKEN, Fault, first_broken
+from ..turn.streamed import StreamedText
+from ..upstream import Chunk, EventStream, chunk_of, read_event
+from .backend_calls import BackendCalls
+from .markup import PLAIN, MarkupReader, RawText, best_parse, closes_unopened_reasoning
 from .openers import openers_of
-from .request import OWN_FIELDS, chat_body, without_refused
-from .turns import REASONING_FIELDS, ChatAttempt, Route
+from .reasoning import REASONING_FIELDS, ReasoningHints
+from .request import OWN_FIELDS, chat_body, feedback, without_refused
 
-_REMEMBERED_MODELS = 256
-_SMALL_BYTES = 2**14
+_SMALL_BYTES, _SMALL_TEXT = 2**14, 2**12
+_ENDED = ("tool_calls", "function_call", "content_filter", "eos")
 
 
 class ChatGenerator(Generator):
     keeps_images = True
     own_fields = OWN_FIELDS
 
-    def __init__(self, upstream: Upstream, format: Format | None, policies: Policies) -> None:
-        super().__init__(upstream, format, policies)
-        self._reasoning_fields: dict[str, str] = {}
-        """By model, where the backend has put reasoning. Then it leaves none in the content."""
-        self._opening: set[str] = set()
-        """Models whose last turn began inside reasoning that was left in the content."""
-        self._has_missed_start = False
-        self._route = Route(
-            self._ask, self._saw_reasoning, self._saw_start, self._missed_start, self.helpers
-        )
+    def __init__(self, resources: Resources, format: Format | None) -> None:
+        super().__init__(resources, format)
+        self.hints = ReasoningHints()
         openers_of(format)  # slow, so not while a stream waits
 
     async def begin(self, constraint: Constraint, notes: Notes) -> Attempt:
@@ -48,7 +50,7 @@ class ChatGenerator(Generator):
             await self.helpers.run(task.size < _SMALL_BYTES, refuse_markers, markers, task)
         while True:
             try:
-                return await self._ask(task)
+                return await self.ask(task, constraint)
             except GatewayError as error:
                 if (lesser := without_refused(task, error)) is None:
                     raise
@@ -58,53 +60,212 @@ class ChatGenerator(Generator):
     async def count(self, task: Task) -> int:
         shortest = Constraint(replace(task, max_tokens=1, stream=False))
         attempt = await self.begin(shortest, {"warnings": []})
-        with closing(attempt.stream) as stream:
-            while (arrived := await stream.read()) is not None:
-                for data in arrived:
-                    attempt.read(data)
+        await attempt.stream.relay(attempt.read)
         if attempt.usage is None:
             raise GatewayError(404, "not_found", "the backend does not count tokens")
         return int(attempt.usage["prompt_tokens"])
 
-    async def _ask(self, task: Task) -> ChatAttempt:
-        format, field = self._format_for(task), self._reasoning_fields.get(task.model[:256])
-        start = start_of_options(format, task.variables())
-        if format.reasoning and not self._may_start_in_reasoning(task):
-            start = Start.UNDECIDED
-        elif format.reasoning and task.model[:256] in self._opening:
-            start = Start.OPEN
-        offered, recovery = Constraint(task).offered, self.policies.recovery
-        reading = Reading(format, start, offered, bool(task.tools), recovery)
-        reader = LeakReader(reading, is_given=self.format is not None, streams=task.stream)
-        body = chat_body(task, field or REASONING_FIELDS[0])
-        stream = await self.upstream.chat(body)
-        return ChatAttempt(stream, task, reader, self._route)
+    async def ask(
+        self, task: Task, constraint: Constraint, earlier: "_Earlier | None" = None
+    ) -> Attempt:
+        """`task` is the constraint's, perhaps with less in it or with feedback added."""
+        format = self._format_for(task)
+        start = self.hints.start(task, format)
+        config = ParserConfig(
+            format, start, constraint.offered, bool(task.tools), self.policies.recovery
+        )
+        reader = MarkupReader(config, is_given=self.format is not None, streams=task.stream)
+        stream = await self.upstream.chat(chat_body(task, constraint, self.hints.field(task)))
+        return _ChatAttempt(
+            self, stream, earlier.task if earlier else task, constraint, reader, earlier
+        )
 
     def _format_for(self, task: Task) -> Format:
         return self.format or format_of_model(task.model) or PLAIN
 
-    def _may_start_in_reasoning(self, task: Task) -> bool:
-        """Whether the content may: the request allows reasoning, and the backend parses none."""
-        is_closed = start_of_options(self._format_for(task), task.variables()) is Start.CLOSED
-        is_off = is_closed or task.reasons is False or task.reasoning_effort == "none"
-        return not (is_off or task.model[:256] in self._reasoning_fields)
 
-    def _saw_start(self, task: Task, is_open: bool) -> bool:
-        is_open = is_open and self._may_start_in_reasoning(task)
-        if len(self._opening) >= _REMEMBERED_MODELS:
-            self._opening.clear()
-        (self._opening.add if is_open else self._opening.discard)(task.model[:256])
-        return is_open
+class _Result(NamedTuple):
+    """Besides its turn, what a retry needs of a finished attempt."""
 
-    def _missed_start(self) -> None:
-        if not self._has_missed_start:
-            self._has_missed_start = True
-            log.warning(
-                "reasoning that the prompt opened was streamed as content; "
-                "give the model's id or checkpoint as --format"
+    raw_text: RawText
+    faults: list[str]
+    """What is wrong with the calls that the backend parsed."""
+    kept: Turn | None
+    """The prose and the good calls of the attempts before it."""
+
+
+class _Earlier(NamedTuple):
+    """What an attempt hands to its retry."""
+
+    task: Task
+    """Without feedback, so that a further retry gives only its own."""
+    kept: Turn
+    attempt: Attempt
+    result: _Result
+
+
+class _ChatAttempt(Attempt):
+    def __init__(
+        self,
+        generator: ChatGenerator,
+        stream: EventStream,
+        task: Task,
+        constraint: Constraint,
+        reader: MarkupReader,
+        earlier: _Earlier | None,
+    ) -> None:
+        super().__init__(stream)
+        self._generator, self._task, self._constraint = generator, task, constraint
+        self._reader, self._earlier = reader, earlier
+        self._backend_calls = BackendCalls()
+        self._received: dict[str, list[str]] = {"reasoning": [], "content": []}
+        self._result: _Result | None = None
+
+    def read(self, data: bytes) -> list[Event]:
+        event = read_event(data)
+        self.usage = with_total(event.get("usage")) or self.usage
+        match event.get("choices"):
+            case [dict() as choice, *_] if isinstance(delta := choice.get("delta") or {}, dict):
+                if "text" in choice and "delta" not in choice:
+                    raise backend_failed("sent raw text; check --backend and --upstream")
+            case [] | None:
+                return []
+            case _:
+                raise backend_failed(
+                    "sent an event without a delta; check --backend and --upstream"
+                )
+        if reason := choice.get("finish_reason"):
+            self.last = Chunk("", "stop") if reason in _ENDED else chunk_of("", choice, None)
+        if calls := delta.get("tool_calls"):
+            self._backend_calls.add(calls)
+        events: list[Event] = []
+        if field := next((name for name in REASONING_FIELDS if delta.get(name)), None):
+            if not self._received["reasoning"]:
+                self._generator.hints.note_field(self._task, field)
+            events += self._reader.reasoning(self._text("reasoning", delta[field]))
+        if content := delta.get("content") or delta.get("refusal"):
+            events += self._reader.content(self._text("content", content))
+        return events
+
+    def _text(self, kind: str, text: object) -> str:
+        if not isinstance(text, str):
+            raise backend_failed(f"sent {kind} that is not text")
+        self._received[kind].append(text)
+        return text
+
+    async def finish(self) -> list[Event]:
+        reader, is_cut = self._reader, self.ending != "stop"
+        first = reader.raw_text(is_cut=is_cut)
+        is_small = len(first.text) < _SMALL_TEXT
+        if not reader.has_own_reasoning:
+            first = await self._with_shown_start(first, is_small, is_cut)
+        read = partial(
+            best_parse,
+            is_given=reader.is_given,
+            is_whole=not reader.has_own_reasoning,
+            is_cut=is_cut,
+        )
+        raw_text, turn = await self._generator.helpers.run(
+            is_small, read, first, reader.expected, reader.streamed
+        )
+        own = self._backend_calls.turn(first.config, is_cut=is_cut)
+        faults = [found.message for found in own.diagnostics if found.code in BROKEN]
+        self._result = _Result(raw_text, faults, self._earlier.kept if self._earlier else None)
+        # A backend may parse a call and also leave its markup in the text.
+        turn.tool_calls = _without(turn.tool_calls, own.tool_calls) + own.tool_calls
+        turn.diagnostics += own.diagnostics
+        turn.reasoning = (turn.reasoning or "") + "".join(reader.late_reasoning) or None
+        if own.content:
+            turn.content = turn.content + own.content if turn.content else own.content.lstrip()
+        self.turn = self._with_kept(turn)
+        if self.ending == "stop":
+            self.turn.finish_reason = "tool_calls" if self.turn.tool_calls else "stop"
+        return reader.streamed.remaining_events(self.turn)
+
+    async def _with_shown_start(self, raw_text: RawText, is_small: bool, is_cut: bool) -> RawText:
+        """A closer with no opener tells how the turn began. A stream may be past taking that."""
+        bounds = markers_of(raw_text.config.format).reasoning_bounds
+        is_open = any(sides.closer in raw_text.text for sides in bounds[:1])
+        is_open = is_open and await self._generator.helpers.run(
+            is_small, closes_unopened_reasoning, raw_text
+        )
+        if is_cut and not is_open:
+            return raw_text
+        if not self._generator.hints.note_start(self._task, self._reader.expected, is_open):
+            return raw_text
+        if not self._reader.streamed.has_content:
+            return replace(raw_text, config=replace(raw_text.config, start=Start.OPEN))
+        if raw_text.config.start is not Start.OPEN:
+            self._generator.hints.warn_of_missed_start()
+        return raw_text
+
+    def _with_kept(self, turn: Turn) -> Turn:
+        """The prose of a later attempt answers the gateway, so the client gets only its calls."""
+        if (earlier := self._earlier) is None:
+            return turn
+        if not turn.tool_calls:
+            self.last, self._result = earlier.attempt.last, earlier.result
+            return earlier.attempt.turn
+        kept = earlier.kept
+        calls = kept.tool_calls + _without(turn.tool_calls, kept.tool_calls)
+        return Turn(kept.reasoning, kept.content, calls, turn.finish_reason, turn.diagnostics)
+
+    async def retry(
+        self, invalid: dict[int, str], streamed: StreamedText, max_tokens: int | None
+    ) -> Retry | None:
+        result = self._result
+        assert result is not None
+        raw_text, turn, broken = result.raw_text, self.turn, None
+        if any(found.code in (*BROKEN, "unmarked_call") for found in turn.diagnostics):
+            broken = await self._generator.helpers.run(
+                len(raw_text.text) < _SMALL_TEXT, _first_broken, raw_text
             )
+        faults = [*result.faults, *([broken.reason] if broken else [])]
+        if not (faults or invalid):
+            return None
+        prose = result.kept or raw_text.turn(end=broken.offset if broken else None)
+        good = [call for position, call in enumerate(turn.tool_calls) if position not in invalid]
+        kept = Turn(prose.reasoning, prose.content, good)
+        if not streamed.is_prefix_of(kept) or (good and not self._task.parallel_tool_calls):
+            return None
+        messages = self._task.messages + feedback(turn, invalid, faults, good)
+        task = replace(self._task, messages=messages, max_tokens=max_tokens)
+        earlier = _Earlier(self._task, kept, self, result)
+        attempt = await self._generator.ask(task, self._constraint, earlier)
+        return Retry(attempt, [*faults, *invalid.values()][0], broken.offset if broken else 0)
 
-    def _saw_reasoning(self, model: str, field: str) -> None:
-        if len(self._reasoning_fields) >= _REMEMBERED_MODELS:
-            self._reasoning_fields.clear()
-        self._reasoning_fields[model[:256]] = field
+    def row(self, *, is_cut: bool) -> JsonObject:
+        """Of what the backend parsed there is no raw text, so such a turn is rendered."""
+        raw_text = self._result.raw_text if self._result else self._reader.raw_text(is_cut=is_cut)
+        turn = self.turn if self._result else raw_text.turn(is_cut=is_cut)
+        received: JsonObject = {kind: "".join(texts) for kind, texts in self._received.items()}
+        more = {"received": received | {"tool_calls": self._backend_calls.received()}}
+        at_stop_sequence = self.last is not None and self.last.ending == "stop_sequence"
+        row = partial(row_of, is_cut=is_cut, at_stop_sequence=at_stop_sequence)
+        config = raw_text.config
+        replayed = config.parse(raw_text.text, is_cut=is_cut)
+        if name_of(config.format) and _said(replayed) == _said(turn):
+            return row(config, raw_text.text) | more
+        for format in (config.format, get_format("qwen3"), *list_formats()):
+            with suppress(RenderError):
+                if name_of(format):
+                    text = render(turn, format, in_reasoning=False, tools=config.tools or None)
+                    rendered = replace(config, format=format, start=Start.UNDECIDED)
+                    return row(rendered, text) | {"rendered": True} | more
+        return row(config, raw_text.text) | more
+
+
+def _first_broken(raw_text: RawText) -> Fault | None:
+    return first_broken(raw_text.config, raw_text.text, raw_text.turn())
+
+
+def _said(turn: Turn) -> tuple[object, ...]:
+    return turn.reasoning, turn.content, [(call.name, call.arguments) for call in turn.tool_calls]
+
+
+def _without(calls: list[ToolCall], others: list[ToolCall]) -> list[ToolCall]:
+    def key(call: ToolCall) -> str:
+        return json.dumps([call.name, json.loads(call.arguments, parse_int=float)], sort_keys=True)
+
+    known = {*map(key, others)} if calls else ()
+    return [call for call in calls if not known or key(call) not in known]

@@ -66,7 +66,7 @@ def _openers(format: Format) -> Iterable[str]:
         yield from (sides.closer for sides in (*markers.reasoning, *markers.content))
 
 
-class Watch:
+class OpenerScanner:
     """Passes text on until an opener appears in it."""
 
     def __init__(self, openers: Openers, names: list[str], *, is_content: bool) -> None:

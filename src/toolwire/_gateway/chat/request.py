@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from ..._core.events import ToolCall, Turn
 from ..errors import ContextError, GatewayError
 from ..raw.backends import BACKENDS
 from ..requests.conversation import joined, left_out
@@ -15,9 +16,9 @@ _ABOUT_REASONING = re.compile(r"think|reasoning", re.I)
 _ABOUT_IMAGES = re.compile(r"image|vision|multi-?modal", re.I)
 
 
-def chat_body(task: Task, reasoning_field: str) -> JsonObject:
+def chat_body(task: Task, constraint: Constraint, reasoning_field: str) -> JsonObject:
     """Only what the client set is sent, since some providers refuse fields that they lack."""
-    constraint, variables = Constraint(task), task.template_variables
+    variables = task.template_variables
     if task.reasons is not None:
         variables = {"enable_thinking": task.reasons} | variables
     optional = {
@@ -41,20 +42,15 @@ def chat_body(task: Task, reasoning_field: str) -> JsonObject:
 def without_refused(task: Task, error: GatewayError) -> tuple[Task, str] | None:
     """The task without what the backend has refused, and a warning. An agent would resend it."""
     if isinstance(error, ContextError):
-        room = (error.context or 0) - (error.prompt or error.context or 0)
-        if not 0 < room < (task.max_tokens or 0):
-            return None
-        warning = f"the limit on output was lowered to {room} tokens, to fit the context"
-        return replace(task, max_tokens=room), warning
+        return task.with_lower_limit(error.room or 0)
     if error.code not in ("backend_rejected", "backend_error", "not_found"):
         return None
     reason = str(error)
     if _ABOUT_IMAGES.search(reason):
         messages = [message | {"content": _text(message["content"])} for message in task.messages]
         if messages != task.messages:
-            return replace(
-                task, messages=messages
-            ), "the backend refuses images, so they were left out"
+            warning = "the backend refuses images, so they were left out"
+            return replace(task, messages=messages), warning
     plain = replace(
         task,
         reasons=None,
@@ -108,3 +104,22 @@ def _text(content: str | list[JsonObject], image: str = left_out("an image")) ->
     if isinstance(content, str):
         return content
     return "\n".join(part.get("text", image) for part in content)
+
+
+def feedback(
+    turn: Turn, invalid: dict[int, str], faults: list[str], good: list[ToolCall]
+) -> list[JsonObject]:
+    """The model's turn with the calls that failed, and why they did."""
+    request = "Make the call again, correctly."
+    if good:
+        others = "; ".join(f"{call.name} {call.arguments[:200]}" for call in good)
+        request += f" Do not repeat these calls, which will be run: {others}"
+    failed = [turn.tool_calls[position] for position in invalid]
+    said = Turn(turn.reasoning, turn.content or "", failed).to_openai()
+    replies: list[JsonObject] = [
+        {"role": "tool", "tool_call_id": call.id, "content": f"Error: {reason}."}
+        for call, reason in zip(failed, invalid.values(), strict=True)
+    ] or [{"role": "user", "content": ""}]
+    lines = [replies[-1]["content"], *[f"Error: {fault}." for fault in faults], request]
+    replies[-1]["content"] = "\n".join(lines).strip()
+    return [said, *replies]

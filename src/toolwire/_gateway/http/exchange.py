@@ -1,20 +1,22 @@
-"""One request's life: its key, its body, its response, its client's silence and its count."""
+"""One request's life: its key, its body, its response, its client's silence and its log line."""
 
 import asyncio
 import hmac
+import json
 import logging
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from aiohttp import HttpVersion11, web
 
 from ..errors import GatewayError
 from ..json_bytes import dump
-from ..requests.bodies import MAX_BODY_BYTES
+from ..metrics import Metrics
+from ..requests.fields import MAX_BODY_BYTES
 from ..requests.protocol import Protocol
-from .metrics import Metrics
-from .request_log import Entry
+from ..task import JsonObject
 
 log = logging.getLogger("toolwire")
 
@@ -41,11 +43,36 @@ def error_response(protocol: type[Protocol], error: GatewayError) -> web.Respons
     return json_response(dump(protocol.error_body(error)), error.status, error.headers)
 
 
+@dataclass
+class LogEntry:
+    """The log's line. It holds no key, and nothing that a user or the model wrote."""
+
+    route: str
+    model: str = ""
+    usage: JsonObject | None = None
+    codes: Iterable[str] = ()
+    began: float = field(default_factory=time.monotonic)
+
+    def write(self, outcome: str) -> None:
+        usage = self.usage or {}
+        log.info(
+            "route=%s model=%s prompt_tokens=%s completion_tokens=%s seconds=%.3f outcome=%s "
+            "diagnostics=%s",
+            self.route,
+            json.dumps(self.model[:100]),  # a client chose it
+            usage.get("prompt_tokens", "-"),
+            usage.get("completion_tokens", "-"),
+            time.monotonic() - self.began,
+            outcome,
+            ",".join(dict.fromkeys(self.codes)) or "-",
+        )
+
+
 class Exchange:
     """The client's side of a request."""
 
     def __init__(self, request: web.Request, transport: asyncio.Transport, route: str) -> None:
-        self.entry = Entry(route)
+        self.entry = LogEntry(route)
         self._request, self._transport = request, transport
         self._loop = asyncio.get_running_loop()
         self._is_chunked = request.version >= HttpVersion11
@@ -106,7 +133,7 @@ class Exchange:
         else:
             await self.reply(error_response(kind, error))
 
-    async def watch(self, patience: Callable[[], float]) -> None:
+    async def monitor(self, patience: Callable[[], float]) -> None:
         """Keep a silent stream alive, and drop a client that neither sends nor takes anything.
 
         It looks once a second, so that no token pays for a timer.
@@ -133,15 +160,15 @@ class Exchange:
 
 
 @dataclass
-class Gate:
-    """What every guarded route does around its handler."""
+class Middleware:
+    """What a route does around its handler: the key, errors, metrics and the log."""
 
     metrics: Metrics
     api_key: str | None
     timeout: float
     is_stopping: bool = False
 
-    def guard(
+    def wrap(
         self, route: str, protocol: type[Protocol], handle: Callable[[Exchange], Awaitable[None]]
     ) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
         """The handler is cancelled if its client leaves."""
@@ -150,13 +177,13 @@ class Gate:
             if request.transport is None:  # the client has left already
                 return web.Response()
             exchange, outcome = Exchange(request, request.transport, route), "cancelled"
-            watch = asyncio.create_task(exchange.watch(self._patience))
+            monitor = asyncio.create_task(exchange.monitor(self._patience))
             self.metrics.active.inc()
             try:
                 with suppress(ConnectionError):
                     outcome = await self._serve(request, exchange, protocol, handle)
             finally:
-                watch.cancel()
+                monitor.cancel()
                 self.metrics.active.dec()
                 self.metrics.requests.labels(route, outcome).inc()
                 exchange.entry.write(outcome)

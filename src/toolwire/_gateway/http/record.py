@@ -8,14 +8,8 @@ import stat
 import sys
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
-from ..._core.description import Format
-from ..._core.errors import UnknownFormatError
-from ..._formats.registry import get_format
-from ..._parsing import Start, start_of
 from ..task import JsonObject
-from ..turn.reading import Reading
 
 if sys.platform != "win32":
     import fcntl
@@ -69,40 +63,3 @@ class Recorder:
         finally:
             if sys.platform != "win32":
                 fcntl.lockf(self._file, fcntl.LOCK_UN)
-
-
-def row_of(
-    reading: Reading, text: str, *, is_cut: bool, at_stop_sequence: bool = False, prompt: str = ""
-) -> JsonObject:
-    """A row that is parsed as `reading` parses the text."""
-    row: JsonObject = {"text": text}
-    if name := name_of(reading.format):  # a learned format has none that `parse` would know
-        row["format"] = name
-    if reading.start is Start.CLOSED and reading.format.reasoning:
-        row["prompt"] = _closing_end(reading.format, prompt)
-    else:
-        row["in_reasoning"] = reading.start is Start.OPEN
-    own = {
-        "recovery": reading.recovery != "safe" and reading.recovery,
-        "calls": not reading.tools and ("dropped" if reading.reads_calls else "text"),
-        "stop_sequence": at_stop_sequence,
-    }
-    row |= {"finish_reason": "length" if is_cut else "stop", "tools": reading.tools}
-    return row | {"gateway": {name: value for name, value in own.items() if value}}
-
-
-def name_of(format: Format) -> str | None:
-    """What gives just this format. A variant shares its name, and is known by its models."""
-    for name in (format.name, *format.aliases, *format.models):
-        with suppress(UnknownFormatError):
-            if get_format(name) == format:
-                return name
-    return None
-
-
-def _closing_end(format: Format, prompt: str) -> str:
-    """As little of a prompt as shows that it closed the reasoning."""
-    length = 32
-    while length < len(prompt) and start_of(format, prompt[-length:], None, None) != Start.CLOSED:
-        length *= 2
-    return prompt[-length:]

@@ -10,17 +10,17 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from ..._core.events import Event
 from ..errors import GatewayError
 from ..json_bytes import dump
-from ..requests.bodies import MAX_BODY_BYTES
-from ..requests.chat import Chat
-from ..requests.messages import Messages
+from ..requests.chat import ChatProtocol
+from ..requests.fields import MAX_BODY_BYTES
+from ..requests.messages import MessagesProtocol
 from ..requests.parse_request import answer_parse
 from ..requests.protocol import Protocol
-from ..requests.responses import Responses
+from ..requests.responses import ResponsesProtocol
 from ..task import JsonObject
-from ..turn.generation import Generation, Generator
-from .exchange import Exchange, Gate, error_response, json_response
+from ..turn.generation import Generation
+from ..turn.generator import Generator
+from .exchange import Exchange, LogEntry, Middleware, error_response, json_response
 from .record import Recorder
-from .request_log import Entry
 
 _SMALL_REQUEST_BYTES = 2**18
 _SMALL_PARSE_BYTES = 2**14
@@ -59,7 +59,7 @@ class _Routes:
             await exchange.reply(json_response(protocol.whole(outcome)))
 
     async def count_tokens(self, exchange: Exchange) -> None:
-        count = await self._generator.count((await self._read(Messages, exchange)).task)
+        count = await self._generator.count((await self._read(MessagesProtocol, exchange)).task)
         exchange.entry.usage = {"prompt_tokens": count}
         await exchange.reply(json_response(dump({"input_tokens": count})))
 
@@ -104,7 +104,7 @@ def _row(protocol: Protocol, generation: Generation, error: str) -> JsonObject:
 class _AnyClient(Protocol):
     """For a route that Anthropic's clients share with OpenAI's."""
 
-    key_header = Messages.key_header
+    key_header = MessagesProtocol.key_header
 
 
 def build_app(
@@ -115,27 +115,27 @@ def build_app(
     recorder: Recorder | None = None,
 ) -> web.Application:
     upstream, routes = generator.upstream, _Routes(generator, reasoning_field, recorder)
-    gate = Gate(generator.metrics, api_key, upstream.timeout)
-    read_chat = partial(Chat, reasoning_field=reasoning_field)
-    guarded: list[tuple[str, str, type[Protocol], Callable[[Exchange], Awaitable[None]]]] = [
-        ("POST", "/v1/chat/completions", Chat, partial(routes.generate, read_chat)),
-        ("POST", "/v1/responses", Responses, partial(routes.generate, Responses)),
-        ("POST", "/v1/messages", Messages, partial(routes.generate, Messages)),
-        ("POST", "/v1/messages/count_tokens", Messages, routes.count_tokens),
+    middleware = Middleware(generator.metrics, api_key, upstream.timeout)
+    read_chat = partial(ChatProtocol, reasoning_field=reasoning_field)
+    wrapped: list[tuple[str, str, type[Protocol], Callable[[Exchange], Awaitable[None]]]] = [
+        ("POST", "/v1/chat/completions", ChatProtocol, partial(routes.generate, read_chat)),
+        ("POST", "/v1/responses", ResponsesProtocol, partial(routes.generate, ResponsesProtocol)),
+        ("POST", "/v1/messages", MessagesProtocol, partial(routes.generate, MessagesProtocol)),
+        ("POST", "/v1/messages/count_tokens", MessagesProtocol, routes.count_tokens),
         ("POST", "/v1/parse", Protocol, routes.parse),
         ("GET", "/v1/models", _AnyClient, routes.models),
     ]
 
     async def stopping(app: web.Application) -> None:
-        gate.is_stopping = True
+        middleware.is_stopping = True
 
     async def stopped(app: web.Application) -> None:
         await upstream.close()
 
     app = web.Application(client_max_size=MAX_BODY_BYTES)
     served = [web.get("/health", routes.health), web.get("/metrics", routes.metrics)]
-    for method, path, protocol, handle in guarded:
-        served.append(web.route(method, path, gate.guard(path, protocol, handle)))
+    for method, path, protocol, handle in wrapped:
+        served.append(web.route(method, path, middleware.wrap(path, protocol, handle)))
     served += [web.route(route.method, f"{route.path}/", route.handler) for route in served]
     app.add_routes(served)
     methods = {route.path: route.method for route in served}
@@ -150,5 +150,7 @@ async def _no_route(methods: dict[str, str], request: web.Request) -> web.Respon
     message = f"there is no {request.method} {request.path[:200]}"
     headers = {"Allow": allowed} if allowed else None
     error = GatewayError(405 if allowed else 404, "not_found", message, headers=headers)
-    Entry(quote(request.path[:100], errors="replace")).write(error.code)
-    return error_response(Messages if request.path.startswith("/v1/messages") else Protocol, error)
+    LogEntry(quote(request.path[:100], errors="replace")).write(error.code)
+    return error_response(
+        MessagesProtocol if request.path.startswith("/v1/messages") else Protocol, error
+    )

@@ -3,18 +3,14 @@
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, NamedTuple, TypeAlias
-
-import msgspec
-from msgspec import Raw
+from typing import ClassVar
 
 from ..._core.description import Format
 from ..errors import GatewayError, backend_failed
+from ..json_bytes import Raw, Struct, loader_of
 from ..task import JsonObject, Task
 from ..turn.markers import output_markers
-from ..upstream import EventStream, Upstream, member, read_event
-
-Ending: TypeAlias = Literal["stop", "stop_sequence", "length"]
+from ..upstream import Chunk, Ending, EventStream, Upstream, chunk_of, member, read_event
 
 FALLBACK_MAX_TOKENS = 4096
 """For a backend that needs a number and, as behind some routers, does not tell what fits."""
@@ -44,32 +40,23 @@ class Prompt:
         return None if self.context is None or self.length is None else self.context - self.length
 
 
-class Piece(NamedTuple):
-    """One event of a backend's stream."""
-
-    text: str
-    ending: Ending | None = None
-    usage: JsonObject | None = None
-    stop_sequence: str | None = None
-
-
-class _Tokenized(msgspec.Struct):
+class _Tokenized(Struct):
     tokens: Raw
     max_model_len: int | None = None
 
 
-class _TextChoice(msgspec.Struct):
+class _TextChoice(Struct):
     text: str
     finish_reason: None = None
 
 
-class _TextEvent(msgspec.Struct):
+class _TextEvent(Struct):
     choices: tuple[_TextChoice]
     usage: None = None
     error: None = None
 
 
-_decode_text = msgspec.json.Decoder(_TextEvent).decode
+_load_text, _load_tokenized = loader_of(_TextEvent), loader_of(_Tokenized)
 
 
 class Backend:
@@ -135,23 +122,23 @@ class Backend:
     async def generate(self, body: JsonObject) -> EventStream:
         return await self.upstream.stream("/v1/completions", body)
 
-    def read(self, data: bytes) -> Piece:
+    def read(self, data: bytes) -> Chunk:
         try:  # nearly every event is just text
-            return Piece(_decode_text(data).choices[0].text)
+            return Chunk(_load_text(data).choices[0].text)
         except (ValueError, RecursionError):
-            return self._piece(read_event(data))
+            return self._chunk(read_event(data))
 
-    def _piece(self, event: JsonObject) -> Piece:
+    def _chunk(self, event: JsonObject) -> Chunk:
         usage = event.get("usage")
         match event.get("choices"):
             case [{"text": str() as text} as choice]:
-                return piece_of(text, choice, usage)
+                return chunk_of(text, choice, usage)
             case [{"finish_reason": str()} as choice]:
-                return piece_of("", choice, usage)
+                return chunk_of("", choice, usage)
             case [] | None if usage:
-                return Piece("", None, usage)
+                return Chunk("", None, usage)
             case []:
-                return Piece("")
+                return Chunk("")
         raise backend_failed("sent an event without text; check --backend and --upstream")
 
     def _sampling(self, task: Task) -> JsonObject:
@@ -165,7 +152,7 @@ class Backend:
         """The ids, how many they are, and the size of the context."""
         answer = await self.upstream.fetch("/tokenize", body)
         with suppress(ValueError, RecursionError):
-            tokenized = msgspec.json.decode(answer, type=_Tokenized)
+            tokenized = _load_tokenized(answer)
             if (ids := bytes(tokenized.tokens)).startswith(b"["):
                 length = ids.count(b",") + 1 if ids.strip(b"[] \r\n") else 0
                 return Raw(ids), length, await self._context(tokenized)
@@ -182,7 +169,7 @@ class _RendersIds(Backend):
         body = {"model": task.model, "messages": [*map(_with_both_names, task.messages)]}
         optional = {
             "tools": task.tools,
-            "chat_template_kwargs": self._variables(task),
+            "chat_template_kwargs": task.template_variables,
             "reasoning_effort": task.reasoning_effort,
         }
         ids, length, context = await self._tokenize(body | _present(optional) | _opening(prompts))
@@ -193,9 +180,6 @@ class _RendersIds(Backend):
     async def text_of(self, model: str, source: str | Raw) -> str:
         return source if isinstance(source, str) else await self._detokenize(model, source)
 
-    def _variables(self, task: Task) -> JsonObject:
-        return task.template_variables
-
     async def _detokenize(self, model: str, ids: Raw) -> str:
         raise NotImplementedError
 
@@ -205,10 +189,6 @@ class Vllm(_RendersIds):
 
     def body(self, task: Task, prompt: Prompt, grammar: Raw | None) -> JsonObject:
         return super().body(task, prompt, grammar) | _exact_text(prompt)
-
-    def _variables(self, task: Task) -> JsonObject:
-        # Up to 0.34, `/tokenize` ignores `reasoning_effort` unless it is a template variable.
-        return task.variables()
 
     async def _detokenize(self, model: str, ids: Raw) -> str:
         answer = await self.upstream.ask("/detokenize", {"model": model, "tokens": ids})
@@ -236,7 +216,7 @@ class Sglang(_RendersIds):
         if time.monotonic() > self._limit_expires:
             with suppress(GatewayError):
                 info = await self.upstream.ask("/server_info")
-                self._limit = member(info, "max_req_input_len", int) - _draft_tokens(info)
+                self._limit = member(info, "max_req_input_len", int)
             self._limit_expires = time.monotonic() + 60
         return self._limit
 
@@ -306,19 +286,19 @@ class LlamaCpp(Backend):
                 raise
         return await super().generate(body)
 
-    def read(self, data: bytes) -> Piece:
+    def read(self, data: bytes) -> Chunk:
         event = read_event(data)
         if "choices" in event:
-            return self._piece(event)
+            return self._chunk(event)
         text = member(event, "content", str)
         if not event.get("stop"):
-            return Piece(text)
+            return Chunk(text)
         ending = _LLAMA_ENDINGS.get(member(event, "stop_type", str))
         if ending is None:
             raise backend_failed("stopped without a reason")
         read, written = event.get("tokens_evaluated"), event.get("tokens_predicted")
         usage = {"prompt_tokens": read, "completion_tokens": written}
-        return Piece(text, ending, usage, event.get("stopping_word") or None)
+        return Chunk(text, ending, usage, event.get("stopping_word") or None)
 
     def _tokenize_body(self, model: str, text: str, add_bos: bool) -> JsonObject:
         return {"model": model, "content": text, "add_special": add_bos}
@@ -339,13 +319,6 @@ def _exact_text(prompt: Prompt) -> JsonObject:
     return {"add_special_tokens": prompt.lacks_bos, "spaces_between_special_tokens": False}
 
 
-def _draft_tokens(info: JsonObject) -> int:
-    """What speculative decoding reserves. SGLang 0.5 counts it against `max_tokens`."""
-    names = ("speculative_eagle_topk", "speculative_num_steps", "speculative_num_draft_tokens")
-    width, steps, drafts = (n if isinstance(n := info.get(name), int) else 0 for name in names)
-    return max(width * steps, drafts)
-
-
 def _opening(prompts: bool) -> JsonObject:
     return {} if prompts else {"add_generation_prompt": False}
 
@@ -357,18 +330,3 @@ def _present(fields: JsonObject) -> JsonObject:
 def _with_both_names(message: JsonObject) -> JsonObject:
     """vLLM reads `reasoning`, and SGLang `reasoning_content`."""
     return message | _present({"reasoning": message.get("reasoning_content")})
-
-
-def piece_of(text: str, choice: JsonObject, usage: JsonObject | None) -> Piece:
-    match choice.get("finish_reason"):
-        case None:
-            return Piece(text, None, usage)
-        case "length" | "repetition":
-            return Piece(text, "length", usage)
-        case "stop":  # a stop sequence is named by its text, a stop token by its id
-            matched = choice.get("stop_reason") or choice.get("matched_stop")
-            if isinstance(matched, str):
-                return Piece(text, "stop_sequence", usage, matched)
-            return Piece(text, "stop", usage)
-        case reason:
-            raise backend_failed(f"gave up on the request: {str(reason)[:100]!r}")

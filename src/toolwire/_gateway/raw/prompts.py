@@ -6,17 +6,18 @@ ask it what it takes, each only once a request has that shape.
 
 import asyncio
 import re
-import time
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+
+from cachetools import TTLCache
 
 from ..._core.template import each
 from ..._rendering.call_ids import with_native_ids
 from ..._templates import TemplateError
 from ..._templates.chat_template import ChatTemplate
 from ..errors import GatewayError, invalid
-from ..offload import Helpers
+from ..offload import HelperPool
 from ..task import Task
 from ..turn.markers import refuse_markers, turn_markers
 from .backends import Backend, Prompt
@@ -31,33 +32,32 @@ _REMEMBERED_MODELS = 64
 
 
 @dataclass
-class _Knowledge:
+class _Findings:
     """What is known of one model's template."""
 
-    expires: float
     takes: dict[Hashable, bool] = field(default_factory=dict)
     has_refused: bool = False
 
 
-class Prompter:
+class PromptBuilder:
     def __init__(
         self,
         backend: Backend,
         template: ChatTemplate | None,
-        helpers: Helpers,
+        helpers: HelperPool,
         *,
         refuse_markers: bool,
     ) -> None:
         self._backend, self._template, self._helpers = backend, template, helpers
         self._markers = turn_markers(backend.format) if refuse_markers else None
-        self._known: dict[str, _Knowledge] = {}
+        self._known: TTLCache[str, _Findings] = TTLCache(_REMEMBERED_MODELS, _REMEMBERED_SECONDS)
 
     async def prompt(self, task: Task) -> tuple[Prompt, tuple[str, ...]]:
         """The prompt, and the task's warnings with any that fitting it added."""
         if self._markers:
             await self._helpers.run(task.size < _SMALL_BYTES, refuse_markers, self._markers, task)
-        known = self._knowledge(task.model)
-        was_wary = known.has_refused
+        known = self._findings(task.model)
+        had_refused = known.has_refused
         fitted = await self._fit(task, known)
         try:
             return await self.render(fitted), fitted.warnings
@@ -66,7 +66,7 @@ class Prompter:
                 raise
             refusal = error
         known.has_refused = True
-        if not was_wary:
+        if not had_refused:
             return await self.prompt(task)
         for attempt in _last_resorts(fitted):
             with suppress(GatewayError):
@@ -99,15 +99,10 @@ class Prompter:
             return prompt.tail
         return await self._backend.text_of(task.model, prompt.source)
 
-    def _knowledge(self, model: str) -> _Knowledge:
-        known, now = self._known.get(model[:256]), time.monotonic()
-        if known is None or known.expires < now:
-            if len(self._known) >= _REMEMBERED_MODELS:
-                self._known.clear()
-            known = self._known[model[:256]] = _Knowledge(now + _REMEMBERED_SECONDS)
-        return known
+    def _findings(self, model: str) -> _Findings:
+        return self._known.setdefault(model[:256], _Findings())
 
-    async def _fit(self, task: Task, known: _Knowledge) -> Task:
+    async def _fit(self, task: Task, known: _Findings) -> Task:
         for number, rewrite in enumerate(REWRITES):
             if (rewrite.is_dropped or known.has_refused) and not known.takes.get(number):
                 task = await self._rewritten(task, known, number, rewrite)
@@ -115,7 +110,7 @@ class Prompter:
             task = await self._with_known_effort(task, known, task.reasoning_effort)
         return self._with_switches(task)
 
-    async def _rewritten(self, task: Task, known: _Knowledge, key: int, rewrite: Rewrite) -> Task:
+    async def _rewritten(self, task: Task, known: _Findings, key: int, rewrite: Rewrite) -> Task:
         if len(task.messages) > _FEW_MESSAGES:
             await asyncio.sleep(0)  # other streams go on between rewrites
         changed = rewrite.apply(task)
@@ -125,7 +120,7 @@ class Prompter:
             return task
         return changed
 
-    async def _with_known_effort(self, task: Task, known: _Knowledge, effort: str) -> Task:
+    async def _with_known_effort(self, task: Task, known: _Findings, effort: str) -> Task:
         """Clients have more levels than any template. Of two that are as near, take the higher."""
         nearest = [effort[:20]]
         if effort in _EFFORTS:
@@ -158,7 +153,7 @@ class Prompter:
         variables = {"enable_thinking": task.reasons, **variables, **task.template_variables}
         return replace(task, template_variables=variables, reasoning_effort=effort)
 
-    async def _takes(self, known: _Knowledge, key: Hashable, probe: Task) -> bool:
+    async def _takes(self, known: _Findings, key: Hashable, probe: Task) -> bool:
         """Whether the template shows all of a probe. Without a `key` the answer is not kept."""
         if key in known.takes:
             return known.takes[key]

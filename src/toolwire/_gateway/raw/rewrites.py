@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from ..task import JsonObject, Task
 
-Messages: TypeAlias = list[JsonObject]
+History: TypeAlias = list[JsonObject]
 
 _SYSTEM_ROLES = ("system", "developer")
 
@@ -26,7 +26,7 @@ class Rewrite(NamedTuple):
     """Some templates drop this shape without failing, so it is always probed."""
 
 
-def _each(rewrite: Callable[[Messages], Iterator[JsonObject]]) -> Callable[[Task], Task]:
+def _each(rewrite: Callable[[History], Iterator[JsonObject]]) -> Callable[[Task], Task]:
     return lambda task: replace(task, messages=[*rewrite(task.messages)])
 
 
@@ -34,22 +34,22 @@ def _said(role: str, content: str, **fields: object) -> JsonObject:
     return {"role": role, "content": content, **fields}
 
 
-def _developer_as_system(messages: Messages) -> Iterator[JsonObject]:
+def _developer_as_system(messages: History) -> Iterator[JsonObject]:
     return (m | {"role": "system"} if m["role"] == "developer" else m for m in messages)
 
 
-def _leading_systems_merged(messages: Messages) -> Iterator[JsonObject]:
+def _leading_systems_merged(messages: History) -> Iterator[JsonObject]:
     count = _leading(messages)
     if count > 1:
         return iter([_merged(messages[:count]), *messages[count:]])
     return iter(messages)
 
 
-def _late_systems_as_user(messages: Messages) -> Iterator[JsonObject]:
+def _late_systems_as_user(messages: History) -> Iterator[JsonObject]:
     """In place, which keeps the backend's cached prefix. Not between a call and its result."""
     count = _leading(messages)
     yield from messages[:count]
-    waiting: Messages = []
+    waiting: History = []
     for message in messages[count:]:
         if message["role"] in _SYSTEM_ROLES:
             waiting.append(_as_user(message))
@@ -61,16 +61,16 @@ def _late_systems_as_user(messages: Messages) -> Iterator[JsonObject]:
     yield from waiting
 
 
-def _systems_as_user(messages: Messages) -> Iterator[JsonObject]:
+def _systems_as_user(messages: History) -> Iterator[JsonObject]:
     return (_as_user(m) if m["role"] in _SYSTEM_ROLES else m for m in messages)
 
 
-def _systems_as_user_in_a_loop(messages: Messages) -> Iterator[JsonObject]:
+def _systems_as_user_in_a_loop(messages: History) -> Iterator[JsonObject]:
     """Mistral Nemo's template shows the system prompt only if the user spoke last."""
     return _systems_as_user(messages) if messages[-1]["role"] == "tool" else iter(messages)
 
 
-def _stray_results_as_user(messages: Messages) -> Iterator[JsonObject]:
+def _stray_results_as_user(messages: History) -> Iterator[JsonObject]:
     """A client that shortens its history can keep a result and lose the call."""
     awaited: set[str] = set()
     for message in messages:
@@ -80,7 +80,7 @@ def _stray_results_as_user(messages: Messages) -> Iterator[JsonObject]:
         yield _as_user(message) if is_stray else message
 
 
-def _one_call_at_a_time(messages: Messages) -> Iterator[JsonObject]:
+def _one_call_at_a_time(messages: History) -> Iterator[JsonObject]:
     """Each further call of a turn moves to just before its result."""
     later: dict[str, list[JsonObject]] = {}
     for message in messages:
@@ -96,13 +96,13 @@ def _one_call_at_a_time(messages: Messages) -> Iterator[JsonObject]:
     yield from _unanswered(later)
 
 
-def _unanswered(later: dict[str, list[JsonObject]]) -> Messages:
+def _unanswered(later: dict[str, list[JsonObject]]) -> History:
     calls = [call for each in later.values() for call in each]
     later.clear()
     return [_said("assistant", "", tool_calls=[call]) for call in calls]
 
 
-def _reasoning_in_content(messages: Messages) -> Iterator[JsonObject]:
+def _reasoning_in_content(messages: History) -> Iterator[JsonObject]:
     """gpt-oss has one place for what goes before a call."""
     for message in messages:
         if message["content"] and "reasoning_content" in message and "tool_calls" in message:
@@ -111,14 +111,14 @@ def _reasoning_in_content(messages: Messages) -> Iterator[JsonObject]:
         yield message
 
 
-def _user_first(messages: Messages) -> Iterator[JsonObject]:
+def _user_first(messages: History) -> Iterator[JsonObject]:
     count = _leading(messages)
     if count < len(messages) and messages[count]["role"] == "user":
         return iter(messages)
     return iter([*messages[:count], _said("user", "Begin."), *messages[count:]])
 
 
-def _content_before_calls(messages: Messages) -> Iterator[JsonObject]:
+def _content_before_calls(messages: History) -> Iterator[JsonObject]:
     """DeepSeek R1's templates show a message's calls only if it has no content."""
     for message in messages:
         if message["content"] and "tool_calls" in message:
@@ -127,13 +127,13 @@ def _content_before_calls(messages: Messages) -> Iterator[JsonObject]:
         yield message
 
 
-def _neighbours_merged(messages: Messages) -> Iterator[JsonObject]:
+def _neighbours_merged(messages: History) -> Iterator[JsonObject]:
     for role, run in groupby(messages, key=lambda message: message["role"]):
         neighbours = [*run]
         yield from neighbours if role == "tool" else [_merged(neighbours)]
 
 
-def _reply_after_results(messages: Messages) -> Iterator[JsonObject]:
+def _reply_after_results(messages: History) -> Iterator[JsonObject]:
     """Mistral's templates want the assistant to speak between a result and the user."""
     previous = None
     for message in messages:
@@ -162,7 +162,7 @@ def as_transcript(task: Task) -> Task:
     return replace(task, messages=task.messages[:count] + ([_merged(parts)] if parts else []))
 
 
-def _leading(messages: Messages) -> int:
+def _leading(messages: History) -> int:
     others = (n for n, message in enumerate(messages) if message["role"] not in _SYSTEM_ROLES)
     return next(others, len(messages))
 
@@ -172,7 +172,7 @@ def _as_user(message: JsonObject) -> JsonObject:
     return _said("user", f"<{role}>\n{message['content']}\n</{role}>")
 
 
-def _merged(run: Messages) -> JsonObject:
+def _merged(run: History) -> JsonObject:
     merged = dict(run[0])
     for field in ("content", "reasoning_content"):
         if text := "\n\n".join(message[field] for message in run if message.get(field)):

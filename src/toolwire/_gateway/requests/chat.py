@@ -12,8 +12,8 @@ from ..._protocols.encoder import Outcome
 from ..errors import GatewayError, invalid
 from ..json_bytes import dump
 from ..task import JsonObject
-from .bodies import MAX_TOOLS, Fields, only, read_body
 from .conversation import Conversation, CustomTool, Function, answer_schema
+from .fields import MAX_TOOLS, Fields, only, read_body
 from .protocol import OpenFields, Protocol, Request, StopSequences, reasons
 
 _OWN_GRAMMARS = (
@@ -102,7 +102,7 @@ class ChatRequest(Request):
         }
 
 
-class Chat(Protocol):
+class ChatProtocol(Protocol):
     encoder: ChatEncoder
 
     def __init__(

@@ -14,8 +14,9 @@ from ..._core.errors import GrammarError
 from ..._core.request import read_choice, read_response_format
 from ..._protocols.encoder import Alias
 from ..errors import ContextError, invalid
+from ..json_bytes import load_strictly
 from ..task import JsonObject, Task
-from .bodies import MAX_MESSAGES, MAX_TOOLS, MAX_VALUES, Fields, count_values, read_json
+from .fields import MAX_MESSAGES, MAX_TOOLS, MAX_VALUES, Fields, count_values
 
 Content: TypeAlias = str | list[JsonObject]
 
@@ -112,7 +113,7 @@ class Conversation:
         if not isinstance(arguments, str):
             arguments = json.dumps(arguments, ensure_ascii=False)
         try:
-            value, was_mended = read_json(arguments.strip().encode() or b"{}")
+            value, was_mended = load_strictly(arguments.strip().encode() or b"{}")
         except ValueError:
             value, was_mended = None, False
         if not isinstance(value, dict):

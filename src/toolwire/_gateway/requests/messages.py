@@ -2,17 +2,16 @@
 
 from typing import Any, ClassVar, Literal
 
-from msgspec import Raw
 from pydantic import Field
 
 from ..._core.items import new_id
 from ..._protocols.encoder import Outcome
 from ..._protocols.messages import MessagesEncoder, error_event
 from ..errors import ContextError, GatewayError, invalid
-from ..json_bytes import dump
+from ..json_bytes import Raw, dump
 from ..task import JsonObject
-from .bodies import MAX_TOOLS, read_body, read_fields
 from .conversation import Conversation, Function, answer_schema, joined
+from .fields import MAX_TOOLS, read_body, read_fields
 from .protocol import OpenFields, Protocol, Request, StopSequences, reasons
 
 # Claude Code's first system block. It differs between conversations, which defeats prefix caches.
@@ -61,7 +60,7 @@ class MessagesRequest(Request):
     mcp_servers: list[Any] = Field(default=[])
 
 
-class Messages(Protocol):
+class MessagesProtocol(Protocol):
     key_header = "x-api-key"
     encoder: MessagesEncoder
 

@@ -11,7 +11,7 @@ from ..._core.events import Code, as_result
 from ..._parsing import Recovery, parse
 from ..errors import invalid
 from ..json_bytes import dump
-from .bodies import MAX_TOOLS, Fields, read_body
+from .fields import MAX_TOOLS, Fields, read_body
 
 
 class _ParseRequest(Fields):

@@ -12,7 +12,7 @@ from ..._templates import SPECIAL_TOKENS
 from ..errors import GatewayError, invalid
 from ..json_bytes import dump
 from ..task import JsonObject, Task
-from .bodies import Fields
+from .fields import Fields
 
 StopSequences = list[Annotated[str, Field(min_length=1)]]
 

@@ -2,16 +2,15 @@
 
 from typing import Annotated, Any, ClassVar, Literal
 
-from msgspec import Raw
 from pydantic import BeforeValidator, Field
 
 from ..._core.items import new_id
 from ..._protocols.responses import ResponsesEncoder
 from ..errors import GatewayError, invalid
-from ..json_bytes import dump
+from ..json_bytes import Raw, dump
 from ..task import JsonObject
-from .bodies import MAX_TOOLS, Fields, only, read_body, read_fields
 from .conversation import Conversation, CustomTool, Function, answer_schema, full_name
+from .fields import MAX_TOOLS, Fields, only, read_body, read_fields
 from .protocol import OpenFields, Protocol, Request
 
 _NO_STATE = "the gateway keeps no state; send the whole conversation as input, with store: false"
@@ -84,7 +83,7 @@ class ResponsesRequest(Request, _Tools):
     top_logprobs: Annotated[Any, only(0)] = 0
 
 
-class Responses(Protocol):
+class ResponsesProtocol(Protocol):
     encoder: ResponsesEncoder
 
     def __init__(self, body: bytes, *, keeps_images: bool = False) -> None:

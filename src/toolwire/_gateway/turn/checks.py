@@ -21,9 +21,9 @@ from ..._protocols.encoder import custom_input
 from ..._protocols.parts import broke_off
 from ..._validation import InvalidValue, UnusableSchema, violation
 from ..errors import GatewayError
-from ..http.metrics import Metrics
 from ..json_bytes import dump
-from ..offload import Helpers, TooCostlyError
+from ..metrics import Metrics
+from ..offload import HelperPool, TooCostlyError
 from ..task import JsonObject
 from .constraint import Constraint
 from .restart import BROKEN
@@ -37,7 +37,7 @@ _UNBOUNDED_KEYWORDS = (b'"pattern', b'Ref"', b'"$ref"', b'"unevaluated')
 class Checker:
     """Raises rather than pass events that would let a client run a call that it must not."""
 
-    def __init__(self, constraint: Constraint, helpers: Helpers, metrics: Metrics) -> None:
+    def __init__(self, constraint: Constraint, helpers: HelperPool, metrics: Metrics) -> None:
         self._constraint, self._helpers, self._metrics = constraint, helpers, metrics
         self.warnings: list[str] = []
         self.diagnostics: list[Diagnostic] = []
@@ -45,16 +45,16 @@ class Checker:
         self._arguments: list[str] = []
         self._withdrawn = 0
 
-    def passes(self, event: Event) -> bool:
-        """Take an event that only adds text, as nearly all do. Any other needs `check`."""
-        if type(event) is ArgumentsDelta:
-            self._arguments.append(event.text)
-            event.index -= self._withdrawn
-            return True
-        return type(event) is ContentDelta or type(event) is ReasoningDelta
-
     async def check(self, events: list[Event], *, by_length: bool = False) -> None:
         """Check the events that one piece of text decided. Some may be taken out."""
+        if len(events) == 1:  # nearly always it only adds text
+            event = events[0]
+            if type(event) is ContentDelta or type(event) is ReasoningDelta:
+                return
+            if type(event) is ArgumentsDelta:
+                self._arguments.append(event.text)
+                event.index -= self._withdrawn
+                return
         self._withdraw_repaired(events)
         for event in events:
             if type(event) is Diagnostic:

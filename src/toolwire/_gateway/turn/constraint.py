@@ -1,21 +1,22 @@
 """What a request demands of the output, and the grammar that makes the model keep to it."""
 
 import marshal
+from contextlib import suppress
 from typing import NamedTuple
 
-from msgspec import Raw
+from cachetools import LRUCache
 
 from ..._core.description import Format
 from ..._core.errors import GrammarError
 from ..._core.request import read_choice
 from ..._grammar.build import Grammar, build_grammar
-from ..._grammar.cache import Cache
 from ..._parsing import Start, start_of
 from ..errors import GatewayError
-from ..json_bytes import dump
-from ..offload import Helpers
+from ..json_bytes import Raw, dump
+from ..offload import HelperPool
 from ..task import JsonObject, Task
 
+_CACHE_BYTES, _CACHE_ENTRIES = 64 << 20, 1024
 _IN_REASONING = {Start.OPEN: True, Start.CLOSED: False, Start.UNDECIDED: None}
 
 
@@ -79,19 +80,26 @@ class PrintedGrammar(NamedTuple):
 class Grammars:
     """Grammars in one backend's dialect. An agent needs the same one for every request."""
 
-    def __init__(self, format: Format, dialect: str, helpers: Helpers) -> None:
+    def __init__(self, format: Format, dialect: str, helpers: HelperPool) -> None:
         self._format, self._dialect, self._helpers = format, dialect, helpers
-        self._cache = Cache(max_entries=1024, max_bytes=64 << 20)
+        self._cache: LRUCache[bytes, tuple[bytes, PrintedGrammar]]
+        self._cache = LRUCache(_CACHE_BYTES, getsizeof=_size_of)
 
     async def get(self, options: JsonObject) -> tuple[Raw, list[str]]:
         """The grammar, and the schema keywords that it leaves out."""
         key = marshal.dumps(options, 2)  # later versions depend on objects' identity
-        printed: PrintedGrammar | None = self._cache.find(key)
+        _, printed = self._cache.get(key, (key, None))
         if printed is None:
             printed = await self._helpers.run(False, _build, self._format, self._dialect, key)
-            size = len(key) + len(printed.json) + sum(map(len, printed.unenforced))
-            self._cache.keep(key, printed, size)
+            with suppress(ValueError):  # it is larger than the cache
+                self._cache[key] = key, printed
         return Raw(printed.json), printed.unenforced
+
+
+def _size_of(entry: tuple[bytes, PrintedGrammar]) -> int:
+    key, printed = entry
+    size = len(key) + len(printed.json) + sum(map(len, printed.unenforced))
+    return max(size, _CACHE_BYTES // _CACHE_ENTRIES)
 
 
 def _build(format: Format, dialect: str, options: bytes) -> PrintedGrammar:

@@ -1,57 +1,101 @@
-"""The generation loop: a backend's stream becomes checked events, and then an outcome."""
+"""A turn under way: one attempt or several become checked events, and then an outcome."""
 
-import logging
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple, TypeAlias
 
-from ..._core.description import Format
-from ..._core.events import Event
-from ..._parsing import Recovery
+from ..._core.events import Diagnostic, Event, Turn
 from ..._protocols.encoder import Outcome
-from ..errors import GatewayError
-from ..http.metrics import Metrics
-from ..offload import Helpers
+from ..errors import GatewayError, backend_failed
+from ..metrics import Metrics
 from ..task import JsonObject, Task
-from ..upstream import Upstream
-from .attempt import Attempt
+from ..upstream import Chunk, Ending, EventStream
 from .checks import Checker
-from .constraint import Constraint
-from .regeneration import Deliver, Regeneration
+from .streamed import StreamedText
 
-log = logging.getLogger("toolwire")
+Deliver: TypeAlias = Callable[[list[Event]], Awaitable[None]]
+Notes: TypeAlias = dict[str, list[str]]
+"""The response's `warnings`, and the schema keywords that are `unenforced`."""
 
-Notes = dict[str, list[str]]
-
-_MAX_LOGGED_FIELDS = 256
-_REQUEST_SECONDS, _CHECK_SECONDS = 30, 3
+_UNMARKED_OPENERS = ("{", "[", "<", "`")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Policies:
-    """The flags of `toolwire serve` that bear on a turn."""
+class Retry(NamedTuple):
+    attempt: "Attempt"
+    """Its turn is the whole turn, with what was kept of the attempt before it."""
 
-    always_constrain: bool = False
-    refuse_markers: bool = False
-    whole_calls: bool = False
-    recovery: Recovery = "safe"
-    regenerate: int = 0
-    records: bool = False
+    reason: str
+    offset: int
+    """Where the new call begins in the raw text."""
+
+
+class Attempt:
+    """One request to the backend, and the turn that it gives. Closing its stream cancels it."""
+
+    turn: Turn
+    """Set by `finish`."""
+
+    def __init__(self, stream: EventStream) -> None:
+        self.stream = stream
+        self.last: Chunk | None = None
+        self.usage: JsonObject | None = None
+
+    @property
+    def ending(self) -> Ending:
+        if self.last is None or self.last.ending is None:
+            raise backend_failed("ended its stream in the middle of the turn")
+        return self.last.ending
+
+    def read(self, data: bytes) -> list[Event]:
+        """The events that one event of the backend's stream decides."""
+        raise NotImplementedError
+
+    async def finish(self) -> list[Event]:
+        raise NotImplementedError
+
+    async def retry(
+        self, invalid: dict[int, str], streamed: StreamedText, max_tokens: int | None
+    ) -> Retry | None:
+        """Ask for a call that failed once more. None if none did, or if it is too late for that.
+
+        `invalid` says what is wrong with whole calls, by their position in the turn.
+        """
+        raise NotImplementedError
+
+    def row(self, *, is_cut: bool) -> JsonObject:
+        """What has arrived, as a row for `toolwire parse --jsonl`."""
+        raise NotImplementedError
 
 
 class Generation:
-    """A turn that the backend has begun. Closing it cancels the backend's request."""
+    """A turn that the backend has begun. Closing it cancels the backend's request.
+
+    With `retries`, calls wait for the end of the turn, and one that failed is asked for again.
+    """
 
     def __init__(
-        self, first: Attempt, checker: Checker, notes: Notes, regeneration: Regeneration | None
+        self,
+        task: Task,
+        first: Attempt,
+        checker: Checker,
+        notes: Notes,
+        metrics: Metrics,
+        retries: int,
     ) -> None:
-        self._first, self._notes, self._regeneration = first, notes, regeneration
-        self._checker = checker
+        self._task, self._checker, self._notes = task, checker, notes
+        self._metrics, self._retries = metrics, retries
+        self._attempt = first
+        """The one whose turn the client gets."""
+        self._discarded: list[Attempt] = []
 
     def close(self) -> None:
-        self._first.stream.close()
+        self._attempt.stream.close()
 
     @property
     def usage(self) -> JsonObject | None:
-        return (self._regeneration or self._first).usage
+        total = self._attempt.usage
+        for attempt in self._discarded:
+            total = _added(total, attempt.usage)
+        return total
 
     @property
     def codes(self) -> list[str]:
@@ -60,37 +104,65 @@ class Generation:
 
     def row(self, error: str | None) -> JsonObject:
         """The turn for a recording. `error` is the code of what ended it early."""
-        attempt = self._regeneration.attempt if self._regeneration else self._first
+        attempt = self._attempt
         is_cut = attempt.last.ending != "stop" if attempt.last else error != "broken_call"
         row = attempt.row(is_cut=is_cut)
-        if self._regeneration and self._regeneration.discarded:
-            discarded = self._regeneration.discarded
-            row["discarded"] = [each.row(is_cut=False)["text"] for each in discarded]
+        if self._discarded:
+            row["discarded"] = [each.row(is_cut=False)["text"] for each in self._discarded]
         return row
 
     async def run(self, deliver: Deliver | None = None) -> tuple[list[Event], Outcome]:
         """Deliver checked events as they come. The last ones are returned with the outcome."""
-        if regeneration := self._regeneration:
-            events = await regeneration.run(deliver)
-            return await self._finish(regeneration.attempt, events)
-        attempt, checker = self._first, self._checker
-        while (arrived := await attempt.stream.read()) is not None:
-            checked: list[Event] = []
-            try:
-                for data in arrived:
-                    events = attempt.read(data)
-                    if len(events) != 1 or not checker.passes(events[0]):
-                        await checker.check(events)
-                    checked += events
-            except GatewayError:
-                if checked and deliver:  # so that a client gets the same however the bytes came
-                    await deliver(checked)
-                raise
-            if checked and deliver:
-                await deliver(checked)
-        return await self._finish(attempt, await attempt.finish())
+        if self._retries:
+            return await self._finish(await self._run_with_retries(deliver))
+        attempt = self._attempt
+        await attempt.stream.relay(attempt.read, check=self._checker.check, deliver=deliver)
+        return await self._finish(await attempt.finish())
 
-    async def _finish(self, attempt: Attempt, events: list[Event]) -> tuple[list[Event], Outcome]:
+    async def _run_with_retries(self, deliver: Deliver | None) -> list[Event]:
+        """Deliver the text before the first call as it comes, and return the other events."""
+        first, streamed = (
+            self._attempt,
+            StreamedText(is_holding=deliver is None, openers=_UNMARKED_OPENERS),
+        )
+
+        def read(data: bytes) -> list[Event]:
+            return [*filter(streamed.passes, first.read(data))]
+
+        await first.stream.relay(read, deliver=deliver)
+        await first.finish()
+        diagnostics = []
+        for _ in range(self._retries):
+            try:
+                if (retry := await self._retry(streamed)) is None:
+                    break
+            except GatewayError as error:  # what the model wrote first is still an answer
+                self._checker.warnings.append(f"a call could not be generated again: {error}")
+                break
+            message = f"{retry.reason}; it was generated again"
+            diagnostics.append(Diagnostic("regenerated_call", message, retry.offset, retry.offset))
+        self._attempt.turn.diagnostics += diagnostics
+        return streamed.remaining_events(self._attempt.turn)
+
+    async def _retry(self, streamed: StreamedText) -> Retry | None:
+        attempt, left = self._attempt, self._task.max_tokens
+        if left is not None:
+            left -= (self.usage or {}).get("completion_tokens", 0)
+        if attempt.ending != "stop" or (left is not None and left < 1):
+            return None
+        retry = await attempt.retry(await self._checker.invalid(attempt.turn), streamed, left)
+        if retry is None:
+            return None
+        self._metrics.regenerations.inc()
+        self._discarded.append(retry.attempt)
+        await retry.attempt.stream.relay(retry.attempt.read)
+        await retry.attempt.finish()
+        if streamed.is_prefix_of(retry.attempt.turn):
+            self._attempt, self._discarded[-1] = retry.attempt, attempt
+        return retry
+
+    async def _finish(self, events: list[Event]) -> tuple[list[Event], Outcome]:
+        attempt = self._attempt
         ending, turn, stop_sequence = attempt.ending, attempt.turn, None
         await self._checker.check(events, by_length=ending == "length")
         if attempt.last and ending == "stop_sequence":
@@ -102,41 +174,21 @@ class Generation:
         return events, Outcome(turn, self.usage, stop_sequence, self._notes)
 
 
-class Generator:
-    """Starts generations. Of one request it keeps only what makes the next one cheaper."""
+def with_total(usage: JsonObject | None) -> JsonObject | None:
+    match usage:
+        case {"prompt_tokens": int() as read, "completion_tokens": int() as written}:
+            return dict(usage or (), total_tokens=read + written)
+    return None
 
-    keeps_images = False
-    own_fields: frozenset[str]
-    """Fields of a request that only the backend knows, and that are passed on to it."""
 
-    def __init__(self, upstream: Upstream, format: Format | None, policies: Policies) -> None:
-        self.upstream, self.format, self.policies = upstream, format, policies
-        self.metrics = Metrics()
-        self.helpers = Helpers(_REQUEST_SECONDS)
-        self._checks = Helpers(_CHECK_SECONDS)  # apart, so no stream waits behind new requests
-        self._logged_fields: set[str] = set()
-
-    async def start(self, task: Task) -> Generation:
-        """Returns once the backend has accepted the request."""
-        self._log_ignored(task)
-        constraint = Constraint(task)
-        notes: Notes = {"unenforced": [], "warnings": []}
-        checker = Checker(constraint, self._checks, self.metrics)
-        attempt = await self.begin(constraint, notes)
-        limit = self.policies.regenerate if constraint.offered else 0
-        regeneration = Regeneration(attempt, task, checker, self.metrics, limit) if limit else None
-        return Generation(attempt, checker, notes, regeneration)
-
-    async def begin(self, constraint: Constraint, notes: Notes) -> Attempt:
-        raise NotImplementedError
-
-    async def count(self, task: Task) -> int:
-        """The tokens of a task's prompt."""
-        raise NotImplementedError
-
-    def _log_ignored(self, task: Task) -> None:
-        for name in task.extras.keys() - self.own_fields:
-            name = name[:100]
-            if name not in self._logged_fields and len(self._logged_fields) < _MAX_LOGGED_FIELDS:
-                self._logged_fields.add(name)
-                log.warning("requests have %r, which is ignored", name)
+def _added(usage: JsonObject | None, more: JsonObject | None) -> JsonObject | None:
+    if usage is None or more is None:
+        return usage or more
+    total = more | usage
+    for name in usage.keys() & more.keys():
+        match usage[name], more[name]:
+            case int() | float() as first, int() | float() as second:
+                total[name] = first + second
+            case dict() as details, dict() as more_details:
+                total[name] = _added(details, more_details)
+    return total

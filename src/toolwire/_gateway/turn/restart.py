@@ -10,7 +10,7 @@ from ..._core.markers import markers_of
 from ..._core.template import each
 from ..._rendering.render import render
 from .markers import output_markers
-from .reading import Reading
+from .parser_config import ParserConfig
 
 BROKEN = ("malformed_call", "limit_exceeded")
 
@@ -37,13 +37,13 @@ class Restart(NamedTuple):
     kept: Turn
 
 
-def find_restart(reading: Reading, text: str, invalid: dict[int, str]) -> Restart | None:
+def find_restart(config: ParserConfig, text: str, invalid: dict[int, str]) -> Restart | None:
     """For the first call that is broken, or whose position in the turn is in `invalid`."""
-    parser = reading.parser(keeps_roles=bool(invalid))
+    parser = config.parser(keeps_roles=bool(invalid))
     parser.finish("stop", text)
     turn, first_call = parser.turn, parser.outline.calls_start
     assert turn is not None
-    faults = [fault] if (fault := first_broken(reading, text, turn)) else []
+    faults = [fault] if (fault := first_broken(config, text, turn)) else []
     if invalid:
         position = min(invalid)
         faults.append(Fault(parser.extents()[position][0], invalid[position]))
@@ -55,9 +55,9 @@ def find_restart(reading: Reading, text: str, invalid: dict[int, str]) -> Restar
     is_unclosed = any(found.code == "unclosed_reasoning" for found in turn.diagnostics)
     # If the calls before it leave no place for another, they are written again too.
     offsets = [offset] if first_call is None else [offset, min(offset, first_call)]
-    for end in sorted({end for at in offsets for end in _places(reading, text, at)}, reverse=True):
-        for kept in _endings(reading, text[:end]):
-            probed = _with_call(reading, kept)
+    for end in sorted({end for at in offsets for end in _places(config, text, at)}, reverse=True):
+        for kept in _endings(config, text[:end]):
+            probed = _with_call(config, kept)
             new = {d.code for d in probed.diagnostics if (d.code, d.start) not in known}
             is_clean = not new or (is_unclosed and new == {"unclosed_reasoning"})
             adds_content = not (turn.content or "").startswith((probed.content or "").rstrip())
@@ -67,30 +67,30 @@ def find_restart(reading: Reading, text: str, invalid: dict[int, str]) -> Restar
     return None
 
 
-def _places(reading: Reading, text: str, offset: int) -> list[int]:
+def _places(config: ParserConfig, text: str, offset: int) -> list[int]:
     """The offset, and then the markers just before it: they may have opened the call."""
-    markers = "|".join(map(re.escape, output_markers(reading.format))) or "(?!)"
+    markers = "|".join(map(re.escape, output_markers(config.format))) or "(?!)"
     found = re.compile(markers).finditer(text, max(offset - _MAX_OPENER, 0), offset)
     return [offset, *[marker.start() for marker in found][: -_MAX_BLOCKS - 1 : -1]]
 
 
-def first_broken(reading: Reading, text: str, turn: Turn) -> Fault | None:
+def first_broken(config: ParserConfig, text: str, turn: Turn) -> Fault | None:
     """The first attempt at a call that gave none."""
     attempts = [found for found in turn.diagnostics if found.code in (*BROKEN, "unmarked_call")]
     for found in attempts[:_MAX_BLOCKS]:
         if found.code == "unmarked_call":
-            if not turn.tool_calls and _ends_in_markup(reading, text):
+            if not turn.tool_calls and _ends_in_markup(config, text):
                 return Fault(_start_of_unmarked(text, found.start), found.message)
         else:
-            start = _start_of_block(reading, text, found)
+            start = _start_of_block(config, text, found)
             if start is not None:
                 return Fault(start, found.message)
     return None
 
 
-def _start_of_block(reading: Reading, text: str, broken: Diagnostic) -> int | None:
+def _start_of_block(config: ParserConfig, text: str, broken: Diagnostic) -> int | None:
     """If only a closer is reported, the call began at the opener that starts a line before it."""
-    styles = markers_of(reading.format).styles
+    styles = markers_of(config.format).styles
     sides = [each.stripped() for style in styles for each in (*style.sections, *style.calls)]
     span = text[broken.start : broken.end].strip()
     if not any(span in each.closer for each in sides) or any(span in e.opener for e in sides):
@@ -103,8 +103,8 @@ def _start_of_block(reading: Reading, text: str, broken: Diagnostic) -> int | No
     return None if start < 0 or is_closed else start
 
 
-def _ends_in_markup(reading: Reading, text: str) -> bool:
-    return text.rstrip().endswith(("}", "]", ")", ">", "```", *reading.format.controls))
+def _ends_in_markup(config: ParserConfig, text: str) -> bool:
+    return text.rstrip().endswith(("}", "]", ")", ">", "```", *config.format.controls))
 
 
 def _start_of_unmarked(text: str, name: int) -> int:
@@ -122,9 +122,9 @@ def _start_of_unmarked(text: str, name: int) -> int:
     return start
 
 
-def _endings(reading: Reading, text: str) -> list[str]:
+def _endings(config: ParserConfig, text: str) -> list[str]:
     """The text as it is, and with what is open at its end closed: a grammar begins a section."""
-    format, endings = reading.format, [text]
+    format, endings = config.format, [text]
     for style, markers in zip(each(format.calls), markers_of(format).styles, strict=True):
         if closer := markers.sections[0].closer:
             endings.append(text.rstrip().removesuffix(style.separator.strip()) + closer)
@@ -133,16 +133,16 @@ def _endings(reading: Reading, text: str) -> list[str]:
     return endings
 
 
-def _with_call(reading: Reading, before: str) -> Turn:
+def _with_call(config: ParserConfig, before: str) -> Turn:
     """The turn that a whole call at the end of `before` would make."""
     message = {"role": "assistant", "tool_calls": [_PROBE_CALL]}
     try:
-        call = render(message, reading.format, in_reasoning=False)
+        call = render(message, config.format, in_reasoning=False)
     except RenderError:  # then no grammar could force one either
         return Turn()
-    if not reading.format.messages:  # a grammar lets the content's opener be left out
-        call = call.removeprefix(markers_of(reading.format).content[0].opener)
-    return replace(reading, tools=[*reading.tools, _PROBE_TOOL]).parse(before + call)
+    if not config.format.messages:  # a grammar lets the content's opener be left out
+        call = call.removeprefix(markers_of(config.format).content[0].opener)
+    return replace(config, tools=[*config.tools, _PROBE_TOOL]).parse(before + call)
 
 
 def _ends_in_probe(turn: Turn) -> bool:

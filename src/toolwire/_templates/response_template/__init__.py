@@ -8,8 +8,8 @@ from ..._core.errors import ToolwireError
 from ..._core.markers import Sides, markers_of
 from ..._core.template import each, holes
 from ..._formats.registry import get_format
-from .calls import NoExportError, call_field
 from .patterns import beside_text, either, lead, markup, trail, uncaptured
+from .tool_calls import NoExportError, call_field
 
 
 def response_template(format: str | Format) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from ..._core.events import Diagnostic, ToolCall, Turn
 from ..._core.items import new_id
 from ..._parsing import Start
 from ..errors import backend_failed
-from ..requests.bodies import read_json
-from ..turn.reading import Reading
+from ..json_bytes import load_strictly
+from ..turn.parser_config import ParserConfig
 
 # Arguments that are not a JSON object are put in this, for the parser to repair or refuse.
 _OPENER, _CLOSER = "<|call|>tool<|arguments|>", "<|end|>"
@@ -26,7 +26,7 @@ class _Call:
     pieces: list[str] = field(default_factory=list)
 
 
-class OwnCalls:
+class BackendCalls:
     """Gathers their deltas. They may interleave, so a call is whole only when the turn ends."""
 
     def __init__(self) -> None:
@@ -54,13 +54,13 @@ class OwnCalls:
     def received(self) -> list[dict[str, str]]:
         return [{"name": call.name, "arguments": "".join(call.pieces)} for call in self._calls]
 
-    def turn(self, reading: Reading, *, is_cut: bool) -> Turn:
+    def turn(self, config: ParserConfig, *, is_cut: bool) -> Turn:
         """The whole calls, and as content those that are broken. Diagnostics have no span."""
         turn = Turn()
-        names = [tool["function"]["name"] for tool in reading.tools]
+        names = [tool["function"]["name"] for tool in config.tools]
         for call in self._calls:
             text, is_last = "".join(call.pieces), call is self._calls[-1]
-            arguments, notes = _read_arguments(call.name, text, reading, is_cut and is_last)
+            arguments, notes = _read_arguments(call.name, text, config, is_cut and is_last)
             turn.diagnostics += notes
             if arguments is None:
                 if not (is_cut and is_last):
@@ -86,13 +86,13 @@ def _begins_another(call: _Call, id: str, name: str) -> bool:
 
 def _is_object(text: str) -> bool:
     try:
-        return isinstance(read_json(text.encode(errors="backslashreplace"))[0], dict)
+        return isinstance(load_strictly(text.encode(errors="backslashreplace"))[0], dict)
     except ValueError:
         return False
 
 
 def _read_arguments(
-    name: str, text: str, reading: Reading, is_cut: bool
+    name: str, text: str, config: ParserConfig, is_cut: bool
 ) -> tuple[str | None, list[Diagnostic]]:
     if name and _is_object(text):
         return text, []
@@ -105,9 +105,9 @@ def _read_arguments(
         return None, [Diagnostic("malformed_call", message, 0, 0)]
     if not text.strip():
         return "{}", []
-    declared = [tool["function"] for tool in reading.tools if tool["function"]["name"] == name]
+    declared = [tool["function"] for tool in config.tools if tool["function"]["name"] == name]
     tool = {"type": "function", "function": (*declared, {})[0] | {"name": "tool"}}
-    wrapper = replace(reading, format=_WRAPPER, start=Start.CLOSED, tools=[tool], reads_calls=True)
+    wrapper = replace(config, format=_WRAPPER, start=Start.CLOSED, tools=[tool], reads_calls=True)
     turn = wrapper.parse(_OPENER + text + _CLOSER)
     if len(turn.tool_calls) == 1 and not turn.content and turn.diagnostics:
         return turn.tool_calls[0].arguments, [replace(d, start=0, end=0) for d in turn.diagnostics]

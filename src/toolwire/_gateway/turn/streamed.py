@@ -1,4 +1,4 @@
-"""The text that has been passed on of a turn which may yet be read otherwise."""
+"""The text that a client already has of a turn which may yet be read otherwise."""
 
 from ..._core.events import (
     ArgumentsDelta,
@@ -14,7 +14,7 @@ from ..._core.events import (
 from .restart import BROKEN
 
 
-class Sent:
+class StreamedText:
     """Content that begins with one of the `openers` waits too."""
 
     def __init__(self, *, is_holding: bool = False, openers: tuple[str, ...] = ()) -> None:
@@ -43,12 +43,14 @@ class Sent:
             self._texts[type(event)].append(event.text)
         return not self.is_holding
 
-    def begins(self, turn: Turn) -> bool:
+    def is_prefix_of(self, turn: Turn) -> bool:
         """Whether the turn takes nothing back. Whitespace before a call does not count."""
         texts = zip((turn.reasoning, turn.content), self._texts.values(), strict=True)
-        return all((whole or "").startswith("".join(sent).rstrip()) for whole, sent in texts)
+        return all(
+            (whole or "").startswith("".join(streamed).rstrip()) for whole, streamed in texts
+        )
 
-    def rest(self, turn: Turn) -> list[Event]:
+    def remaining_events(self, turn: Turn) -> list[Event]:
         """All the events of a turn, but for the text that has been sent."""
         lengths = {kind: sum(map(len, texts)) for kind, texts in self._texts.items()}
         events: list[Event] = [*turn.diagnostics]

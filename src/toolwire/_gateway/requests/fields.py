@@ -2,22 +2,18 @@
 
 import codecs
 import json
-import re
 from typing import Any, ClassVar, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
-from pydantic_core import from_json
 
 from ..errors import invalid
+from ..json_bytes import load_strictly
 
 MAX_BODY_BYTES = 16 * 2**20
 MAX_TOOLS = 512
 # What a request leaves for the event loop to walk, while other streams wait.
 MAX_MESSAGES = 20_000
 MAX_VALUES = 100_000
-
-# An escaped backslash and a whole pair are matched only so that they are passed over.
-_LONE_SURROGATE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.I)
 
 
 class Fields(BaseModel):
@@ -56,22 +52,10 @@ def count_values(value: object) -> int:
     return 1 + sum(map(count_values, inner))
 
 
-def read_json(data: bytes) -> tuple[Any, bool]:
-    """Strict JSON, and whether lone surrogates in it were replaced. Raises ValueError.
-
-    JavaScript makes one by cutting a string, and no tokenizer takes it.
-    """
-    try:
-        return from_json(data, allow_inf_nan=False), False
-    except ValueError:
-        mended = _LONE_SURROGATE.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)
-        return from_json(mended, allow_inf_nan=False), True
-
-
 def read_body(kind: type[F], body: bytes) -> tuple[F, bool]:
     """The request, and whether lone surrogates in it were replaced."""
     try:
-        data, was_mended = read_json(body.removeprefix(codecs.BOM_UTF8))
+        data, was_mended = load_strictly(body.removeprefix(codecs.BOM_UTF8))
     except ValueError as error:
         raise invalid("body", f"not valid JSON in UTF-8: {error}") from None
     return read_fields(kind, data), was_mended
