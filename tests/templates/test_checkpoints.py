@@ -98,6 +98,7 @@ def test_a_gguf_file(tmp_path):
     [
         ({}, "has no chat template"),
         ({"tokenizer_config.json": "{,}"}, "tokenizer_config.json is not valid JSON"),
+        ({"tokenizer_config.json": "// Mine.\n{}"}, "it has a comment on line 1"),
         ({"tokenizer_config.json": []}, "must hold a JSON object"),
         ({"tokenizer_config.json": {"added_tokens_decoder": [1]}}, "are malformed"),
         ({"tokenizer.json": "version https://git-lfs.github.com/spec/v1\n"}, "git lfs pull"),

@@ -1,21 +1,17 @@
 """Reading the files that users give."""
 
 import io
-import json
-import re
 from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from .._core.errors import ToolError
-from .._core.text_files import decode, name_of
+from .._core.text_files import decode, load_json, name_of
 from .._core.tools import read_tools
 from .._parsing import LEVELS
 
 FILE = click.File("rb")
-
-_FENCE = re.compile(r"^[ \t]*```", re.MULTILINE)
 
 
 def check_distinct(*inputs: object) -> None:
@@ -37,30 +33,6 @@ def read_deltas(file: io.BufferedReader) -> Iterator[str]:
 
 def read_text(file: io.BufferedReader) -> str:
     return "".join(read_deltas(file))
-
-
-def load_json(text: str) -> Any:
-    """Raises ValueError with a message of one line."""
-    try:
-        return json.loads(text)
-    except RecursionError:
-        raise ValueError("nested too deeply") from None
-    except json.JSONDecodeError as error:
-        if cause := _usual_cause(error):
-            raise ValueError(cause) from None
-        raise
-
-
-def _usual_cause(error: json.JSONDecodeError) -> str | None:
-    """What Python's own message, such as "Expecting value", does not tell."""
-    if not error.doc.strip():
-        return "it is empty"
-    if _FENCE.search(error.doc):
-        return "it has a Markdown fence; remove the ``` lines and any text outside them"
-    if error.doc.startswith(("//", "/*", "#"), error.pos):
-        where = f" on line {error.lineno}" if "\n" in error.doc.strip() else ""
-        return f"it has a comment{where}, which JSON does not allow"
-    return None
 
 
 def read_json(file: io.BufferedReader) -> Any:

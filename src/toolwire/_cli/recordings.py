@@ -9,8 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
-from .._core.text_files import decode, name_of
-from .inputs import load_json
+from .._core.text_files import decode, load_json, name_of
 from .terminal import complain
 
 T = TypeVar("T")

@@ -1,7 +1,6 @@
 """A chat template and the tokens that go with it, wherever they are kept. No code is run."""
 
 import io
-import json
 import os
 import re
 from collections.abc import Callable
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._core.errors import LearnError, ToolwireError
-from .._core.text_files import decode, name_of
+from .._core.text_files import decode, load_json, name_of
 from . import SPECIAL_TOKENS, JsonObject
 from .sandbox import MAX_SOURCE, require
 
@@ -109,8 +108,8 @@ def _read_json(path: Path | None) -> JsonObject:
 def _json_in(file: io.BufferedReader) -> JsonObject:
     text = _text_in(file)
     try:
-        found = json.loads(text)
-    except (ValueError, RecursionError) as error:
+        found = load_json(text)
+    except ValueError as error:
         raise LearnError(f"{name_of(file)} is not valid JSON: {error}") from None
     if not isinstance(found, dict):
         raise LearnError(f"{name_of(file)} must hold a JSON object")
