@@ -12,8 +12,10 @@ from benchmarks.speed.workloads import Output
 RELATIONS = {"≥": operator.ge, ">": operator.gt, "≤": operator.le, "<": operator.lt}
 TARGETS = {
     "streamed": ("Speed-up, typical turn streamed", "≥", 10),
-    "recipe": ("The same, over deepseek-recipe", ">", 1),
-    "whole": ("Speed-up, typical turn whole", "≥", 1),
+    "recipe streamed": ("The same, over deepseek-recipe", ">", 1),
+    "whole": ("Speed-up, typical turn whole", "≥", 1.5),
+    "recipe whole": ("The same, over deepseek-recipe", ">", 1),
+    "calls": ("Speed-up, 100 calls whole", "≥", 1),
     "any whole": ("Least speed-up, any text whole", "≥", 1),
     "growth streamed": ("Time for 10× the input, streamed", "≤", 13),
     "growth whole": ("Time for 10× the input, whole", "≤", 13),
@@ -55,8 +57,10 @@ def speed_scores(rows: list[Row]) -> Iterator[tuple[str, float]]:
             continue
         if row.workload.name == "typical":
             yield row.mode, row.speedup
-            if row.mode == "streamed" and (recipe := row.timings.get("deepseek-recipe")):
-                yield "recipe", recipe.seconds / row.ours
+            if recipe := row.timings.get("deepseek-recipe"):
+                yield f"recipe {row.mode}", recipe.seconds / row.ours
+        if (row.workload.name, row.mode) == ("calls", "whole"):
+            yield "calls", row.speedup
         if row.mode == "whole" and row.workload.name != "ids":
             yield "any whole", row.speedup
     seconds = {(row.workload.name, row.workload.size, row.mode): row.ours for row in rows}

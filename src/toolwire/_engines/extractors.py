@@ -22,7 +22,6 @@ from .._core.events import (
     ReasoningDelta,
     Turn,
 )
-from .._core.schema import Schema
 from .._core.tools import read_tools
 from .._parsing import Policy, Start, TurnParser, recovery_level
 
@@ -70,7 +69,7 @@ class Reporter:
 class ParsedText(str):
     """What follows a whole turn's reasoning, with its result, so that it is not read again."""
 
-    read_with: tuple[Format, dict[str, Schema] | None]
+    read_with: tuple[Format, Tools]
     turn: Turn
     """With only the diagnostics that are left to report."""
 
@@ -79,10 +78,9 @@ class ReasoningExtractor:
     """Splits a turn into its reasoning and the rest. Without `tools`, any name may be a tool's."""
 
     def __init__(self, format: Format, start: Start, log: Log, tools: Tools = None) -> None:
-        self._format, self._tools = format, None if tools is None else read_tools(tools)
-        self.parser = TurnParser(
-            format, start, self._tools, policy(is_streamed=False, any_tool=True)
-        )
+        self._format, self._tools = format, tools
+        schemas = None if tools is None else read_tools(tools)
+        self.parser = TurnParser(format, start, schemas, policy(is_streamed=False, any_tool=True))
         self.outline, self._reporter = self.parser.outline, Reporter(format, log)
         self._content_sent = 0
         self.has_calls = self._is_done = False
@@ -169,11 +167,12 @@ class Segment:
 
 def read_calls(format: Format, tools: Tools, log: Log, text: str) -> Turn:
     """The content and calls in all that follows the reasoning, or in a whole turn."""
-    schemas = read_tools(tools or ())
-    if isinstance(text, ParsedText) and text.read_with == (format, schemas):
+    if isinstance(text, ParsedText) and text.read_with == (format, tools or []):
         turn: Turn | None = text.turn
     else:
-        parser = TurnParser(format, Start.CLOSED, schemas, policy(is_streamed=False))
+        parser = TurnParser(
+            format, Start.CLOSED, read_tools(tools or ()), policy(is_streamed=False)
+        )
         parser.finish("unknown", text)
         turn = parser.turn
     assert turn is not None

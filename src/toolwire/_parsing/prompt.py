@@ -8,8 +8,7 @@ from .._core.errors import TokenizerError
 from .._core.markers import call_markers, markers_of
 from .._core.template import each
 from .outline import Start
-from .quotation import Markdown, Place
-from .scan import Rope
+from .quotation import is_unquoted
 from .tokens.decoder import Decoder
 from .turn import TurnParser, plan_for
 
@@ -50,9 +49,7 @@ def open_call(format: Format, prompt: str) -> str:
     assert parser.turn is not None
     cut = next((one for one in parser.turn.diagnostics if one.code.startswith("truncated")), None)
     call = turn[cut.start :] if cut else ""
-    markdown = Markdown(content := Rope())
-    content.add(parser.turn.content or "")
-    if parser.outline.in_reasoning or markdown.quotation(call).place is not Place.PROSE:
+    if parser.outline.in_reasoning or not is_unquoted(parser.turn.content or "", call):
         return ""
     if format.messages or not section or section.opener.match(call.lstrip()):
         return call

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 import vllm
+from vllm.entrypoints.generate.base.protocol import DeltaMessage
 from vllm.entrypoints.openai.responses.protocol import ResponsesRequest
 from vllm.parser import ParserManager
 from vllm.reasoning import ReasoningParserManager
@@ -20,6 +21,7 @@ from tests.support.engines import NAMES, damaged, one_pass, prompt_for, sample
 from tests.support.samples import CALLS, SAMPLES, TOOLS, k3
 from toolwire._engines import plugins
 from toolwire._engines.vllm import tools as vllm_tools
+from toolwire._engines.vllm.tools import text_message
 
 K2_PROMPT = prompt_for("kimi_k2", True)
 K2_ANSWER = SAMPLES["kimi_k2"].removeprefix("Plan.</think>")
@@ -365,3 +367,11 @@ def test_registration_never_breaks_start_up(monkeypatch, caplog):
     monkeypatch.delattr(ToolParserManager, "register_lazy_module")
     plugins.register_vllm()
     assert "do not fit the installed version" in caplog.text
+
+
+@pytest.mark.parametrize("field", ["reasoning", "content"])
+def test_a_text_delta_is_the_one_that_vllm_would_validate(field):
+    ours, theirs = text_message(field, "tea"), DeltaMessage(**{field: "tea"})
+    assert ours.__getstate__() == theirs.__getstate__()
+    assert ours.model_dump_json(exclude_unset=True) == theirs.model_dump_json(exclude_unset=True)
+    assert ours.tool_calls is not text_message(field, "tea").tool_calls

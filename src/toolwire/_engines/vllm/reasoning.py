@@ -16,7 +16,7 @@ from ..extractors import ReasoningExtractor
 from ..grammars import answer_tag
 from ..models import start_from, tail_of, variant_for
 from .reasoning_ids import ReasoningIds
-from .tools import GRAMMAR_START, ContentIds, constrain, keep_markers, log, tools_of
+from .tools import GRAMMAR_START, ContentIds, constrain, keep_markers, log, text_message, tools_of
 
 
 class ReasoningParser(reasoning.ReasoningParser):
@@ -81,7 +81,9 @@ class ReasoningParser(reasoning.ReasoningParser):
         self._delta_ids = delta_token_ids
         self._sent += len(self._thought)
         self._thought, self._rest = thought, rest = self._extractor.read(delta_text)
-        return DeltaMessage(reasoning=thought) if thought and not rest else _message(thought, rest)
+        if thought and not rest:
+            return text_message("reasoning", thought)
+        return _message(thought, rest)
 
     def has_engine_confirmed_reasoning_end(self) -> bool:
         return self._extractor.outline.is_past_reasoning
@@ -148,5 +150,5 @@ def _message(thought: str, rest: str) -> Any:
     if thought and rest:
         return DeltaMessage(reasoning=thought, content=rest)
     if thought:
-        return DeltaMessage(reasoning=thought)
-    return DeltaMessage(content=rest) if rest else None
+        return text_message("reasoning", thought)
+    return text_message("content", rest) if rest else None

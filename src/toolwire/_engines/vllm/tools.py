@@ -52,6 +52,19 @@ class ContentIds(list[int]):
     """Characters of reasoning in earlier deltas. Of this one's, vLLM keeps the tool parser's."""
 
 
+_NO_DELTA, _new, _set = vars(DeltaMessage()), object.__new__, object.__setattr__
+
+
+def text_message(field: str, text: str) -> Any:
+    """`DeltaMessage(field=text)`, without its validation, which costs more than parsing does."""
+    message = _new(DeltaMessage)
+    _set(message, "__dict__", {**_NO_DELTA, "tool_calls": [], field: text})
+    _set(message, "__pydantic_fields_set__", {field})
+    _set(message, "__pydantic_extra__", {})
+    _set(message, "__pydantic_private__", None)
+    return message
+
+
 def keep_markers(request: Any) -> Any:
     request.skip_special_tokens = False
     if hasattr(request, "spaces_between_special_tokens"):  # a Responses request has no such field
@@ -157,7 +170,7 @@ class ToolParser(tool_parsers.ToolParser):
                 call = {"index": event.index, "function": {"arguments": event.text}}
                 return DeltaMessage(tool_calls=[call])
             if type(event) is ContentDelta:
-                return DeltaMessage(content=event.text)
+                return text_message("content", event.text)
         return self._message(self._extractor.gather(events))
 
     def _first_message(self, request: Any, delta_text: str, delta_token_ids: Sequence[int]) -> Any:

@@ -12,13 +12,11 @@ from ..compile.plan import Plan
 from ..compile.regions import RegionPlan
 from ..outline import Start
 from ..output import Policy
-from ..quotation import Markdown, Place
+from ..quotation import is_unquoted
 from ..repair.attempts import find_attempt
-from ..scan import MATCH, OTHER, Kind, Rope
+from ..scan import MATCH, OTHER, Kind
 from ..scan.states import Found
 from .calls import ExactCalls, NoLaneError
-
-_PROSE = Place.PROSE
 
 
 class Parts(NamedTuple):
@@ -68,10 +66,10 @@ def _calls_of(plan: Plan) -> ExactCalls | None:
 
 def _ends(text: str, start: int, marker: Found) -> bool:
     """Whether the marker surely ends this prose: no quotation and no sentence could hold it."""
-    markdown, matched = Markdown(rope := Rope()), text[marker.start : marker.end]
-    rope.tail = prose = text[start : marker.start]
-    is_in_sentence = prose.endswith((" ", "(")) and not matched[:1].isspace()
-    return not is_in_sentence and markdown.quotation(matched).place is _PROSE
+    prose, matched = text[start : marker.start], text[marker.start : marker.end]
+    if prose.endswith((" ", "(")) and not matched[:1].isspace():
+        return False
+    return is_unquoted(prose, matched)
 
 
 def _read_regions(plan: RegionPlan, text: str, start: Start) -> Parts | None:

@@ -4,10 +4,10 @@
 A reader looks ahead to see what follows the call, its `Sequel`. `verdict` has the table of the two.
 """
 
-from .markdown import CLOSING_MARKS, UNQUOTED, Closing, Markdown, Quotation
+from .markdown import CLOSING_MARKS, UNQUOTED, Closing, Markdown, Quotation, is_unquoted
 from .verdict import WORDS, Place, Sequel, depends_on_sequel, is_real
 
 __all__ = [
     "CLOSING_MARKS", "UNQUOTED", "WORDS", "Closing", "Markdown", "Place", "Quotation", "Sequel",
-    "depends_on_sequel", "is_real",
+    "depends_on_sequel", "is_real", "is_unquoted",
 ]  # fmt: skip

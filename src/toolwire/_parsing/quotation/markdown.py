@@ -21,6 +21,7 @@ _APOSTROPHE = r"(?<=\w.)\w|(?:em|til|till|tis|twas|cause|bout|\d0s)(?![a-z])"  #
 _MARK = re.compile(
     rf"""``*|"|\\"|'(?!{_APOSTROPHE})|’(?!{_APOSTROPHE})|“|”|„|‘|«|»|「|」|『|』|</?(?:code|pre)>"""
 )
+_MAY_OPEN = re.compile(r"""[`"'“„‘«「『>](?<!\w'(?=\w))""")
 _FENCE_LINE = re.compile(r"^(?P<margin>.*?)(?P<run>```+|~~~+)(?P<info>.*)", re.MULTILINE)
 _MARGIN = r"\s*(?:[-*+] +|\d+[.)] +)?"
 _BEFORE_A_FENCE = re.compile(f"…?{_MARGIN}")
@@ -112,6 +113,16 @@ class Markdown:
             self._line = f"{line[: _MAX_LINE // 2]}…{line[-_MAX_LINE // 2 :]}"
         for mark in _MARK.finditer(f"{before}{text}X", 1) if text else ():  # a marker is a word
             self._marks = _after_mark(self._marks, mark)
+
+
+def is_unquoted(prose: str, matched: str) -> bool:
+    """Whether a marker that follows all of this prose stands in no quotation."""
+    line = prose[prose.rfind("\n") + 1 :]
+    if line.strip() and not ("~" in prose or "```" in prose or _MAY_OPEN.search(line)):
+        return True  # as in nearly every turn
+    markdown = Markdown(rope := Rope())
+    rope.add(prose)
+    return markdown.quotation(matched).place is Place.PROSE
 
 
 class Closing:
