@@ -1,146 +1,150 @@
-"""The share of a real model's turns that end in a valid call, at a temperature where it slips.
+"""How many of a real model's turns end in a valid call, by its backend alone and by the gateway.
 
-usage: python -m benchmarks.gateway.calls --upstream URL [--turns 24] [--temperature 1.5]
+usage: python -m benchmarks.gateway.calls --upstream URL [--ollama URL] [--tasks 20]
 
-The backend is a llama-server or a vLLM. Each turn is asked of its own chat route, and of a gateway
-with `--regenerate 1`. What the model first wrote there is recorded, and read at each level.
+The backend is a llama-server or a vLLM, and the gateway before it has no flag. Each coding task has
+two steps. The second is asked after the right first call and its result, so that every route gets
+the same streamed requests. All share their tools, so the backend's cache holds most of each prompt.
 """
 
 import argparse
 import json
 import subprocess
 import sys
-import tempfile
-import urllib.error
-import urllib.request
 from collections import Counter
-from pathlib import Path
+from contextlib import contextmanager
 
 import jsonschema
+import openai
 
-import toolwire
-
-
-def closed(**properties):
-    required = {"required": [*properties], "additionalProperties": False}
-    return {"type": "object", "properties": properties, **required}
-
-
-TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
-TASKS = {
-    "get_weather": (
-        "What is the weather in Paris, in celsius?",
-        closed(city=TEXT, unit={"enum": ["celsius", "fahrenheit"]}),
-    ),
-    "write_file": (
-        'Write a Python script that prints "hello" to hello.py.',
-        closed(path=TEXT, content=TEXT),
-    ),
-    "book_table": (
-        "Book a table for four at Luigi's, at seven. The guest is Ada, phone 555 0100.",
-        closed(place=TEXT, people=NUMBER, guest=closed(name=TEXT, phone=TEXT)),
-    ),
-    "add_labels": (
-        "Add the labels bug and urgent to ticket 12.",
-        closed(ticket=NUMBER, labels={"type": "array", "items": TEXT}),
-    ),
+TEXT = {"type": "string"}
+TOOLS = {
+    "read_file": ("Read a file.", {"path": TEXT}),
+    "write_file": ("Create a file.", {"path": TEXT, "content": TEXT}),
+    "edit_file": ("Replace text in a file.", {"path": TEXT, "old": TEXT, "new": TEXT}),
+    "run": ("Run a shell command.", {"command": TEXT, "timeout": {"type": "integer"}}),
 }
-ATTEMPTS = {"malformed_call", "limit_exceeded", "unmarked_call"}
-VERDICTS = ("valid call", "broken or invalid", "cut by length", "no attempt")
-OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-def request_for(number, model, temperature):
-    name, (question, schema) = [*TASKS.items()][number % len(TASKS)]
-    function = {"name": name, "description": name.replace("_", " "), "parameters": schema}
-    return {
-        "model": model,
-        "messages": [{"role": "user", "content": question}],
-        "tools": [{"type": "function", "function": function}],
-        "max_tokens": 160,
-        "seed": number,
-        "temperature": temperature,
-        "top_k": 40,
-        "top_p": 1,
-        "min_p": 0,
+SCHEMAS = {
+    name: {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
     }
+    for name, (_, properties) in TOOLS.items()
+}
+WORDS = ("app", "main", "util", "cli", "db", "api", "log", "auth", "jobs", "mail")
+VERDICTS = ("valid call", "broken or invalid", "no call", "cut by length", "error")
 
 
-def ask(url, body=None):
-    data, headers = body and json.dumps(body).encode(), {"Content-Type": "application/json"}
-    with OPENER.open(urllib.request.Request(url, data, headers)) as response:
-        return json.load(response)
+def tasks():
+    """The request, the right first call, its result, and the request for the second step."""
+    for number, word in enumerate(WORDS):
+        path, old, new = f"{word}.py", f"PORT = {8000 + number}", f"PORT = {9000 + number}"
+        read = "read_file", {"path": path}
+        yield f"Show me {path}.", read, old, f"Change that line to {new}."
+        write = "write_file", {"path": path, "content": f'print("{word}")'}
+        yield f'Create {path}, which prints "{word}".', write, "Created.", "Run it for up to 5 s."
 
 
-def is_valid(function):
+def steps(count):
+    for request, (name, arguments), result, follow_up in [*tasks()][:count]:
+        function = {"name": name, "arguments": json.dumps(arguments)}
+        call = {"id": "call_1", "type": "function", "function": function}
+        first = [{"role": "user", "content": request}]
+        yield first
+        yield [
+            *first,
+            {"role": "assistant", "content": "", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": call["id"], "content": result},
+            {"role": "user", "content": follow_up},
+        ]
+
+
+def is_valid(name, arguments):
     try:
-        jsonschema.validate(json.loads(function["arguments"]), TASKS[function["name"]][1])
+        jsonschema.validate(json.loads(arguments), SCHEMAS[name])
     except (ValueError, KeyError, jsonschema.ValidationError):
         return False
     return True
 
 
-def verdict(message, finish_reason, codes):
-    """Markup that is left in the content counts as an attempt, whoever parsed the turn."""
-    calls = [is_valid(call["function"]) for call in message.get("tool_calls") or ()]
-    is_broken = ATTEMPTS & codes or "<tool_call>" in (message.get("content") or "")
-    if finish_reason == "length":
-        return "cut by length"
-    if is_broken or not all(calls):
-        return "broken or invalid"
-    return "valid call" if calls else "no attempt"
+class Route:
+    def __init__(self, url):
+        base = url.rstrip("/").removesuffix("/v1") + "/v1"
+        self._client = openai.OpenAI(base_url=base, api_key="unused", max_retries=0)
+        self._model = self._client.models.list().data[0].id
+
+    def verdict(self, messages, temperature, seed):
+        """Markup that is left in the content counts as a broken call, whoever parsed the turn."""
+        content, calls, ending = "", {}, None
+        try:
+            for chunk in self._stream(messages, temperature, seed):
+                for choice in chunk.choices:
+                    content, ending = content + (choice.delta.content or ""), choice.finish_reason
+                    for delta in choice.delta.tool_calls or ():
+                        call = calls.setdefault(delta.index, ["", ""])
+                        call[0] += delta.function.name or ""
+                        call[1] += delta.function.arguments or ""
+        except openai.APIError:
+            return "error"
+        if ending == "length":
+            return "cut by length"
+        if "tool_call>" in content or not all(is_valid(*call) for call in calls.values()):
+            return "broken or invalid"
+        return "valid call" if calls else "no call"
+
+    def _stream(self, messages, temperature, seed):
+        functions = [
+            {"name": name, "description": description, "parameters": SCHEMAS[name]}
+            for name, (description, _) in TOOLS.items()
+        ]
+        return self._client.chat.completions.create(
+            model=self._model,
+            messages=messages,
+            tools=[{"type": "function", "function": function} for function in functions],
+            stream=True,
+            max_tokens=160,
+            seed=seed,
+            temperature=temperature,
+            top_p=1,
+            extra_body={
+                "top_k": 40,
+                "min_p": 0,
+            },  # Ollama's defaults, which its route cannot change
+        )
 
 
-def verdict_of_route(url, request):
-    try:
-        answer = ask(f"{url}/chat/completions", request)
-    except urllib.error.HTTPError as error:
-        if error.code < 500:
-            raise
-        return "broken or invalid"  # llama-server answers so if it cannot parse its model
-    (choice,), diagnostics = answer["choices"], answer.get("diagnostics", ())
-    return verdict(choice["message"], choice["finish_reason"], {d["code"] for d in diagnostics})
-
-
-def verdict_of_first_attempt(row, recovery):
-    text, ending = row["text"], row["finish_reason"]
-    if "discarded" in row:
-        text, ending = row["discarded"][0], "stop"
-    options = {"tools": row["tools"], "finish_reason": ending, "recovery": recovery}
-    turn = toolwire.parse(text, row["format"], **options)
-    return verdict(turn.to_openai(), turn.finish_reason, {d.code for d in turn.diagnostics})
+@contextmanager
+def gateway(upstream):
+    command = [sys.executable, "-m", "toolwire", "serve", "--upstream", upstream, "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().split()[-1]
+        finally:
+            server.terminate()
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--upstream", required=True)
-    parser.add_argument("--turns", type=int, default=24)
-    parser.add_argument("--temperature", type=float, default=1.5)
-    parser.add_argument("--record", type=Path, help="A new file in which to keep the turns.")
+    parser.add_argument("--ollama", help="An Ollama whose first model is the same one.")
+    parser.add_argument("--tasks", type=int, default=20, choices=range(1, 21), metavar="N")
+    parser.add_argument("--temperatures", type=float, nargs="+", default=[0, 1.5])
     options = parser.parse_args()
-    own = options.upstream.rstrip("/").removesuffix("/v1") + "/v1"
-    model = ask(f"{own}/models")["data"][0]["id"]
-    requests = [request_for(n, model, options.temperature) for n in range(options.turns)]
-    requests.sort(key=lambda request: request["seed"] % len(TASKS))  # for the prompt cache
-    with tempfile.TemporaryDirectory() as folder:
-        record = options.record or Path(folder, "turns.jsonl")
-        command = [sys.executable, "-m", "toolwire", "serve", "--upstream", own, "--port", "0"]
-        command += ["--regenerate", "1", "--record", record]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                gateway = server.stdout.readline().split()[-1]
-                regenerated = [verdict_of_route(gateway, request) for request in requests]
-            finally:
-                server.terminate()
-        rows = [*map(json.loads, record.read_text().splitlines())][-options.turns :]
-    results = {"The backend's own route": [verdict_of_route(own, request) for request in requests]}
-    for level in ("none", "safe", "eager"):
-        results[f"`--recovery {level}`"] = [verdict_of_first_attempt(row, level) for row in rows]
-    results["`--regenerate 1`"] = regenerated
-    print(f"| Of {options.turns} turns | {' | '.join(VERDICTS)} |\n|{'---|' * 5}")
-    for route, verdicts in results.items():
-        valid, *others = (Counter(verdicts)[each] for each in VERDICTS)
-        print(f"| {route} | {valid} ({valid / options.turns:.0%}) |", *[f"{n} |" for n in others])
+    with gateway(options.upstream) as url:
+        routes = {"The backend's own": Route(options.upstream), "The gateway": Route(url)}
+        if options.ollama:
+            routes["Ollama's own"] = Route(options.ollama)
+        print(f"| Temperature | Route | {' | '.join(VERDICTS)} |\n|{'---|' * (len(VERDICTS) + 2)}")
+        for temperature in options.temperatures:
+            verdicts = {name: Counter() for name in routes}
+            for seed, messages in enumerate(steps(options.tasks), 1):
+                for name, route in routes.items():
+                    verdicts[name][route.verdict(messages, temperature, seed)] += 1
+            for name, counts in verdicts.items():
+                cells = [f"{temperature:g}", name, *[str(counts[each]) for each in VERDICTS]]
+                print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

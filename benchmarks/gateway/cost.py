@@ -296,7 +296,7 @@ class Server:
 
 
 async def per_token(server, width, length, rate, seconds):
-    """CPU seconds for a token, from every stream's first token to its last or the time limit."""
+    """CPU seconds for a token, up to the call or the time limit. A call's tokens are held back."""
     batch, request = [Stream(length, True) for _ in range(width)], json.dumps(SMALL).encode()
 
     async def run_to(goal, until=float("inf")):
@@ -319,7 +319,7 @@ async def per_token(server, width, length, rate, seconds):
         await asyncio.gather(*(stream.open(server, request) for stream in batch))
         await run_to(1)
         before = server.cpu()
-        await run_to(length, time.monotonic() + seconds)
+        await run_to(length // 3 * 2, time.monotonic() + seconds)
         spent, tokens = server.cpu() - before, sum(stream.sent - 1 for stream in batch)
         for stream in batch:
             while stream.sent <= length:

@@ -28,6 +28,7 @@ MAX_GROWTH = 1.1
 """Memory after the last round, over that after the first."""
 
 TOKEN = re.compile(r"(\d+)/(\d+)@([\d.]+);")
+CALL = re.compile("arguments|partial_json")
 FUNCTION = {"name": "save", "parameters": {"type": "object"}}
 # By route: a tool, the field for messages, and the end of the stream.
 PROTOCOLS = {
@@ -77,7 +78,8 @@ class Tally:
     first: list[float] = field(default_factory=list)
     """Seconds from each request to its first token."""
     delays: list[float] = field(default_factory=list)
-    """Seconds that each token took from the backend to the client."""
+    """Seconds that each token before the call took from the backend to the client."""
+    tokens: int = 0
     damaged: int = 0
     open: int = 0
     most_open: int = 0
@@ -110,7 +112,9 @@ async def read_stream(
             for owner, number, sent in TOKEN.findall(last):
                 if not seen:
                     tally.first.append(now - start)
-                tally.delays.append(now - float(sent))
+                if not CALL.search(last):  # a call is held until it is whole
+                    tally.delays.append(now - float(sent))
+                tally.tokens += 1
                 seen.append((int(owner), int(number)))
         tally.open -= 1
     return seen if ending in last else []
@@ -152,7 +156,7 @@ def measure(backend: str, gateway: str, options: argparse.Namespace) -> bool:
         for percentile in (50, 99):
             a, b = (1000 * cut[percentile - 1] for cut in cuts)
             print(f"{f'{title}, p{percentile}':24}{a:9.2f}{b:9.2f}{b - a:9.2f}{b / a:7.1f}")
-    count, damaged = len(through.delays), through.damaged + direct.damaged
+    count, damaged = through.tokens, through.damaged + direct.damaged
     print(f"{count} tokens, {damaged} streams with an event lost or out of order")
     print(f"gateway CPU: {cpu / count * 1e6:.0f} µs a token, requests included")
     print("gateway MiB after each round:", *(f"{size:.1f}" for size in memory))

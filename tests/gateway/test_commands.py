@@ -61,6 +61,7 @@ def test_a_mistake_is_one_line(monkeypatch, capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "already in use" in complaint("--port", str(taken.getsockname()[1]))
     assert "--workers" in complaint("--workers", "0")
+    assert "needs whole calls" in complaint("--stream-arguments", "--regenerate", "1")
     monkeypatch.setenv("TOOLWIRE_API_KEY", " ")
     assert "not empty" in complaint()
     monkeypatch.setenv("TOOLWIRE_UPSTREAM_API_KEY", "key")

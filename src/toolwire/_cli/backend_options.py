@@ -64,7 +64,7 @@ def set_up(
         raise click.ClickException(
             f"this command needs the gateway extra ({error}): pip install 'toolwire[gateway]'"
         ) from None
-    from .._gateway.turn.generator import Policies
+    from .._gateway.turn.resources import Policies
     from .._gateway.upstream import Upstream
     from .._templates.checkpoints import read_template
 

@@ -7,6 +7,7 @@ import tempfile
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from .backend_options import backend_options, secret, set_up
 from .inputs import recovery_option
@@ -41,12 +42,15 @@ from .terminal import complain
 )
 @recovery_option
 @click.option("--always-constrain", is_flag=True, help="Hold every call to its tool's schema.")
-@click.option("--whole-calls", is_flag=True, help="Stream a call only once it is whole.")
+@click.option(
+    "--stream-arguments/--whole-calls",
+    help="Send a call's arguments as they come, or by default only once it is whole and checked.",
+)
 @click.option("--refuse-markers", is_flag=True, help="Refuse text that spells a turn marker.")
 @click.option(
     "--regenerate",
     type=click.IntRange(0, 10),
-    default=0,
+    default=1,
     metavar="N",
     show_default=True,
     help="How often in a turn to generate a failed call again.",
@@ -65,6 +69,9 @@ def serve(
     Clients must send the key in TOOLWIRE_API_KEY, if that is set. The backend is sent the key in
     TOOLWIRE_UPSTREAM_API_KEY.
     """
+    source = click.get_current_context().get_parameter_source("regenerate")
+    if options["stream_arguments"] and options["regenerate"] and source != ParameterSource.DEFAULT:
+        raise click.UsageError("--regenerate needs whole calls: leave out --stream-arguments")
     if workers > 1:
         _prepare_workers()
     generator, _, choices = set_up(records=record is not None, **options)

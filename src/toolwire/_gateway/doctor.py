@@ -14,6 +14,7 @@ from .._parsing import parse
 from .errors import GatewayError, backend_failed
 from .json_bytes import Raw
 from .raw.generator import RawGenerator
+from .router import Router
 from .task import JsonObject, Task
 from .turn.constraint import print_grammar
 from .turn.generator import Generator
@@ -68,7 +69,7 @@ class Finding:
 
 
 async def examine(
-    generator: Generator, backend: str, model: str | None
+    generator: Router, backend: str, model: str | None
 ) -> AsyncIterator[tuple[str, Finding]]:
     """Each check's name and finding. Without a `model`, the backend's first is examined."""
     upstream = generator.upstream
@@ -83,7 +84,7 @@ async def examine(
         return
     yield "backend", Finding("ok", f"it serves {model!r}")
     task = Task(model=model, messages=CALL_HISTORY[:1], sampling={"temperature": 0})
-    if not isinstance(generator, RawGenerator):
+    if generator.raw is None:
         yield "calls", await _calls(generator, task)
         return
     checks = (
@@ -93,7 +94,7 @@ async def examine(
     )
     for name, check, fix in checks:
         try:
-            finding = await check(generator, task)
+            finding = await check(generator.raw, task)
         except GatewayError as error:
             is_unserved = check is not _template and error.code in _UNSERVED
             finding = Finding("failed", str(error), _UNSERVED_FIX if is_unserved else "")

@@ -12,7 +12,8 @@ from .chat.generator import ChatGenerator
 from .discovery import discovering
 from .raw.backends import BACKENDS
 from .raw.generator import RawGenerator
-from .turn.generator import Generator, Policies, Resources
+from .router import Router
+from .turn.resources import Policies, Resources
 from .upstream import Upstream
 
 
@@ -21,7 +22,7 @@ class FlagError(ToolwireError):
 
 
 class Setup(NamedTuple):
-    generator: Generator
+    generator: Router
     backend: str
     choices: list[str]
     """What no flag has said, and why it was chosen."""
@@ -57,12 +58,13 @@ def assemble(
 
 def build_generator(
     resources: Resources, backend: str, format: Format | None, template: ChatTemplate | None
-) -> Generator:
+) -> Router:
     """Only a chat backend can do without a format."""
-    if backend == "chat":
-        return ChatGenerator(resources, format)
-    assert format is not None
-    return RawGenerator(resources, BACKENDS[backend](resources.upstream, format), template)
+    raw = None
+    if backend != "chat":
+        assert format is not None
+        raw = RawGenerator(resources, BACKENDS[backend](resources.upstream, format), template)
+    return Router(resources, ChatGenerator(resources, format), raw)
 
 
 def _check_flags(backend: str, template: Checkpoint | None, policies: Policies) -> None:

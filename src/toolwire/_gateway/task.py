@@ -14,7 +14,10 @@ class Task:
 
     model: str
     messages: list[JsonObject]
-    """Each has text as its `content`, or parts if images are kept, and perhaps reasoning."""
+    """Each has text as its `content`, or parts if it has media, and perhaps reasoning."""
+
+    continues: bool = False
+    """The last message is the start of this turn, and the client gets only the rest."""
 
     stream: bool = False
     tools: list[JsonObject] = field(default_factory=list)
@@ -35,6 +38,9 @@ class Task:
     sampling: JsonObject = field(default_factory=dict)
     """Only the fields that the client set, so that the backend's defaults hold for the rest."""
 
+    chat_fields: JsonObject = field(default_factory=dict)
+    """Fields that only a chat route takes, such as `n`. They are sent as they are."""
+
     extras: JsonObject = field(default_factory=dict)
     """Fields that the gateway does not know. The backend may."""
 
@@ -43,6 +49,10 @@ class Task:
 
     size: int = 0
     """The bytes of the request, which bound the work that it causes."""
+
+    @property
+    def wants_logprobs(self) -> bool:
+        return not self.chat_fields.keys().isdisjoint(("logprobs", "top_logprobs", "n_probs"))
 
     def variables(self) -> JsonObject:
         """All that a template is given besides messages and tools."""

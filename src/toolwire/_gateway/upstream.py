@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import aiohttp
 
+from .._protocols.stream import KeepAlive
 from .errors import ContextError, GatewayError, backend_failed
 from .json_bytes import dump, load
 from .task import JsonObject
@@ -109,6 +110,8 @@ class Upstream:
         with _translated():
             async with asyncio.timeout(self.timeout):
                 response = await self._send(path, body, streams=True)
+        if not body["stream"]:
+            return _WholeAnswer(response, self.timeout)
         if response.content_type != "text/event-stream":
             response.close()
             raise backend_failed("did not answer with a stream; check --backend and --upstream")
@@ -141,12 +144,14 @@ class EventStream:
         self._response, self._timeout = response, timeout
         self._line = bytearray()
         self._data: list[bytes] = []
-        self._size = 0
+        self._size, self._is_closed = 0, False
         self._loop = asyncio.get_running_loop()
         self._waiting_since: float | None = None
         self._timer = self._loop.call_later(timeout, self._check_silence)
 
     def close(self) -> None:
+        """`relay` then ends after the events that have arrived."""
+        self._is_closed = True
         self._timer.cancel()
         self._response.close()
 
@@ -160,18 +165,18 @@ class EventStream:
         """Take the stream to its end, and close it.
 
         `read` turns each event's data into items, which `check` may change or refuse. Those of
-        all the events that arrived together go to `deliver` together.
+        all the events that arrived together go to `deliver` together. While events come that give
+        none, it is given an empty list every few seconds, as a sign of life.
         """
+        keep_alive = KeepAlive()
         with closing(self):
-            while True:
+            while not self._is_closed:
                 self._waiting_since = self._loop.time()
                 try:
                     arrived = await self._response.content.readany()
                 except _HTTP_ERRORS as error:
                     raise _translate(error) from None
                 self._waiting_since = None
-                if not arrived:
-                    return
                 ready: list[T] = []
                 try:
                     for data in self._split(arrived):
@@ -183,8 +188,11 @@ class EventStream:
                     if ready and deliver:  # so that a client gets the same however the bytes came
                         await deliver(ready)
                     raise
-                if ready and deliver:
+                if deliver and (ready or keep_alive.is_due()):
+                    keep_alive.silent_since = None
                     await deliver(ready)
+                if not arrived:
+                    return
 
     def _split(self, data: bytes) -> list[bytes]:
         is_one_line = data.find(b"\n") == len(data) - 2
@@ -215,6 +223,14 @@ class EventStream:
             self._timer = self._loop.call_later(left, self._check_silence)
         else:
             self._response.content.set_exception(TimeoutError())
+
+
+class _WholeAnswer(EventStream):
+    """An answer that is not streamed, as one event."""
+
+    def _split(self, data: bytes) -> list[bytes]:
+        self._line += data
+        return [] if data else [bytes(self._line)]
 
 
 def read_object(data: bytes) -> JsonObject:

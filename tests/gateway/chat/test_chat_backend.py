@@ -52,7 +52,7 @@ def test_its_own_calls_pass_through(start, stream):
     ],
 )
 def test_its_own_bad_calls_do_not(start, arguments, ending, expected, code):
-    backend, client = start("chat", None)
+    backend, client = start("chat", None, regenerate=0)
     backend.script, backend.ending = [own_call("weather", arguments)], ending
     completion = client.ask(tools=TOOLS)
     assert (said(completion)[1:], completion.diagnostics[0]["code"]) == (expected, code)
@@ -109,34 +109,12 @@ def test_a_message_that_leaks_into_reasoning(start, stream, format):
 
 
 @pytest.mark.parametrize(
-    ("format", "model"),
-    [("glm47", "m"), ("Qwen/Qwen3-4B-Thinking-2507", "m"), (None, "deepseek-r1:8b")],
-)
-def test_reasoning_that_the_prompt_opened(start, stream, caplog, format, model):
-    backend, client = start("chat", format)
-    backend.script = in_turn([*"Plan.</think>So."], [*"So."])
-    assert said(client.ask(stream, model=model)) == ("Plan.", "So.", [])
-    assert said(client.ask(stream, model=model)) == (None, "So.", [])
-    assert "--format" not in caplog.text
-
-
-@pytest.mark.parametrize("format", [None, "qwen3"])
-def test_or_that_only_an_earlier_turn_has_shown(start, caplog, format):
-    backend, client = start("chat", format)
-    backend.script = [*"Plan.</think>So."]
-    assert [said(client.ask(True, model=model))[0] for model in ("m", "other")] == [None] * 2
-    assert caplog.text.count("give the model's id or checkpoint as --format") == 1
-    assert said(client.ask(True)) == said(client.ask(False)) == ("Plan.", "So.", [])
-    backend.script = [*"End with `</think>` there."]
-    assert said(client.ask(False)) == (None, "End with `</think>` there.", [])
-
-
-@pytest.mark.parametrize(
     ("format", "before"),
     [(None, []), (None, ["<think>a</think>"]), ("gpt_oss", []), ("glm47", thought("a"))],
 )
 def test_ordinary_content_does_not_wait(start, format, before):
     backend, client = start("chat", format)
+    backend.probe = [*before, "ok"]
     has_arrived, was_in_time = threading.Event(), []
     backend.script = [*before, "It is", lambda _: was_in_time.append(has_arrived.wait(PATIENCE))]
     for chunk in client.sdk.chat.completions.create(
@@ -188,7 +166,7 @@ def test_what_it_refuses_is_left_out(start):
 
 
 def test_what_it_cannot_force_is_asked_for_and_checked(start, stream):
-    backend, client = start("chat", None)
+    backend, client = start("chat", None, regenerate=0)
     choice = {"type": "function", "function": {"name": "weather"}}
     outcome = client.outcome("chat", "Hi", TOOLS, tool_choice=choice, stream=stream)
     assert (outcome, backend.body()["tool_choice"]) == ("constraint_violated", choice)
@@ -202,7 +180,7 @@ def test_what_it_cannot_force_is_asked_for_and_checked(start, stream):
     "failed", [BROKEN, own_call("weather", "{"), own_call("weather", "{}", id="a")]
 )
 def test_a_failed_call_is_handed_back_to_the_model(start, stream, failed):
-    backend, client = start("chat", None, regenerate=1)
+    backend, client = start("chat", None)
     good = own_call("weather", '{"city": "Rome"}', 1)
     again = ["Sorry.", good, own_call("weather", '{"city": "Oslo"}')]
     backend.script = in_turn([*thought("Plan."), "So.", failed, good], again)

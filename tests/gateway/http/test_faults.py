@@ -104,7 +104,7 @@ DEATHS = {
 
 
 def test_a_backend_that_dies_in_mid_stream(start, kind, stream):
-    backend, client = start(kind)
+    backend, client = start(kind, stream_arguments=True)
     for case, (steps, backend.ending) in DEATHS.items():
         backend.script = ['<tool_call>\n{"name": "find", "arguments": {"q": "t', *steps]
         assert failure(client, stream).code == "backend_error", case
@@ -118,7 +118,7 @@ CLOSINGS = ('"finish_reason":"', "content_block_stop", "message_stop", ".done", 
 
 
 def test_a_backends_death_never_looks_like_a_whole_call(start, protocol):
-    backend, client = start()
+    backend, client = start(stream_arguments=True)
     for case, (steps, backend.ending) in DEATHS.items():
         backend.script = ['<tool_call>\n{"name": "find", "arguments": {"q": "t', *steps]
         text = client.send(protocol, tools=TOOLS, stream=True).text
@@ -211,7 +211,11 @@ def test_a_client_that_stops_sending_is_dropped(start):
         until(lambda: client.metric("toolwire_requests_total", outcome="cancelled") == 1)
 
 
-KEEP_ALIVES = {"chat": ": ping", "messages": "event: ping", "responses": "event: response.in_prog"}
+KEEP_ALIVES = {
+    "chat": '"delta":{}',
+    "messages": "event: ping",
+    "responses": "event: response.in_prog",
+}
 
 
 @pytest.mark.parametrize("has_answered", [False, True])
@@ -269,8 +273,7 @@ def strict(**properties):
 
 
 @full_only
-def test_a_costly_pattern_holds_up_no_other_request(start, monkeypatch):
-    monkeypatch.setattr("toolwire._gateway.turn.generator._CHECK_SECONDS", 1)
+def test_a_costly_pattern_holds_up_no_other_request(start):
     backend, client = start()
     call = json.dumps({"name": "find", "arguments": {"q": "a" * 99 + "!"}})
     tools = [strict(q={"type": "string", "pattern": "^(a|aa)+$"})]
@@ -284,8 +287,8 @@ def test_a_costly_pattern_holds_up_no_other_request(start, monkeypatch):
         assert backend.waiting.wait(PATIENCE)
         assert [client.outcome("chat", stream=True) for _ in range(3)] == ["ok"] * 3
         assert not costly.done()
-        error = costly.result().json()["error"]
-    assert (error["code"], "too long to check" in error["message"]) == ("constraint_violated", True)
+        (warning,) = costly.result().json()["warnings"]
+    assert "was not checked" in warning
 
 
 @full_only

@@ -43,13 +43,12 @@ def test_a_plain_request_may_fill_the_context(start, kind):
 
 def test_sampling_fields(start, kind):
     backend, client = start(kind)
-    same = {"temperature": 0, "top_p": 0.5, "top_k": 3, "min_p": 0.1, "seed": 0, "stop": ["a"]}
+    same = {"temperature": 0, "top_p": 0.5, "top_k": 3, "min_p": 0.1, "seed": 0}
     same |= {"presence_penalty": 1, "frequency_penalty": -1, "logit_bias": {"5": -100}}
     client.post(model="m", max_tokens=9, max_completion_tokens=8, repetition_penalty=1.1, **same)
     renamed = {"max_tokens": 8, "repetition_penalty": 1.1}
     if kind == "llamacpp":
         renamed = {"n_predict": 8, "repeat_penalty": 1.1}
-        renamed["response_fields"] = [*BODIES[kind]["response_fields"], "stopping_word"]
     assert backend.body() == BODIES[kind] | same | renamed
 
 

@@ -37,10 +37,11 @@ def item(kind, **fields):
 
 
 NO_ARGUMENTS, NO_IMAGE, MENDED = '"arguments": "{}"', "an image was left out", "a\\ufffd \\\\ud83d"
+NO_MEDIA = "images and other media were left out"
 
 # The protocol, the history, what the model is shown, and what the client is told.
 ODD = [
-    ("chat", said("user", [{"type": "image_url", "image_url": {"url": PNG}}]), NO_IMAGE, NO_IMAGE),
+    ("chat", said("user", [{"type": "image_url", "image_url": {"url": PNG}}]), NO_IMAGE, NO_MEDIA),
     ("chat", said("user", [{"type": "file", "file": {}}]), "'file' was left out", "'file'"),
     ("chat", said("assistant", "So.", audio={"id": "a"}), "So.", "audio was left out"),
     ("chat", called('{"q": "t'), NO_ARGUMENTS, "not a JSON object"),
@@ -50,12 +51,12 @@ ODD = [
     ("chat", said("assistant", "", tool_calls=[{"id": "", "function": {}}]), "unknown", "no name"),
     ("chat", said("user", HALF), MENDED, "surrogate"),
     ("messages", said("user", HALF), MENDED, "surrogate"),
-    ("messages", said("user", [IMAGE]), NO_IMAGE, NO_IMAGE),
+    ("messages", said("user", [IMAGE]), NO_IMAGE, NO_MEDIA),
     (
         "messages",
         said("user", [{"type": "tool_result", "tool_use_id": "a", "content": [IMAGE]}]),
         NO_IMAGE,
-        "messages[1].content[0].content: an image",
+        NO_MEDIA,
     ),
     ("messages", use('{"q": "t'), NO_ARGUMENTS, "not a JSON object"),
     ("messages", said("assistant", [{"type": "redacted_thinking"}]), "Hi", "'redacted_thinking'"),
@@ -109,7 +110,7 @@ def test_a_hosted_tool_is_skipped_and_told(start, protocol, stream):
 
 def test_a_long_list_of_warnings_is_cut_short(start):
     _, client = start()
-    warnings = client.ask(messages=[said("user", [IMAGE])] * 100).warnings
+    warnings = client.ask(messages=[said("user", [{"type": "file"}])] * 100).warnings
     assert (len(warnings), warnings[-1]) == (21, "and 80 more")
 
 

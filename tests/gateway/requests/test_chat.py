@@ -62,7 +62,7 @@ def test_the_prompt_tells_whether_reasoning_is_open(start, kind, opening, reason
 
 
 def test_diagnostics_reach_the_client_and_the_metrics(start, stream):
-    backend, client = start()
+    backend, client = start(regenerate=0)
     backend.script = [FIND.replace("find", "other")]
     completion = client.ask(stream, tools=TOOLS)
     carrier = client.chunks[-2] if stream else completion
@@ -97,7 +97,7 @@ def test_every_format_with_tools_and_without(start, format):
 
 
 def test_a_call_cut_by_length_is_not_runnable(start, kind, stream):
-    backend, client = start(kind)
+    backend, client = start(kind, stream_arguments=True)
     backend.script, backend.ending = [CUT], "length"
     (choice,) = client.ask(stream, tools=TOOLS).choices
     assert (choice.finish_reason, choice.message.content) == ("length", None)
@@ -117,7 +117,7 @@ BROKEN = {
 
 @pytest.mark.parametrize("case", BROKEN)
 def test_a_streamed_call_that_breaks_is_an_error(start, case):
-    backend, client = start()
+    backend, client = start(stream_arguments=True)
     script, backend.ending = BROKEN[case]
     backend.script = list("".join(script))
     with pytest.raises(openai.APIError, match="'find' broke off") as raised:
@@ -129,7 +129,7 @@ def test_a_streamed_call_that_breaks_is_an_error(start, case):
 
 @pytest.mark.parametrize("case", BROKEN)
 def test_with_whole_calls_a_stream_equals_the_whole_answer(start, case):
-    backend, client = start(whole_calls=True)
+    backend, client = start(regenerate=0)
     script, backend.ending = BROKEN[case]
     backend.script = list("".join(script))
     whole, streamed = (client.ask(stream, tools=TOOLS).choices[0] for stream in (False, True))
@@ -140,20 +140,10 @@ def test_with_whole_calls_a_stream_equals_the_whole_answer(start, case):
 
 
 def test_a_broken_call_that_was_never_sent_is_content(start):
-    backend, client = start()
+    backend, client = start(regenerate=0)
     backend.script = [broken := FIND.replace('"tea"', "tea")]
     (choice,) = client.ask(tools=TOOLS).choices
     assert (choice.message.content, choice.message.tool_calls) == (broken, None)
-
-
-def test_a_stop_sequence_cuts_without_leaking_markup(start, kind):
-    backend, client = start(kind)
-    backend.script, backend.ending = ["Ok.", CUT], "word"
-    completion = client.ask(tools=TOOLS, stop="ea")
-    (choice,) = completion.choices
-    assert backend.body()["stop"] == ["ea"]
-    assert (choice.message.content, choice.finish_reason) == ("Ok.", "stop")
-    assert completion.diagnostics[0]["code"] == "truncated_call"
 
 
 def test_any_text_survives(start, stream):

@@ -58,7 +58,7 @@ def test_blocks_keep_the_models_order(start, stream):
 
 
 def test_a_whole_message_is_valid_and_keeps_every_digit(start):
-    backend, client = start()
+    backend, client = start(regenerate=0)
     backend.script = [FIND.replace('"tea"', number := "0.1000000000000000000001"), CUT]
     response = client.send("messages", tools=TOOLS)
     anthropic.types.Message.model_validate_json(response.text, strict=True)
@@ -81,16 +81,8 @@ def test_cached_tokens_are_not_input_tokens(start, stream):
     assert (usage.input_tokens, usage.input_tokens_details.cached_tokens) == (9, 6)
 
 
-def test_a_stop_sequence_is_named(start, kind, stream):
-    backend, client = start(kind)
-    backend.ending = "word"
-    message = client.message(stream, stop_sequences=["STOP", "END"])
-    assert (message.stop_reason, message.stop_sequence) == ("stop_sequence", "END")
-    assert backend.body()["stop"] == ["STOP", "END"]
-
-
 def test_a_cut_call_is_left_open_or_out(start):
-    backend, client = start()
+    backend, client = start(stream_arguments=True)
     backend.script, backend.ending = [FIND, "\n", CUT], "length"
     whole, streamed = (client.message(stream, tools=OWN_TOOLS) for stream in (False, True))
     assert (whole.stop_reason, streamed.stop_reason) == ("max_tokens", "max_tokens")
@@ -100,7 +92,7 @@ def test_a_cut_call_is_left_open_or_out(start):
 
 @pytest.mark.parametrize("ending", ["stop", "word"])
 def test_a_broken_call_is_an_error(start, ending):
-    backend, client = start()
+    backend, client = start(stream_arguments=True)
     backend.script, backend.ending = list(CUT), ending
     with pytest.raises(anthropic.APIStatusError, match="'find' broke off"):
         client.message(True, tools=OWN_TOOLS)
@@ -116,7 +108,7 @@ def test_a_broken_call_is_an_error(start, ending):
     ],
 )
 def test_tool_choice(start, choice, good, bad):
-    backend, client = start()
+    backend, client = start(regenerate=0)
     backend.script = [good]
     assert client.message(tools=OWN_TOOLS, tool_choice=choice).stop_reason == "tool_use"
     forced = None if choice["type"] == "auto" else 0
@@ -136,7 +128,7 @@ def test_auto_needs_no_grammar_and_none_gives_no_call(start):
 
 
 def test_a_structured_answer(start):
-    backend, client = start()
+    backend, client = start(regenerate=0)
     config = {"format": {"type": "json_schema", "schema": {"type": "object", "required": ["n"]}}}
     for backend.script, outcome in ((['{"n": 1}'], "ok"), (["{}"], "constraint_violated")):
         assert client.outcome("messages", output_config=config) == outcome

@@ -29,12 +29,11 @@ def called(arguments, name="find"):
 
 
 REFUSED = [
-    ("n", {"n": 2}),
-    ("logprobs", {"logprobs": True}),
-    ("top_logprobs", {"top_logprobs": 3}),
+    ("n", {"n": 129}),
+    ("top_logprobs", {"top_logprobs": -1}),
     ("modalities", {"modalities": ["text", "audio"]}),
     ("functions", {"functions": [{"name": "find"}]}),
-    ("guided_json", {"guided_json": {}}),
+    ("echo", {"echo": True}),
     ("previous_response_id", {"previous_response_id": "resp_1"}),
     ("temperature", {"temperature": "hot"}),
     ("max_tokens", {"max_tokens": 0}),

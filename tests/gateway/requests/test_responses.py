@@ -80,13 +80,21 @@ def test_custom_and_namespaced_tools(start, stream):
 
 @pytest.mark.parametrize("arguments", [{}, {"patch": "a"}, {"input": 1}, {"input": "a", "b": 1}])
 def test_a_custom_call_that_holds_anything_but_its_text_is_not_sent(start, stream, arguments):
-    backend, client = start()
+    backend, client = start(regenerate=0)
     backend.script = [call("patch", **arguments)]
     response = client.http.post(
         "/v1/responses", json={"input": "Hi", "tools": [PATCH], "stream": stream}
     )
     assert "broken_call" in response.text
     assert "output_item.done" not in response.text
+
+
+def test_by_default_it_is_generated_again_and_then_is_content(start, stream):
+    backend, client = start()
+    backend.script = [call("patch", text="a")]
+    response = client.response(stream, tools=[PATCH])
+    assert [item.type for item in response.output] == ["message"]
+    assert (response.status, response.output_text) == ("completed", 'patch {"text": "a"}')
 
 
 @pytest.mark.parametrize("name", ["find", "patch"])
@@ -104,7 +112,7 @@ def test_a_cut_call_is_never_done(start, stream, name):
 
 
 def test_a_broken_call_fails_the_response(start):
-    backend, client = start()
+    backend, client = start(stream_arguments=True)
     backend.script = list(call("find", q="tea")[:-18])
     response = client.response(True, tools=FUNCTIONS)
     assert (response.status, response.error.code, response.output) == ("failed", "server_error", [])
@@ -123,7 +131,7 @@ SAVE = {"type": "function", "name": "save", "namespace": "mcp__a"}
     ],
 )
 def test_tool_choice(start, choice, good, bad):
-    backend, client = start()
+    backend, client = start(regenerate=0)
     request = {"input": "Hi", "tools": [GROUP, PATCH], "tool_choice": choice, "stream": True}
     for text, ending in ((good, "ok"), (bad, "constraint_violated")):
         backend.script = [text]
@@ -135,7 +143,7 @@ def test_the_sdk_parses_a_structured_answer(start):
     class Answer(pydantic.BaseModel):
         n: int
 
-    backend, client = start()
+    backend, client = start(regenerate=0)
     backend.script = ['{"n": 1}']
     assert (
         client.sdk.responses.parse(model="m", input="Hi", text_format=Answer).output_parsed.n == 1
@@ -169,7 +177,6 @@ REFUSED = [
     ("input[0]", {"input": [{"id": "msg_1"}]}),
     ("input[0].call_id", {"input": [{"type": "function_call", "name": "f"}]}),
     ("input", {"input": []}),
-    ("include", {"include": ["message.output_text.logprobs"]}),
     ("tools[0].name", {"tools": [{"type": "function"}]}),
     ("tools", {"tools": [GROUP, FUNCTIONS[0] | {"name": "mcp__a__find"}]}),
     ("tool_choice", {"tools": FUNCTIONS, "tool_choice": {"type": "web_search"}}),

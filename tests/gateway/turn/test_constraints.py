@@ -69,8 +69,9 @@ def test_the_grammar_starts_where_the_prompt_ends(start, opening, in_reasoning):
     assert grammar_sent(backend) == expected.structural_tag()
 
 
-def test_the_client_is_told_of_a_broken_constraint(start, stream):
-    backend, client = start()
+@pytest.mark.parametrize("flag", [{"regenerate": 0}, {"stream_arguments": True}])
+def test_without_retries_a_breach_is_an_error(start, stream, flag):
+    backend, client = start(**flag)
     for case, (request, good, bad) in CASES.items():
         backend.script = list(good)
         assert client.ask(stream, **request).choices[0].finish_reason != "length", case
@@ -82,6 +83,16 @@ def test_the_client_is_told_of_a_broken_constraint(start, stream):
             assert client.streamed_arguments().count("}") == (case == "single"), case
 
 
+def test_by_default_it_is_delivered_with_a_diagnostic(start):
+    backend, client = start()
+    for case, (request, good, bad) in CASES.items():
+        backend.script = list(good)
+        assert "diagnostics" not in client.post(**request).json(), case
+        backend.script = list(bad)
+        code = client.post(**request).json()["diagnostics"][-1]["code"]
+        assert code == ("invalid_arguments" if case == "strict" else "constraint_violated"), case
+
+
 def test_a_call_under_tool_choice_none_is_dropped_and_reported(start, kind, stream):
     backend, client = start(kind)
     backend.script = ["No.", *call("find", q="a")]
@@ -91,12 +102,11 @@ def test_a_call_under_tool_choice_none_is_dropped_and_reported(start, kind, stre
     assert not choice.message.tool_calls
     (note,) = (client.chunks[-2] if stream else completion).diagnostics
     assert note["code"] == "unknown_tool"
-    expected = toolwire.build_grammar("hermes", TOOLS, tool_choice="none", in_reasoning=None)
-    assert grammar_sent(backend) == in_dialect(kind, expected)
+    assert backend.body().keys().isdisjoint(["grammar", "response_format"])
 
 
 def test_always_constrain_sends_a_grammar_and_promises_nothing(start):
-    backend, client = start(always_constrain=True)
+    backend, client = start(always_constrain=True, regenerate=0)
     backend.script = [call("save", n="one")]
     assert client.ask(tools=TOOLS).choices[0].finish_reason == "tool_calls"
     expected = toolwire.build_grammar("hermes", TOOLS, in_reasoning=None)
@@ -112,7 +122,7 @@ def test_a_cut_is_no_broken_constraint(start, stream):
 
 
 def test_a_keyword_that_the_grammar_lacks_is_reported_and_checked(start, stream):
-    backend, client = start("llamacpp")
+    backend, client = start("llamacpp", regenerate=0)
     unique = tool("save", ns={"type": "array", "uniqueItems": True})
     unique["function"]["strict"] = True
     backend.script = [call("save", ns=[1, 2])]
@@ -145,7 +155,7 @@ def strict_find(schema):
     ids=["pattern", "patternProperties", "multipleOf", "uniqueItems"],
 )
 def test_the_strict_check_knows_what_clients_write(start, schema, good, bad):
-    backend, client = start()
+    backend, client = start(regenerate=0)
     for value, outcome in ((good, "ok"), (bad, "constraint_violated")):
         backend.script = [call("find", q=value)]
         assert client.outcome("chat", tools=strict_find(schema)) == outcome

@@ -1,4 +1,4 @@
-"""`--regenerate`, with a backend for raw completions."""
+"""Generating a call again, with a backend for raw completions."""
 
 import json
 import re
@@ -45,7 +45,7 @@ def generations(backend):
 
 @pytest.mark.parametrize("failed", FAILED.values(), ids=FAILED)
 def test_a_failed_call_is_written_again_after_what_was_good(start, stream, failed):
-    backend, client = start("vllm", "qwen3", regenerate=1)
+    backend, client = start("vllm", "qwen3")
     before = f"<think>\nPlan.\n</think>\n\nLooking.\n{ROME}\n"
     backend.script = in_turn(re.findall(".{1,7}", before + failed, re.S), [OSLO])
     completion = client.ask(stream, tools=TOOLS, max_tokens=50)
@@ -59,7 +59,7 @@ def test_a_failed_call_is_written_again_after_what_was_good(start, stream, faile
 
 
 def test_every_backend_goes_on_under_a_grammar(start, kind):
-    backend, client = start(kind, regenerate=1)
+    backend, client = start(kind)
     backend.script = in_turn(["So.\n", BROKEN], [OSLO])
     answer = client.post(tools=TOOLS).json()
     (diagnostic,) = answer["diagnostics"]
@@ -72,7 +72,7 @@ def test_every_backend_goes_on_under_a_grammar(start, kind):
 
 
 def test_every_protocol_sees_only_the_new_call(start, protocol):
-    backend, client = start(regenerate=1)
+    backend, client = start()
     backend.script = in_turn([*call('{"city": "Bergen", "days": two}')], [OSLO])
     events = events_of(client.send(protocol, "Hi", TOOLS, stream=True).text)
     assert "Oslo" in json.dumps(events)
@@ -94,7 +94,7 @@ def test_every_protocol_sees_only_the_new_call(start, protocol):
     ],
 )
 def test_what_is_no_failed_call_is_left_alone(start, stream, text):
-    backend, client = start("vllm", "qwen3", regenerate=1)
+    backend, client = start("vllm", "qwen3")
     backend.script = [*text]
     turn = parse(text, "qwen3", tools=TOOLS)
     assert said(client.ask(stream, tools=TOOLS))[:2] == (turn.reasoning, turn.content)
@@ -102,7 +102,7 @@ def test_what_is_no_failed_call_is_left_alone(start, stream, text):
 
 
 def test_a_call_without_markup_is_written_again_unless_the_client_has_it(start):
-    backend, client = start(regenerate=1)
+    backend, client = start()
     bare = '```json\n{\n  "name": "weather",\n  "arguments": {"city": "Oslo"}\n}\n```'
     backend.script = in_turn([*bare], [OSLO], [f"So:\n{bare}"], [OSLO], [*f"So:\n{bare}"])
     assert said(client.ask(True, tools=TOOLS)) == (None, None, ["Oslo"])
@@ -111,7 +111,7 @@ def test_a_call_without_markup_is_written_again_unless_the_client_has_it(start):
 
 
 def test_so_is_a_block_that_holds_only_words(start, stream):
-    backend, client = start(regenerate=1)
+    backend, client = start()
     backend.script = in_turn([*"<tool_call>\nweather Oslo\n</tool_call>"], [OSLO])
     assert said(client.ask(stream, tools=TOOLS)) == (None, None, ["Oslo"])
 
@@ -125,13 +125,13 @@ def test_the_limits_hold(start):
         assert not client.ask(tools=TOOLS, **request).choices[0].message.tool_calls
         return len(generations(backend))
 
-    assert [count(), count(max_tokens=14), count(tool_choice="none")] == [3, 2, 1]
+    assert [count(), count(max_tokens=14), count(tool_choice="none")] == [3, 2, 3]
     backend.ending = "length"
     assert count() == 1
 
 
 def test_the_first_answer_stands_if_the_second_request_fails(start):
-    backend, client = start(regenerate=1)
+    backend, client = start()
     backend.script = in_turn([BROKEN], ["<tool_call>", die])
     answer = client.post(tools=TOOLS).json()
     assert answer["choices"][0]["message"]["content"] == BROKEN
@@ -139,7 +139,7 @@ def test_the_first_answer_stands_if_the_second_request_fails(start):
 
 
 def test_text_streams_and_a_client_that_leaves_cancels_the_second_request(start):
-    backend, client = start(regenerate=1)
+    backend, client = start()
     backend.script = in_turn(["Looking.", BROKEN], [hang])
     with client.sdk.chat.completions.create(
         model="m", messages=[{"role": "user", "content": "Hi"}], tools=TOOLS, stream=True
@@ -179,7 +179,7 @@ def test_every_format_has_a_place_to_go_on_from(name, good):
 
 
 def test_a_repaired_call_that_begins_again_fails_no_stream_that_has_none_of_it(start, protocol):
-    backend, client = start(recovery="eager")
+    backend, client = start(recovery="eager", stream_arguments=True)
     backend.script = [call('{"city": "Oslo", }') + "\n", *ROME]
     assert CallAborted(0) in Parser("hermes", tools=TOOLS, recovery="eager").feed(backend.script[0])
     assert client.outcome(protocol, "Hi", TOOLS, stream=True) == "ok"

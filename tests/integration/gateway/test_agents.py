@@ -183,6 +183,26 @@ def test_the_same_loop_in_openai_agents(client, api, streamed):
     assert result.final_output
 
 
+def test_what_raw_completions_cannot_carry(client):
+    request = {"messages": QUESTION, "tools": [WEATHER], "logprobs": True}
+    for streamed in (False, True):
+        (choice,) = turn(client, streamed, **request).choices
+        assert choice.message.tool_calls[0].function.name == "get_weather"
+        if client.backend != "ollama":  # which gives none for a call that it has parsed
+            assert "Paris" in "".join(each.token for each in choice.logprobs.content)
+
+
+def test_a_final_message_is_continued_up_to_a_stop_sequence(client):
+    messages = [{"role": "user", "content": "Count from 1 to 9."}]
+    messages.append({"role": "assistant", "content": "1, 2, 3,"})
+    message = client.message(True, messages=messages, stop_sequences=["6"], **COLD)
+    if "ollama" in client.backend:  # whose template decides, and which names no stop sequence
+        assert "6" not in message.content[0].text
+    else:
+        assert (message.content[0].text, message.stop_sequence) == (" 4, 5, ", "6")
+        assert message.usage.output_tokens == 8
+
+
 def test_a_call_that_fails_its_schema_is_generated_again(client):
     """The model writes the city as the user did, which the schema does not allow."""
     city = {"type": "string", "pattern": "^[A-Z]{3}$"}
@@ -190,13 +210,12 @@ def test_a_call_that_fails_its_schema_is_generated_again(client):
         "function": FUNCTION
         | {"parameters": FUNCTION["parameters"] | {"properties": {"city": city}}}
     }
-    with as_command("--upstream", client.upstream, "--regenerate", 1, timeout=300) as patient:
-        answer = turn(patient, False, messages=QUESTION, tools=[tool])
-        assert patient.metric("toolwire_regenerations_total") == 1
-    assert (
-        answer.usage.prompt_tokens
-        > turn(client, False, messages=QUESTION, tools=[tool]).usage.prompt_tokens * 1.9
-    )
+    before = client.metric("toolwire_regenerations_total")
+    answer = turn(client, False, messages=QUESTION, tools=[tool])
+    assert client.metric("toolwire_regenerations_total") == before + 1
+    with as_command("--upstream", client.upstream, "--regenerate", 0, timeout=300) as hasty:
+        once = turn(hasty, False, messages=QUESTION, tools=[tool])
+    assert answer.usage.prompt_tokens > once.usage.prompt_tokens * 1.9
     if "ollama" not in client.backend:  # which has no grammar, so the model may fail again
         (call,) = answer.choices[0].message.tool_calls
         assert re.fullmatch(city["pattern"], json.loads(call.function.arguments)["city"])

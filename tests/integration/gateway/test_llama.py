@@ -13,6 +13,7 @@ import pydantic
 import pytest
 
 from tests.integration.gateway.test_agents import ANTHROPIC, GREEDY, QUESTION, WEATHER, turn
+from tests.integration.support.frameworks import with_langchain, with_pydantic_ai
 from tests.integration.support.llama import llama_folder, llama_server
 from tests.support.gateway.running import MANUAL, TOOLWIRE, as_command, documented
 
@@ -40,15 +41,42 @@ def test_limits_in_messages_and_responses(client):
     assert client.response(True, input="a " * 5000).error.code == "context_length_exceeded"
 
 
-def test_the_manuals_agent(client, capsys):
-    (example,) = re.findall(r"^```python\n(.*?)^```", MANUAL, re.S | re.M)
-    exec(example.replace("http://127.0.0.1:8400", client.url), {})
+@pytest.mark.parametrize("example", re.findall(r"^```python\n(.*?)^```", MANUAL, re.S | re.M))
+def test_the_manuals_agents(client, capsys, example):
+    def get_weather(city: str) -> str:
+        """Get the current weather in a city."""
+        return "17 degrees, foggy"
+
+    exec(example.replace("http://127.0.0.1:8400", client.url), {"get_weather": get_weather})
     assert "17" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize("run", [with_langchain, with_pydantic_ai])
+def test_a_frameworks_tool_loop(client, run, streamed):
+    cities = []
+
+    def get_weather(city: str) -> str:
+        """Get the current weather in a city."""
+        cities.append(city)
+        return "17 degrees, foggy"
+
+    assert "17" in run(client.url, QUESTION[0]["content"], [get_weather], stream=streamed)
+    assert cities == ["Paris"]
+
+
+def test_several_choices_under_a_clients_own_grammar():
+    fields = {"n": 2, "extra_body": {"grammar": 'root ::= "zq"', "max_tokens": -1}}
+    with llama_server("-np", "2") as url, as_command("--upstream", url) as client:
+        for streamed in (False, True):
+            completion = client.ask(streamed, **fields)
+            assert [choice.message.content for choice in completion.choices] == ["zq", "zq"]
 
 
 def test_tool_choice_overrules_the_model(client):
     refused = turn(client, True, messages=QUESTION, tools=[WEATHER], tool_choice="none").choices[0]
     assert not refused.message.tool_calls
+    assert "<" not in refused.message.content
     joke = [{"role": "user", "content": "Tell me a joke."}]
     options = {"tool_choice": "required", "parallel_tool_calls": False}
     forced = turn(client, True, messages=joke, tools=[WEATHER], **options).choices[0]

@@ -31,6 +31,7 @@ REQUESTS = {
         "/v1/completions": sglang.CompletionRequest,
     },
 }
+STREAM_OPTIONS = {"vllm": vllm_completion.StreamOptions, "sglang": sglang.StreamOptions}
 RESPONSES = {
     "vllm": (vllm_tokenize, vllm_completion),
     "sglang": (sglang, sglang),
@@ -78,6 +79,7 @@ def test_requests_validate_and_lose_nothing(kind, template):
         # Both engines accept unknown fields, and ignore them.
         assert body.keys() <= model.model_fields.keys()
         request = model.model_validate(body)
+        assert body.get("stream_options", {}).keys() <= STREAM_OPTIONS[kind].model_fields.keys()
         if path == "/v1/completions":
             assert request.max_tokens == body["max_tokens"] > 16
     tags = request.response_format.model_dump(by_alias=True), body["response_format"]

@@ -27,7 +27,7 @@ from toolwire._gateway.http.record import Recorder
 from toolwire._gateway.http.server import build_app
 from toolwire._gateway.http.workers import listen, serve
 from toolwire._gateway.setup import build_generator
-from toolwire._gateway.turn.generator import Policies, Resources
+from toolwire._gateway.turn.resources import Policies, Resources
 from toolwire._gateway.upstream import Upstream
 from toolwire._templates.chat_template import ChatTemplate
 

@@ -6,8 +6,11 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from toolwire._gateway.chat.reasoning import QUESTION
+
+CHAT, PROBE = "/v1/chat/completions", [{"role": "user", "content": QUESTION}]
 BACKENDS = ("vllm", "sglang", "trtllm", "llamacpp")
-GENERATES = {"llamacpp": "/completion", "chat": "/v1/chat/completions"}
+GENERATES = {"llamacpp": "/completion", "chat": CHAT}
 CONTEXT = 100_000
 PATIENCE = 30
 """Seconds after which a test stops waiting for what should have happened at once."""
@@ -47,9 +50,15 @@ class Scripted:
         that makes that list from the request."""
         self.ending = "stop"
         """`stop`, `length`, `word` (a stop sequence), or None for no last event."""
+        self.chat = None
+        """The script of a raw backend's chat route, if it has one."""
+        self.probe = ["ok"]
+        """What a chat route answers to the gateway's own question, which `probes` collects."""
+        self.context = None
+        """The `max_model_len` in its list of models."""
         self.replies = {}
         """By path: a status with its body and headers, or a function of the connection."""
-        self.requests, self.headers = [], []
+        self.requests, self.headers, self.probes = [], [], []
         self.waiting, self.left = threading.Event(), threading.Event()
 
     def body(self, path=None):
@@ -67,7 +76,9 @@ class Scripted:
     def answer(self, path, body):
         match self.kind, path:
             case _, "/v1/models":
-                return {"object": "list", "data": [{"id": "m", "object": "model"}]}
+                card = {"id": "m", "object": "model"}
+                card |= {"max_model_len": self.context} if self.context else {}
+                return {"object": "list", "data": [card]}
             case "llamacpp", "/apply-template":
                 return {"prompt": self.render(body)}
             case "llamacpp", "/tokenize":
@@ -116,13 +127,21 @@ class Connection(BaseHTTPRequestHandler):
     def do_POST(self):
         backend = self.backend = self.server.backend
         body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "null")
-        backend.requests.append((self.path, body))
-        backend.headers.append(self.headers)
+        if is_probe := self.path == CHAT and body["messages"] == PROBE:
+            backend.probes.append(body)
+        else:
+            backend.requests.append((self.path, body))
+            backend.headers.append(self.headers)
         try:
-            if reply := backend.replies.get(self.path):
+            if is_probe:
+                self.as_chat_route(backend.probe)
+            elif reply := backend.replies.get(self.path):
                 reply(self) if callable(reply) else self.reply(*reply)
             elif self.path == GENERATES.get(backend.kind, "/v1/completions"):
                 self.complete(backend.script(body) if callable(backend.script) else backend.script)
+            elif self.path == CHAT and backend.chat:
+                script = backend.chat(body) if callable(backend.chat) else backend.chat
+                self.as_chat_route(script)
             elif answer := backend.answer(self.path, body):
                 self.reply(200, answer)
             else:
@@ -144,16 +163,20 @@ class Connection(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
 
-    def complete(self, script):
+    def complete(self, script, dialect=None):
+        dialect = dialect or self.backend
         self.begin(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
         for step in script:
             if callable(step):
                 step(self)
             else:
-                self.event(self.backend.text_event(step) if isinstance(step, str) else step)
-        for event in self.backend.last_events():
+                self.event(dialect.text_event(step) if isinstance(step, str) else step)
+        for event in dialect.last_events():
             self.event(event)
         self.wfile.write(b"0\r\n\r\n")
+
+    def as_chat_route(self, script):
+        self.complete(script, Scripted("chat"))
 
     def event(self, event):
         data = f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode()

@@ -4,4 +4,5 @@ The calls that it parsed are gathered and checked (`backend_calls`). Its reasoni
 parsed again, for markup that it left there (`markup`). Where the format is not known, text streams
 until any format's opener appears (`openers`), and the rest waits for the end of the turn. The route
 takes no grammar, so a failed call is retried by telling the model what was wrong (`request`).
+It hides its prompt, so a probe finds out whether that opens the reasoning (`reasoning`).
 """

@@ -11,22 +11,23 @@ from ..._core.errors import RenderError
 from ..._core.events import Event, ToolCall, Turn
 from ..._core.markers import markers_of
 from ..._formats.registry import format_of_model, get_format, list_formats
-from ..._parsing import Start
+from ..._parsing import Start, TurnParser, start_of_options
 from ..._rendering.render import render
 from ..errors import GatewayError, backend_failed
 from ..task import JsonObject, Task
 from ..turn.constraint import Constraint
 from ..turn.generation import Attempt, Notes, Retry, with_total
-from ..turn.generator import Generator, Resources
+from ..turn.generator import Generator
 from ..turn.markers import refuse_markers, turn_markers
 from ..turn.parser_config import ParserConfig, name_of, row_of
-from ..turn.restart import BROKEN, Fault, first_broken
+from ..turn.resources import Resources
+from ..turn.restart import BROKEN, FORBIDDEN, Fault, first_broken, lacks_answer
 from ..turn.streamed import StreamedText
 from ..upstream import Chunk, EventStream, chunk_of, read_event
 from .backend_calls import BackendCalls
 from .markup import PLAIN, MarkupReader, RawText, best_parse, closes_unopened_reasoning
 from .openers import openers_of
-from .reasoning import REASONING_FIELDS, ReasoningHints
+from .reasoning import REASONING_FIELDS, ReasoningProbes
 from .request import OWN_FIELDS, chat_body, feedback, without_refused
 
 _SMALL_BYTES, _SMALL_TEXT = 2**14, 2**12
@@ -34,12 +35,11 @@ _ENDED = ("tool_calls", "function_call", "content_filter", "eos")
 
 
 class ChatGenerator(Generator):
-    keeps_images = True
     own_fields = OWN_FIELDS
 
     def __init__(self, resources: Resources, format: Format | None) -> None:
         super().__init__(resources, format)
-        self.hints = ReasoningHints()
+        self.probes = ReasoningProbes(self.upstream)
         openers_of(format)  # slow, so not while a stream waits
 
     async def begin(self, constraint: Constraint, notes: Notes) -> Attempt:
@@ -55,7 +55,7 @@ class ChatGenerator(Generator):
                 if (lesser := without_refused(task, error)) is None:
                     raise
             task, warning = lesser
-            notes["warnings"].append(warning)
+            notes["warnings"] += filter(None, [warning])
 
     async def count(self, task: Task) -> int:
         shortest = Constraint(replace(task, max_tokens=1, stream=False))
@@ -69,16 +69,21 @@ class ChatGenerator(Generator):
         self, task: Task, constraint: Constraint, earlier: "_Earlier | None" = None
     ) -> Attempt:
         """`task` is the constraint's, perhaps with less in it or with feedback added."""
-        format = self._format_for(task)
-        start = self.hints.start(task, format)
-        config = ParserConfig(
-            format, start, constraint.offered, bool(task.tools), self.policies.recovery
-        )
-        reader = MarkupReader(config, is_given=self.format is not None, streams=task.stream)
-        stream = await self.upstream.chat(chat_body(task, constraint, self.hints.field(task)))
+        format, start = await self._beginning(task)
+        reads_calls, recovery = bool(constraint.task.tools), self.policies.recovery
+        config = ParserConfig(format, start, constraint.offered, reads_calls, recovery)
+        stream = await self.upstream.chat(chat_body(task, constraint, self.probes.field(task)))
         return _ChatAttempt(
-            self, stream, earlier.task if earlier else task, constraint, reader, earlier
+            self, stream, earlier.task if earlier else task, constraint, config, earlier
         )
+
+    async def _beginning(self, task: Task) -> tuple[Format, Start]:
+        format = self._format_for(task)
+        if not task.continues:
+            return await self.probes.beginning(task, format)
+        parser = TurnParser(format, Start.UNDECIDED)
+        parser.push(task.messages[-1]["content"][:_SMALL_TEXT] + ".")  # which ends any marker
+        return format, Start.OPEN if parser.outline.in_reasoning else Start.CLOSED
 
     def _format_for(self, task: Task) -> Format:
         return self.format or format_of_model(task.model) or PLAIN
@@ -111,21 +116,27 @@ class _ChatAttempt(Attempt):
         stream: EventStream,
         task: Task,
         constraint: Constraint,
-        reader: MarkupReader,
+        config: ParserConfig,
         earlier: _Earlier | None,
     ) -> None:
         super().__init__(stream)
         self._generator, self._task, self._constraint = generator, task, constraint
-        self._reader, self._earlier = reader, earlier
+        self._config, self._earlier = config, earlier
+        is_given = generator.format is not None
+        self._reader = MarkupReader(config, is_given=is_given, streams=task.stream)
         self._backend_calls = BackendCalls()
         self._received: dict[str, list[str]] = {"reasoning": [], "content": []}
         self._result: _Result | None = None
+
+    def next_choice(self) -> Attempt:
+        request = self._task, self._constraint, self._config
+        return _ChatAttempt(self._generator, self.stream, *request, None)
 
     def read(self, data: bytes) -> list[Event]:
         event = read_event(data)
         self.usage = with_total(event.get("usage")) or self.usage
         match event.get("choices"):
-            case [dict() as choice, *_] if isinstance(delta := choice.get("delta") or {}, dict):
+            case [dict() as choice, *_] if isinstance(delta := _delta_of(choice), dict):
                 if "text" in choice and "delta" not in choice:
                     raise backend_failed("sent raw text; check --backend and --upstream")
             case [] | None:
@@ -136,12 +147,15 @@ class _ChatAttempt(Attempt):
                 )
         if reason := choice.get("finish_reason"):
             self.last = Chunk("", "stop") if reason in _ENDED else chunk_of("", choice, None)
+        match choice.get("logprobs"):
+            case {"content": list() as tokens}:
+                self.logprobs += tokens
         if calls := delta.get("tool_calls"):
             self._backend_calls.add(calls)
         events: list[Event] = []
         if field := next((name for name in REASONING_FIELDS if delta.get(name)), None):
             if not self._received["reasoning"]:
-                self._generator.hints.note_field(self._task, field)
+                self._generator.probes.note_field(self._task, field)
             events += self._reader.reasoning(self._text("reasoning", delta[field]))
         if content := delta.get("content") or delta.get("refusal"):
             events += self._reader.content(self._text("content", content))
@@ -157,8 +171,8 @@ class _ChatAttempt(Attempt):
         reader, is_cut = self._reader, self.ending != "stop"
         first = reader.raw_text(is_cut=is_cut)
         is_small = len(first.text) < _SMALL_TEXT
-        if not reader.has_own_reasoning:
-            first = await self._with_shown_start(first, is_small, is_cut)
+        if self._may_have_begun_in_reasoning(first.config):
+            first = await self._with_shown_start(first, is_small)
         read = partial(
             best_parse,
             is_given=reader.is_given,
@@ -182,31 +196,35 @@ class _ChatAttempt(Attempt):
             self.turn.finish_reason = "tool_calls" if self.turn.tool_calls else "stop"
         return reader.streamed.remaining_events(self.turn)
 
-    async def _with_shown_start(self, raw_text: RawText, is_small: bool, is_cut: bool) -> RawText:
-        """A closer with no opener tells how the turn began. A stream may be past taking that."""
-        bounds = markers_of(raw_text.config.format).reasoning_bounds
-        is_open = any(sides.closer in raw_text.text for sides in bounds[:1])
-        is_open = is_open and await self._generator.helpers.run(
-            is_small, closes_unopened_reasoning, raw_text
+    def _may_have_begun_in_reasoning(self, config: ParserConfig) -> bool:
+        """Although the probe did not. A stream may be past taking that."""
+        task, reader = self._task, self._reader
+        is_closed = start_of_options(config.format, task.variables()) is Start.CLOSED
+        is_off = is_closed or task.reasons is False or task.reasoning_effort == "none"
+        is_past = reader.has_own_reasoning or reader.streamed.has_content or task.continues
+        return not (is_off or is_past or config.start is Start.OPEN)
+
+    async def _with_shown_start(self, raw_text: RawText, is_small: bool) -> RawText:
+        """A closer with no opener tells how this turn began."""
+        config, text = raw_text.config, raw_text.text
+        is_open = markers_of(config.format).reasoning_closer in text and (
+            await self._generator.helpers.run(
+                is_small, closes_unopened_reasoning, config.format, text, config.tools
+            )
         )
-        if is_cut and not is_open:
-            return raw_text
-        if not self._generator.hints.note_start(self._task, self._reader.expected, is_open):
-            return raw_text
-        if not self._reader.streamed.has_content:
-            return replace(raw_text, config=replace(raw_text.config, start=Start.OPEN))
-        if raw_text.config.start is not Start.OPEN:
-            self._generator.hints.warn_of_missed_start()
-        return raw_text
+        return replace(raw_text, config=replace(config, start=Start.OPEN)) if is_open else raw_text
 
     def _with_kept(self, turn: Turn) -> Turn:
         """The prose of a later attempt answers the gateway, so the client gets only its calls."""
         if (earlier := self._earlier) is None:
             return turn
+        kept = earlier.kept
+        if not self._constraint.offered:  # the prose is what was asked for
+            content = "\n\n".join(filter(None, [kept.content, turn.content])) or None
+            return Turn(kept.reasoning, content, [], turn.finish_reason, turn.diagnostics)
         if not turn.tool_calls:
             self.last, self._result = earlier.attempt.last, earlier.result
             return earlier.attempt.turn
-        kept = earlier.kept
         calls = kept.tool_calls + _without(turn.tool_calls, kept.tool_calls)
         return Turn(kept.reasoning, kept.content, calls, turn.finish_reason, turn.diagnostics)
 
@@ -221,6 +239,10 @@ class _ChatAttempt(Attempt):
                 len(raw_text.text) < _SMALL_TEXT, _first_broken, raw_text
             )
         faults = [*result.faults, *([broken.reason] if broken else [])]
+        if missing := invalid.pop(len(turn.tool_calls), None):
+            faults.append(missing)
+        if not self._constraint.offered:
+            faults = [FORBIDDEN] if lacks_answer(turn) else []
         if not (faults or invalid):
             return None
         prose = result.kept or raw_text.turn(end=broken.offset if broken else None)
@@ -228,8 +250,13 @@ class _ChatAttempt(Attempt):
         kept = Turn(prose.reasoning, prose.content, good)
         if not streamed.is_prefix_of(kept) or (good and not self._task.parallel_tool_calls):
             return None
-        messages = self._task.messages + feedback(turn, invalid, faults, good)
-        task = replace(self._task, messages=messages, max_tokens=max_tokens)
+        fields = {name: value for name, value in self._task.chat_fields.items() if name != "n"}
+        task = replace(self._task, max_tokens=max_tokens, chat_fields=fields)
+        if self._constraint.offered:
+            messages = task.messages + feedback(turn, invalid, faults, good)
+            task = replace(task, messages=messages, continues=False)
+        else:
+            task = replace(task, tools=[])
         earlier = _Earlier(self._task, kept, self, result)
         attempt = await self._generator.ask(task, self._constraint, earlier)
         return Retry(attempt, [*faults, *invalid.values()][0], broken.offset if broken else 0)
@@ -253,6 +280,11 @@ class _ChatAttempt(Attempt):
                     rendered = replace(config, format=format, start=Start.UNDECIDED)
                     return row(rendered, text) | {"rendered": True} | more
         return row(config, raw_text.text) | more
+
+
+def _delta_of(choice: JsonObject) -> object:
+    """An answer that is not streamed has it all as its message."""
+    return choice.get("delta") or choice.get("message") or {}
 
 
 def _first_broken(raw_text: RawText) -> Fault | None:

@@ -11,6 +11,7 @@ from ..._core.template import each
 from ..._detection import detect
 from ..._formats.common import THINK
 from ..._parsing import Start, TurnParser
+from ..task import JsonObject
 from ..turn.parser_config import ParserConfig
 from ..turn.restart import BROKEN
 from ..turn.streamed import StreamedText
@@ -128,7 +129,7 @@ class MarkupReader:
         for event in parser.feed(text):
             if self.streamed.is_holding:
                 break
-            passed += filter(self.streamed.passes, self._scanned(event))
+            passed += self.streamed.filter(self._scanned(event))
             self.streamed.is_holding |= any(
                 scanner.has_found for scanner in self._scanners.values()
             )
@@ -151,15 +152,13 @@ def with_reasoning(format: Format) -> Format:
     return format if format.reasoning or format.messages else replace(format, reasoning=THINK)
 
 
-def closes_unopened_reasoning(raw_text: RawText) -> bool:
+def closes_unopened_reasoning(format: Format, text: str, tools: list[JsonObject]) -> bool:
     """Whether the text shows that the prompt had opened reasoning."""
-    opener, closer = (*markers_of(raw_text.config.format).reasoning_bounds, ("", ""))[0]
-    before, found, _ = raw_text.text.partition(closer) if closer else ("", "", "")
+    opener, closer = (*markers_of(format).reasoning_bounds, ("", ""))[0]
+    before, found, _ = text.partition(closer) if closer else ("", "", "")
     if not found or not before.strip() or opener in before:
         return False
-    return bool(
-        detect(raw_text.text, "", [*raw_text.config.tools]).in_reasoning
-    )  # it knows a mention
+    return bool(detect(text, "", [*tools]).in_reasoning)  # it knows a mention
 
 
 def best_parse(

@@ -9,10 +9,10 @@ from ..._core.description import Format
 from ..._core.markers import markers_of
 from ..._core.template import HOLE, each
 from ..._formats.registry import every_format
+from ..turn.streamed import NAME_WITHIN
 
 _TAG = re.compile(r"<[^<>\s]{2,}>?|\[[A-Z_]{4,}\]")
 _MAX_HELD_BREAKS = 4
-_NAME_WITHIN = 200
 
 
 class Openers(NamedTuple):
@@ -92,7 +92,7 @@ class OpenerScanner:
     def _may_open(self, text: str) -> bool:
         """An answer may begin with a bracket too. A call soon names its tool."""
         start, starts = text.lstrip(), self._openers.starts
-        if len(text) > _NAME_WITHIN:
+        if len(text) > NAME_WITHIN:
             is_call = not start.startswith(("{", "[", "`")) or any(n in text for n in self._names)
             self.has_found = start.startswith(starts) and is_call
             return self.has_found

@@ -6,14 +6,25 @@ from dataclasses import replace
 from ..._core.events import ToolCall, Turn
 from ..errors import ContextError, GatewayError
 from ..raw.backends import BACKENDS
-from ..requests.conversation import joined, left_out
+from ..requests.conversation import joined, without_media
 from ..task import JsonObject, Task
 from ..turn.constraint import Constraint
 
 OWN_FIELDS = frozenset({"provider"}).union(*[kind.own_fields for kind in BACKENDS.values()])
 
-_ABOUT_REASONING = re.compile(r"think|reasoning", re.I)
-_ABOUT_IMAGES = re.compile(r"image|vision|multi-?modal", re.I)
+REFUSALS = ("backend_rejected", "backend_error", "not_found")
+ABOUT_REASONING = re.compile(r"think|reasoning", re.I)
+
+_CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}
+
+# What an engine asks for in a refusal, and the fields with which the gateway does that work itself.
+_WORKAROUNDS: dict[str, JsonObject] = {
+    # vLLM, started without a parser. It still shows the tools, and calls come as markup.
+    "--tool-call-parser": {"tool_choice": "none", "skip_special_tokens": False},
+    "not supported with tools + stream": {"stream": False, "stream_options": None},  # llama-server
+    # A server that does not know these fields may continue a last message by itself.
+    **dict.fromkeys(_CONTINUE, dict.fromkeys(_CONTINUE)),
+}
 
 
 def chat_body(task: Task, constraint: Constraint, reasoning_field: str) -> JsonObject:
@@ -27,7 +38,7 @@ def chat_body(task: Task, constraint: Constraint, reasoning_field: str) -> JsonO
         "chat_template_kwargs": variables,
         "response_format": _response_format(task.answer_schema),
     }
-    return {
+    body = {
         "model": task.model,
         "messages": _messages(task.messages, reasoning_field),
         "stream": True,
@@ -36,28 +47,29 @@ def chat_body(task: Task, constraint: Constraint, reasoning_field: str) -> JsonO
         **task.sampling,
         **{name: value for name, value in optional.items() if value},
         **(_tools(constraint) if task.tools else {}),
+        **(_CONTINUE if task.continues else {}),
+        **task.chat_fields,
     }
+    return {name: value for name, value in body.items() if value is not None}
 
 
 def without_refused(task: Task, error: GatewayError) -> tuple[Task, str] | None:
-    """The task without what the backend has refused, and a warning. An agent would resend it."""
+    """The task without what the backend has refused, and a warning if anything is lost."""
     if isinstance(error, ContextError):
         return task.with_lower_limit(error.room or 0)
-    if error.code not in ("backend_rejected", "backend_error", "not_found"):
+    if error.code not in REFUSALS:
         return None
     reason = str(error)
-    if _ABOUT_IMAGES.search(reason):
-        messages = [message | {"content": _text(message["content"])} for message in task.messages]
-        if messages != task.messages:
-            warning = "the backend refuses images, so they were left out"
-            return replace(task, messages=messages), warning
+    for words, fields in _WORKAROUNDS.items():
+        if words in reason and (changed := task.chat_fields | fields) != task.chat_fields:
+            return replace(task, chat_fields=changed), ""
     plain = replace(
         task,
         reasons=None,
         reasoning_effort=None,
         messages=[{k: v for k, v in m.items() if k != "reasoning_content"} for m in task.messages],
     )
-    if plain != task and (_ABOUT_REASONING.search(reason) or "chat_template_kwargs" in reason):
+    if plain != task and (ABOUT_REASONING.search(reason) or "chat_template_kwargs" in reason):
         return plain, "the backend refuses the fields for reasoning, so they were left out"
     return None
 
@@ -91,19 +103,13 @@ def _messages(messages: list[JsonObject], reasoning_field: str) -> list[JsonObje
         if message["role"] == "developer":
             message["role"] = "system"
         if message["role"] == "tool" and isinstance(parts := message["content"], list):
-            images += [part for part in parts if part["type"] == "image_url"]
-            message["content"] = _text(parts, "[An image, which follows the results.]")
+            images += [part for part in parts if part["type"] != "text"]
+            message["content"] = without_media(parts, "[An image, which follows the results.]")
         sent.append(message)
         if images and (position == len(messages) or messages[position]["role"] != "tool"):
             sent.append({"role": "user", "content": joined(["The tools' images:", *images])})
             images = []
     return sent
-
-
-def _text(content: str | list[JsonObject], image: str = left_out("an image")) -> str:
-    if isinstance(content, str):
-        return content
-    return "\n".join(part.get("text", image) for part in content)
 
 
 def feedback(

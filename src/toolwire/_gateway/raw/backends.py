@@ -5,15 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
+from cachetools import TTLCache
+
 from ..._core.description import Format
 from ..errors import GatewayError, backend_failed
 from ..json_bytes import Raw, Struct, loader_of
 from ..task import JsonObject, Task
 from ..turn.markers import output_markers
 from ..upstream import Chunk, Ending, EventStream, Upstream, chunk_of, member, read_event
+from .stops import are_matched_here
 
 FALLBACK_MAX_TOKENS = 4096
-"""For a backend that needs a number and, as behind some routers, does not tell what fits."""
+"""For a backend that needs a number and tells nowhere what fits."""
 
 _TAIL_TOKENS = 64  # enough to hold whatever a template puts after the last message
 
@@ -64,11 +67,14 @@ class Backend:
 
     dialect: ClassVar[str] = "structural_tag"
     renders: ClassVar[bool] = True
+    needs_limit: ClassVar[bool] = False
+    """Without `max_tokens` it stops after 16."""
     own_fields: ClassVar[frozenset[str]] = frozenset({"min_tokens", "ignore_eos", "stop_token_ids"})
     """Sampling fields of this backend, which are passed on as a client gives them."""
 
     def __init__(self, upstream: Upstream, format: Format) -> None:
         self.upstream, self.format = upstream, format
+        self._contexts: TTLCache[str, int | None] = TTLCache(64, 60)
 
     async def render(self, task: Task, *, prompts: bool = True) -> Prompt:
         """The prompt, by the backend's own chat template. `prompts` opens the model's turn."""
@@ -105,15 +111,28 @@ class Backend:
         """A prompt's tokens, if the backend tells them without generating."""
         return prompt.length
 
+    async def listed_context(self, model: str) -> int | None:
+        """The size of the context by the list of models, which every router passes on."""
+        if (key := model[:256]) not in self._contexts:
+            cards = []
+            with suppress(GatewayError):
+                cards = [card for card in await self.upstream.models() if isinstance(card, dict)]
+            named = [card for card in cards if card.get("id") == model]
+            size = next((card.get("max_model_len") for card in named or cards), None)
+            self._contexts[key] = size if isinstance(size, int) else None
+        return self._contexts.get(key)
+
     def body(self, task: Task, prompt: Prompt, grammar: Raw | None) -> JsonObject:
         """The request for a stream of raw text. `grammar` is JSON, in this backend's dialect."""
+        options = {"include_usage": True}
+        if are_matched_here(task.sampling.get("stop", [])):  # the last event is then never read
+            options["continuous_usage_stats"] = True
         return {
             "model": task.model,
             "prompt": prompt.source,
             "stream": True,
-            "stream_options": {"include_usage": True},
+            "stream_options": options,
             "skip_special_tokens": False,
-            # vLLM and SGLang stop at 16 tokens unless given a number.
             "max_tokens": task.max_tokens or prompt.room or FALLBACK_MAX_TOKENS,
             **self._sampling(task),
             **({"response_format": grammar} if grammar else {}),
@@ -127,6 +146,10 @@ class Backend:
             return Chunk(_load_text(data).choices[0].text)
         except (ValueError, RecursionError):
             return self._chunk(read_event(data))
+
+    def usage_at(self, data: bytes) -> JsonObject | None:
+        """The usage up to an event in mid-stream, if that tells it."""
+        return self.read(data).usage
 
     def _chunk(self, event: JsonObject) -> Chunk:
         usage = event.get("usage")
@@ -143,7 +166,10 @@ class Backend:
 
     def _sampling(self, task: Task) -> JsonObject:
         own = {name: value for name, value in task.extras.items() if name in self.own_fields}
-        return own | task.sampling
+        sampling = own | task.sampling
+        if are_matched_here(sampling.get("stop", [])):
+            del sampling["stop"]
+        return sampling
 
     def _tokenize_body(self, model: str, text: str, add_bos: bool) -> JsonObject:
         return {"model": model, "prompt": text, "add_special_tokens": add_bos}
@@ -164,6 +190,8 @@ class Backend:
 
 class _RendersIds(Backend):
     """vLLM and SGLang render a chat to ids, by whichever encoder their own chat route uses."""
+
+    needs_limit = True
 
     async def render(self, task: Task, *, prompts: bool = True) -> Prompt:
         body = {"model": task.model, "messages": [*map(_with_both_names, task.messages)]}
@@ -278,7 +306,7 @@ class LlamaCpp(Backend):
         }
 
     async def generate(self, body: JsonObject) -> EventStream:
-        """`/completion` tells a stop sequence from the end of the turn, but routers may hide it."""
+        """Routers may hide `/completion`, whose events are the smaller."""
         try:
             return await self.upstream.stream("/completion", body)
         except GatewayError as error:
@@ -296,9 +324,12 @@ class LlamaCpp(Backend):
         ending = _LLAMA_ENDINGS.get(member(event, "stop_type", str))
         if ending is None:
             raise backend_failed("stopped without a reason")
+        return Chunk(text, ending, self.usage_at(data), event.get("stopping_word") or None)
+
+    def usage_at(self, data: bytes) -> JsonObject | None:
+        event = read_event(data)
         read, written = event.get("tokens_evaluated"), event.get("tokens_predicted")
-        usage = {"prompt_tokens": read, "completion_tokens": written}
-        return Chunk(text, ending, usage, event.get("stopping_word") or None)
+        return {"prompt_tokens": read, "completion_tokens": written}
 
     def _tokenize_body(self, model: str, text: str, add_bos: bool) -> JsonObject:
         return {"model": model, "content": text, "add_special": add_bos}

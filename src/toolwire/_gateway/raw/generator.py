@@ -1,8 +1,11 @@
 """Generating from a backend's raw completions: a prompt and a grammar in, text out."""
 
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
-from ..._core.events import Event
+from ..._core.events import Event, Turn
 from ..._parsing import start_of
 from ..._templates.chat_template import ChatTemplate
 from ..errors import ContextError, GatewayError, invalid
@@ -10,15 +13,19 @@ from ..json_bytes import Raw
 from ..task import JsonObject, Task
 from ..turn.constraint import Constraint, Grammars
 from ..turn.generation import Attempt, Notes, Retry, with_total
-from ..turn.generator import Generator, Resources
+from ..turn.generator import Generator
 from ..turn.parser_config import ParserConfig, row_of
-from ..turn.restart import BROKEN, find_restart
+from ..turn.resources import Resources
+from ..turn.restart import BROKEN, find_restart, lacks_answer, restart_before_calls
 from ..turn.streamed import StreamedText
 from ..upstream import Chunk, EventStream
 from .backends import FALLBACK_MAX_TOKENS, Backend, Prompt
+from .prefill import Prefill, prefill_text
 from .prompts import PromptBuilder
+from .stops import StopMatcher, are_matched_here
 
 _SMALL_TEXT = 2**12
+_SPECIAL_TOKENS = 8  # the most that a backend adds to a prompt
 
 
 class RawGenerator(Generator):
@@ -38,13 +45,16 @@ class RawGenerator(Generator):
             raise invalid("tools", f"the format {format.name} has no tool calls")
         prompt, warnings = await self.prompts.prompt(task)
         notes["warnings"] += warnings
-        grammar = await self._grammar(constraint, prompt, notes)
         start = start_of(format, prompt.tail, None, None)
         config = ParserConfig(
             format, start, constraint.offered, bool(task.tools), self.policies.recovery
         )
-        stream = await self._open(task, prompt, grammar, notes["warnings"])
-        return _RawAttempt(self, stream, constraint, prompt, config)
+        given = self._given(task, prompt)
+        prefill = Prefill(config, given) if given else None
+        # A grammar begins with the turn. What goes on from the client's text is only checked.
+        grammar = None if given else await self._grammar(constraint, prompt, notes)
+        stream = await self._open(task, prompt, given, grammar, notes["warnings"])
+        return _RawAttempt(self, stream, _Request(constraint, prompt, config, prefill), given)
 
     async def force_call(
         self, constraint: Constraint, prompt: Prompt, text: str, max_tokens: int | None
@@ -52,15 +62,25 @@ class RawGenerator(Generator):
         """Go on from the start of a turn, under a grammar that allows only calls."""
         task = replace(constraint.task, max_tokens=max_tokens)
         grammar, _ = await self._grammars.get(constraint.forced_call_options())
-        longer = await self.backend.extend(task.model, prompt, text)
-        return await self._open(task, longer, grammar, [])
+        return await self._open(task, prompt, text, grammar, [])
+
+    async def force_answer(self, task: Task, text: str, max_tokens: int | None) -> EventStream:
+        """Go on from the start of a turn, after a prompt that shows no tools."""
+        task = replace(task, tools=[], max_tokens=max_tokens)
+        prompt, _ = await self.prompts.prompt(task)
+        return await self._open(task, prompt, text, None, [])
 
     async def count(self, task: Task) -> int:
         """The tokens of a task's prompt."""
         prompt, _ = await self.prompts.prompt(task)
-        if (count := await self.backend.count(task.model, prompt)) is not None:
+        longer = await self.backend.extend(task.model, prompt, self._given(task, prompt))
+        return await self.length_of(task.model, longer)
+
+    async def length_of(self, model: str, prompt: Prompt) -> int:
+        """Without the backend's `/tokenize`, this generates one token."""
+        if (count := await self.backend.count(model, prompt)) is not None:
             return count
-        shortest = Task(model=task.model, messages=[], max_tokens=1)
+        shortest = Task(model=model, messages=[], max_tokens=1)
         for chunk in await self.complete(shortest, prompt):
             if usage := with_total(chunk.usage):
                 return int(usage["prompt_tokens"])
@@ -76,6 +96,12 @@ class RawGenerator(Generator):
         stream = await self.backend.generate(self.backend.body(task, prompt, grammar))
         await stream.relay(lambda data: [self.backend.read(data)], deliver=keep)
         return chunks
+
+    def _given(self, task: Task, prompt: Prompt) -> str:
+        """The raw text of the turn's start, if the client has written that."""
+        if not task.continues:
+            return ""
+        return prefill_text(task.messages[-1], self.backend.format, prompt.tail)
 
     async def _grammar(self, constraint: Constraint, prompt: Prompt, notes: Notes) -> Raw | None:
         is_wanted = constraint.limits_calls or (
@@ -95,9 +121,15 @@ class RawGenerator(Generator):
         return grammar
 
     async def _open(
-        self, task: Task, prompt: Prompt, grammar: Raw | None, warnings: list[str]
+        self, task: Task, prompt: Prompt, text: str, grammar: Raw | None, warnings: list[str]
     ) -> EventStream:
         """Agents ask for more output than many contexts hold, and SGLang refuses that."""
+        prompt = await self.backend.extend(task.model, prompt, text)
+        if task.max_tokens is None and self.backend.needs_limit:
+            prompt = await self._measured(task.model, prompt)
+            if prompt.room is None:
+                limit = f"output is limited to {FALLBACK_MAX_TOKENS} tokens"
+                warnings.append(f"{limit}, since the backend does not tell its context's size")
         if (room := prompt.room) is not None and room < 1:
             limit = f"this model's maximum context length is {prompt.context} tokens"
             message = f"{limit}, and the prompt has {prompt.length}"
@@ -106,78 +138,127 @@ class RawGenerator(Generator):
         if lowered is None:
             try:
                 return await self.backend.generate(self.backend.body(task, prompt, grammar))
-            except ContextError as error:  # behind a router, only a refusal tells what fits
-                room = FALLBACK_MAX_TOKENS if error.room is None else error.room
+            except ContextError as error:  # behind a router, the room was not known
+                if (room := error.room) is None:
+                    room = (await self._measured(task.model, prompt)).room
+                room = FALLBACK_MAX_TOKENS if room is None else room
                 if (lowered := task.with_lower_limit(room, FALLBACK_MAX_TOKENS)) is None:
                     raise
         task, warning = lowered
         warnings.append(warning)
         return await self.backend.generate(self.backend.body(task, prompt, grammar))
 
+    async def _measured(self, model: str, prompt: Prompt) -> Prompt:
+        """The prompt with its room, for a backend whose router hides the routes that tell it."""
+        if prompt.room is not None:
+            return prompt
+        if (context := await self.backend.listed_context(model)) is None:
+            return prompt
+        length = prompt.length
+        if length is None and isinstance(prompt.source, str):
+            length = len(prompt.source.encode()) + _SPECIAL_TOKENS  # no token is under a byte
+            if length > context / 8:  # too much to give away
+                length = await self.length_of(model, prompt)
+        return replace(prompt, length=length, context=context)
+
+
+class _Request(NamedTuple):
+    """What the attempts at one turn share."""
+
+    constraint: Constraint
+    prompt: Prompt
+    config: ParserConfig
+    prefill: Prefill | None
+
 
 class _RawAttempt(Attempt):
     def __init__(
-        self,
-        generator: RawGenerator,
-        stream: EventStream,
-        constraint: Constraint,
-        prompt: Prompt,
-        config: ParserConfig,
-        kept: str = "",
+        self, generator: RawGenerator, stream: EventStream, request: _Request, kept: str
     ) -> None:
+        """`kept` is the start of the turn, from which the backend goes on."""
         super().__init__(stream)
-        self._generator, self._backend = generator, generator.backend
-        self._constraint, self._prompt, self._config = constraint, prompt, config
-        policies = generator.policies
-        holds_calls = policies.whole_calls or policies.regenerate
-        self._parser = config.parser(stream_arguments=constraint.task.stream and not holds_calls)
-        self._texts = [kept] if policies.records or policies.regenerate else []
+        self._generator, self._backend, self._request = generator, generator.backend, request
+        task, policies = request.constraint.task, generator.policies
+        self._parser = request.config.parser(
+            stream_arguments=task.stream and policies.stream_arguments
+        )
+        stops = task.sampling.get("stop", [])
+        self._stops = StopMatcher(stops) if are_matched_here(stops) else None
+        self._texts = [kept] if policies.records or (policies.retries and task.tools) else []
         """Left empty if nothing will read the text again."""
-        if kept:
-            self._parser.feed(kept)
+        self._unread, self._tokens = kept, 0
 
     def read(self, data: bytes) -> list[Event]:
         chunk = self._backend.read(data)
+        if self._stops:
+            chunk = self._up_to_stop(self._stops, chunk, data)
         if chunk.ending:
             self.last = chunk
         if chunk.usage:
             self.usage = with_total(chunk.usage) or self.usage
         if self._texts:
             self._texts.append(chunk.text)
-        return self._parser.feed(chunk.text) if chunk.text else []
+        text, self._unread = self._unread + chunk.text, ""
+        events = self._parser.feed(text) if text else []
+        return prefill.filter(events) if (prefill := self._request.prefill) else events
+
+    def _up_to_stop(self, stops: StopMatcher, chunk: Chunk, data: bytes) -> Chunk:
+        if stops.matched:
+            return Chunk("")
+        self._tokens += bool(chunk.text)
+        text = stops.feed(chunk.text, is_last=chunk.ending is not None)
+        if not stops.matched:
+            return chunk._replace(text=text)
+        self.stream.close()
+        return Chunk(text, "stop_sequence", self._backend.usage_at(data), stops.matched)
 
     async def finish(self) -> list[Event]:
         # A stop sequence cuts the output as the length limit does.
         events = self._parser.finish("stop" if self.ending == "stop" else "length")
         assert self._parser.turn is not None
-        self.turn = self._parser.turn
-        return events
+        self.turn = self._for_client(self._parser.turn)
+        if self.usage is None and self._stops and self._stops.matched:
+            await self._count_usage()
+        return prefill.filter(events) if (prefill := self._request.prefill) else events
+
+    async def _count_usage(self) -> None:
+        """For a stream that was closed before the backend told it."""
+        constraint, prompt = self._request[:2]
+        with suppress(GatewayError):
+            length = await self._generator.length_of(constraint.task.model, prompt)
+            self.usage = with_total({"prompt_tokens": length, "completion_tokens": self._tokens})
+
+    def _for_client(self, turn: Turn) -> Turn:
+        return prefill.trim(turn) if (prefill := self._request.prefill) else turn
 
     async def retry(
         self, invalid: dict[int, str], streamed: StreamedText, max_tokens: int | None
     ) -> Retry | None:
-        codes = {diagnostic.code for diagnostic in self.turn.diagnostics}
-        if not invalid and codes.isdisjoint([*BROKEN, "unmarked_call"]):
-            return None
-        generator, constraint, text = self._generator, self._constraint, "".join(self._texts)
-        restart = await generator.helpers.run(
-            len(text) < _SMALL_TEXT, find_restart, self._config, text, invalid
-        )
-        if restart is None or not streamed.is_prefix_of(restart.kept):
+        generator, (constraint, prompt, config, _) = self._generator, self._request
+        text, codes = "".join(self._texts), {found.code for found in self.turn.diagnostics}
+        if constraint.offered:
+            is_failed = bool(invalid) or not codes.isdisjoint([*BROKEN, "unmarked_call"])
+            find = partial(find_restart, config, text, invalid)
+        else:
+            is_failed = lacks_answer(self.turn)
+            find = partial(restart_before_calls, config, text)
+        restart = await generator.helpers.run(len(text) < _SMALL_TEXT, find) if is_failed else None
+        if restart is None or not streamed.is_prefix_of(self._for_client(restart.kept)):
             return None
         if restart.kept.tool_calls and not constraint.task.parallel_tool_calls:
             return None
-        stream = await generator.force_call(constraint, self._prompt, restart.text, max_tokens)
-        attempt = _RawAttempt(
-            generator, stream, constraint, self._prompt, self._config, restart.text
-        )
+        if constraint.offered:
+            stream = await generator.force_call(constraint, prompt, restart.text, max_tokens)
+        else:
+            stream = await generator.force_answer(constraint.task, restart.text, max_tokens)
+        attempt = _RawAttempt(generator, stream, self._request, restart.text)
         return Retry(attempt, restart.reason, len(restart.text))
 
     def row(self, *, is_cut: bool) -> JsonObject:
         return row_of(
-            self._config,
+            self._request.config,
             "".join(self._texts),
             is_cut=is_cut,
             at_stop_sequence=self.last is not None and self.last.ending == "stop_sequence",
-            prompt=self._prompt.tail,
+            prompt=self._request.prompt.tail,
         )

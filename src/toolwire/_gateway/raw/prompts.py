@@ -56,6 +56,8 @@ class PromptBuilder:
         """The prompt, and the task's warnings with any that fitting it added."""
         if self._markers:
             await self._helpers.run(task.size < _SMALL_BYTES, refuse_markers, self._markers, task)
+        if task.continues:  # the generator adds it, after the template has opened the turn
+            task = replace(task, messages=task.messages[:-1], continues=False)
         known = self._findings(task.model)
         had_refused = known.has_refused
         fitted = await self._fit(task, known)

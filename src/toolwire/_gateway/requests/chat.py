@@ -1,14 +1,16 @@
 """OpenAI's chat completions."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from ..._core.events import Event
 from ..._core.items import new_id
 from ..._protocols.chat import ChatEncoder
 from ..._protocols.encoder import Outcome
+from ..choices import ChoiceEvents, Outcomes
 from ..errors import GatewayError, invalid
 from ..json_bytes import dump
 from ..task import JsonObject
@@ -16,14 +18,25 @@ from .conversation import Conversation, CustomTool, Function, answer_schema
 from .fields import MAX_TOOLS, Fields, only, read_body
 from .protocol import OpenFields, Protocol, Request, StopSequences, reasons
 
-_OWN_GRAMMARS = (
+CHAT_ROUTE_FIELDS = (
     "grammar", "json_schema", "regex", "ebnf", "structured_outputs", "structural_tag",
-    "guided_json", "guided_regex", "guided_choice", "guided_grammar",
+    "guided_json", "guided_regex", "guided_choice", "guided_grammar", "n_probs", "documents",
 )  # fmt: skip
-_UNSUPPORTED = (
-    "audio", "echo", "prompt_logprobs", "n_probs", "chat_template", "continue_final_message",
-    "documents", "use_beam_search",
-)  # fmt: skip
+"""Fields of one engine or another, which the gateway passes to its chat route unread."""
+
+_GRAMMAR_FORMATS = ("structural_tag", "regex", "grammar")
+_UNSUPPORTED = ("audio", "echo", "prompt_logprobs", "chat_template", "use_beam_search")
+_MAX_CHOICES = 128
+_NO_LIMIT = -1
+
+
+def _check_limit(tokens: int) -> int:
+    if tokens < 1 and tokens != _NO_LIMIT:
+        raise ValueError("expected at least 1, or -1 for no limit")
+    return tokens
+
+
+_Limit = Annotated[int, AfterValidator(_check_limit)]
 
 
 class _Called(Fields):
@@ -64,7 +77,6 @@ class _StreamOptions(OpenFields):
 class ChatRequest(Request):
     refused: ClassVar = {
         **dict.fromkeys(("functions", "function_call"), "use tools and tool_choice"),
-        **dict.fromkeys(_OWN_GRAMMARS, "the gateway sends its own grammar; use response_format"),
         **dict.fromkeys(_UNSUPPORTED, "this field is not supported"),
         "previous_response_id": "the gateway keeps no state; send the whole conversation",
     }
@@ -75,8 +87,8 @@ class ChatRequest(Request):
     tool_choice: Any = "auto"
     parallel_tool_calls: bool = True
     response_format: JsonObject | None = None
-    max_tokens: int | None = Field(default=None, ge=1)
-    max_completion_tokens: int | None = Field(default=None, ge=1)
+    max_tokens: _Limit | None = None
+    max_completion_tokens: _Limit | None = None
     stop: Annotated[
         StopSequences, BeforeValidator(lambda stop: [stop] if isinstance(stop, str) else stop)
     ] = Field(default=[])
@@ -86,11 +98,28 @@ class ChatRequest(Request):
     thinking: Any = None
     web_search_options: Any = None
 
-    n: Annotated[Any, only(1)] = 1
-    logprobs: Annotated[Any, only(False)] = False
-    top_logprobs: Annotated[Any, only(0)] = 0
+    n: int = Field(default=1, ge=1, le=_MAX_CHOICES)
+    logprobs: bool = False
+    top_logprobs: int | None = Field(default=None, ge=0)
     modalities: Annotated[Any, only(["text"])] = None
-    add_generation_prompt: Annotated[Any, only(True)] = True
+    add_generation_prompt: bool = True
+    continue_final_message: bool = False
+
+    def chat_fields(self, continues: bool) -> JsonObject:
+        """What raw completions cannot carry. Where the task `continues`, they carry that."""
+        names = {"n", "logprobs"}
+        if self.logprobs or self.top_logprobs:
+            names.add("top_logprobs")
+        if not continues:
+            names |= {"add_generation_prompt", "continue_final_message"}
+        if (self.response_format or {}).get("type") in _GRAMMAR_FORMATS:
+            names.add("response_format")
+        if (self.max_completion_tokens or self.max_tokens) == _NO_LIMIT:
+            names |= {"max_tokens", "max_completion_tokens"}
+        extras = self.model_extra or {}
+        given = {name: extras.get(name) for name in CHAT_ROUTE_FIELDS}
+        given = {name: value for name, value in given.items() if value not in (None, False, "", [])}
+        return given | self.model_dump(include=names, exclude_defaults=True)
 
     def reasoning_options(self) -> JsonObject:
         """From OpenAI's spelling, OpenRouter's and Anthropic's."""
@@ -118,26 +147,79 @@ class ChatProtocol(Protocol):
             _add_message(conversation, f"messages[{position}]", message)
         if request.tool_choice == "any":
             raise invalid("tool_choice", 'in this API "any" is spelled "required"')
+        continues = request.continue_final_message and conversation.ends_in_reply()
+        chat_fields, common = request.chat_fields(continues), request.common(request.stop)
+        for name in CHAT_ROUTE_FIELDS:
+            common["extras"].pop(name, None)
+        answer = None if "response_format" in chat_fields else request.response_format
+        limit = request.max_completion_tokens or request.max_tokens
         self.task = conversation.task(
+            continues=continues,
             tool_choice=request.tool_choice,
             parallel_tool_calls=request.parallel_tool_calls,
-            answer_schema=answer_schema("response_format", request.response_format),
-            max_tokens=request.max_completion_tokens or request.max_tokens,
+            answer_schema=answer_schema("response_format", answer),
+            max_tokens=None if limit == _NO_LIMIT else limit,
+            chat_fields=chat_fields,
             **request.reasoning_options(),
-            **request.common(request.stop),
+            **common,
         )
         self.id = new_id("chatcmpl-")
-        self.encoder = ChatEncoder(request.model, self.id, reasoning_field, self.task.aliases)
+        self._new_encoder = partial(
+            ChatEncoder, request.model, self.id, reasoning_field, self.task.aliases
+        )
+        self.encoder = self._new_encoder()
+        self._encoders: list[ChatEncoder] = []
+        """One for each choice that has begun, if the task has several or their logprobs."""
         self._includes_usage = request.stream_options.include_usage
 
+    def whole(self, outcome: Outcome) -> bytes:
+        completion = self.encoder.whole(outcome)
+        if isinstance(outcome, Outcomes):
+            completion["choices"] = [
+                self._whole_choice(index, *choice) for index, choice in enumerate(outcome.choices)
+            ]
+        return dump(completion)
+
     def last_events(self, events: list[Event], outcome: Outcome) -> bytes:
-        chunks = self.encoder.finish(events, outcome)
+        chunks: list[JsonObject] = []
+        if isinstance(outcome, Outcomes):
+            for index, (own, _) in enumerate(outcome.choices):
+                chunks += self._begin_choices(index)
+                chunks += _numbered(index, self._encoders[index].finish([], own))
+        else:
+            chunks = self.encoder.finish(events, outcome)
         if self._includes_usage:
             chunks.append(self.encoder.header | {"choices": [], "usage": outcome.usage})
         return self.frame(chunks) + b"data: [DONE]\n\n"
 
-    def keep_alive(self) -> bytes:
-        return b": ping\n\n"
+    def _whole_choice(self, index: int, outcome: Outcome, logprobs: list[JsonObject]) -> JsonObject:
+        """The first one's diagnostics are the completion's."""
+        completion = self.encoder.whole(outcome)
+        choice: JsonObject = completion["choices"][0] | {"index": index}
+        if logprobs:
+            choice["logprobs"] = {"content": logprobs, "refusal": None}
+        if index and "diagnostics" in completion:
+            choice["diagnostics"] = completion["diagnostics"]
+        return choice
+
+    def _choice_events(self, events: ChoiceEvents) -> list[JsonObject]:
+        begun = self._begin_choices(events.choice)
+        encoder = self._encoders[events.choice]
+        chunks = encoder.encode(events)
+        if events.logprobs:
+            chunks = chunks or encoder.keep_alive()
+            chunks[-1]["choices"][0]["logprobs"] = {"content": events.logprobs, "refusal": None}
+        return begun + _numbered(events.choice, chunks)
+
+    def _begin_choices(self, last: int) -> list[JsonObject]:
+        """The SDK needs choices to begin in order, and counts a first chunk's logprobs twice."""
+        chunks = []
+        for index in range(len(self._encoders), last + 1):
+            encoder = self._new_encoder() if index else self.encoder
+            encoder.header = self.encoder.header
+            self._encoders.append(encoder)
+            chunks += _numbered(index, encoder.keep_alive())
+        return chunks
 
     def failure(self, error: GatewayError) -> bytes:
         return self.frame([self.error_body(error)])
@@ -145,6 +227,12 @@ class ChatProtocol(Protocol):
     @staticmethod
     def frame(chunks: Iterable[JsonObject]) -> bytes:
         return b"".join([b"data: %b\n\n" % dump(chunk) for chunk in chunks])
+
+
+def _numbered(index: int, chunks: list[JsonObject]) -> list[JsonObject]:
+    for chunk in chunks:
+        chunk["choices"][0]["index"] = index
+    return chunks
 
 
 def _add_tool(conversation: Conversation, path: str, tool: _Tool) -> None:

@@ -21,6 +21,7 @@ from .fields import MAX_MESSAGES, MAX_TOOLS, MAX_VALUES, Fields, count_values
 Content: TypeAlias = str | list[JsonObject]
 
 _MAX_WARNINGS = 20
+_OTHER_MEDIA = ("input_audio", "audio_url", "video_url")
 _SURROGATES = "half of a surrogate pair was replaced by U+FFFD"
 _CUSTOM_PARAMETERS = {
     "type": "object",
@@ -75,8 +76,10 @@ class Conversation:
         return joined([self.image(part) or self.part(path, part) for part in content])
 
     def image(self, part: object) -> JsonObject | None:
-        """Any protocol's image as chat's, if the backend can be given one."""
+        """Any protocol's image as chat's, or chat's audio or video, if the backend can take one."""
         match part if self._keeps_images else None:
+            case {"type": str() as kind, **others} if kind in _OTHER_MEDIA and kind in others:
+                return {"type": kind, kind: others[kind]}
             case {"type": "image_url", "image_url": {"url": str()} as image}:
                 pass
             case {"type": "image_url" | "input_image", "image_url": str() as url, **others}:
@@ -152,6 +155,12 @@ class Conversation:
                 "assistant", content, reasoning_content=reasoning, tool_calls=turn.get("tool_calls")
             )
 
+    def ends_in_reply(self) -> bool:
+        """Whether the last message is one of the assistant's that can be continued."""
+        self._end_turn()
+        last = self.messages[-1] if len(self.messages) > 1 else {}
+        return last.get("role") == "assistant" and "tool_calls" not in last
+
     def add_function(self, function: Function, namespace: str | None = None) -> None:
         declared = {field: value for field, value in function if value is not None}
         self._add_tool(declared, Alias(function.name, namespace))
@@ -223,6 +232,17 @@ def joined(parts: Sequence[str | JsonObject]) -> Content:
     if len(texts) == len(parts):
         return "\n".join(texts)
     return [{"type": "text", "text": p} if isinstance(p, str) else p for p in parts]
+
+
+def without_media(content: Content, notice: str = "") -> str:
+    """The text, with the `notice` in place of each other part. By default, that it was left out."""
+    if isinstance(content, str):
+        return content
+
+    def in_place_of(kind: str) -> str:
+        return notice or left_out("an image" if "image" in kind else f"a part of type {kind!r}")
+
+    return "\n".join(part.get("text", in_place_of(part["type"])) for part in content)
 
 
 def left_out(what: str) -> str:

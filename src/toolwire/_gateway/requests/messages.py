@@ -87,6 +87,7 @@ class MessagesProtocol(Protocol):
             conversation.skip_tool("mcp_servers", "mcp")
         format = request.output_config.format or request.output_format
         self.task = conversation.task(
+            continues=conversation.ends_in_reply(),
             tool_choice=request.tool_choice,
             answer_schema=answer_schema("output_config.format", format),
             max_tokens=request.max_tokens,
@@ -104,9 +105,6 @@ class MessagesProtocol(Protocol):
             # As the model wrote it: a float would round its numbers.
             block["input"] = Raw(call.arguments.encode(errors="backslashreplace"))
         return dump(message)
-
-    def keep_alive(self) -> bytes:
-        return self.frame(self.encoder.keep_alive())
 
     def failure(self, error: GatewayError) -> bytes:
         return self.frame([self.error_body(error)])

@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field
 from ..._core.events import Event
 from ..._protocols.encoder import Encoder, Outcome
 from ..._templates import SPECIAL_TOKENS
+from ..choices import ChoiceEvents
 from ..errors import GatewayError, invalid
 from ..json_bytes import dump
 from ..task import JsonObject, Task
@@ -75,18 +76,29 @@ class Protocol:
     encoder: Encoder
     id: str
     """That of the response."""
+    _has_begun = False
 
     def whole(self, outcome: Outcome) -> bytes:
         return dump(self.encoder.whole(outcome))
 
     def events(self, events: list[Event]) -> bytes:
+        """Without any, the start of the stream, and later a sign of life."""
+        had_begun, self._has_begun = self._has_begun, True
+        if isinstance(events, ChoiceEvents):
+            return self.frame(self._choice_events(events))
+        if had_begun and not events:
+            return self.keep_alive()
         return self.frame(self.encoder.encode(events))
+
+    def _choice_events(self, events: ChoiceEvents) -> list[JsonObject]:
+        raise NotImplementedError
 
     def last_events(self, events: list[Event], outcome: Outcome) -> bytes:
         return self.frame(self.encoder.finish(events, outcome))
 
     def keep_alive(self) -> bytes:
-        raise NotImplementedError
+        """An event and not a comment, which no SDK would pass on."""
+        return self.frame(self.encoder.keep_alive())
 
     def failure(self, error: GatewayError) -> bytes:
         """The end of a stream that failed."""

@@ -4,13 +4,16 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
+from ..._core.events import Event
 from ..._core.items import new_id
+from ..._protocols.encoder import Outcome
 from ..._protocols.responses import ResponsesEncoder
+from ..choices import ChoiceEvents, Outcomes
 from ..errors import GatewayError, invalid
 from ..json_bytes import Raw, dump
 from ..task import JsonObject
 from .conversation import Conversation, CustomTool, Function, answer_schema, full_name
-from .fields import MAX_TOOLS, Fields, only, read_body, read_fields
+from .fields import MAX_TOOLS, Fields, read_body, read_fields
 from .protocol import OpenFields, Protocol, Request
 
 _NO_STATE = "the gateway keeps no state; send the whole conversation as input, with store: false"
@@ -80,7 +83,12 @@ class ResponsesRequest(Request, _Tools):
     metadata: JsonObject | None = None
     store: bool = False
     include: list[str] = Field(default=[])
-    top_logprobs: Annotated[Any, only(0)] = 0
+    top_logprobs: int = Field(default=0, ge=0)
+
+    def chat_fields(self) -> JsonObject:
+        if self.top_logprobs or "message.output_text.logprobs" in self.include:
+            return {"logprobs": True, "top_logprobs": self.top_logprobs}
+        return {}
 
 
 class ResponsesProtocol(Protocol):
@@ -91,8 +99,6 @@ class ResponsesProtocol(Protocol):
         conversation = Conversation(body, was_mended, keeps_images)
         if not request.input and not request.instructions:
             raise invalid("input", "field required")
-        if "message.output_text.logprobs" in request.include:
-            raise invalid("include", "logprobs are not supported")
         if request.store:
             conversation.warn("store", "nothing is stored")
         _add_tools(conversation, "tools", request.tools)
@@ -107,8 +113,11 @@ class ResponsesProtocol(Protocol):
             answer_schema=answer_schema("text.format", request.text.format),
             max_tokens=request.max_output_tokens,
             reasoning_effort=request.reasoning.effort,
+            chat_fields=request.chat_fields(),
             **request.common(),
         )
+        self._logprobs: list[JsonObject] = []
+        self._unsent_logprobs: list[JsonObject] = []
         # Printed once, since every keep-alive repeats them.
         echo = {name: Raw(dump(value)) for name, value in request if name in _ECHOED}
         self.id = new_id("resp_")
@@ -116,8 +125,33 @@ class ResponsesProtocol(Protocol):
             request.model, self.id, {**echo, "store": False}, self.task.aliases
         )
 
-    def keep_alive(self) -> bytes:
-        return self.frame(self.encoder.keep_alive())
+    def whole(self, outcome: Outcome) -> bytes:
+        response = self.encoder.whole(outcome)
+        if isinstance(outcome, Outcomes):
+            for item in response["output"]:
+                if item["type"] == "message":
+                    item["content"][0]["logprobs"] = outcome.choices[0][1]
+                    break
+        return dump(response)
+
+    def last_events(self, events: list[Event], outcome: Outcome) -> bytes:
+        return self.frame(self._with_logprobs(self.encoder.finish(events, outcome)))
+
+    def _choice_events(self, events: ChoiceEvents) -> list[JsonObject]:
+        self._unsent_logprobs += events.logprobs
+        return self._with_logprobs(self.encoder.encode(events))
+
+    def _with_logprobs(self, chunks: list[JsonObject]) -> list[JsonObject]:
+        """Only the answer's text has a place for them, so they come with its next event."""
+        for chunk in chunks if self.task.wants_logprobs else ():
+            if chunk["type"] in ("response.output_text.delta", "response.output_text.done"):
+                self._logprobs += self._unsent_logprobs
+                is_delta = "delta" in chunk
+                chunk["logprobs"] = self._unsent_logprobs if is_delta else self._logprobs
+                self._unsent_logprobs = []
+            elif chunk["type"] == "response.content_part.done" and "annotations" in chunk["part"]:
+                chunk["part"]["logprobs"], self._logprobs = self._logprobs, []
+        return chunks
 
     def failure(self, error: GatewayError) -> bytes:
         """With the codes by which Codex decides to compact, to wait, to give up or to retry."""

@@ -30,16 +30,17 @@ class Constraint:
         self.strict = {
             name: function.get("parameters", {})
             for name, function in functions.items()
-            if function.get("strict")
+            if function.get("strict") and self.offered
         }
         """The schemas of the strict tools, by name."""
         self.shapes_output = bool(
             self.choice.mode == "required" or self.strict or task.answer_schema is not None
         )
         """Without a grammar the output would seldom pass."""
-        self.limits_calls = bool(task.tools) and bool(
+        self.limits_calls = bool(self.offered) and bool(
             task.tool_choice != "auto" or self.strict or not task.parallel_tool_calls
         )
+        """Not if none is allowed: a grammar would stop the model in the middle of a marker."""
 
     def grammar_options(self, format: Format, prompt: str) -> JsonObject:
         """For a grammar that holds from the first token of the output."""

@@ -6,17 +6,17 @@ from typing import NamedTuple, TypeAlias
 from ..._core.events import Diagnostic, Event, Turn
 from ..._protocols.encoder import Outcome
 from ..errors import GatewayError, backend_failed
-from ..metrics import Metrics
-from ..task import JsonObject, Task
+from ..task import JsonObject
 from ..upstream import Chunk, Ending, EventStream
 from .checks import Checker
+from .constraint import Constraint
+from .resources import Resources
 from .streamed import StreamedText
 
 Deliver: TypeAlias = Callable[[list[Event]], Awaitable[None]]
+"""An empty list is a sign of life, while the model writes what is held back."""
 Notes: TypeAlias = dict[str, list[str]]
 """The response's `warnings`, and the schema keywords that are `unenforced`."""
-
-_UNMARKED_OPENERS = ("{", "[", "<", "`")
 
 
 class Retry(NamedTuple):
@@ -38,6 +38,7 @@ class Attempt:
         self.stream = stream
         self.last: Chunk | None = None
         self.usage: JsonObject | None = None
+        self.logprobs: list[JsonObject] = []
 
     @property
     def ending(self) -> Ending:
@@ -57,8 +58,13 @@ class Attempt:
     ) -> Retry | None:
         """Ask for a call that failed once more. None if none did, or if it is too late for that.
 
-        `invalid` says what is wrong with whole calls, by their position in the turn.
+        `invalid` says what is wrong with whole calls, by their position in the turn. A call that
+        is missing has the position after the last.
         """
+        raise NotImplementedError
+
+    def next_choice(self) -> "Attempt":
+        """An attempt for another choice in the same stream."""
         raise NotImplementedError
 
     def row(self, *, is_cut: bool) -> JsonObject:
@@ -69,20 +75,19 @@ class Attempt:
 class Generation:
     """A turn that the backend has begun. Closing it cancels the backend's request.
 
-    With `retries`, calls wait for the end of the turn, and one that failed is asked for again.
+    With retries, calls wait for the end of the turn, and one that failed is asked for again.
     """
 
     def __init__(
-        self,
-        task: Task,
-        first: Attempt,
-        checker: Checker,
-        notes: Notes,
-        metrics: Metrics,
-        retries: int,
+        self, constraint: Constraint, first: Attempt, notes: Notes, resources: Resources
     ) -> None:
-        self._task, self._checker, self._notes = task, checker, notes
-        self._metrics, self._retries = metrics, retries
+        task, retries = constraint.task, resources.policies.retries
+        self._task, self._notes, self._metrics = task, notes, resources.metrics
+        self._checker = Checker(constraint, resources, refuses=not retries)
+        self._retries = 0 if task.wants_logprobs else retries  # they are of the first attempt
+        self._streamed: StreamedText | None = None
+        if retries and task.tools:
+            self._streamed = StreamedText(is_holding=not task.stream, names=constraint.choice.names)
         self._attempt = first
         """The one whose turn the client gets."""
         self._discarded: list[Attempt] = []
@@ -94,7 +99,7 @@ class Generation:
     def usage(self) -> JsonObject | None:
         total = self._attempt.usage
         for attempt in self._discarded:
-            total = _added(total, attempt.usage)
+            total = added(total, attempt.usage)
         return total
 
     @property
@@ -113,28 +118,38 @@ class Generation:
 
     async def run(self, deliver: Deliver | None = None) -> tuple[list[Event], Outcome]:
         """Deliver checked events as they come. The last ones are returned with the outcome."""
-        if self._retries:
-            return await self._finish(await self._run_with_retries(deliver))
+        check = None if self._streamed else self._checker.check
+        await self._attempt.stream.relay(self.read, check=check, deliver=deliver)
+        return await self.finish(deliver)
+
+    def read(self, data: bytes) -> list[Event]:
+        events = self._attempt.read(data)
+        return self._streamed.filter(events) if self._streamed else events
+
+    async def finish(self, deliver: Deliver | None) -> tuple[list[Event], Outcome]:
+        """Once the first attempt's stream has ended."""
+        checker, events = self._checker, await self._attempt.finish()
+        if streamed := self._streamed:
+            await self._retry_failed_calls(streamed, deliver)
+            checker.withhold_unsendable(self._attempt.turn)
+            events = streamed.remaining_events(self._attempt.turn)
         attempt = self._attempt
-        await attempt.stream.relay(attempt.read, check=self._checker.check, deliver=deliver)
-        return await self._finish(await attempt.finish())
+        ending, turn, stop_sequence = attempt.ending, attempt.turn, None
+        if attempt.last and ending == "stop_sequence":
+            stop_sequence = attempt.last.stop_sequence
+            _end_at_stop_sequence(turn, stop_sequence)
+        await checker.check(events, by_length=ending == "length")
+        if ending != "length":
+            await checker.check_turn(turn)
+        turn.diagnostics += checker.breaches
+        self._notes["warnings"] += checker.warnings
+        return events, Outcome(turn, self.usage, stop_sequence, self._notes)
 
-    async def _run_with_retries(self, deliver: Deliver | None) -> list[Event]:
-        """Deliver the text before the first call as it comes, and return the other events."""
-        first, streamed = (
-            self._attempt,
-            StreamedText(is_holding=deliver is None, openers=_UNMARKED_OPENERS),
-        )
-
-        def read(data: bytes) -> list[Event]:
-            return [*filter(streamed.passes, first.read(data))]
-
-        await first.stream.relay(read, deliver=deliver)
-        await first.finish()
+    async def _retry_failed_calls(self, streamed: StreamedText, deliver: Deliver | None) -> None:
         diagnostics = []
         for _ in range(self._retries):
             try:
-                if (retry := await self._retry(streamed)) is None:
+                if (retry := await self._retry(streamed, deliver)) is None:
                     break
             except GatewayError as error:  # what the model wrote first is still an answer
                 self._checker.warnings.append(f"a call could not be generated again: {error}")
@@ -142,9 +157,8 @@ class Generation:
             message = f"{retry.reason}; it was generated again"
             diagnostics.append(Diagnostic("regenerated_call", message, retry.offset, retry.offset))
         self._attempt.turn.diagnostics += diagnostics
-        return streamed.remaining_events(self._attempt.turn)
 
-    async def _retry(self, streamed: StreamedText) -> Retry | None:
+    async def _retry(self, streamed: StreamedText, deliver: Deliver | None) -> Retry | None:
         attempt, left = self._attempt, self._task.max_tokens
         if left is not None:
             left -= (self.usage or {}).get("completion_tokens", 0)
@@ -154,24 +168,27 @@ class Generation:
         if retry is None:
             return None
         self._metrics.regenerations.inc()
-        self._discarded.append(retry.attempt)
-        await retry.attempt.stream.relay(retry.attempt.read)
-        await retry.attempt.finish()
-        if streamed.is_prefix_of(retry.attempt.turn):
-            self._attempt, self._discarded[-1] = retry.attempt, attempt
+        self._discarded.append(again := retry.attempt)
+
+        def hold(data: bytes) -> list[Event]:
+            again.read(data)
+            return []
+
+        await again.stream.relay(hold, deliver=deliver)
+        await again.finish()
+        has_fewer = len(again.turn.tool_calls) < len(attempt.turn.tool_calls)
+        if streamed.is_prefix_of(again.turn) and not (has_fewer and again.ending != "stop"):
+            self._attempt, self._discarded[-1] = again, attempt
         return retry
 
-    async def _finish(self, events: list[Event]) -> tuple[list[Event], Outcome]:
-        attempt = self._attempt
-        ending, turn, stop_sequence = attempt.ending, attempt.turn, None
-        await self._checker.check(events, by_length=ending == "length")
-        if attempt.last and ending == "stop_sequence":
-            turn.finish_reason = "tool_calls" if turn.tool_calls else "stop"
-            stop_sequence = attempt.last.stop_sequence
-        if ending != "length":
-            await self._checker.check_turn(turn)
-        self._notes["warnings"] += self._checker.warnings
-        return events, Outcome(turn, self.usage, stop_sequence, self._notes)
+
+def _end_at_stop_sequence(turn: Turn, sequence: str | None) -> None:
+    """The parser has taken it for the length limit, since it cuts the text in the same way."""
+    turn.finish_reason = "tool_calls" if turn.tool_calls else "stop"
+    for found in turn.diagnostics:
+        if found.code.startswith("truncated"):
+            cause = f"the stop sequence {sequence!r:.100}"
+            found.message = found.message.replace("the length limit", cause, 1)
 
 
 def with_total(usage: JsonObject | None) -> JsonObject | None:
@@ -181,7 +198,7 @@ def with_total(usage: JsonObject | None) -> JsonObject | None:
     return None
 
 
-def _added(usage: JsonObject | None, more: JsonObject | None) -> JsonObject | None:
+def added(usage: JsonObject | None, more: JsonObject | None) -> JsonObject | None:
     if usage is None or more is None:
         return usage or more
     total = more | usage
@@ -190,5 +207,5 @@ def _added(usage: JsonObject | None, more: JsonObject | None) -> JsonObject | No
             case int() | float() as first, int() | float() as second:
                 total[name] = first + second
             case dict() as details, dict() as more_details:
-                total[name] = _added(details, more_details)
+                total[name] = added(details, more_details)
     return total

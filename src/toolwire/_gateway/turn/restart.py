@@ -13,6 +13,7 @@ from .markers import output_markers
 from .parser_config import ParserConfig
 
 BROKEN = ("malformed_call", "limit_exceeded")
+FORBIDDEN = "a tool was called, and tool_choice allows none"
 
 _MAX_BLOCKS = 8  # each costs a parse of the turn
 _MAX_OPENER = 200
@@ -38,7 +39,10 @@ class Restart(NamedTuple):
 
 
 def find_restart(config: ParserConfig, text: str, invalid: dict[int, str]) -> Restart | None:
-    """For the first call that is broken, or whose position in the turn is in `invalid`."""
+    """For the first call that is broken, or whose position in the turn is in `invalid`.
+
+    A call that is missing has the position after the last.
+    """
     parser = config.parser(keeps_roles=bool(invalid))
     parser.finish("stop", text)
     turn, first_call = parser.turn, parser.outline.calls_start
@@ -46,7 +50,8 @@ def find_restart(config: ParserConfig, text: str, invalid: dict[int, str]) -> Re
     faults = [fault] if (fault := first_broken(config, text, turn)) else []
     if invalid:
         position = min(invalid)
-        faults.append(Fault(parser.extents()[position][0], invalid[position]))
+        starts = [*[start for start, _ in parser.extents()], len(text)]
+        faults.append(Fault(starts[position], invalid[position]))
     if not faults:
         return None
     offset, reason = min(faults)
@@ -65,6 +70,23 @@ def find_restart(config: ParserConfig, text: str, invalid: dict[int, str]) -> Re
                 probed.tool_calls.pop()
                 return Restart(kept, reason, probed)
     return None
+
+
+def lacks_answer(turn: Turn) -> bool:
+    """Whether calls that were not allowed have left nothing, or their markup, as the content."""
+    codes = {found.code for found in turn.diagnostics}
+    return not codes.isdisjoint(BROKEN) or ("unknown_tool" in codes and not turn.content)
+
+
+def restart_before_calls(config: ParserConfig, text: str) -> Restart | None:
+    parser = config.parser(keeps_roles=True)
+    parser.finish("stop", text)
+    assert parser.turn is not None
+    broken = first_broken(config, text, parser.turn)
+    starts = [parser.outline.calls_start, broken and broken.offset]
+    if (start := min((at for at in starts if at is not None), default=None)) is None:
+        return None
+    return Restart(text[:start], FORBIDDEN, config.parse(text[:start], is_cut=True))
 
 
 def _places(config: ParserConfig, text: str, offset: int) -> list[int]:

@@ -1,5 +1,7 @@
 """The text that a client already has of a turn which may yet be read otherwise."""
 
+from collections.abc import Iterable, Sequence
+
 from ..._core.events import (
     ArgumentsDelta,
     CallEnd,
@@ -13,12 +15,19 @@ from ..._core.events import (
 )
 from .restart import BROKEN
 
+NAME_WITHIN = 200
+"""A call without markup names its tool within so many characters."""
+
+_UNMARKED_OPENERS = ("{", "[", "<", "`")
+
 
 class StreamedText:
-    """Content that begins with one of the `openers` waits too."""
+    """Content that begins as a call to one of the `names` might, with no markup, waits too."""
 
-    def __init__(self, *, is_holding: bool = False, openers: tuple[str, ...] = ()) -> None:
-        self.is_holding, self._openers = is_holding, openers
+    def __init__(self, *, is_holding: bool = False, names: Sequence[str] = ()) -> None:
+        self.is_holding, self._names = is_holding, names
+        self._head: str | None = "" if names else None
+        """The start of the content, for as long as it may be such a call."""
         self._is_after_broken = False
         self._texts: dict[type[Event], list[str]] = {ReasoningDelta: [], ContentDelta: []}
 
@@ -26,22 +35,37 @@ class StreamedText:
     def has_content(self) -> bool:
         return bool(self._texts[ContentDelta])
 
-    def passes(self, event: Event) -> bool:
+    def filter(self, events: Iterable[Event]) -> list[Event]:
         """Text passes, and is noted, until something begins that may be a call."""
-        if isinstance(event, Diagnostic):
-            self._is_after_broken |= event.code in (*BROKEN, "unmarked_call")
-            return False
-        if isinstance(event, ReasoningDelta):  # a broken call that stays reasoning was a draft
-            self._is_after_broken = False
-        elif isinstance(event, ContentDelta):
-            is_bare = not self.has_content and event.text.lstrip().startswith(self._openers)
-            self.is_holding |= self._is_after_broken or is_bare
-        else:
-            self.is_holding = True
-            return False
-        if not self.is_holding:
-            self._texts[type(event)].append(event.text)
-        return not self.is_holding
+        passed: list[Event] = []
+        for event in () if self.is_holding else events:
+            if type(event) is ContentDelta:
+                if self._head is not None:
+                    event = ContentDelta(self._past_head(self._head + event.text))
+                self.is_holding |= self._is_after_broken
+            elif type(event) is ReasoningDelta:  # a broken call that stays reasoning was a draft
+                self._is_after_broken = False
+            elif type(event) is Diagnostic:
+                self._is_after_broken |= event.code in (*BROKEN, "unmarked_call")
+                continue
+            else:
+                self.is_holding = True
+                break
+            if self.is_holding:
+                break
+            if event.text:
+                self._texts[type(event)].append(event.text)
+                passed.append(event)
+        return passed
+
+    def _past_head(self, head: str) -> str:
+        """All the content so far, once it is known to be no call."""
+        may_be_call = head.isspace() or head.lstrip().startswith(_UNMARKED_OPENERS)
+        if may_be_call and len(head) <= NAME_WITHIN:
+            self._head = head
+            return ""
+        self._head, self.is_holding = None, may_be_call and any(n in head for n in self._names)
+        return head
 
     def is_prefix_of(self, turn: Turn) -> bool:
         """Whether the turn takes nothing back. Whitespace before a call does not count."""
