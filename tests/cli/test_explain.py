@@ -189,7 +189,7 @@ def test_no_color_is_respected(run, monkeypatch):
         ("--finish-reason length", MISTRAL[:-3], "truncated_call"),
         ("-t tools.json --validate", MISTRAL.replace("2", "[]"), "invalid_arguments"),
         ("--drop-unknown-tools", MISTRAL, "the call is dropped"),
-        ("--jsonl", rows("a", "b\r\n"), "<stdin>[2]: found no markup"),
+        ("--jsonl --all", rows("a", "b\r\n"), "<stdin>[2]: found no markup"),
     ],
 )
 def test_explain_takes_the_options_of_parse(run, options, text, shown):

@@ -22,7 +22,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "fault": {"fg": "red", "bold": True},
     "heading": {"bold": True},
 }
-_LEGEND = ("reasoning", "content", "name", "key", "value", "framing")
+LEGEND = ("reasoning", "content", "name", "key", "value", "framing")
 _CONTEXT_ROWS = 2
 
 
@@ -36,7 +36,7 @@ class Row(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def _glyph(char: str) -> tuple[str, int]:
+def glyph(char: str) -> tuple[str, int]:
     """How a character is shown, so that none can act on the terminal or hide, and its width."""
     if char == "\n":
         char = "↵"
@@ -56,8 +56,8 @@ def styled(text: str, style: str, *, colour: bool) -> str:
 
 
 def legend(*, colour: bool) -> str:
-    labels = [role if colour else f"{_mark(role)} {role}" for role in _LEGEND]
-    return "  ".join(styled(a, b, colour=colour) for a, b in zip(labels, _LEGEND, strict=True))
+    labels = [role if colour else f"{_mark(role)} {role}" for role in LEGEND]
+    return "  ".join(styled(a, b, colour=colour) for a, b in zip(labels, LEGEND, strict=True))
 
 
 class Listing:
@@ -102,7 +102,7 @@ class Listing:
         return bisect_right(self._rows, offset, key=lambda row: row.start) - 1
 
     def _width(self, start: int, end: int) -> int:
-        return sum(_glyph(char)[1] for char in self._text[start:end])
+        return sum(glyph(char)[1] for char in self._text[start:end])
 
     def _gutter(self, label: str, bar: str = "│") -> str:
         return styled(f"{label:>{self._digits}} {bar}", "gutter", colour=self._colour) + " "
@@ -110,7 +110,7 @@ class Listing:
     def _row(self, row: Row, *, is_numbered: bool) -> str:
         pieces = [self._gutter(str(row.line) if is_numbered else "")]
         for role, offsets in groupby(range(row.start, row.end), self._roles.__getitem__):
-            shown = "".join([_glyph(self._text[at])[0] for at in offsets])
+            shown = "".join([glyph(self._text[at])[0] for at in offsets])
             pieces.append(styled(shown, role, colour=self._colour))
         return "".join(pieces)
 
@@ -119,7 +119,7 @@ def _rows(text: str, width: int) -> Iterator[Row]:
     start = line_start = used = 0
     line = 1
     for at, char in enumerate(text):
-        cells = _glyph(char)[1]
+        cells = glyph(char)[1]
         if used + cells > width:
             yield Row(start, at, line, line_start)
             start, used = at, 0

@@ -125,11 +125,14 @@ def read_rows(
 ) -> Iterator[tuple[int, dict[str, Any], Parsed]]:
     """Each good row's number, what to copy from it, and its result. Bad rows fail at the end."""
 
-    def handle(row: Any) -> tuple[dict[str, Any], Parsed]:
-        text, row_options, copied = read_row(row)
-        return copied, _read_row(text, **options | row_options | gateway_options(row))
+    rows = each_row(file, "Parsing", lambda row: parse_row(row, options))
+    return ((number, *result) for number, result in rows)
 
-    return ((number, *result) for number, result in each_row(file, "Parsing", handle))
+
+def parse_row(row: Any, options: dict[str, Any]) -> tuple[dict[str, Any], Parsed]:
+    """What to copy from a row, and its result. Raises ValueError for a bad row."""
+    text, row_options, copied = read_row(row)
+    return copied, _read_row(text, **options | row_options | gateway_options(row))
 
 
 def _read_row(
