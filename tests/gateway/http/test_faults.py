@@ -1,5 +1,6 @@
 """Backends that fail, and clients that leave or dawdle."""
 
+import asyncio
 import json
 import signal
 import socket
@@ -16,7 +17,7 @@ import pytest
 import uvloop
 
 from tests.support.checks import tool
-from tests.support.gateway.processes import is_running, work
+from tests.support.gateway.processes import is_running, spin, work
 from tests.support.gateway.running import (
     ROUTES,
     ending_of,
@@ -153,7 +154,7 @@ def send(client, protocol, missing=0, **request):
     connection = socket.socket()
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
     connection.connect(("127.0.0.1", urlsplit(client.url).port))
-    head = f"POST {ROUTES[protocol]} HTTP/1.1\r\nHost: x\r\n"
+    head = f"POST {ROUTES[protocol]} HTTP/1.1\r\nHost: localhost\r\n"
     connection.sendall(f"{head}Content-Length: {len(body) + missing}\r\n\r\n".encode() + body)
     return connection
 
@@ -292,6 +293,22 @@ def test_a_costly_pattern_holds_up_no_other_request(start):
 
 
 @full_only
+def test_slow_work_cannot_take_every_helper():
+    async def race():
+        helpers = HelperPool(3)
+        slow = [asyncio.create_task(helpers.run(False, spin, 99)) for _ in range(5)]
+        await asyncio.sleep(0)  # so that they are first in the queue
+        assert await helpers.run(False, spin, 0) == 0
+        ended = [task for task in slow if task.done()]
+        for task in slow:
+            task.cancel()
+        await asyncio.wait(slow)
+        return ended, await helpers.run(False, spin, 0.2)  # which is longer than its trial
+
+    assert uvloop.run(race()) == ([], 0.2)
+
+
+@full_only
 def test_parsing_stops_when_its_client_leaves(start, monkeypatch, tmp_path):
     _, client = start()
     monkeypatch.setattr(
@@ -299,7 +316,7 @@ def test_parsing_stops_when_its_client_leaves(start, monkeypatch, tmp_path):
     )
     body = json.dumps({"text": "a" * 100_000})
     with socket.create_connection(("127.0.0.1", urlsplit(client.url).port)) as connection:
-        head = f"POST /v1/parse HTTP/1.1\r\nHost: x\r\nContent-Length: {len(body)}\r\n\r\n"
+        head = f"POST /v1/parse HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
         connection.sendall((head + body).encode())
         until((tmp_path / "pid").exists)
     until(lambda: not is_running(int((tmp_path / "pid").read_text())))

@@ -1,18 +1,23 @@
-"""The log's line for each request, and `--record`."""
+"""What is noted of each request: its id, its line in the log, its row and its metrics."""
 
 import json
 import logging
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
+import anthropic
+import openai
 import pytest
 from click.testing import CliRunner
 
+from tests.gateway.http.test_faults import send
 from tests.gateway.turn.test_regenerate import BROKEN, OSLO, TOOLS, call
-from tests.support.gateway.running import as_command, full_only
-from tests.support.gateway.scripted import Scripted, delta, in_turn, own_call, scripted
+from tests.support.gateway.running import HELLO, as_command, full_only, until
+from tests.support.gateway.scripted import Scripted, delta, die, hang, in_turn, own_call, scripted
 from toolwire._cli import toolwire
+from toolwire._gateway.metrics import MAX_MODELS
 
 
 def parsed(path):
@@ -125,18 +130,114 @@ def test_a_request_is_one_line_without_keys_or_text(start, caplog):
     client.http.headers["Authorization"] = "Bearer secret"
     backend.script = [call('{"city": private}')]
     client.send("messages", "private", TOOLS, model='a\n"b\x1b')
-    backend.script = [call('{"city": ["private"]}')]
-    strict = [{**TOOLS[0], "function": TOOLS[0]["function"] | {"strict": True}}]
-    client.send("responses", "private", strict, model="m")
+    backend.script = ["private", die]
+    client.send("responses", [{"type": "private"}], model="m", stream=True, store=True)
     client.http.get("/no%1Broute?key=secret")
     client.wait_until_idle()
-    lines = [record.getMessage() for record in caplog.records if "route=" in record.getMessage()]
-    assert sorted(re.sub(r"seconds=\d+\.\d{3} ", "", line) for line in lines) == [
-        'route=/no%1Broute model="" prompt_tokens=- completion_tokens=- outcome=not_found '
-        "diagnostics=-",
-        r'route=/v1/messages model="a\n\"b\u001b" prompt_tokens=11 completion_tokens=7 outcome=ok '
-        "diagnostics=malformed_call",
-        'route=/v1/responses model="m" prompt_tokens=- completion_tokens=- '
-        "outcome=constraint_violated diagnostics=-",
+    assert sorted(re.sub(r"(id|seconds)=\S+ ", "", line) for line in lines_of(caplog)) == [
+        'route=/no%1Broute model="" prompt_tokens=- completion_tokens=- status=404 '
+        "finish_reason=- outcome=not_found diagnostics=- warnings=-",
+        r'route=/v1/messages model="a\n\"b\u001b" prompt_tokens=11 completion_tokens=7 status=200 '
+        "finish_reason=stop outcome=ok diagnostics=malformed_call warnings=-",
+        'route=/v1/responses model="m" prompt_tokens=- completion_tokens=- status=200 '
+        "finish_reason=- outcome=backend_error diagnostics=- warnings=not_stored,part_left_out",
     ]
     assert not re.search("secret|private", caplog.text)
+
+
+def lines_of(caplog):
+    return [record.getMessage() for record in caplog.records if "route=" in record.getMessage()]
+
+
+def rows_of(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_an_image_that_was_left_out_is_logged(start, caplog):
+    caplog.set_level(logging.INFO, "toolwire")
+    _, client = start()  # whose backend has no chat route
+    client.send("chat", [{"type": "image_url", "image_url": {"url": "data:,"}}])
+    client.wait_until_idle()
+    assert lines_of(caplog)[0].endswith("outcome=ok diagnostics=- warnings=image_left_out")
+
+
+def test_a_response_has_the_id_of_its_line_and_its_row(start, protocol, stream, tmp_path, caplog):
+    caplog.set_level(logging.INFO, "toolwire")
+    _, client = start(record=tmp_path / "turns")
+    before = datetime.now(UTC).replace(microsecond=0)
+    response = client.send(protocol, stream=stream)
+    client.wait_until_idle()
+    id = response.headers["x-request-id"]
+    (row,), (line,) = rows_of(tmp_path / "turns"), lines_of(caplog)
+    assert (row["id"], f" id={id} " in line, f'"id":"{id}"' in response.text) == (id, True, True)
+    assert before <= datetime.fromisoformat(row["time"]) <= datetime.now(UTC)
+    assert "Hi" not in json.dumps(row)
+
+
+def test_a_clients_error_leads_to_its_line_and_its_row(start, tmp_path, caplog):
+    caplog.set_level(logging.INFO, "toolwire")
+    backend, client = start(record=(path := tmp_path / "turns"))
+
+    def error_of(ask, **request):
+        with pytest.raises((openai.APIError, anthropic.APIError)) as raised:
+            ask(**request)
+        return raised.value
+
+    backend.script, backend.replies["/v1/embeddings"] = ["Hel", die], (400, {"error": "No."})
+    ids = [
+        error_of(client.ask, messages=[]).request_id,
+        error_of(client.ask, extra_headers={"Origin": "https://a.example"}).request_id,
+        error_of(client.message).request_id,
+        re.search(r"\(request (\S+)\)", error_of(client.ask, stream=True).message)[1],
+        error_of(client.sdk.embeddings.create, model="m", input="a").request_id,
+        error_of(client.sdk.files.list).request_id,
+    ]
+    client.wait_until_idle()
+    assert sorted(re.search(r" id=(\S+)", line)[1] for line in lines_of(caplog)) == sorted(ids)
+    assert [row["id"] for row in parsed(path)] == ids
+    assert [(row["status"], row["outcome"], row["text"]) for row in rows_of(path)] == [
+        (400, "invalid_request", ""),
+        (403, "forbidden", ""),
+        (502, "backend_error", "Hel"),
+        (200, "backend_error", "Hel"),
+        (400, "backend_rejected", ""),
+        (404, "not_found", ""),
+    ]
+    for id, row in zip(ids, rows_of(path), strict=True):
+        shown = CliRunner().invoke(toolwire, ["explain", "--jsonl", str(path), "--id", id]).output
+        assert [each for each in ids if each in shown] == [id]
+        assert row["error"] in shown
+
+
+def test_a_client_that_leaves_has_a_row(start, tmp_path):
+    backend, client = start(record=(path := tmp_path / "turns"))
+    backend.replies["/tokenize"] = hang
+    with send(client, "chat"):
+        until(backend.waiting.is_set)
+    until(path.read_text)
+    assert [(row["status"], row["outcome"]) for row in rows_of(path)] == [(None, "cancelled")]
+
+
+@pytest.mark.parametrize("kind", ["vllm", "sglang", "trtllm", "llamacpp", "chat"])
+def test_prompts_are_recorded_whole_on_request(start, tmp_path, kind):
+    options = {"record": tmp_path / "turns", "record_prompts": True}
+    backend, client = start(kind, "qwen3", opening="<|im_start|>assistant\n", **options)
+    backend.script, messages = ["<think>a</think>b"], HELLO * 50
+    (choice,) = client.post(messages=messages).json()["choices"]
+    (row,) = rows_of(tmp_path / "turns")
+    assert row["messages"] == messages
+    assert kind == "chat" or row["prompt"] == backend.prompt()
+    assert parsed(tmp_path / "turns")[0]["message"] == choice["message"]
+
+
+def test_metrics_have_tokens_and_latency_for_a_bounded_number_of_models(start):
+    _, client = start("llamacpp")
+    assert client.post(model="refused", messages=[]).status_code == 400
+    for model in [*range(MAX_MODELS + 3), 0]:
+        client.post(model=f'"{model}\n')
+    client.wait_until_idle()
+    for model, turns in {'"0\n': 2, "other": 3, "refused": 0}.items():
+        assert client.metric("toolwire_tokens_total", model=model, kind="prompt") == 11 * turns
+        assert client.metric("toolwire_tokens_total", model=model, kind="completion") == 7 * turns
+        assert client.metric("toolwire_turn_duration_seconds_count", model=model) == turns
+    assert client.metric("toolwire_turn_duration_seconds_sum", model="other") > 0

@@ -129,8 +129,8 @@ def test_a_format_without_calls_takes_no_tools(start):
 def test_a_body_declared_too_large_is_refused_unread(start):
     _, client = start()
     with socket.create_connection(("127.0.0.1", urlsplit(client.url).port), 30) as connection:
-        head = f"POST {CHAT} HTTP/1.1\r\nHost: x\r\nContent-Length: {MAX_BODY_BYTES + 1}\r\n\r\n"
-        connection.sendall(head.encode())
+        head = f"POST {CHAT} HTTP/1.1\r\nHost: localhost\r\n"
+        connection.sendall(f"{head}Content-Length: {MAX_BODY_BYTES + 1}\r\n\r\n".encode())
         assert connection.recv(100).startswith(b"HTTP/1.1 413")
 
 
@@ -159,8 +159,8 @@ def test_unknown_fields_of_options_and_tools_are_logged_once(start, caplog):
 
 def test_other_routes_fail_in_openais_shape(start):
     _, client = start()
-    with pytest.raises(openai.NotFoundError, match="there is no POST /v1/embeddings"):
-        client.sdk.embeddings.create(model="m", input="a")
+    with pytest.raises(openai.NotFoundError, match="there is no POST /v1/moderations"):
+        client.sdk.moderations.create(model="m", input="a")
     assert client.http.get(CHAT).status_code == 405
 
 

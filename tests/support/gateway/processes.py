@@ -11,6 +11,14 @@ def work(pid_file, *arguments):
     time.sleep(120)
 
 
+def spin(seconds):
+    """Use so much CPU time."""
+    end = time.process_time() + seconds
+    while time.process_time() < end:
+        sum(range(10_000))
+    return seconds
+
+
 def is_running(pid):
     try:
         os.kill(pid, 0)

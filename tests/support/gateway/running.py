@@ -23,6 +23,7 @@ from tests import ROOT
 from tests.support.extent import by_extent
 from tests.support.gateway.scripted import PATIENCE
 from toolwire import get_format
+from toolwire._gateway.http.access import Access
 from toolwire._gateway.http.record import Recorder
 from toolwire._gateway.http.server import build_app
 from toolwire._gateway.http.workers import listen, serve
@@ -183,16 +184,30 @@ def _loop():
 
 @contextmanager
 def in_thread(
-    backend, format, *, template=None, timeout=PATIENCE, api_key=None, record=None, **policies
+    backend,
+    format,
+    *,
+    template=None,
+    timeout=PATIENCE,
+    api_key=None,
+    upstream_key=None,
+    origins=(),
+    record=None,
+    record_prompts=False,
+    **policies,
 ):
     if template is None and backend.kind == "trtllm":
         template = "{{ messages | tojson }}" + backend.opening
-    upstream, format = Upstream(backend.url, timeout=timeout), format and get_format(format)
+    upstream = Upstream(backend.url, timeout=timeout, api_key=upstream_key)
+    format = format and get_format(format)
     template = ChatTemplate(template) if isinstance(template, str) else template
     policies = Policies(records=bool(record), **policies)
     generator = build_generator(Resources(upstream, policies), backend.kind, format, template)
-    options = {"api_key": api_key, "recorder": record and Recorder(str(record))}
-    app = build_app(generator, reasoning_field="reasoning_content", **options)
+    access = Access(api_key=api_key, origins=origins)
+    recorder = record and Recorder(str(record), keeps_prompts=record_prompts)
+    app = build_app(
+        generator, access=access, reasoning_field="reasoning_content", recorder=recorder
+    )
     listener, stop = listen("127.0.0.1", 0), asyncio.Event()
     client = Client(f"http://127.0.0.1:{listener.getsockname()[1]}")
     served = asyncio.run_coroutine_threadsafe(serve(app, listener, stop), _loop())

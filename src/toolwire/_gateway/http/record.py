@@ -20,7 +20,8 @@ log = logging.getLogger("toolwire")
 class Recorder:
     """Raises OSError if the file cannot be opened. Workers may share one that was made before."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, *, keeps_prompts: bool = False) -> None:
+        self.keeps_prompts = keeps_prompts
         flags = os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
         self._file = os.open(path, flags, 0o600)
         self._is_regular = stat.S_ISREG(os.fstat(self._file).st_mode)

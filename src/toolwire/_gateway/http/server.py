@@ -1,8 +1,8 @@
 """The routes."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
-from urllib.parse import quote
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -10,53 +10,70 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from ..._core.events import Event
 from ..errors import GatewayError
 from ..json_bytes import dump
+from ..raw.generator import RawGenerator
 from ..requests.chat import ChatProtocol
 from ..requests.fields import MAX_BODY_BYTES
 from ..requests.messages import MessagesProtocol
 from ..requests.parse_request import answer_parse
 from ..requests.protocol import Protocol
 from ..requests.responses import ResponsesProtocol
-from ..task import JsonObject
-from ..turn.generation import Generation
+from ..task import JsonObject, Task
 from ..turn.generator import Generator
-from .exchange import Exchange, LogEntry, Middleware, error_response, json_response
+from .access import Access
+from .exchange import Exchange, Handle, Middleware, json_response
+from .pass_through import MODEL_ROUTE, POSTED_ROUTES, PassThrough
 from .record import Recorder
+from .workers import TIMEOUT
 
 _SMALL_REQUEST_BYTES = 2**18
 _SMALL_PARSE_BYTES = 2**14
 
 
 class _Routes:
-    def __init__(
-        self, generator: Generator, reasoning_field: str, recorder: Recorder | None
-    ) -> None:
+    def __init__(self, generator: Generator, reasoning_field: str, middleware: Middleware) -> None:
         self._generator, self._reasoning_field = generator, reasoning_field
-        self._recorder = recorder
+        self._redactor = middleware.redactor
+        self._records_prompts = bool(middleware.recorder and middleware.recorder.keeps_prompts)
 
     async def generate(self, read: Callable[..., Protocol], exchange: Exchange) -> None:
-        protocol = exchange.protocol = await self._read(read, exchange)
+        protocol, entry = await self._read(read, exchange), exchange.entry
+        exchange.protocol, exchange.last_event = protocol, protocol.failure
+        entry.id, entry.warnings = protocol.id, protocol.task.warnings
+        if self._records_prompts:
+            entry.prompt = await self._prompt(protocol.task)
 
         def deliver(events: list[Event]) -> Awaitable[None]:
             return exchange.send(protocol.events(events))
 
-        generation, error = await self._generator.start(protocol.task), "cancelled"
+        generation = await self._generator.start(protocol.task)
+        entry.turn = generation.row
         try:
             if protocol.task.stream:
                 await deliver([])
             events, outcome = await generation.run(deliver if protocol.task.stream else None)
-            error = ""
-        except GatewayError as failure:
-            error = failure.code
-            raise
         finally:
             generation.close()
-            exchange.entry.usage, exchange.entry.codes = generation.usage, generation.codes
-            if self._recorder:
-                await self._recorder.append(partial(_row, protocol, generation, error))
+            entry.usage, entry.codes = generation.usage, generation.codes
+        entry.finish_reason = outcome.turn.finish_reason
+        entry.codes = [*entry.codes, *(found.code for found in outcome.turn.diagnostics)]
+        warnings = [*map(self._redactor.message, outcome.notes.get("warnings", ()))]
+        entry.warnings, outcome = (
+            warnings,
+            outcome._replace(notes={**outcome.notes, "warnings": warnings}),
+        )
         if protocol.task.stream:
             await exchange.end(protocol.last_events(events, outcome))
         else:
             await exchange.reply(json_response(protocol.whole(outcome)))
+
+    async def _prompt(self, task: Task) -> JsonObject:
+        """The messages, and the text that they are rendered to, if the gateway can have it."""
+        found: JsonObject = {"messages": task.messages}
+        if isinstance(raw := getattr(self._generator, "raw", self._generator), RawGenerator):
+            with suppress(GatewayError):  # starting the turn reports it
+                prompt, _ = await raw.prompts.prompt(task)
+                found["prompt"] = await raw.backend.text_of(task.model, prompt.source)
+        return found
 
     async def count_tokens(self, exchange: Exchange) -> None:
         count = await self._generator.count((await self._read(MessagesProtocol, exchange)).task)
@@ -77,15 +94,12 @@ class _Routes:
 
     async def models(self, exchange: Exchange) -> None:
         listed = await self._generator.upstream.models()
-        await exchange.reply(json_response(dump({"object": "list", "data": listed})))
+        body = self._redactor.body(dump({"object": "list", "data": listed}))
+        await exchange.reply(json_response(body))
 
     async def health(self, request: web.Request) -> web.Response:
         # Not the backend's: replicas share it, and restarting them would not bring it back.
         return json_response(dump({"status": "ok"}))
-
-    async def metrics(self, request: web.Request) -> web.Response:
-        body = self._generator.metrics.exposition()
-        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     async def _read(self, read: Callable[..., Protocol], exchange: Exchange) -> Protocol:
         generator, body = self._generator, await exchange.read()
@@ -94,11 +108,6 @@ class _Routes:
         )
         exchange.entry.model = protocol.task.model
         return protocol
-
-
-def _row(protocol: Protocol, generation: Generation, error: str) -> JsonObject:
-    about = {"id": protocol.id, "model": protocol.task.model, "outcome": error or "ok"}
-    return about | generation.row(error)
 
 
 class _AnyClient(Protocol):
@@ -110,21 +119,35 @@ class _AnyClient(Protocol):
 def build_app(
     generator: Generator,
     *,
-    api_key: str | None,
+    access: Access,
     reasoning_field: str,
     recorder: Recorder | None = None,
 ) -> web.Application:
-    upstream, routes = generator.upstream, _Routes(generator, reasoning_field, recorder)
-    middleware = Middleware(generator.metrics, api_key, upstream.timeout)
+    upstream, passed = generator.upstream, PassThrough(generator.upstream)
+    middleware = Middleware(access, passed.redactor, generator.metrics, recorder, upstream.timeout)
+    routes = _Routes(generator, reasoning_field, middleware)
     read_chat = partial(ChatProtocol, reasoning_field=reasoning_field)
-    wrapped: list[tuple[str, str, type[Protocol], Callable[[Exchange], Awaitable[None]]]] = [
+    wrapped: list[tuple[str, str, type[Protocol], Handle]] = [
         ("POST", "/v1/chat/completions", ChatProtocol, partial(routes.generate, read_chat)),
         ("POST", "/v1/responses", ResponsesProtocol, partial(routes.generate, ResponsesProtocol)),
         ("POST", "/v1/messages", MessagesProtocol, partial(routes.generate, MessagesProtocol)),
         ("POST", "/v1/messages/count_tokens", MessagesProtocol, routes.count_tokens),
         ("POST", "/v1/parse", Protocol, routes.parse),
         ("GET", "/v1/models", _AnyClient, routes.models),
+        *[("POST", path, Protocol, partial(passed.post, path)) for path in POSTED_ROUTES],
     ]
+
+    async def metrics(request: web.Request) -> web.StreamResponse:
+        if access.refusal(request):  # only then is a scrape logged and counted
+            return await other(request)
+        body = generator.metrics.exposition()
+        headers = {"Content-Type": CONTENT_TYPE_LATEST} | access.cors_headers(request)
+        return web.Response(body=body, headers=headers)
+
+    async def other(request: web.Request) -> web.StreamResponse:
+        protocol = MessagesProtocol if request.path.startswith("/v1/messages") else Protocol
+        handle = partial(_no_route, methods, access)
+        return await middleware.wrap("other", protocol, handle, needs_key=False)(request)
 
     async def stopping(app: web.Application) -> None:
         middleware.is_stopping = True
@@ -133,24 +156,27 @@ def build_app(
         await upstream.close()
 
     app = web.Application(client_max_size=MAX_BODY_BYTES)
-    served = [web.get("/health", routes.health), web.get("/metrics", routes.metrics)]
+    app[TIMEOUT] = upstream.timeout
+    served = [web.get("/health", routes.health), web.get("/metrics", metrics)]
     for method, path, protocol, handle in wrapped:
         served.append(web.route(method, path, middleware.wrap(path, protocol, handle)))
     served += [web.route(route.method, f"{route.path}/", route.handler) for route in served]
     app.add_routes(served)
     methods = {route.path: route.method for route in served}
-    app.router.add_route("*", "/{path:.*}", partial(_no_route, methods))
+    app.router.add_get(MODEL_ROUTE, middleware.wrap("/v1/models/ID", _AnyClient, passed.model))
+    app.router.add_route("*", "/{path:.*}", other)
     app.on_shutdown.append(stopping)
     app.on_cleanup.append(stopped)
     return app
 
 
-async def _no_route(methods: dict[str, str], request: web.Request) -> web.Response:
-    allowed = methods.get(request.path)
+async def _no_route(methods: dict[str, str], access: Access, exchange: Exchange) -> None:
+    """Any request that no route takes, which a browser's preflight is too."""
+    request = exchange.request
+    allowed = methods.get(request.path, "GET" if request.path.startswith("/v1/models/") else None)
+    if allowed and request.method == "OPTIONS" and "origin" in request.headers:
+        await exchange.reply(access.preflight(request, allowed))
+        return
     message = f"there is no {request.method} {request.path[:200]}"
     headers = {"Allow": allowed} if allowed else None
-    error = GatewayError(405 if allowed else 404, "not_found", message, headers=headers)
-    LogEntry(quote(request.path[:100], errors="replace")).write(error.code)
-    return error_response(
-        MessagesProtocol if request.path.startswith("/v1/messages") else Protocol, error
-    )
+    raise GatewayError(405 if allowed else 404, "not_found", message, headers=headers)

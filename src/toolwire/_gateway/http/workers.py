@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import logging
 import multiprocessing
 import os
 import signal
@@ -16,6 +15,8 @@ from multiprocessing.process import BaseProcess
 from aiohttp import web
 from prometheus_client.multiprocess import mark_process_dead
 
+from .request_log import log, server_log
+
 if sys.platform == "win32":
     from asyncio import new_event_loop
 else:
@@ -23,7 +24,8 @@ else:
 
     from uvloop import new_event_loop
 
-log = logging.getLogger("toolwire")
+TIMEOUT = web.AppKey("timeout", float)
+"""How long an application waits for the headers of a request."""
 
 _ACCEPTS = 16
 _BACKLOG = 2048
@@ -47,7 +49,9 @@ async def serve(app: web.Application, listener: socket.socket, stop: asyncio.Eve
         app,
         handler_cancellation=True,
         access_log=None,
-        keepalive_timeout=_IDLE_SECONDS,
+        logger=server_log,
+        # To aiohttp a connection is idle until the last header of a request has come.
+        keepalive_timeout=min(_IDLE_SECONDS, app.get(TIMEOUT, _IDLE_SECONDS)),
         shutdown_timeout=0,  # no limit
     )
     await runner.setup()
