@@ -64,6 +64,7 @@ def test_a_mistake_is_one_line(monkeypatch, capsys):
     assert "needs whole calls" in complaint("--stream-arguments", "--regenerate", "1")
     monkeypatch.setenv("TOOLWIRE_API_KEY", " ")
     assert "not empty" in complaint()
+    monkeypatch.delenv("TOOLWIRE_API_KEY")
     monkeypatch.setenv("TOOLWIRE_UPSTREAM_API_KEY", "key")
     assert "not both" in complaint("--upstream", "http://user:password@127.0.0.1:1")
 

@@ -28,7 +28,7 @@ _PAGE = """\
 <title>{source} · toolwire explain</title>
 <style>{style}</style>
 <h1>{source}</h1>
-<p class="quiet">{totals}. {hidden}</p>
+<p class="quiet">{totals}. <span class="unbroken">{hidden}</span></p>
 <table>
 <thead><tr><th>Turns<th>Model<th>Outcome<th>Diagnostics
 <tbody>
@@ -92,7 +92,7 @@ def _row(group: Group, count: int, number: int, has_turns: bool) -> str:
     if has_turns:
         cell = f'<label><input type="checkbox" value="{number}"> {cell}</label>'
     outcome = f'{_badge(group.outcome)} <span class="meaning">{meaning(group.outcome)}</span>'
-    model, diagnostics = _text(group.model) or "–", _text(group.diagnostics) or "–"
+    model, diagnostics = _text(group.model) or "–", _text(group.diagnostics)
     return f"<tr><td>{cell}<td>{model}<td>{outcome}<td><code>{diagnostics}</code>"
 
 
@@ -139,8 +139,10 @@ def _listing(report: Report, position: int) -> Iterator[str]:
     faults, pins = bytearray(len(text)), defaultdict[int, str](str)
     for number, found in enumerate(report.diagnostics, 1):
         faults[found.start : found.end] = b"\1" * (found.end - found.start)
+        # A call's span may begin with the end of the line before it.
+        at = found.end - len(text[found.start : found.end].lstrip("\n"))
         # The style draws the number, so that it is not copied with the text.
-        pins[found.start] += f'<a class="pin" id="d{position}-{number}" data-n="{number}"></a>'
+        pins[at] += f'<a class="pin" id="d{position}-{number}" data-n="{number}"></a>'
     start = 0
     runs = groupby(range(len(text)), lambda at: (roles[at], faults[at], pins.get(at, "")))
     for (role, is_fault, pin), offsets in runs:

@@ -1,6 +1,7 @@
 """One request's life: its body, its response, its client's silence, and what is noted of it."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,7 +17,9 @@ from ..requests.protocol import Protocol
 from .access import Access
 from .record import Recorder
 from .redaction import Redactor
-from .request_log import LogEntry, log
+from .request_log import LogEntry
+
+log = logging.getLogger("toolwire")
 
 KEEP_ALIVE_SECONDS = 10.0
 STOPPING_SECONDS = 5.0

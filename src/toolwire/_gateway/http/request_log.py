@@ -25,7 +25,6 @@ _WARNING_KINDS = {
     "was not checked": "not_checked",
     "an image was left out": "image_left_out",
     "other media were left out": "image_left_out",
-    "refuses images": "image_left_out",
     "was left out": "part_left_out",
     "was skipped": "tool_skipped",
     "limit on output": "limit_lowered",

@@ -10,15 +10,14 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from ..._core.events import Event
 from ..errors import GatewayError
 from ..json_bytes import dump
-from ..raw.generator import RawGenerator
 from ..requests.chat import ChatProtocol
 from ..requests.fields import MAX_BODY_BYTES
 from ..requests.messages import MessagesProtocol
 from ..requests.parse_request import answer_parse
 from ..requests.protocol import Protocol
 from ..requests.responses import ResponsesProtocol
+from ..router import Router
 from ..task import JsonObject, Task
-from ..turn.generator import Generator
 from .access import Access
 from .exchange import Exchange, Handle, Middleware, json_response
 from .pass_through import MODEL_ROUTE, POSTED_ROUTES, PassThrough
@@ -30,7 +29,7 @@ _SMALL_PARSE_BYTES = 2**14
 
 
 class _Routes:
-    def __init__(self, generator: Generator, reasoning_field: str, middleware: Middleware) -> None:
+    def __init__(self, generator: Router, reasoning_field: str, middleware: Middleware) -> None:
         self._generator, self._reasoning_field = generator, reasoning_field
         self._redactor = middleware.redactor
         self._records_prompts = bool(middleware.recorder and middleware.recorder.keeps_prompts)
@@ -69,7 +68,8 @@ class _Routes:
     async def _prompt(self, task: Task) -> JsonObject:
         """The messages, and the text that they are rendered to, if the gateway can have it."""
         found: JsonObject = {"messages": task.messages}
-        if isinstance(raw := getattr(self._generator, "raw", self._generator), RawGenerator):
+        is_text = all(isinstance(message["content"], str) for message in task.messages)
+        if is_text and (raw := self._generator.raw):
             with suppress(GatewayError):  # starting the turn reports it
                 prompt, _ = await raw.prompts.prompt(task)
                 found["prompt"] = await raw.backend.text_of(task.model, prompt.source)
@@ -117,7 +117,7 @@ class _AnyClient(Protocol):
 
 
 def build_app(
-    generator: Generator,
+    generator: Router,
     *,
     access: Access,
     reasoning_field: str,
