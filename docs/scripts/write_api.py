@@ -32,6 +32,7 @@ SECTIONS = {
     "Streams in the shapes of APIs": ("_protocols",),
     "Finding a format": ("_formats", "_detection", "_learning"),
     "Rendering and chat templates": ("_rendering", "_templates"),
+    "Token ids": ("_encoding",),
     "Grammars": ("_grammar",),
     DESCRIPTIONS: ("_core.description", "_core.bodies"),
     "Errors": ("_core.errors",),

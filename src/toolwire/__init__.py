@@ -47,12 +47,14 @@ _LAZY = {
     "Detection": "._detection",
     "detect_format": "._detection",
     "learn_format": "._learning.api",
+    "ChatTokenizer": "._encoding.chat",
     "MessagesStream": "._protocols.messages",
     "ResponsesStream": "._protocols.responses",
 }
 
 if TYPE_CHECKING:
     from ._detection import Detection, detect_format
+    from ._encoding.chat import ChatTokenizer
     from ._grammar.build import Grammar, build_grammar
     from ._grammar.nodes import Unenforced
     from ._learning.api import learn_format
@@ -75,6 +77,7 @@ __all__ = [
     "CallEnd",
     "CallStart",
     "Calls",
+    "ChatTokenizer",
     "ChunkStream",
     "ContentDelta",
     "DescriptionError",

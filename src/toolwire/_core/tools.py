@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .errors import ToolError
+from .functions import as_definition
 from .schema import Schema
 
 _OBJECT_KEYWORDS = frozenset({
@@ -27,13 +28,13 @@ _TYPE_NAMES = ("string", "integer", "number", "boolean", "array", "object")
 
 
 def read_tools(tools: Iterable[object]) -> dict[str, Schema]:
-    """Each tool's parameter schema, by name. Tools are dicts or pydantic models."""
+    """Each tool's parameter schema, by name. Tools are dicts, pydantic models or functions."""
     if type(tools) is list and (usual := _read_usual(tools)):
         return usual
     if isinstance(tools, str | bytes | Mapping) or not isinstance(tools, Iterable):
         raise ToolError(f"tools must be a list of tool definitions, not {type(tools).__name__}")
     schemas: dict[str, Schema] = {}
-    for position, tool in enumerate(tools):
+    for position, tool in enumerate(map(as_definition, tools)):
         function = field_of(tool, "function") or field_of(tool, "custom") or tool
         name = field_of(function, "name")
         if not isinstance(name, str) or not name:

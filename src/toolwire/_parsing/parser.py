@@ -25,7 +25,8 @@ class Parser:
 
     Args:
         format: A format, its name, an engine's name for it, or a model id.
-        tools: The request's tools, in OpenAI chat, OpenAI Responses or Anthropic shape.
+        tools: The request's tools, in OpenAI chat, OpenAI Responses or Anthropic shape, or as
+            Python functions with type hints.
         prompt: The prompt, or its end, as text or ids. It tells whether reasoning is open. A call
             in which it ends is continued, and the turn has all of that call.
         in_reasoning: Whether the prompt opened reasoning. It overrides `prompt`.

@@ -89,7 +89,7 @@ class ChatTemplate:
         prompts: bool = True,
     ) -> str:
         """Messages and tools, in OpenAI chat's shape. `prompts` opens the next assistant turn."""
-        return self.render_as_given([*map(self._message, messages)], tools, variables, prompts)
+        return self.render_as_given([*map(self.shaped, messages)], tools, variables, prompts)
 
     def render_as_given(
         self,
@@ -123,7 +123,8 @@ class ChatTemplate:
             self._probes[kind] = ShapeProbe(self.render_as_given, *kind)
         return self._probes[kind]
 
-    def _message(self, message: JsonObject) -> JsonObject:
+    def shaped(self, message: JsonObject) -> JsonObject:
+        """A copy of a message in OpenAI chat's shape, in the one that the template wants."""
         if message["role"] == "assistant":
             return self._assistant_message(message)
         if message["role"] == "developer" and not self._knows_developer:

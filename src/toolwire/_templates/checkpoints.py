@@ -15,6 +15,7 @@ from .sandbox import MAX_SOURCE, require
 _TEMPLATE_FILES = (
     "additional_chat_templates/tool_use.jinja", "chat_template.jinja", "chat_template.json",
 )  # fmt: skip
+_TEMPLATE_NAMES = ("tool_use", "default")
 _GGUF_ADDED = (3, 4)  # the token types CONTROL and USER_DEFINED
 
 
@@ -26,6 +27,8 @@ class Checkpoint(NamedTuple):
     stops: tuple[str, ...] = ()
     tokens: frozenset[str] | None = None
     """The tokenizer's added tokens, if it is there."""
+    default_template: str | None = None
+    """If it has several templates, the one for a conversation without tools."""
 
 
 def read_checkpoint(checkpoint: object) -> Checkpoint:
@@ -45,6 +48,21 @@ def read_checkpoint(checkpoint: object) -> Checkpoint:
     raise LearnError(f"{name[:200]!r} is not a folder, a file or a hub id such as owner/model")
 
 
+def read_tokenizer(checkpoint: object) -> JsonObject:
+    """What `tokenizer.json` holds, with the tokens that only the configuration adds."""
+    if not isinstance(checkpoint, str | os.PathLike):
+        backend = getattr(checkpoint, "backend_tokenizer", None)
+        return {} if backend is None else dict(load_json(backend.to_str()))
+    name = os.path.expanduser(os.fspath(checkpoint))
+    find = Path(name).joinpath if os.path.exists(name) else lambda file: _download(name, file)
+    if tokenizer := _read_json(find("tokenizer.json")):
+        added = _read_json(find("tokenizer_config.json")).get("added_tokens_decoder", {})
+        by_id = {int(id): token | {"id": int(id)} for id, token in added.items()}
+        by_id |= {token["id"]: token for token in tokenizer.get("added_tokens", ())}
+        tokenizer["added_tokens"] = [by_id[id] for id in sorted(by_id)]
+    return tokenizer
+
+
 def read_template(file: io.BufferedReader) -> Checkpoint:
     """A Jinja file or a configuration, with the special tokens of the configuration beside it."""
     path = Path(name_of(file))
@@ -61,12 +79,12 @@ def with_tokens(checkpoint: Checkpoint, config: JsonObject) -> Checkpoint:
     return checkpoint._replace(special_tokens=special, stops=_texts([special.get("eos_token")]))
 
 
-def choose_template(templates: object) -> str | None:
+def choose_template(templates: object, name: str = "tool_use") -> str | None:
     """Of several named templates, the one for tools, as transformers chooses."""
     if isinstance(templates, list):
         templates = {t.get("name"): t.get("template") for t in templates if isinstance(t, dict)}
     if isinstance(templates, dict):
-        templates = templates.get("tool_use") or templates.get("default")
+        templates = templates.get(name) or templates.get("default")
     return templates if isinstance(templates, str) else None
 
 
@@ -155,10 +173,12 @@ def _from_files(name: str, find: Callable[[str], Path | None]) -> Checkpoint:
         raise
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise LearnError(f"the tokenizer's files in {name} are malformed: {error!r}") from None
-    template = choose_template(template or config.get("chat_template"))
-    return Checkpoint(
-        name, template, special, _texts(stops), frozenset(_texts(added.values())) or None
-    )
+    templates, tokens = template or config.get("chat_template"), frozenset(_texts(added.values()))
+    default = choose_template(templates, "default")
+    if (own := find("chat_template.jinja")) and own.is_file():
+        default = read_text(own, MAX_SOURCE)
+    template = choose_template(templates)
+    return Checkpoint(name, template, special, _texts(stops), tokens or None, default)
 
 
 def _download(repository: str, file: str) -> Path | None:
@@ -211,19 +231,20 @@ def _from_tokenizer(tokenizer: Any) -> Checkpoint:
         )
     name = str(getattr(tokenizer, "name_or_path", ""))
     named = {key: getattr(tokenizer, key, None) for key in SPECIAL_TOKENS}
+    named |= _special_tokens(getattr(tokenizer, "special_tokens_map", {}))
     special = {key: str(token) for key, token in named.items() if token}
     added: dict[str, int] = getattr(tokenizer, "get_added_vocab", dict)()
     saved = _from_files(name, Path(name).joinpath).stops if os.path.isdir(name) else ()
     stops = _texts([special.get("eos_token"), *saved])
-    return Checkpoint(
-        name, choose_template(tokenizer.chat_template), special, stops, frozenset(added) or None
-    )
+    template, default = (choose_template(tokenizer.chat_template, n) for n in _TEMPLATE_NAMES)
+    return Checkpoint(name, template, special, stops, frozenset(added) or None, default)
 
 
 def _special_tokens(config: JsonObject) -> dict[str, str]:
-    special = {}
-    for name in SPECIAL_TOKENS:
-        match config.get(name):
+    special, extra = {}, config.get("extra_special_tokens")
+    config = config | extra if isinstance(extra, dict) else config
+    for name in (name for name in config if name.endswith("_token")):
+        match config[name]:
             case {"content": str() as token} | (str() as token) if token.strip():
                 special[name] = token
     return special

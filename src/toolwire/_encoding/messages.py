@@ -1,0 +1,255 @@
+"""Messages and tools as callers hold them, in the shape that a template wants."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+from .._core.description import Format
+from .._core.errors import RenderError
+from .._core.events import Turn
+from .._core.functions import as_definition
+from .._core.markers import markers_of
+from .._core.tools import read_tools
+from .._templates import JsonObject, TemplateError
+from .._templates.chat_template import ChatTemplate
+from .._templates.shapes import PROBE_TOOLS, REASONING_FIELDS, Shape, message_of
+from . import probes
+from .tokenizer import MarkedTokenizer
+
+_USUAL_FIELDS = REASONING_FIELDS[:3]
+_TWO_LINES = f"{probes.ASKED}\nend"  # the `repr` of a list would escape the line break
+
+
+def read_messages(messages: object) -> list[JsonObject]:
+    """Copies made of JSON's types, without null fields."""
+    if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
+        raise RenderError(f"expected a list of messages, not {type(messages).__name__}")
+    found = []
+    for index, given in enumerate(messages):
+        try:
+            message = _plain(given.to_openai() if isinstance(given, Turn) else given)
+        except RecursionError:
+            raise RenderError(f"messages[{index}] is nested too deeply") from None
+        role = message.get("role") if isinstance(message, dict) else None
+        if not isinstance(role, str) or not role.replace("-", "_").isidentifier():
+            raise RenderError(f'messages[{index}] needs a "role" of one word, such as "user"')
+        found.append({key: value for key, value in message.items() if value is not None})
+    return found
+
+
+def chat_tools(tools: Iterable[object] | None) -> list[JsonObject] | None:
+    """In OpenAI chat's shape, which is what templates read."""
+    if tools is None:
+        return None
+    if isinstance(tools, Iterable) and not isinstance(tools, str | bytes | Mapping):
+        tools = [_plain(as_definition(tool)) for tool in tools]
+    schemas, found = read_tools(tools), []
+    for tool in map(_plain, tools):
+        if "function" not in tool and tool.get("name") in schemas:
+            said = {key: tool[key] for key in ("name", "description") if key in tool}
+            tool = {"type": "function", "function": said | {"parameters": schemas[tool["name"]]}}
+        found.append(tool)
+    return found or None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, dict | Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if hasattr(value, "model_dump"):
+        return _plain(value.model_dump(exclude_unset=True))
+    return _Opaque(type(value).__name__)
+
+
+class _Opaque:
+    """Stands for an image or any other object, whose methods a template must not reach."""
+
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+
+    def __repr__(self) -> str:
+        raise TypeError(f"a {self._kind} cannot be written as text")
+
+
+class Shaper:
+    """Changes a message only where the template would lose or garble it as it is."""
+
+    def __init__(self, template: ChatTemplate, format: Format, tokenizer: MarkedTokenizer) -> None:
+        self._template, self._tokenizer = template, tokenizer
+        bounds = [] if format.messages else [*markers_of(format).reasoning_bounds]
+        self._inline = [*bounds, ("<think>", "</think>")] if format.reasoning else []
+        self._parts_shown: dict[tuple[str, str], bool] = {}
+        self._takes_text = self._writes_arguments_as_given()
+
+    def shaped(self, messages: list[JsonObject]) -> list[JsonObject]:
+        found = []
+        for index, message in enumerate(messages):
+            try:
+                found.append(self._shaped(message))
+            except RenderError as error:
+                raise RenderError(f"messages[{index}]: {error}") from None
+        turns = [message for message in found if message["role"] == "assistant"]
+        if any(isinstance(turn.get("content"), dict) for turn in turns):
+            for turn in turns:  # a template that takes blocks takes no mixture
+                if isinstance(text := turn.get("content"), str):
+                    turn["content"] = Shape(reasoning="blocks").apply({"content": text})["content"]
+        return found
+
+    def message_of(self, turn: Turn) -> JsonObject:
+        """Its arguments are dicts, as transformers wants them, unless that would alter them."""
+        message: JsonObject = {key: value for key, value in message_of(turn).items() if value}
+        for call in message.get("tool_calls", ()):
+            function = call["function"]
+            with suppress(RenderError):
+                arguments = _load(function["arguments"], _exact_float)
+                if not self._takes_text or _dump(arguments) == function["arguments"]:
+                    function["arguments"] = arguments
+        return message | {"content": turn.content or ""}
+
+    def _shaped(self, message: JsonObject) -> JsonObject:
+        if message["role"] == "assistant":
+            return self._assistant_message(message)
+        message, content = self._template.shaped(message), message.get("content", "")
+        if _are_parts(content) and not self._keeps(message["role"], content):
+            content = _joined(content)
+        return message | {"content": content}
+
+    def _assistant_message(self, message: JsonObject) -> JsonObject:
+        content, calls = message.get("content", ""), _calls_of(message)
+        text = _joined(content) if _are_parts(content) else content
+        if not isinstance(text, str | dict):
+            raise RenderError(f"content must be text or parts, not {type(text).__name__}")
+        reasoning, answer = next(filter(None, map(message.get, _USUAL_FIELDS)), None), text
+        if not isinstance(reasoning, str | None):
+            raise RenderError(f"reasoning must be text, not {type(reasoning).__name__}")
+        if isinstance(text, str) and not reasoning:
+            reasoning, answer = self._without_inline(text, bool(calls))
+        parts = {"content": answer, "reasoning_content": reasoning}
+        empty = [call | {"function": call["function"] | {"arguments": "{}"}} for call in calls]
+        shaped = self._template.shaped(message | parts | {"tool_calls": empty})
+        for given, call in zip(calls, shaped.get("tool_calls", ()), strict=True):
+            wants_text = isinstance(call["function"]["arguments"], str)
+            call["function"]["arguments"] = self._arguments(given["function"], wants_text)
+        if isinstance(text, dict) or (text != content and self._keeps_own(content, shaped, text)):
+            shaped["content"] = content
+        return shaped
+
+    def _arguments(self, function: JsonObject, wants_text: bool) -> object:
+        given = function.get("arguments") or {}
+        arguments = _load(given) if isinstance(given, str) else given
+        if not isinstance(arguments, dict):
+            raise RenderError(f"the arguments of {function['name']!r} must be a JSON object")
+        if isinstance(given, str):
+            return given if wants_text or self._takes_text else _load(given, _exact_float)
+        text = _dump(arguments)
+        return text if wants_text else arguments
+
+    def _keeps_own(self, parts: list[JsonObject], shaped: JsonObject, text: str) -> bool:
+        """Text parts beside calls or reasoning are joined, since few templates take them there."""
+        is_plain = shaped.get("content") == text and "tool_calls" not in shaped
+        has_media = any(part["type"] != "text" for part in parts)
+        return (is_plain or has_media) and self._keeps("assistant", parts)
+
+    def _without_inline(self, text: str, has_calls: bool) -> tuple[str | None, str]:
+        """Reasoning with which the content begins is the message's own, and not a quotation."""
+        for opener, closer in self._inline:
+            before, _, rest = text.partition(opener) if opener else ("", "", "")
+            reasoning, is_closed, answer = rest.partition(closer)
+            if before.strip() or not is_closed:
+                continue
+            fit = self._template.probe(True, bool(answer.strip()), int(has_calls)).best
+            if not fit.fault and "reasoning" not in fit.lost:
+                return reasoning.strip("\n"), answer.lstrip("\n")
+            opener, closer = self._tokenizer.mark(opener), self._tokenizer.mark(closer)
+            return None, f"{before}{opener}{reasoning}{closer}{answer}"
+        return None, text
+
+    def _keeps(self, role: str, parts: list[JsonObject]) -> bool:
+        """Whether the template takes these parts as they are. If not, they must all be text."""
+        for kind in {part["type"] for part in parts} - {"text"}:
+            if not self._shows(role, kind):
+                raise RenderError(f"this chat template shows no {kind!r} part of a {role} message")
+        return bool(parts) and self._shows(role, "text")
+
+    def _shows(self, role: str, kind: str) -> bool:
+        if (role, kind) not in self._parts_shown:
+            text = {"type": "text", "text": _TWO_LINES}
+            alone = self._with_parts(role, [text])
+            both = self._with_parts(role, [{"type": kind, kind: _TWO_LINES}, text])
+            self._parts_shown[role, kind] = _TWO_LINES in both and both != alone
+        return self._parts_shown[role, kind]
+
+    def _with_parts(self, role: str, parts: list[JsonObject]) -> str:
+        message = {"role": role, "content": parts}
+        if role in ("system", "developer"):
+            messages = [message, probes.ASK]
+        elif role == "tool":
+            call = self._template.shaped(probes.call(probes.ASKED))
+            messages = [probes.ASK, call, probes.result(probes.ASKED) | message]
+        else:
+            messages = [message] if role == "user" else [probes.ASK, message]
+        with suppress(TemplateError):
+            return self._template.render_as_given([*map(dict, messages)], PROBE_TOOLS, None, False)
+        return ""
+
+    def _writes_arguments_as_given(self) -> bool:
+        probe = self._template.probe(False, False, 1)
+        with suppress(TemplateError):
+            as_text = probe.written(probe.best.shape._replace(arguments="text"))
+            return not probe.best.fault and probe.turn.tool_calls[0].arguments in as_text
+        return False
+
+
+def _are_parts(content: object) -> bool:
+    return isinstance(content, list) and all(
+        isinstance(part, dict) and isinstance(part.get("type"), str) for part in content
+    )
+
+
+def _joined(parts: list[JsonObject]) -> str:
+    texts = [part.get("text") for part in parts if part["type"] == "text"]
+    if not all(isinstance(text, str) for text in texts):
+        raise RenderError('a text part needs the string "text"')
+    return "".join(map(str, texts))
+
+
+def _calls_of(message: JsonObject) -> list[JsonObject]:
+    calls = message.get("tool_calls") or [*filter(None, [message.get("function_call")])]
+    if not isinstance(calls, list):
+        raise RenderError(f"tool_calls must be a list, not {type(calls).__name__}")
+    return [*map(_call, calls)]
+
+
+def _call(call: Any) -> JsonObject:
+    match call:
+        case {"function": {"name": str()}}:
+            return {key: value for key, value in call.items() if value is not None}
+        case {"name": str() as name}:
+            function = {"name": name, "arguments": call.get("arguments")}
+            return _call({"id": call.get("id"), "type": "function", "function": function})
+    raise RenderError('a call needs {"function": {"name": ..., "arguments": ...}}')
+
+
+def _dump(arguments: object) -> str:
+    try:
+        return json.dumps(arguments, ensure_ascii=False, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise RenderError(f"a call's arguments are not JSON: {error}") from None
+
+
+def _load(text: str, parse_float: Callable[[str], float] = float) -> Any:
+    try:
+        return json.loads(text, parse_float=parse_float)
+    except (ValueError, ArithmeticError, RecursionError) as error:
+        raise RenderError(f"a call's arguments cannot be loaded: {error}") from None
+
+
+def _exact_float(digits: str) -> float:
+    if Decimal(repr(number := float(digits))) != Decimal(digits):
+        raise ValueError(f"this chat template would write {digits} as {number}")
+    return number
