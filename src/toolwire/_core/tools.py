@@ -84,7 +84,7 @@ def _with_properties(schema: Schema) -> Schema:
             properties[key] = value
         elif value in _TYPE_NAMES and key not in ("type", "title", "description"):
             properties[key] = {"type": value}
-    if not properties:
+    if not properties or isinstance(schema.get("$ref"), str):  # its target may lie in any member
         return schema
     others = {key: value for key, value in schema.items() if key not in properties}
     return others | {"properties": properties}
