@@ -137,6 +137,17 @@ def test_a_stop_that_opens_the_next_message(chat_of):
     assert chat.owned(messages, add_generation_prompt=True) == ["a", "b<|user|>", "a", "b"]
 
 
+def test_a_turn_that_repeats_the_generation_prompt(chat_of):
+    again = "{{ '<|end|><|im_start|>assistant\\n' if m.role == 'assistant' }}"
+    chat = chat_of(loop(again + "{{ m.content }}<|im_end|>"))
+    assert chat.owned([user("a"), assistant("b")])[1] == "<|end|><|im_start|>assistant\nb<|im_end|>"
+
+
+def test_a_template_that_takes_only_parts(chat_of):
+    chat = chat_of(loop("{{ m.content[0].text + '<|im_end|>' }}"))
+    assert chat.owned([user("a"), assistant("b")]) == ["a", "b<|im_end|>"]
+
+
 def test_images(chat_of):
     message = user([{"type": "image", "image": object()}, *parts("<|image|>?")])
     chat = chat_of(OPENERS, "glm47")

@@ -9,7 +9,7 @@ from tests.support.vocabularies import _LETTERS
 MARKER = re.compile(
     r"""<\|[\w"]+\|?>|<\w+\|>|<｜[^<>｜]+｜>|\[\|\w+\|\]|\[/?[A-Z][A-Z_]{2,}\]|\[gMASK\]|<sop>
     |</?(?:think|tool_call|tool_response|arg_key|arg_value|assistant|seed:\w+)>|<SPECIAL_\d+>
-    |<\w+_of_(?:sentence|turn)>|\]~!?b[\[\]]|\[e~\[|｜DSML｜""",
+    |<\w+_of_(?:sentence|turn|utterance)>|\]~!?b[\[\]]|\[e~\[|｜DSML｜""",
     re.VERBOSE,
 )
 _WORDS = ["the", "tool", "user", "assistant", "name", "think", "call", "function", "end"]

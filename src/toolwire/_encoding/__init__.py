@@ -7,7 +7,7 @@ alone, so the template trims and escapes it as it always does.
 
 To find where each message went, the conversation is rendered once more with tags around its texts
 (`bodies`). An assistant's turn lies around its texts, from the end of the generation prompt through
-the stop token (`turns`). `encoder` puts these steps together, for the messages that `messages` has
+the stop token (`turns`). `encoder` puts these steps together, for the messages that `shaper` has
 put in the template's shape.
 
 `chat` is the public class. Its `rollout` keeps sampled ids as they are, and encodes only what the

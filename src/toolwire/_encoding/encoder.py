@@ -14,7 +14,7 @@ from .._templates import JsonObject
 from .._templates.shapes import PROBE_TOOLS
 from . import probes
 from .bodies import Body, Tags
-from .messages import Shaper
+from .shaper import Shaper
 from .template import Conversation, MarkedTemplate
 from .tokenizer import MarkedTokenizer
 from .turns import Closers, Header, Turns, TurnSpan, find_header

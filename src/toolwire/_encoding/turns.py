@@ -155,7 +155,9 @@ class Turns(NamedTuple):
         follows_text = own.start and self.bodies[own.start - 1].message == index - 1
         if len(found) > 1 and not (own or follows_text or header.is_generation_prompt):
             raise _unclear(index, "it is empty, and so is the message before it")
-        return _follow(header.optional, self.text, found[-1 if own else 0].end(), high)[1]
+        # A turn of several messages repeats the prompt, and several results repeat their ending.
+        opener = found[-1 if own and not header.is_generation_prompt else 0]
+        return _follow(header.optional, self.text, opener.end(), high)[1]
 
 
 def _unclear(index: int, cause: str) -> RenderError:
