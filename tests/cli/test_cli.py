@@ -329,4 +329,4 @@ def test_commands_take_a_level_of_recovery(run, command):
 def test_the_list_of_commands_cuts_no_summary(run):
     result = run("--help")
     summaries = result.out.partition("Commands:\n")[2].splitlines()
-    assert (len(summaries), [line for line in summaries if line.endswith("...")]) == (10, [])
+    assert (len(summaries), [line for line in summaries if line.endswith("...")]) == (11, [])

@@ -114,13 +114,14 @@ def test_convert_rows(run):
         {"text": "<think>a</think>b"},
         {"text": f"So.{call[:-3]}", "finish_reason": "length"},
         {"text": "[TOOL_CALLS]f[ARGS]{}", "format": "mistral"},
+        {"text": "So", "finish_reason": "length"},
     )
     result = run("convert --from hermes --to functiongemma --jsonl", text)
     written = "<start_function_call>call:f{}<end_function_call>"
     assert result.lines() == [
         {"line": 1, "id": 1, "text": written},
-        {"line": 3, "text": "So.", "finish_reason": "length"},
         {"line": 4, "text": written},
+        {"line": 5, "text": "So", "finish_reason": "length"},
     ]
     causes = "line 1: missing_closer", "line 2: functiongemma has no", "line 3: truncated_call"
     assert all(cause in line for cause, line in zip(causes, result.err.splitlines(), strict=True))

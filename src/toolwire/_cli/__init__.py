@@ -9,8 +9,8 @@ from .._core.errors import ToolwireError
 from .terminal import complain
 
 _COMMANDS = (
-    "parse", "explain", "formats", "learn", "render", "convert", "grammar", "replay", "serve",
-    "doctor",
+    "parse", "explain", "formats", "learn", "render", "convert", "encode", "grammar", "replay",
+    "serve", "doctor",
 )  # fmt: skip
 
 

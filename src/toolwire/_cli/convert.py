@@ -1,25 +1,29 @@
 """`toolwire convert`."""
 
 import io
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any
 
 import click
 
-from .._core.description import Format
-from .._core.errors import RenderError
-from .._core.events import Turn
-from .._parsing import Recovery, parse
-from .._rendering.render import render
+from .._core.text_files import load_json
+from .._parsing import Recovery
+from .conversion import Conversion
+from .datasets import is_conversation
+from .exact_turn import notes_of, parse_exactly
 from .format_option import read_format
-from .inputs import FILE, check_distinct, read_text, read_tools_file, recovery_option
+from .inputs import FILE, check_distinct, jsonl_option, read_text, read_tools_file, recovery_option
 from .recordings import read_row
-from .render import Row, print_raw, print_rows
-from .terminal import complain
+from .render import Row, check_not_rows, print_one, print_rows
+
+_OF_THE_OLD_TEXT = (
+    "line", "text", "completion", "choices", "format", "prompt", "in_reasoning", "finish_reason",
+)  # fmt: skip
 
 
 @click.command(short_help="Rewrite a model's raw output as another model's.")
 @click.argument("file", type=FILE, default="-")
-@click.option("--from", "source", required=True, metavar="NAME", help="The format of FILE.")
+@click.option("--from", "source", metavar="NAME", help="The format of the raw text in FILE.")
 @click.option("--to", "target", required=True, metavar="NAME", help="The format to write.")
 @click.option("-t", "--tools", type=FILE, help="The tools. Many formats need them to type values.")
 @click.option(
@@ -27,10 +31,10 @@ from .terminal import complain
 )
 @click.option("--drop-reasoning", is_flag=True, help="Leave the reasoning out.")
 @recovery_option
-@click.option("--jsonl", is_flag=True, help='Read and write one {"text": ...} to a line.')
+@jsonl_option('Read and write one {"text": ...}, or one conversation, to a line.')
 def convert(
     file: io.BufferedReader,
-    source: str,
+    source: str | None,
     target: str,
     tools: io.BufferedReader | None,
     in_reasoning: bool | None,
@@ -38,44 +42,50 @@ def convert(
     recovery: Recovery,
     jsonl: bool,
 ) -> None:
-    """Rewrite a model's raw output, from FILE or standard input, as another model's."""
+    """Rewrite a model's raw output, or a conversation's assistant turns, as another model's.
+
+    What cannot be converted exactly is reported, and not written.
+    """
     check_distinct(file, tools)
     options: dict[str, Any] = {
-        "format": read_format(source),
+        "format": source and read_format(source),
         "in_reasoning": in_reasoning,
         "recovery": recovery,
     }
-    conversion = _Conversion(read_format(target), drop_reasoning)
+    conversion = Conversion(read_format(target), drop_reasoning)
     options["tools"] = tools and read_tools_file(tools)
     if jsonl:
-        print_rows(file, "Converting", lambda row: conversion.row(row, options))
+        print_rows(file, "Converting", lambda row: _converted_row(row, conversion, options))
         return
-    turn = parse(read_text(file), **options)
-    for note in _notes(turn):
-        complain(note)
-    print_raw(conversion.text(turn, options["tools"]))
+    text, document = read_text(file), None
+    with suppress(ValueError):
+        document = load_json(text)
+    check_not_rows(file, document)
+    if is_conversation(document):
+        print_one(lambda: conversion.conversation(document, options))
+    else:
+        print_one(lambda: _converted(text, conversion, options)[:2])
 
 
-class _Conversion(NamedTuple):
-    target: Format
-    drops_reasoning: bool
-
-    def text(self, turn: Turn, tools: list[Any] | None) -> str:
-        if self.drops_reasoning:
-            turn.reasoning = None
-        elif turn.reasoning and not self.target.reasoning:
-            raise RenderError(f"{self.target.name} has no reasoning; add --drop-reasoning")
-        return render(turn, self.target, tools=tools)
-
-    def row(self, row: Any, options: dict[str, Any]) -> Row:
-        text, row_options, result = read_row(row)
-        options = options | row_options
-        turn = parse(text, **options)
-        result["text"] = self.text(turn, options["tools"])
-        if turn.finish_reason == "length":  # the new text does not show that it was cut
-            result["finish_reason"] = "length"
-        return result, _notes(turn)
+def _converted(
+    text: str, conversion: Conversion, options: dict[str, Any]
+) -> tuple[str, list[str], bool]:
+    """The new text, what to say of the old, and whether that was cut."""
+    if options["format"] is None:
+        raise ValueError("this is not a conversation, so give its format with --from")
+    turn = parse_exactly(text, options)
+    return conversion.text(turn, options["tools"]), notes_of(turn), turn.finish_reason == "length"
 
 
-def _notes(turn: Turn) -> list[str]:
-    return [f"{found.code} at {found.start}: {found.message}" for found in turn.diagnostics]
+def _converted_row(row: Any, conversion: Conversion, options: dict[str, Any]) -> Row:
+    if isinstance(row, list) or (
+        is_conversation(row) and not (options["format"] and "text" in row)
+    ):
+        return conversion.conversation(row, options)
+    text, row_options, _ = read_row(row)
+    columns = row if isinstance(row, dict) else {}
+    result = {key: value for key, value in columns.items() if key not in _OF_THE_OLD_TEXT}
+    result["text"], notes, is_cut = _converted(text, conversion, options | row_options)
+    if is_cut:  # the new text does not show it
+        result["finish_reason"] = "length"
+    return result, notes

@@ -6,11 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from .._core.description import Format
-from .._core.errors import DescriptionError, LearnError, UnknownFormatError
+from .._core.errors import DescriptionError, LearnError, ToolwireError, UnknownFormatError
+from .._core.text_files import decode
 from .._formats.registry import get_format
 from .terminal import complain
 
 FORMAT_HELP = "A format, a model id, a checkpoint, or a file from `toolwire learn`."
+
+_IMPORT = re.compile("^from toolwire import ", re.MULTILINE)
 
 
 def read_format(text: str) -> Format:
@@ -51,7 +54,6 @@ def read_format(text: str) -> Format:
 
 
 def _is_description(path: str) -> bool:
-    with suppress(OSError), open(path, "rb") as file:
-        head = file.read(8192).replace(b"\0", b"")  # PowerShell's `>` writes UTF-16
-        return path.endswith(".py") or bool(re.search(rb"(?m)^from toolwire import ", head))
+    with suppress(OSError, ToolwireError), open(path, "rb") as file:
+        return path.endswith(".py") or bool(_IMPORT.search(next(decode(file, "replace"))))
     return False

@@ -13,7 +13,7 @@ from .._formats.common import THINK
 from .._formats.registry import get_format
 from .._parsing import parse
 from .format_option import FORMAT_HELP, read_format
-from .inputs import FILE, check_distinct, read_text, read_tools_file, recovery_option
+from .inputs import FILE, check_distinct, jsonl_option, read_text, read_tools_file, recovery_option
 from .recordings import each_row, gateway_options, read_row
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -46,7 +46,7 @@ _OPTIONS = (
     click.option("--validate", is_flag=True, help="Check arguments against their tool's schema."),
     click.option("--drop-unknown-tools", is_flag=True, help="Drop calls to undeclared tools."),
     recovery_option,
-    click.option("--jsonl", is_flag=True, help='FILE holds one {"text": ...} to a line.'),
+    jsonl_option('FILE holds one {"text": ...} to a line.'),
 )
 
 

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 import click
 
-from .._core.text_files import decode, load_json, name_of
+from .._core.text_files import load_json, name_of
+from .json_rows import numbered_rows
 from .terminal import complain
 
 T = TypeVar("T")
@@ -28,12 +29,13 @@ def each_row(
     file: io.BufferedReader, work: str, handle: Callable[[Any], T]
 ) -> Iterator[tuple[int, T]]:
     """Each good row's number and result. A ValueError fails the command, at the end."""
-    failed, number = False, 0
+    failed, number, last, nth = False, 0, 0, 0
     for number, line in _numbered_lines(file, work):
+        last, nth = number, nth + 1 if number == last else 1  # an array may be all on one line
         try:
             result = handle(_load_row(line))
         except ValueError as error:
-            complain(f"{place(file, number)}{error}")
+            complain(place(file, number) + f"row {nth}: " * (nth > 1) + str(error))
             failed = True
         else:
             yield number, result
@@ -48,7 +50,7 @@ def place(file: io.BufferedReader, number: int) -> str:
 
 
 def _numbered_lines(file: io.BufferedReader, work: str) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, with a progress bar if standard error is a terminal."""
+    """The rows, with a progress bar if standard error is a terminal."""
     from rich.console import Console
     from rich.progress import Progress
 
@@ -58,27 +60,14 @@ def _numbered_lines(file: io.BufferedReader, work: str) -> Iterator[tuple[int, s
     console = Console(stderr=True)
     with Progress(console=console, disable=hidden, redirect_stdout=False, transient=True) as bar:
         task = bar.add_task(work, total=size)
-        for number, line in enumerate(_lines(file), 1):
-            if line.strip("\ufeff \t"):
-                if shares_screen:  # the result must not be printed over the bar
-                    bar.stop()
-                yield number, line
-                if shares_screen:
-                    bar.start()
+        for number, line in numbered_rows(file):
+            if shares_screen:  # the result must not be printed over the bar
+                bar.stop()
+            yield number, line
+            if shares_screen:
+                bar.start()
             if not hidden:
                 bar.advance(task, len(line) + 1)
-
-
-def _lines(file: io.BufferedReader) -> Iterator[str]:
-    """Bytes that are not UTF-8 are kept as surrogates, so that they fail only their own row."""
-    line: list[str] = []
-    for text in decode(file, errors="surrogateescape"):
-        *ends, rest = text.split("\n")
-        for end in ends:
-            yield "".join([*line, end])
-            line = []
-        line.append(rest)
-    yield "".join(line)
 
 
 def _load_row(line: str) -> Any:

@@ -10,9 +10,12 @@ import click
 
 from .._core.description import Format
 from .._core.errors import RenderError
+from .._core.text_files import name_of
 from .._rendering import render as _render
+from .conversion import Conversion
+from .datasets import is_conversation
 from .format_option import FORMAT_HELP, read_format
-from .inputs import FILE, check_distinct, read_json, read_tools_file
+from .inputs import FILE, check_distinct, jsonl_option, read_json, read_tools_file
 from .recordings import copied_from, each_row, options_of, place
 from .terminal import complain, print_json, visible
 
@@ -29,7 +32,7 @@ _NOT_OF_A_MESSAGE = ("line", "tools", "format", "in_reasoning")
 @click.option(
     "--in-reasoning/--no-in-reasoning", default=None, help="Whether the prompt opened reasoning."
 )
-@click.option("--jsonl", is_flag=True, help='Read a message, and write {"text": ...}, to a line.')
+@jsonl_option('Read a message, and write {"text": ...}, to a line.')
 def render(
     file: io.BufferedReader,
     format: str,
@@ -39,8 +42,8 @@ def render(
 ) -> None:
     """Write an assistant message as the model would.
 
-    FILE, or standard input, holds JSON: the message, what `toolwire parse` prints, or a chat
-    completion.
+    FILE, or standard input, holds JSON: the message, what `toolwire parse` prints, a chat
+    completion, or a conversation, each of whose assistant turns is rendered.
     """
     check_distinct(file, tools)
     target = read_format(format)
@@ -48,10 +51,10 @@ def render(
     if jsonl:
         print_rows(file, "Rendering", lambda row: _rendered_row(row, target, options))
         return
-    text, notes = _rendered(read_json(file), target, options)
-    for note in notes:
-        complain(note)
-    print_raw(text)
+    document = read_json(file)
+    check_not_rows(file, document)
+    handle = _rendered_row if is_conversation(document) else _rendered
+    print_one(lambda: handle(document, target, options))
 
 
 def _rendered(document: Any, format: Format, options: dict[str, Any]) -> tuple[str, list[str]]:
@@ -61,6 +64,9 @@ def _rendered(document: Any, format: Format, options: dict[str, Any]) -> tuple[s
 
 
 def _rendered_row(row: Any, format: Format, options: dict[str, Any]) -> Row:
+    if is_conversation(row):
+        conversion = Conversion(format, in_reasoning=options["in_reasoning"])
+        return conversion.conversation(row, options | {"format": None})
     if not isinstance(row, dict):
         raise ValueError(f"expected an assistant message, not {type(row).__name__}")
     given = options_of(row)
@@ -73,11 +79,31 @@ def _rendered_row(row: Any, format: Format, options: dict[str, Any]) -> Row:
     return {**copied_from(row), "text": text}, notes
 
 
-def print_rows(file: io.BufferedReader, work: str, handle: Callable[[Any], Row]) -> None:
+def check_not_rows(file: io.BufferedReader, document: Any) -> None:
+    if isinstance(document, list) and any(map(is_conversation, document)):
+        raise click.ClickException(f"{name_of(file)} holds many conversations: add --jsonl")
+
+
+def print_one(handle: Callable[[], tuple[str | dict[str, Any], list[str]]]) -> None:
+    try:
+        result, notes = handle()
+    except ValueError as error:
+        raise click.ClickException(str(error)) from None
+    for note in notes:
+        complain(note)
+    if isinstance(result, str):
+        print_raw(result)
+    else:
+        print_json(result)
+
+
+def print_rows(
+    file: io.BufferedReader, work: str, handle: Callable[[Any], Row], *, has_lines: bool = True
+) -> None:
     for number, (result, notes) in each_row(file, work, handle):
         for note in notes:
             complain(place(file, number) + note)
-        print_json({"line": number, **result})
+        print_json({"line": number, **result} if has_lines else result)
 
 
 def _message_in(document: Any) -> Any:

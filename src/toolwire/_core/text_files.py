@@ -16,11 +16,17 @@ def name_of(file: io.BufferedReader) -> str:
     return str(getattr(file, "name", "<stdin>"))
 
 
-def decode(file: io.BufferedReader, errors: str = "strict") -> Iterator[str]:
-    """The text as it arrives, from UTF-8, -16 or -32, with no BOM and with `\\n` for line ends."""
+def decode(
+    file: io.BufferedReader, errors: str = "strict", *, keeps_line_ends: bool = False
+) -> Iterator[str]:
+    """The text as it arrives, from UTF-8, -16 or -32, with no BOM and with `\\n` for line ends.
+
+    A CRLF that is kept is never split between two pieces.
+    """
     data = file.read1()
     encoding = json.detect_encoding(data)
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), True)
+    characters = codecs.getincrementaldecoder(encoding)(errors)
+    decoder = io.IncrementalNewlineDecoder(characters, translate=not keeps_line_ends)
     try:
         while data:
             yield decoder.decode(data)

@@ -1,5 +1,7 @@
 """From a checkpoint to its encoders."""
 
+from cachetools import LRUCache
+
 from .._core.description import Format
 from .._core.errors import LearnError, TokenizerError, ToolwireError
 from .._formats.common import THINK, THINK_TOKENS
@@ -32,20 +34,23 @@ class Model:
         if "messages" in variables or "add_generation_prompt" in variables:
             raise ToolwireError("give messages and add_generation_prompt to encode()")
         self._checkpoint, self._variables = found, variables
-        self._encoders: dict[bool, Encoder] = {}
+        self._encoders: LRUCache[tuple[bool, str], Encoder] = LRUCache(16)
         self.why_no_calls = ""
         """Why no format could be learned. Encoding needs none, but reading calls does."""
         self.format = self._learn() if format is None else get_format(format)
         self.pad_id = self._tokenizer.controls.get(found.special_tokens.get("pad_token", ""))
 
-    def encoder(self, *, has_tools: bool) -> Encoder:
-        if has_tools not in self._encoders:
+    def encoder(self, *, has_tools: bool, variables: JsonObject | None = None) -> Encoder:
+        """`variables` are added to the model's own."""
+        key = has_tools, repr(variables or {})
+        if key not in self._encoders:
             found, tokenizer = self._checkpoint, self._tokenizer
             source = (not has_tools and found.default_template) or found.template or ""
-            template = MarkedTemplate(source, found.special_tokens, self._variables, tokenizer)
+            variables = self._variables | (variables or {})
+            template = MarkedTemplate(source, found.special_tokens, variables, tokenizer)
             stops = (*self.format.stops, *found.stops)
-            self._encoders[has_tools] = Encoder(template, tokenizer, self.format, stops, has_tools)
-        return self._encoders[has_tools]
+            self._encoders[key] = Encoder(template, tokenizer, self.format, stops, has_tools)
+        return self._encoders[key]
 
     def _learn(self) -> Format:
         controls = frozenset(self._tokenizer.controls)

@@ -11,8 +11,8 @@ from .._core.errors import RenderError
 from .._core.events import Turn
 from .._core.limits import MAX_DEPTH
 
-_REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
-_KNOWN_FIELDS = ("role", "name", "id", "content", "tool_calls", *_REASONING_FIELDS)
+REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
+_KNOWN_FIELDS = ("role", "name", "id", "content", "tool_calls", *REASONING_FIELDS)
 _MODEL_OUTPUT = re.compile("think|thought|reason(?!$)|analysis|refusal|function_call|audio")
 
 
@@ -38,7 +38,7 @@ def read_message(message: object) -> Message:
         raise RenderError(f"expected a Turn or an assistant message, not {type(message).__name__}")
     if message.get("role", "assistant") != "assistant":
         raise RenderError(f"only an assistant's message is rendered, not a {message['role']!r} one")
-    if message.keys().isdisjoint(("role", "content", "tool_calls", *_REASONING_FIELDS)):
+    if message.keys().isdisjoint(("role", "content", "tool_calls", *REASONING_FIELDS)):
         raise RenderError('expected an assistant message, with "content" or "tool_calls"')
     _check_fields(message)
     calls = message.get("tool_calls") or []
@@ -46,7 +46,7 @@ def read_message(message: object) -> Message:
         raise RenderError(f"tool_calls must be a list, not {type(calls).__name__}")
     content = _text("content", message.get("content"))
     return Message(
-        _text("reasoning", next(filter(None, map(message.get, _REASONING_FIELDS)), None)),
+        _text("reasoning", next(filter(None, map(message.get, REASONING_FIELDS)), None)),
         "" if calls and content.isspace() else content,  # beside calls, that is framing
         [_invocation(f"tool_calls[{n}]", call) for n, call in enumerate(calls)],
     )
@@ -54,7 +54,7 @@ def read_message(message: object) -> Message:
 
 def _check_fields(message: Mapping[Any, Any]) -> None:
     """Nothing that a message holds is left out in silence."""
-    given = [field for field in _REASONING_FIELDS if message.get(field)]
+    given = [field for field in REASONING_FIELDS if message.get(field)]
     if any(message[field] != message[given[0]] for field in given):
         raise RenderError(f"the message's {' and '.join(map(repr, given))} differ; keep one")
     for field, value in message.items():

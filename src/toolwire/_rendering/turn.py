@@ -75,7 +75,7 @@ def _call(style: Calls, call: Invocation, index: int) -> str:
 def _id(style: Calls, call: Invocation, index: int) -> str:
     """An id that holds the name keeps its own count, which runs through the whole conversation."""
     if not style.id:
-        return call.id or str(index)
+        return call.id or str(index).zfill(style.id_length)
     template = each(style.id)[0]
     for count in re.findall("[0-9]+", call.id):
         if fill(template, name=call.name, index=count) == call.id:
