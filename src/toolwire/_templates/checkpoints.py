@@ -70,7 +70,8 @@ def read_template(file: io.BufferedReader) -> Checkpoint:
     own = _json_in(file) if is_json else {}
     template = choose_template(own.get("chat_template")) if is_json else _text_in(file, MAX_SOURCE)
     config = _read_json(path.with_name("tokenizer_config.json")) or own
-    return with_tokens(Checkpoint(str(path), template), config)
+    default = choose_template(own.get("chat_template"), "default")
+    return with_tokens(Checkpoint(str(path), template, default_template=default), config)
 
 
 def with_tokens(checkpoint: Checkpoint, config: JsonObject) -> Checkpoint:

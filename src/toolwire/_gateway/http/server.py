@@ -55,11 +55,8 @@ class _Routes:
             entry.usage, entry.codes = generation.usage, generation.codes
         entry.finish_reason = outcome.turn.finish_reason
         entry.codes = [*entry.codes, *(found.code for found in outcome.turn.diagnostics)]
-        warnings = [*map(self._redactor.message, outcome.notes.get("warnings", ()))]
-        entry.warnings, outcome = (
-            warnings,
-            outcome._replace(notes={**outcome.notes, "warnings": warnings}),
-        )
+        entry.warnings = warnings = outcome.notes.get("warnings", [])
+        warnings[:] = map(self._redactor.message, warnings)  # every choice holds this list
         if protocol.task.stream:
             await exchange.end(protocol.last_events(events, outcome))
         else:
