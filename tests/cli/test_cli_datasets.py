@@ -73,8 +73,8 @@ def model(tmp_path_factory):
     return write_checkpoint(tmp_path_factory.mktemp("model"), CHATML)
 
 
-def expected(model, messages, tools=TOOLS, **variables):
-    encoded = toolwire.ChatTokenizer(model, tools, "qwen3", **variables).encode(messages)
+def expected(model, messages, tools=TOOLS):
+    encoded = toolwire.ChatTokenizer(model, tools=tools, format="qwen3").encode(messages)
     return {"input_ids": encoded.ids, "assistant_masks": encoded.mask}
 
 
@@ -107,6 +107,7 @@ def test_bad_rows_are_reported_by_line(run, model):
         'an object with "messages"': {"text": "a"},
         "one or more objects": {"messages": []},
         'no "role"': {"messages": [{"content": "a"}]},
+        "not one English word": {"messages": [said("assistant.", "a")]},
         'no "value"': {"conversations": [{"from": "human"}]},
         '"tools" is not valid JSON': {"messages": MESSAGES, "tools": "[{"},
         "tools[0] has no name": {"messages": MESSAGES, "tools": [{}]},
@@ -119,7 +120,7 @@ def test_bad_rows_are_reported_by_line(run, model):
     *complaints, note = result.err.splitlines()
     for number, (cause, complaint) in enumerate(zip(bad, complaints, strict=True), 1):
         assert (f"line {number}: " in complaint, cause in complaint) == (True, True)
-    assert "line 11: the mask is all 0" in note
+    assert "line 12: the mask is all 0" in note
 
 
 @pytest.mark.parametrize("command", ["convert --to glm47", "render -f glm47"])
@@ -190,6 +191,16 @@ def test_types_that_are_no_guess(run):
 def test_line_ends_in_a_value_are_kept_unless_every_line_has_them(run, mode, value):
     result = run(f"parse -f glm47 {mode} a", files={"a": glm_call(value) + "\n"})
     assert calls(result.lines()[-1] if mode else result.json()) == [("find", {"n": value})]
+
+
+def test_a_file_whose_lines_all_end_in_cr(run):
+    assert run("parse -f dots", "a\rb\r").json()["message"]["content"] == "a\nb"
+
+
+def test_a_row_whose_calls_the_template_would_drop_is_not_written(run, model):
+    files = {"t": CHATML.replace("in m.tool_calls", "in []")}
+    result = run(f"encode {model} -f qwen3 --chat-template t", rows(XLAM), files)
+    assert (result.status, result.out, "writes no tool calls" in result.err) == (1, "", True)
 
 
 TWO = [{"text": "a"}, {"text": "b"}]

@@ -46,7 +46,7 @@ def marked_by_trl(source, messages, tools):
 def masked(folder, source, messages, tools):
     format = toolwire.detect_format(template=source).format  # quicker than learning it
     write_checkpoint(folder, source, markers=format.stops if format else ())
-    encoded = toolwire.ChatTokenizer(folder, tools, format).encode(messages)
+    encoded = toolwire.ChatTokenizer(folder, tools=tools, format=format).encode(messages)
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
     runs = groupby(zip(encoded.ids, encoded.mask, strict=True), key=lambda pair: pair[1])

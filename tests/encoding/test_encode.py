@@ -97,6 +97,7 @@ def test_variables_are_data_unless_they_name_a_token(chat_of):
         ([user("e\u0301" * 9), assistant("b")], ["é" * 9, "b<|im_end|>"]),
         ([user("a /no_think"), assistant("b")], ["a", "b<|im_end|>"]),
         ([user("\U0010fff0 9123"), assistant("0")], ["\U0010fff0 9123", "0<|im_end|>"]),
+        ([said("tool", value) for value in ({"a": "é"}, [], 0)], ['{"a": "é"}', "[]", "0"]),
         ([user(parts("a", "b")), assistant(parts("c", "d"))], ["ab", "cd<|im_end|>"]),
         (
             [user("a"), assistant("So.", {"q": "thé"}, '{"q":"thé"}')],
@@ -152,6 +153,7 @@ def test_images(chat_of):
     message = user([{"type": "image", "image": object()}, *parts("<|image|>?")])
     chat = chat_of(OPENERS, "glm47")
     assert chat.controls(chat.encode([message]).ids) == ["<|user|>", "<|image|>"]
+    assert chat.rollout([message]).messages == [message]
     with pytest.raises(toolwire.RenderError, match="shows no 'image' part of a user message"):
         chat_of(CHATML).encode([message])
 
@@ -169,7 +171,7 @@ def test_images(chat_of):
         ([user([{"type": "text"}]), assistant([{"type": "text"}])], 'needs the string "text"'),
         ([user("a"), assistant("", "{")], r"messages\[1\]: a call's arguments cannot be loaded"),
         ([user("a"), assistant("", "[1]")], "must be a JSON object"),
-        ([user("a"), assistant("", {"a": {1}})], "are not JSON"),
+        ([user("a"), assistant("", {"a": {1}})], "must be JSON"),
         ([user("a"), assistant("", '{"a": 1e999}')], "would write 1e999 as inf"),
         ([user("a"), said("assistant", "", tool_calls=[{}])], "a call needs"),
         ([user("a"), assistant("b"), assistant("c")], r"messages\[1\] .* no stop token ends it"),
@@ -225,7 +227,7 @@ def test_a_template_that_has_no_calls(chat_of):
 def test_of_several_templates_the_one_that_transformers_takes(tmp_path):
     named = [{"name": name, "template": name[-1] + CHATML} for name in ("default", "tool_use")]
     folder = write_checkpoint(tmp_path, "", markers=["<|im_end|>"], chat_template=named)
-    chats = [toolwire.ChatTokenizer(folder, t, "qwen3") for t in (None, [{"name": "f"}])]
+    chats = [toolwire.ChatTokenizer(folder, tools=t) for t in (None, [{"name": "f"}])]
     assert [chat.encode([user("a")]).ids[0] for chat in chats] == [*b"te"]
 
 

@@ -23,8 +23,8 @@ THINKING = re.compile(r"\s*<think>\n*(.*?)\n*</think>\n*", re.DOTALL)
 SHAPES = '"messages", "conversations", or "query" and "answers"'
 
 _ROLES = {
-    "human": "user", "gpt": "assistant", "model": "assistant", "observation": "tool",
-    "function": "tool", "function_response": "tool",
+    "human": "user", "gpt": "assistant", "chatgpt": "assistant", "model": "assistant",
+    "observation": "tool", "function": "tool", "function_response": "tool",
 }  # fmt: skip
 _RESULTS = re.compile(
     r"\s*<tool_response>\n?(.*?)\n?</tool_response>\s*(?=<tool_response>|\Z)", re.S
@@ -90,7 +90,9 @@ def _message(turn: JsonObject, index: int) -> JsonObject:
         raise ValueError(f'message {index} has no "role" or "from"')
     if "from" in turn and "content" not in message:
         raise ValueError(f'message {index} has no "value"')
-    return message | {"role": _ROLES.get(role.lower(), role.lower())}
+    if not re.fullmatch("[a-z][a-z0-9_-]*", name := role.strip().lower()):
+        raise ValueError(f"message {index} has the role {role!r}, which is not one English word")
+    return message | {"role": _ROLES.get(name, name)}
 
 
 class _Reader:
@@ -117,6 +119,8 @@ class _Reader:
             if calls:
                 return [message | {"tool_calls": self._calls(calls)}]
             return [message | self._parsed(text) if isinstance(text, str) else message]
+        if role not in ("system", "developer", "user", "tool", "ipython"):
+            self.notes.append(f"the role {role!r} is unknown, and is not taken for the assistant's")
         if not isinstance(text, str):
             return [message]
         if role == "tool" and self._is_sharegpt and _RESULTS.match(text):

@@ -83,8 +83,11 @@ def _encoded(row: Any, model: "Model", options: dict[str, Any]) -> Row:
     own = {name: value for name, value in own.items() if value is not None}
     encoder = model.encoder(has_tools=bool(tools), variables=own)
     messages = read_messages(with_native_ids(model.format, messages))
+    conversation = encoder.conversation(messages, chat_tools(tools), False)
+    if loss := encoder.loss_of_calls(conversation):  # the row would teach the model not to call
+        raise ValueError(loss)
     with warnings.catch_warnings(record=True, action="always") as caught:
-        encoded = encoder.encode(encoder.conversation(messages, chat_tools(tools), False))
+        encoded = encoder.encode(conversation)
     notes += [str(warning.message) for warning in caught or ()]
     mask = encoded.mask
     if untrained := {n for n, message in enumerate(messages) if message.get("weight") == 0}:

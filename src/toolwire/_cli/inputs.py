@@ -49,18 +49,19 @@ def read_deltas(file: io.BufferedReader) -> Iterator[str]:
 
 
 def _without_crs(chunks: Iterator[str]) -> Iterator[str]:
-    """Only if every line ends in CRLF. Otherwise they are the model's own, as in a value."""
+    """Only if every line ends in CRLF, or in CR. Otherwise they are the model's own."""
     held: list[str] = []
     for text in chunks:
         if text.count("\n") > text.count("\r\n"):
             yield "".join([*held, text])
             yield from chunks
             return
-        if held or "\r\n" in text:
+        if held or "\r" in text:
             held.append(text)
         else:
             yield text
-    yield "".join(held).replace("\r\n", "\n")
+    rest = "".join(held)
+    yield rest.replace("\r" if rest.endswith("\r") and "\n" not in rest else "\r\n", "\n")
 
 
 def read_text(file: io.BufferedReader) -> str:

@@ -14,6 +14,7 @@ _KEY = secret()
 _TAG = re.compile(rf"{_KEY}([01])(\d{{8}})")
 _SPACE = re.compile(r"\s*")
 _SWITCH = re.compile(r"/\w+")
+_READS_TEXT = "the chat template writes a message differently according to its text"
 _TEXT_FIELDS = ("content", *REASONING_FIELDS)
 
 
@@ -56,9 +57,8 @@ class Tags:
         """In the order of the text. Of an assistant's name that a result repeats, the first."""
         tagged = self._conversation
         text, bodies, seen = written.text, [], Counter[int]()
-        pieces = _TAG.split(
-            template.write(tagged).text if written.has_built else template.run(tagged)
-        )
+        with_tags = template.write(tagged).text if written.has_built else template.run(tagged)
+        pieces = _TAG.split(with_tags)
         at, opened, start = _pass(pieces[0], text, 0), None, 0
         for side, digits, piece in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
             number = int(digits)
@@ -118,9 +118,6 @@ class Tags:
             self._texts.append(_Text([], before, after))
         self._texts[number].messages.append(index)
         return f"{before}{_KEY}0{number:08}{core}{_KEY}1{number:08}{after}"
-
-
-_READS_TEXT = "the chat template writes a message differently according to its text"
 
 
 def _pass(piece: str, text: str, at: int) -> int:

@@ -33,6 +33,7 @@ class ChatTokenizer:
     def __init__(
         self,
         checkpoint: object,
+        *,
         tools: Iterable[object] | None = None,
         format: str | Format | None = None,
         template: str | None = None,
@@ -52,7 +53,9 @@ class ChatTokenizer:
         self.stop_ids: list[int] = list(self._encoder.stop_ids)
         """The ids at which to stop sampling."""
 
-    def encode(self, messages: Iterable[object], add_generation_prompt: bool = False) -> "Encoded":
+    def encode(
+        self, messages: Iterable[object], *, add_generation_prompt: bool = False
+    ) -> "Encoded":
         """A whole conversation, as three lists of equal length.
 
         `ids` are those of transformers' `apply_chat_template`. `mask` is 1 for each id that the

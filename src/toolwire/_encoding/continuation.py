@@ -32,9 +32,12 @@ class Continuer:
     def __init__(self, encoder: Encoder, tools: list[JsonObject] | None) -> None:
         self.encoder, self.tools = encoder, tools
 
+    def needed(self, history: list[JsonObject]) -> list[JsonObject]:
+        """As much of the history as later messages depend on."""
+        return _window(history) if self._is_local else history
+
     def after(self, history: list[JsonObject], new: list[JsonObject]) -> Continuation:
         """`history` ends in the sampled turn's stand-in."""
-        history = _window(history) if self._is_local else history
         conversation = self.encoder.conversation([*history, *new], self.tools, True)
         layout = self.encoder.layout(conversation)
         left_out = [index for index in layout.left_out if index >= len(history)]
@@ -46,16 +49,16 @@ class Continuer:
 
     def text(self, continuation: Continuation, stop: str) -> str:
         """What to append to a turn that ended in the mark `stop`, or was cut if that is empty."""
-        (closer, rest), closers = continuation, self.encoder.closers
+        closer, rest = continuation
+        if not stop:
+            return closer + rest
+        closers, marked = self.encoder.closers, self.encoder.tokenizer.marked
         # Some templates write two stops, of which the model may have sampled either.
-        ending = re.match(rf"(?:\s*(?:{closers.stop.pattern}))*", rest)
-        _, found, after = (closer + (ending[0] if ending else "")).partition(stop or " ")
-        if stop and found:
-            return after + rest[ending.end() if ending else 0 :]
-        is_opener = closers.opens_next or not (
-            rest[:1].isspace() or self.encoder.tokenizer.marked.match(rest)
-        )
-        return rest if stop and not is_opener else closer + rest
+        if own := re.match(rf"(?:(?:{closers.stop.pattern})\s*)*?{stop}", closer + rest):
+            return own.string[own.end() :]
+        # The model's stop stands for the template's, unless that also opens the next message.
+        is_opener = closers.opens_next or not (rest[:1].isspace() or marked.match(rest))
+        return closer + rest if is_opener else rest
 
     @cached_property
     def _is_local(self) -> bool:

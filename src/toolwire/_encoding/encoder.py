@@ -1,12 +1,11 @@
 """A checkpoint's template and tokenizer together, for conversations with any tools."""
 
+import json
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
-
-from cachetools import LRUCache
 
 from .._core.description import Format
 from .._core.errors import RenderError, TokenizerError
@@ -19,6 +18,7 @@ from .template import Conversation, MarkedTemplate
 from .tokenizer import MarkedTokenizer
 from .turns import Closers, Header, Turns, TurnSpan, find_header
 
+_MAX_HEADERS = 256
 _RESULT_ROLES = ("tool", "function", "ipython", "observation")
 
 
@@ -53,7 +53,7 @@ class Encoder:
         self.template, self.tokenizer, self.format = template, tokenizer, format
         self.shaper = Shaper(template.unmarked, format, tokenizer)
         self._probe_tools = PROBE_TOOLS if has_tools else None
-        self._headers: LRUCache[tuple[str, bool], Header | None] = LRUCache(256)
+        self._headers: dict[tuple[str, bool], Header | None] = {}
         stops = list(dict.fromkeys([*stops, *self._own_stop()]))
         self.stop_ids = [tokenizer.controls[stop] for stop in stops if stop in tokenizer.controls]
         if not self.stop_ids:
@@ -103,11 +103,9 @@ class Encoder:
             tags = Tags(conversation, self.tokenizer.marked, is_sparing)
             bodies, turns = tags.bodies(self.template, written), []
             if finds_turns and any(message["role"] == "assistant" for message in messages):
-                header_after = partial(self._header, system, repr(system))
-                prompts, closers = conversation.prompts, self.closers
-                turns = [
-                    *Turns(written.text, messages, prompts, bodies, closers, header_after).spans()
-                ]
+                header_after = partial(self._header, system, json.dumps(system, default=id))
+                finder = Turns(written.text, conversation, bodies, self.closers, header_after)
+                turns = list(finder.spans())
             lost = tags.tagged_messages() - {body.message for body in bodies}
             left_out = [index for index in sorted(lost) if messages[index]["role"] != "assistant"]
             return Layout(written.text, bodies, turns, left_out)
@@ -121,11 +119,14 @@ class Encoder:
         """Not of reasoning, nor of content beside calls: many templates drop those on purpose."""
         roles = dict.fromkeys(conversation.messages[index]["role"] for index in left_out)
         losses = [f"this chat template leaves out a {role} message" for role in roles]
-        calls = max(len(message.get("tool_calls") or ()) for message in conversation.messages)
-        if calls and (fit := self.template.unmarked.probe(False, False, min(calls, 2)).best).fault:
-            losses += [] if fit.is_refused else [fit.fault]
-        for loss in losses:
+        for loss in filter(None, [*losses, self.loss_of_calls(conversation)]):
             warnings.warn(loss, stacklevel=4)
+
+    def loss_of_calls(self, conversation: Conversation) -> str:
+        """Why the template would not write all of them. Mostly nothing."""
+        calls = max(len(message.get("tool_calls") or ()) for message in conversation.messages)
+        fit = self.template.unmarked.probe(False, False, min(calls, 2)).best
+        return fit.fault if calls and not fit.is_refused else ""
 
     def _header(self, system: list[JsonObject], key: str, role: str) -> Header | None:
         """A system message may hold a switch that changes the generation prompt."""
@@ -133,7 +134,8 @@ class Encoder:
         try:
             return self._headers[key, is_result]
         except KeyError:
-            pass
+            if len(self._headers) >= _MAX_HEADERS:
+                self._headers.clear()
         write, marked = partial(self._probe, system), self.tokenizer.marked
         header = find_header(write, probes.HISTORY[:3], marked) if is_result else None
         header = self._headers[key, is_result] = header or find_header(write, [probes.ASK], marked)

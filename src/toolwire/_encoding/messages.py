@@ -51,14 +51,23 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if hasattr(value, "model_dump"):
         return _plain(value.model_dump(exclude_unset=True))
-    return _Opaque(type(value).__name__)
+    return _Opaque(value)
 
 
 class _Opaque:
     """Stands for an image or any other object, whose methods a template must not reach."""
 
-    def __init__(self, kind: str) -> None:
-        self._kind = kind
+    def __init__(self, value: object) -> None:
+        self._value = value  # the sandbox hides a name with an underscore
 
     def __repr__(self) -> str:
-        raise TypeError(f"a {self._kind} cannot be written as text")
+        raise TypeError(f"a {type(self._value).__name__} cannot be written as text")
+
+
+def with_objects(value: Any) -> Any:
+    """A copy of what `read_messages` gave, with the caller's images back in their places."""
+    if isinstance(value, dict):
+        return {key: with_objects(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [*map(with_objects, value)]
+    return value._value if isinstance(value, _Opaque) else value

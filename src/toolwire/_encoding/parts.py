@@ -27,6 +27,15 @@ class PartsProbe:
             self._needed[role] = _TEXT not in as_text and _TEXT in as_part
         return self._needed[role]
 
+    def takes_value(self, role: str, value: object) -> bool:
+        """Whether it writes a result that is a dict or a list, and not only its JSON text."""
+        if not isinstance(value, dict | list):
+            return False
+        kind, probe = ("{}", {"a": _TEXT}) if isinstance(value, dict) else ("[]", [_TEXT])
+        if (role, kind) not in self._shown:
+            self._shown[role, kind] = probes.REPLY in self._written(role, probe)
+        return self._shown[role, kind]
+
     def keeps(self, role: str, parts: list[JsonObject]) -> bool:
         """Whether it takes these parts as they are. If not, they must all be text."""
         for kind in sorted({part["type"] for part in parts} - {"text"}):

@@ -19,8 +19,8 @@ def result(word: str) -> JsonObject:
 
 
 def after_question(text: str) -> str:
-    """What the template wrote from the last text that was asked, up to any reply."""
-    return re.split(rf"{ASKED}0{{0,4}}", text.partition(REPLY)[0])[-1]
+    """What the template wrote from the last text that was asked, and its quote, up to any reply."""
+    return re.split(f'{ASKED}0*"?', text.partition(REPLY)[0])[-1]
 
 
 ASK: JsonObject = {"role": "user", "content": ASKED}

@@ -1,5 +1,6 @@
 """A conversation that grows by sampled ids, which are never encoded again."""
 
+import operator
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -11,7 +12,7 @@ from .._parsing import Recovery, parse
 from .._templates import JsonObject
 from . import probes
 from .continuation import Continuer, stand_in
-from .messages import read_messages
+from .messages import read_messages, with_objects
 
 
 class Rollout:
@@ -24,7 +25,7 @@ class Rollout:
         self._mask: list[int] = []
         self._messages: list[JsonObject] = []
         self._history: list[JsonObject] = []
-        """The messages through the last sampled turn, with a stand-in for each sampled one."""
+        """What is needed of the messages through the last sampled turn, with stand-ins."""
         self._added: list[JsonObject] = []
         """The messages since then."""
         self._sampled: list[int] = []
@@ -47,7 +48,7 @@ class Rollout:
     @property
     def messages(self) -> list[JsonObject]:
         """The conversation, with each sampled turn as it was parsed."""
-        return read_messages(self._messages)
+        return [*map(with_objects, self._messages)]
 
     @property
     def matches_template(self) -> bool:
@@ -87,7 +88,7 @@ class Rollout:
         turn = self._parse(sampled, recovery=recovery, validate=validate, spans=spans)
         if self._ends_in_sample:
             del self._history[-1], self._messages[-1]
-        self._history += [*self._added, stand_in(turn)]
+        self._history = self._continuer.needed([*self._history, *self._added, stand_in(turn)])
         self._messages.append(self._encoder.shaper.message_of(turn))
         self._ids += new
         self._mask += [1] * len(new)
@@ -128,10 +129,12 @@ class Rollout:
         return encoder.template.write(conversation).text
 
     def _without_padding(self, ids: Any) -> list[int]:
-        found = ids.tolist() if hasattr(ids, "tolist") else ids
-        found = [None] if isinstance(found, str | bytes) else list(found)
-        if not all(isinstance(id, int) for id in found):
-            raise TypeError("token ids must be a flat sequence of integers")
+        try:
+            if isinstance(ids, bytes | bytearray):
+                raise TypeError
+            found = [*map(operator.index, ids.tolist() if hasattr(ids, "tolist") else ids)]
+        except TypeError:
+            raise TypeError("token ids must be a flat sequence of integers") from None
         end = len(found)
         while end and found[end - 1] in self._padding:
             end -= 1

@@ -59,12 +59,17 @@ class Shaper:
             message = self._assistant_message(message)
         else:
             message = self._template.shaped(message)
-            content = message.setdefault("content", "")
-            if _are_parts(content) and not self._parts.keeps(message["role"], content):
-                message["content"] = _joined(content)
+            message["content"] = self._content(message["role"], message.get("content", ""))
         if isinstance(text := message.get("content"), str) and self._parts.needs(message["role"]):
             message["content"] = [{"type": "text", "text": text}]
         return message
+
+    def _content(self, role: str, content: Any) -> object:
+        if _are_parts(content) and (content or role != "tool"):
+            return content if self._parts.keeps(role, content) else _joined(content)
+        if isinstance(content, str) or role != "tool" or self._parts.takes_value(role, content):
+            return content
+        return _dump(content)
 
     def _assistant_message(self, message: JsonObject) -> JsonObject:
         content, calls = message.get("content", ""), _calls_of(message)
@@ -154,11 +159,11 @@ def _call(call: Any) -> JsonObject:
     raise RenderError('a call needs {"function": {"name": ..., "arguments": ...}}')
 
 
-def _dump(arguments: object) -> str:
+def _dump(value: object) -> str:
     try:
-        return json.dumps(arguments, ensure_ascii=False, allow_nan=False)
+        return json.dumps(value, ensure_ascii=False, allow_nan=False)
     except (TypeError, ValueError) as error:
-        raise RenderError(f"a call's arguments are not JSON: {error}") from None
+        raise RenderError(f"arguments and results must be JSON: {error}") from None
 
 
 def _load(text: str, parse_float: Callable[[str], float] = float) -> Any:

@@ -13,6 +13,7 @@ from .._core.errors import RenderError
 from .._templates import JsonObject
 from . import probes
 from .bodies import Body, skip_space
+from .template import Conversation
 
 Write: TypeAlias = Callable[[list[JsonObject], bool], str]
 """Renders a probe, perhaps with the generation prompt."""
@@ -105,8 +106,7 @@ class Turns(NamedTuple):
     """Finds the turns of one conversation."""
 
     text: str
-    messages: list[JsonObject]
-    prompts: bool
+    conversation: Conversation
     bodies: list[Body]
     closers: Closers
     header_after: Callable[[str], Header | None]
@@ -117,7 +117,7 @@ class Turns(NamedTuple):
         for place, body in enumerate(self.bodies):
             places.setdefault(body.message, []).append(place)
         floor = following = 0
-        for index, message in enumerate(self.messages):
+        for index, message in enumerate(self.conversation.messages):
             own = places.get(index, [])
             if message["role"] == "assistant":
                 first = own[0] if own else following
@@ -136,9 +136,9 @@ class Turns(NamedTuple):
         said = bodies[own.stop - 1].end if own else start
         if self.closers.stop.search(text, start, said):
             raise _unclear(index, "part of it is written after its stop token")
-        is_last = index == len(self.messages) - 1
-        is_past = self.prompts or not is_last
-        is_answer = "tool_calls" not in self.messages[index]
+        is_last = index == len(self.conversation.messages) - 1
+        is_past = self.conversation.prompts or not is_last
+        is_answer = "tool_calls" not in self.conversation.messages[index]
         if closer := self.closers.find(text, said, high, is_past_answer=is_past and is_answer):
             return TurnSpan(index, start, closer.end(), closer[0])
         if not is_last:
@@ -148,7 +148,8 @@ class Turns(NamedTuple):
         return TurnSpan(index, start, prompt.start() if prompt else len(text), "")
 
     def _start(self, index: int, own: range, low: int, high: int) -> int:
-        header = self.header_after(self.messages[index - 1]["role"] if index else "user")
+        role_before = self.conversation.messages[index - 1]["role"] if index else "user"
+        header = self.header_after(role_before)
         found = list(header.required.finditer(self.text, low, high)) if header else []
         if not (header and found):
             raise _unclear(index, "no generation prompt opens it")
