@@ -1,4 +1,4 @@
-"""One step of reinforcement learning: from sampled ids to a reward, a loss mask and a longer chat.
+"""One step of reinforcement learning: an episode of several turns, a reward, and a gradient.
 
 python examples/rollout.py ibm-granite/granite-4.0-350m
 
@@ -7,67 +7,81 @@ It needs torch and transformers.
 
 import json
 import sys
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
-from transformers import AutoModelForCausalLM, AutoTokenizer
+import torch
+from transformers import AutoModelForCausalLM
 
 import toolwire
 
-TOOLS = json.loads(Path(__file__).with_name("tools.json").read_text("utf-8"))
-QUESTION = {"role": "user", "content": "When is high water in Brest?"}
+HIGH_WATER = {"Brest": "06:12", "Cork": "07:45"}
+MAX_TURNS = 3
+"""For each question."""
 
 
-class Step(NamedTuple):
-    reward: float
-    mask: list[int]
-    """1 for each sampled id that was the model's own choice, and 0 for markup."""
-    messages: list[dict[str, Any]]
+def tide_table(port: str) -> str:
+    """The time of high water.
+
+    Args:
+        port: The port's name.
+    """
+    return HIGH_WATER.get(port, "unknown port")
 
 
-def score(
-    ids: list[int], is_cut: bool, prompt: list[int], tokenizer: Any, format: toolwire.Format
-) -> Step:
-    turn = toolwire.parse(
-        ids,
-        format,
-        tokenizer=tokenizer,
-        prompt=prompt,
-        finish_reason="length" if is_cut else "stop",
-        tools=TOOLS,
-        validate=True,
-        recovery="none",  # a repaired call would be rewarded for its slip
-        spans=True,
-    )
-    ports = [json.loads(call.arguments).get("port") for call in turn.tool_calls]
-    reward = (ports == ["Brest"]) - 0.5 * bool(turn.diagnostics)
-    mask = [0] * len(ids)
-    for span in turn.spans:
-        if span.role != "framing":
-            for position in span.tokens:
-                mask[position] = 1
-    return Step(reward, mask, [QUESTION, turn.to_template(tokenizer)])
+def result_of(call: toolwire.ToolCall) -> dict[str, str]:
+    port = str(json.loads(call.arguments).get("port"))
+    content = tide_table(port) if call.name == "tide_table" else "unknown tool"
+    return {"role": "tool", "tool_call_id": call.id, "content": content}
+
+
+def play(
+    chat: toolwire.ChatTokenizer, sample: Callable[[list[int]], list[int]]
+) -> tuple[Any, float]:
+    """The rollout and its reward: 1 for each right answer, and -0.5 for each faulty turn."""
+    rollout, reward = None, 0.0
+    for port, time in HIGH_WATER.items():
+        new = [{"role": "user", "content": f"When is high water in {port}?"}]
+        for _ in range(MAX_TURNS):
+            if rollout is None:
+                rollout = chat.rollout(new)
+            else:
+                rollout.add(new)
+            # A repaired call would be rewarded for its slip.
+            turn = rollout.add_sampled(sample(rollout.ids), recovery="none", validate=True)
+            reward -= 0.5 * bool(turn.diagnostics)
+            if not (new := [*map(result_of, turn.tool_calls)]):
+                break
+        reward += time.lstrip("0") in (turn.content or "")
+    return rollout, reward
+
+
+def loss_of(model: Any, ids: list[int], mask: list[int]) -> torch.Tensor:
+    """Over every sampled id. Markers count too: they are the decisions to call and to stop."""
+    labels = [id if bit else -100 for id, bit in zip(ids, mask, strict=True)]
+    return model(torch.tensor([ids]), labels=torch.tensor([labels])).loss
 
 
 def main(checkpoint: str) -> None:
-    tokenizer = AutoTokenizer.from_pretrained(checkpoint)
-    model = AutoModelForCausalLM.from_pretrained(checkpoint)
-    format = toolwire.learn_format(checkpoint)
+    chat = toolwire.ChatTokenizer(checkpoint, tools=[tide_table])
+    model = AutoModelForCausalLM.from_pretrained(checkpoint, dtype=torch.float32)
 
-    inputs = tokenizer.apply_chat_template(
-        [QUESTION], tools=TOOLS, add_generation_prompt=True, return_dict=True, return_tensors="pt"
-    )
-    prompt, limit = inputs["input_ids"][0].tolist(), 256
-    output = model.generate(**inputs, max_new_tokens=limit, do_sample=True, temperature=0.7)
-    ids = output[0, len(prompt) :].tolist()
+    def sample(prompt: list[int]) -> list[int]:
+        options = {"do_sample": True, "temperature": 0.7, "eos_token_id": chat.stop_ids}
+        output = model.generate(torch.tensor([prompt]), max_new_tokens=96, **options)
+        return output[0, len(prompt) :].tolist()
 
-    step = score(ids, len(ids) == limit, prompt, tokenizer, format)
-    trained = [tokenizer.decode([id]) for id, bit in zip(ids, step.mask, strict=True) if bit]
-    history = tokenizer.apply_chat_template(step.messages, tools=TOOLS, tokenize=False)
-    print("sampled:", repr(tokenizer.decode(ids)))
-    print("reward:", step.reward)
-    print("in the loss:", trained)
-    print("written back unchanged:", history.startswith(tokenizer.decode(prompt + ids)))
+    rollout, reward = play(chat, sample)
+    advantage = reward - len(HIGH_WATER) / 2  # a real loop subtracts the mean of several episodes
+    loss = loss_of(model, rollout.ids, rollout.mask)
+    (advantage * loss).backward()
+    torch.optim.SGD(model.parameters(), lr=1e-5).step()
+
+    print("roles:", *[message["role"] for message in rollout.messages])
+    print("reward:", reward)
+    print("ids in the loss:", sum(rollout.mask), "of", len(rollout.ids))
+    print("loss:", f"{loss.item():.3f}")
+    print("matches the template:", rollout.matches_template)
 
 
 if __name__ == "__main__":
