@@ -1,22 +1,34 @@
 """What the formats page says that no description does. write_formats.py puts it together."""
 
-# How a description was checked against its models' chat template.
-EVIDENCE = {
-    "template, run": """
-        deepseek_r1 deepseek_v3 deepseek_v41 gemma4 glm45 glm47 gpt_oss granite4 hermes inkling lfm2
-        llama3_json mistral muse nemotron_v3 olmo3 poolside_v1 qwen3 qwen35 qwen36 qwen3_coder
-    """,
-    "template, read": """
-        apertus cohere_command3 cohere_command4 flint gigachat3 gigachat35 gigachat4 k2_horizon
-        ling3 minicpm5 minimax_m2 minimax_m3 seed_oss spark25 step3p5
-    """,
-    "port": "dots functiongemma granite_20b_fc hunyuan_a13b hy_v3 llama4_json xing4_0",
+# Where a description, a model id or an engine's name is from, if not from the evidence alone.
+SOURCES = {
+    "apriel": "llama.cpp's copy of the template of Apriel 1.6",
+    "ergo": "`tokenizers/ergo.py` and `renderers/ergo.py` of vLLM 0.36.0",
+    "glm45": "`glm4` is in TensorRT-LLM's `tool_parser_factory.py`",
+    "glm47": "`glm_moe_dsa` is in TensorRT-LLM's `reasoning_parser.py`",
+    "gpt_oss": "for LLM-jp, llama.cpp's copy of its template, which was read",
+    "granite4": "for Granite 4.1, llama.cpp's copy of its template",
+    "hermes": "for Bielik, llama.cpp's copy of its template; for Jamba2 and Falcon-H1R, the parser "
+    "that their model cards name; for Hermes 4, SMG's table of models, with Llama's turn assumed "
+    "for the sizes built on Llama; for EXAONE 4.0, Axolotl's copy of its template; for K-EXAONE, "
+    "its calls in SMG's bellwether and its turn in llama.cpp's `llama-chat.cpp`; for EXAONE 4.5, "
+    "the parsers that its model card names, with K-EXAONE's turn assumed",
+    "hy_v4": "the calls of Hy4-preview in SMG's bellwether",
+    "iquest_q1": "the calls of IQuest-Q1 in SMG's bellwether",
+    "llama3_function": "llama.cpp's copy of the template of Functionary 3.1",
+    "mimo": "the calls of MiMo-V2.5 in SMG's bellwether, and vLLM's recipe for V2.5-Pro",
+    "minimax_m1": "llama.cpp's copy of the template, and for the reasoning vLLM's former `minimax` "
+    "parser",
+    "nemotron_json": "llama.cpp's copies of both templates, and for the name vLLM's recipe",
+    "qwen35": "`qwen3_5` is in TensorRT-LLM's `reasoning_parser.py`; for LFM3, the pages on tool "
+    "use and chat templates in Liquid AI's docs",
+    "sarashina": "`sarashina.rs` of SMG, with the stop token assumed",
+    "solar_open": "llama.cpp's copy of the template, and its `llama-vocab.cpp` for the stops",
 }
 
 LEFT_OUT = {
     "`hf`, `response_template`": "They name no format, but load one from the checkpoint's "
     "tokenizer.",
-    "`ergo`": "Its call markers are token ids whose spelling we could not find.",
     "`minicpmv`": "It rewrites a backslash and `n` in the text, and toolwire never alters text. "
     "`qwen35` reads its markup.",
     "`minimax_m2_append_think`, `minimax-append-think`": "They split nothing, but put `<think>` "
@@ -32,7 +44,7 @@ ONE_CALL = "The template writes one call in a turn."
 NO_TEXT = "The template writes no content beside calls."
 SUFFIX = "Markers may end in `:opensource`. Another checkpoint's suffix needs a format of your own."
 QUOTE = "A string cannot hold its own quote token, nor a bare key a `:` or `,`."
-ARRAY_ID = "An `id` inside a JSON array is replaced by a new one."
+ARRAY_ID = "An `id` inside a JSON array is kept, unless the arguments are streamed."
 THINKING = (
     "With no prompt the output starts outside reasoning, as in SGLang. vLLM starts inside it."
 )
@@ -53,6 +65,7 @@ LIMITS = {
         THINKING,
         "The Jinja template opens reasoning by default, so give the prompt or `in_reasoning`.",
     ],
+    "ergo": ["The reasoning is open by default, as in vLLM. SGLang opens it only on request."],
     "functiongemma": [QUOTE],
     "gemma4": [QUOTE],
     "gigachat3": [ONE_CALL],
@@ -84,6 +97,7 @@ LIMITS = {
     ],
     "llama4_pythonic": [BARE, BARE_LIST, LITERALS],
     "minicpm5": ["XML entities in a value are not decoded: the template writes CDATA instead."],
+    "minimax_m1": [NO_TEXT, "A call inside reasoning is text."],
     "minimax_m3": ["A null member cannot be written, nor an argument named `invoke`."],
     "mistral": [
         "A call inside reasoning is text.",
@@ -108,6 +122,7 @@ LIMITS = {
         "A broken block comes back as content, where SGLang raises an error.",
     ],
     "seed_oss": ["With `thinking_budget=0` the template writes into the thought: give the prompt."],
+    "solar_open": [NO_TEXT],
     "step3p5": ["Step 5 was checked against the engines' parsers only."],
     "xlam": [
         BARE,

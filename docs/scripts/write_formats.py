@@ -6,13 +6,14 @@ import statistics
 from collections import Counter
 
 import toolwire
-from docs.scripts.format_notes import EVIDENCE, LIMITS
 from docs.scripts.format_notes import LEFT_OUT as NAMES_LEFT_OUT
+from docs.scripts.format_notes import LIMITS, SOURCES
 from tests import ROOT
 from tests.support.conformance import FIXTURES
 from tests.support.engine_coverage import ADJUSTED, COMPARED, LEFT_OUT, NOT_COMPARED
 from tests.support.samples import SAMPLES, TOOLS
 from toolwire._formats import built_in
+from toolwire._formats.evidence import evidence_for
 
 PAGE = ROOT / "docs" / "formats.md"
 BUILT_IN = built_in()
@@ -35,12 +36,13 @@ that it is built from, shared or not.
 | Evidence | Meaning |
 |---|---|
 | fixtures | So many of canitoolcall 0.1.1's fixtures are replayed in the tests. |
-| template, run | Turns rendered by the model's chat template were compared with `parse` and `render`, once. The copies were those in TRL 1.20.0, and for Granite 4 the model's own. |
-| template, read | A copy of the template in llama.cpp's repository was read, but not run. |
-| port | Only another project's version of the template was read: vLLM's examples, renderers or ms-swift. |
-| parsers only | The markers come from the source of vLLM 0.35.0 or SGLang 1.0.1. Whitespace, stop tokens and whether the prompt opens reasoning may be wrong: give the prompt or `in_reasoning`. |
+| template, run | Turns rendered by the model's chat template were read back by `parse`. The copies were those in TRL 1.20.0, llama.cpp and Axolotl, and for Granite 4 the model's own. |
+| template, read | A copy of the template in llama.cpp's repository, or its output in SMG's bellwether, was read, but not run. |
+| port | Only another project's version of the template was read or run: vLLM's, or that of renderers or ms-swift. |
+| parsers only | The markers come from the source of vLLM 0.35.0, SGLang 1.0.1 or SMG. Whitespace, stop tokens and whether the prompt opens reasoning may be wrong: give the prompt or `in_reasoning`. |
 
-Evidence is for the format, not for each model listed under it. Control tokens are taken or
+`toolwire formats` lists the evidence, and a server that is given a format of the last two kinds says so
+as it starts. Evidence is for the format, not for each model listed under it. Control tokens are taken or
 inferred from fixtures and other projects' code, not from the models' tokenizers. "Same calls in" names
 the engines whose own parser gives the same calls for the format's sample
 (`tests/integration/engines/test_same_calls.py`).
@@ -101,10 +103,9 @@ def names_in(node):
 
 
 def evidence(name):
-    kinds = [kind for kind, names in EVIDENCE.items() if name in names.split()]
-    if count := FIXTURE_COUNTS[name]:
-        kinds.insert(0, f"{count} fixture{'s' * (count > 1)}")
-    return "; ".join(kinds) or "parsers only"
+    label, count = evidence_for(name).label, FIXTURE_COUNTS[name]
+    fixtures = [f"{count} fixture{'s' * (count > 1)}"] if count else []
+    return "; ".join(fixtures if label == "fixtures" else [*fixtures, label])
 
 
 def engines(name):
@@ -149,6 +150,7 @@ def section(name):
         if models := [m for v in variants if v.starts_in_reasoning == opens for m in v.models]:
             facts.append(f"{title}: {code(models)}.")
     facts += [*LIMITS.get(name, ()), *comparison_notes([name, *aliases])]
+    facts += [f"Sources: {SOURCES[name]}."] if name in SOURCES else []
     bullets = "".join(f"- {fact}\n" for fact in facts)
     return f"\n### {name}\n\n{sample(name)}\n" + (bullets and f"\n{bullets}")
 

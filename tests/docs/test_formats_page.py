@@ -7,6 +7,7 @@ from docs.scripts import write_formats as script
 from tests import ROOT
 from tests.support.checks import calls
 from tests.support.samples import CALLS, TOOLS
+from toolwire._formats.evidence import EVIDENCE
 
 DOCS = ROOT / "docs"
 
@@ -18,7 +19,8 @@ def test_the_page_is_current():
 
 
 def test_the_notes_and_the_lengths_are_about_the_formats_that_exist():
-    assert {*script.LIMITS, *" ".join(script.EVIDENCE.values()).split()} <= set(script.NAMES)
+    assert {*script.LIMITS, *script.SOURCES} <= set(script.NAMES)
+    assert sorted(name for kind in EVIDENCE for name in kind.names.split()) == script.NAMES
     assert sorted(script.description_lines()) == script.NAMES
 
 

@@ -235,9 +235,12 @@ OTHERS = {
         reasoning="A",
         codes="unclosed_reasoning",
     ),
-    "apertus: two names in one object": kept_as_text(
-        '<|tools_prefix|>[{"now": {}, "find": {}}]<|tools_suffix|>'
+    "apertus: two names in one object": Case(
+        '<|tools_prefix|>[{"now": {}, "find": {}}]<|tools_suffix|>',
+        content='<|tools_prefix|>[{"now": {}, "find": {}}]',
+        codes="malformed_call",
     ),
+    "apertus: an engine cuts off the closer, a stop": Case('<|tools_prefix|>[{"now": {}}]', NOW),
     "cohere_command3: answer": thought(
         "<|START_THINKING|>A<|END_THINKING|><|START_RESPONSE|>B<|END_RESPONSE|>"
     ),

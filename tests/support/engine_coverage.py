@@ -76,7 +76,17 @@ COMPARED = {
     "zaya": ("vLLM zaya", "vLLM zaya_xml", "SGLang zyphra_xml"),
 }
 
-NOT_COMPARED = {"kimi": "it has no tool calls"}
+NO_PARSER = "neither engine has a parser of its name"
+NOT_COMPARED = {
+    "apriel": NO_PARSER,
+    "ergo": "SGLang reads only token ids, and vLLM has it from 0.36.0",
+    "kimi": "it has no tool calls",
+    "llama3_function": NO_PARSER,
+    "minimax_m1": NO_PARSER,
+    "nemotron_json": NO_PARSER,
+    "sarashina": NO_PARSER,
+    "solar_open": NO_PARSER,
+}
 
 # These read less than the sample holds, so both sides are given a changed one.
 ADJUSTED = {
@@ -91,6 +101,7 @@ ADJUSTED = {
 
 # These name a format, but do not run here.
 LEFT_OUT = {
+    "SGLang ergo": "needs the model's own tokenizer",
     "vLLM beam": "needs the response template in the model's tokenizer",
     "vLLM openai": "reads only the token ids of gpt-oss",
 }

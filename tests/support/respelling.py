@@ -5,6 +5,7 @@ import re
 _TAG_NAME = re.compile(
     r"(?:(?<=<)|(?<=</)|(?<=<\|)|(?<=<｜)|(?<=</｜))(?=[A-Za-z])"
     r"|(?:(?<=\[)|(?<=\[/))(?=[A-Z]{3}[A-Z_ ]*\])|(?<=\[\|)(?=[a-z])"
+    r"|(?<=')(?=[a-z]+\|\w+')"  # a name that the template puts in brackets later
 )
 
 

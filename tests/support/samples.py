@@ -99,6 +99,19 @@ SAMPLES = {
         f"Plan.</think>Ok.<|action_start|><|plugin|>\n{FIND}<|action_end|>"
         f"<|action_start|><|plugin|>\n{SAVE}<|action_end|>"
     ).replace("arguments", "parameters"),
+    "ergo": f"Plan.<ctrl2>Ok.<ctrl3>{FIND}<ctrl4><ctrl3>{SAVE}<ctrl4>".replace(" ", ""),
+    "minimax_m1": f"Plan.\n</think>\n\n<tool_calls>\n{FIND}\n{SAVE}\n</tool_calls>",
+    "nemotron_json": f"Plan.\n</think>\n\nOk.\n\n<TOOLCALL>{ARRAY}</TOOLCALL>",
+    "apriel": f"Plan.\n[BEGIN FINAL RESPONSE]\nOk.\n<tool_calls>{ARRAY}</tool_calls>\n",
+    "llama3_function": (
+        f"Ok.<function=find>{FIND_JSON}</function><function=save>{SAVE_JSON}</function>"
+    ),
+    "solar_open": (
+        "Plan.<|end|><|begin|>assistant<|tool_calls|><|tool_call:begin|>a1b2c3d4e5<|tool_call:name|>"
+        f"find<|tool_call:args|>{FIND_JSON}<|tool_call:end|><|tool_call:begin|>f6g7h8i9j0"
+        f"<|tool_call:name|>save<|tool_call:args|>{SAVE_JSON}<|tool_call:end|>"
+    ),
+    "sarashina": f"Ok.<|tool_calls|>{ARRAY}".replace('"', "'"),
     "granite_20b_fc": f"<function_call> {FIND}\n<function_call> {SAVE}",
     "gigachat3": f"Ok.<|function_call|>{FIND}<|function_call|>{SAVE}",
     **same("llama3_json llama4_json", LLAMA),

@@ -157,7 +157,7 @@ def _closes_what_it_opens(format, text):
     if kind_of(format) != "elements":
         return True
     declared, opened = (
-        set(re.findall(r"\w+", json.dumps(SCHEMAS))) | {"item", "invoke", "tool_call"},
+        set(re.findall(r'"(\w+)":', json.dumps(SCHEMAS))) | {"item", "invoke", "tool_call"},
         [],
     )
     for slash, name in re.findall(re.escape(format.controls[0]) + '<(/?)([^>"]*)>', text):

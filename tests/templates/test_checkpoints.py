@@ -115,7 +115,7 @@ def test_a_broken_checkpoint_gets_one_line(run, tmp_path, files, cause):  # noqa
 def test_what_learn_prints_can_be_given_as_a_format(run, tmp_path):  # noqa: F811
     save(tmp_path / "Acme-1", LAYOUTS["named"] | GENERATION)
     printed = run("learn Acme-1").out
-    assert printed.startswith("# This is the new format acme_1, which reads all 19 probes")
+    assert printed.startswith("# This is the new format acme_1, which reads all 21 probes")
     assert '    controls=("<|muse|>", "<|/muse|>", "<|act|>", "<|/act|>"),\n' in printed
     files = {"a.py": printed, "a.txt": printed.replace("\n", "\r\n").encode("utf-16")}
     for format in ("a.py", "a.txt", *by_extent(quick=(), full=("Acme-1",))):

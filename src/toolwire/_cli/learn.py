@@ -43,6 +43,8 @@ def _report(learned: Learned) -> str:
     for name, reason in learned.samples.skipped.items():
         by_reason.setdefault(reason, []).append(name)
     paragraphs += [f"Not probed, as {why}: {'; '.join(names)}." for why, names in by_reason.items()]
+    if names := learned.samples.variables:
+        paragraphs.append(f"The template needs variables that you must set: {', '.join(names)}.")
     if not learned.format.stops:
         paragraphs.append("The template does not spell its stop token: give --stop.")
     return "\n".join(

@@ -33,7 +33,8 @@ class Envelope:
 
     `$name` and `$id` stand for JSON strings, quotes included, and `$index` for the call's number
     from 0. Members are read in any order. The arguments are spaced as the template is.
-    `{$name: $json}` makes the name the key.
+    `{$name: $json}` makes the name the key. With its keys in single quotes, it is a dict as Python
+    prints one.
     """
 
     template: str = '{"name": $name, "arguments": $json}'
@@ -49,7 +50,8 @@ class Envelope:
 
     def _is_flat_object(self) -> bool:
         try:
-            members = json.loads(fill(self.template, name="0", json="0", id="0", index="0"))
+            text = fill(self.template, name="0", json="0", id="0", index="0")
+            members = json.loads(text.replace("'", '"'))
         except ValueError:
             return False
         if type(members) is not dict or list(self.keys) != holes(self.template):
@@ -60,12 +62,16 @@ class Envelope:
     @property
     def keys(self) -> dict[str, str]:
         """The member that holds each hole."""
-        members = re.findall(r'"([^"]+)": ?(?:"(?=\$index))?\$(\w+)', self.template)
+        members = re.findall(r"""["']([^"']+)["']: ?(?:["'](?=\$index))?\$(\w+)""", self.template)
         return {hole: key for key, hole in members}
 
     @property
     def name_is_key(self) -> bool:
         return self.template.replace(" ", "") == "{$name:$json}"
+
+    @property
+    def is_python(self) -> bool:
+        return self.template.lstrip("{ \n").startswith("'")
 
     @property
     def is_compact(self) -> bool:

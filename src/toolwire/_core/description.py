@@ -266,4 +266,9 @@ def without_tools(format: Format) -> Format:
     """With no tools nothing is a call, so its markup is text, unless it is a message of its own."""
     if format.messages or not format.calls:
         return format
-    return WithoutTools(**vars(replace(format, calls=(), sibling_markers=())), with_tools=format)
+    closers = [
+        around(text, "calls", "call")[1] for s in each(format.calls) for text in each(s.section)
+    ]
+    stops = tuple(stop for stop in format.stops if not any(stop in text for text in closers))
+    plain = replace(format, calls=(), sibling_markers=(), stops=stops)
+    return WithoutTools(**vars(plain), with_tools=format)

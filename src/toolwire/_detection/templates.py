@@ -50,6 +50,8 @@ class TemplateText:
             written = markers.written_calls | markers.turn
             score = len(written & found) + sum(map(is_tag, found - written))
             score -= 2 * len(written - found)  # a word may be there by chance, but not be missing
+            # A JSON key may come from the message, and a call's tag only from the template.
+            score -= 3 * sum(map(is_tag, markers.written_calls - found))
         in_reasoning = self._opens_reasoning(format)
         return Match(
             format,

@@ -13,6 +13,7 @@ from typing import Any
 
 from .._core.description import Format
 from .._core.errors import ToolwireError
+from .._formats.evidence import caution_for
 from .._formats.registry import get_format, list_formats, variants_of
 from .auto import AUTO, learned_for
 from .extractors import policy
@@ -128,9 +129,14 @@ def register_trtllm(learned: Format | None = None) -> None:
 def check_pair(engine: str, tools: str | None, reasoning: str | None, checkpoint: Any) -> None:
     """Refuse parsers that would misread the model, and warn of any others that are no pair."""
     ours = [name for name in (tools, reasoning) if name and name.startswith(PREFIX)]
-    if not ours or tools == reasoning:
+    if not ours:
         return
     name = ours[0].removeprefix(PREFIX)
+    caution = "" if name == AUTO.name else caution_for(get_format(name).name)
+    if tools == reasoning:
+        if caution:
+            _warn_once(f"toolwire: {caution}")
+        return
     format = learned_for(checkpoint) if name == AUTO.name else get_format(name)
     tool_flag, reasoning_flag = ENGINES[engine].flags
     cure = f"give {tool_flag} {ours[0]} {reasoning_flag} {ours[0]}"
@@ -146,7 +152,7 @@ def check_pair(engine: str, tools: str | None, reasoning: str | None, checkpoint
     else:
         risk = f"{tools} and {reasoning} may lose a grammar, or deliver a quoted call"
     if tools or format.calls:
-        _warn_once(f"toolwire: {risk}: {cure}")
+        _warn_once(f"toolwire: {risk}: {cure}{caution and f'. {caution}'}")
 
 
 @cache

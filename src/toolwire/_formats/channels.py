@@ -47,6 +47,26 @@ GPT_OSS = Format(
     ),
 )
 
+# Every call but the last ends as other messages do, so a turn may hold several.
+LLM_JP = variant(
+    GPT_OSS,
+    "llm-jp/llm-jp-4.1-8b-thinking",
+    messages=Messages(
+        separator=("<|end|><|start|>assistant", "<|start|>assistant"),
+        preamble="<|channel|>commentary<|message|>$text",
+    ),
+    reasoning="<|channel|>analysis<|message|>$text",
+    content=("<|channel|>final<|message|>$text", *GPT_OSS.content[1:]),
+    calls=Calls(
+        call=(
+            " to=functions.$name<|channel|>commentary <|constrain|> json<|message|>$body",
+            " to=functions.$name $any<|message|>$body",
+            "<|channel|>${any}to=functions.$name $any<|message|>$body",
+        ),
+        body=Json(),
+    ),
+)
+
 BEAM = replace(
     GPT_OSS,
     name="beam",
@@ -122,4 +142,23 @@ INKLING = Format(
     ),
 )
 
-FORMATS = (GPT_OSS, BEAM, MUSE, MUSE_SPARK, INKLING)
+SOLAR_OPEN = Format(
+    name="solar_open",
+    models=("upstage/Solar-Open-100B",),
+    controls=(
+        *(f"<|{word}|>" for word in ("begin", "think", "content", "end", "tool_calls")),
+        *(f"<|tool_call:{word}|>" for word in ("begin", "name", "args", "end")),
+    ),
+    turn="<|begin|>assistant",
+    stops=("<|flush|>", "<|calls|>"),
+    messages=Messages(separator="<|begin|>assistant"),
+    reasoning="<|think|>$text<|end|>",
+    content="<|content|>$text<|end|>",
+    calls=Calls(
+        section="<|tool_calls|>$calls",
+        call="<|tool_call:begin|>$id<|tool_call:name|>$name<|tool_call:args|>$body<|tool_call:end|>",
+        body=Json(),
+    ),
+)
+
+FORMATS = (GPT_OSS, LLM_JP, BEAM, MUSE, MUSE_SPARK, INKLING, SOLAR_OPEN)

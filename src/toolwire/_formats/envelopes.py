@@ -36,4 +36,15 @@ GRANITE_20B_FC = Format(
     calls=Calls(section="<function_call> $call", separator="\n", body=Envelope()),
 )
 
-FORMATS = (INTERNLM, INTERN_S1, GRANITE_20B_FC)
+ERGO = Format(
+    name="ergo",
+    controls=("<ctrl0>", "<ctrl1>", "<ctrl2>", "<ctrl3>", "<ctrl4>"),
+    turn="Assistant<ctrl0>",
+    stops=("<ctrl100>",),
+    reasoning="<ctrl1>$text<ctrl2>",
+    starts_in_reasoning=True,
+    closed_by=OFF,
+    calls=Calls(section="<ctrl3>$call<ctrl4>", body=Envelope('{"name":$name,"arguments":$json}')),
+)
+
+FORMATS = (INTERNLM, INTERN_S1, GRANITE_20B_FC, ERGO)

@@ -19,7 +19,7 @@ IN_LINES = Calls(
 
 GLM45 = Format(
     name="glm45",
-    aliases=("glm",),
+    aliases=("glm", "glm4"),
     models=(
         "zai-org/GLM-4.5", "zai-org/GLM-4.5-Air", "zai-org/GLM-4.5V", "zai-org/GLM-4.6",
         "zai-org/GLM-4.6V", "zai-org/GLM-4.6V-Flash",
@@ -38,7 +38,7 @@ GLM45 = Format(
 GLM47 = replace(
     GLM45,
     name="glm47",
-    aliases=(),
+    aliases=("glm_moe_dsa",),
     models=(
         "zai-org/GLM-4.7",
         "zai-org/GLM-4.7-Flash",
@@ -115,6 +115,7 @@ SPARK25 = Format(
 
 IQUEST_Q1 = Format(
     name="iquest_q1",
+    models=("IQuestLab/IQuest-Q1",),
     turn="<|iquest_assistant|>",
     stops=("<|iquest_end|>",),
     reasoning=THINK,

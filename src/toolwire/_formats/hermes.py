@@ -13,7 +13,8 @@ Ok.
 from dataclasses import replace
 
 from .._core.description import Calls, Envelope, Format, Params
-from .common import CALL_TOKENS, OFF, THINK_IN_LINES, THINK_TOKENS, variant
+from .common import CALL_TOKENS, OFF, ON, THINK_IN_LINES, THINK_TOKENS, variant
+from .llama import LLAMA3_JSON
 
 CALLS = Calls(gap="\n", section="<tool_call>\n$call\n</tool_call>", separator="\n", body=Envelope())
 
@@ -25,11 +26,23 @@ HERMES = Format(
         "NousResearch/Hermes-3-Llama-3.1-8B",
         "Qwen/Qwen2.5-7B-Instruct",
         "Qwen/Qwen2.5-Coder-32B-Instruct",
+        "NousResearch/Hermes-4-14B",
+        "ai21labs/AI21-Jamba2-3B",
+        "ai21labs/AI21-Jamba2-Mini",
+        "speakleash/Bielik-11B-v3.0-Instruct",
+        "tiiuae/Falcon-H1R-7B",
     ),
     turn="<|im_start|>assistant\n",
     stops=("<|im_end|>", "<|endoftext|>"),
     reasoning=THINK_IN_LINES,
     calls=CALLS,
+)
+HERMES_ON_LLAMA = variant(
+    HERMES,
+    "NousResearch/Hermes-4-70B",
+    "NousResearch/Hermes-4-405B",
+    turn=LLAMA3_JSON.turn,
+    stops=LLAMA3_JSON.stops,
 )
 
 QWEN3 = replace(
@@ -63,6 +76,7 @@ GRANITE4 = Format(
         "ibm-granite/granite-4.0-h-small",
         "ibm-granite/granite-4.0-h-tiny",
         "ibm-granite/granite-4.0-micro",
+        "ibm-granite/granite-4.1-3b",
     ),
     controls=CALL_TOKENS,
     turn="<|start_of_role|>assistant<|end_of_role|>",
@@ -117,4 +131,26 @@ ERNIE45 = Format(
     calls=replace(CALLS, gap=""),
 )
 
-FORMATS = (HERMES, QWEN3, QWEN3_THINKING, GRANITE4, TRINITY, RIPPLE, HOLO2, LONGCAT, ERNIE45)
+EXAONE4 = variant(
+    HERMES,
+    "LGAI-EXAONE/EXAONE-4.0-32B",
+    aliases=("exaone4",),
+    turn="[|assistant|]\n",
+    stops=("[|endofturn|]",),
+    opened_by=ON,
+    closed_by=OFF,
+    calls=replace(CALLS, section="<tool_call>$call</tool_call>"),
+)
+K_EXAONE = variant(
+    EXAONE4,
+    "LGAI-EXAONE/K-EXAONE-236B-A23B",
+    "LGAI-EXAONE/EXAONE-4.5-33B",
+    turn="<|assistant|>\n",
+    stops=("<|endofturn|>",),
+    starts_in_reasoning=True,
+)
+
+FORMATS = (
+    HERMES, HERMES_ON_LLAMA, QWEN3, QWEN3_THINKING, GRANITE4, TRINITY, RIPPLE, HOLO2, LONGCAT,
+    ERNIE45, EXAONE4, K_EXAONE,
+)  # fmt: skip

@@ -19,7 +19,7 @@ HUNYUAN_A13B = Format(
     reasoning="<think>\n$text\n</think>\n",
     closed_by=OFF,
     calls_end_reasoning=False,
-    content=("<answer>\n$text", "<answer>\n助手：$text"),
+    content=("<answer>\n$text", "<answer>\n助手：$text", "助手：$text"),
     writes_empty_content=True,
     calls=Calls(section="<tool_calls>[$calls]</tool_calls>", separator=", ", body=Envelope()),
     end="\n</answer>",
@@ -67,12 +67,18 @@ HY3_SUFFIXED = variant(
 
 HY4 = Format(
     name="hy_v4",
-    models=("tencent/Hy4-preview",),
     stops=STOPS,
     reasoning=THINK,
     starts_in_reasoning=True,
     closed_by={"reasoning_effort": "no_think"},
     calls=tuple(tags(s, in_lines=False) for s in SUFFIXES),
 )
+HY4_SUFFIXED = variant(
+    HY4,
+    "tencent/Hy4-preview",
+    stops=STOPS[::-1],
+    reasoning=THINK[::-1],
+    calls=tuple(tags(s, in_lines=False) for s in reversed(SUFFIXES)),
+)
 
-FORMATS = (HUNYUAN_A13B, HY3, HY3_SUFFIXED, HY4)
+FORMATS = (HUNYUAN_A13B, HY3, HY3_SUFFIXED, HY4, HY4_SUFFIXED)

@@ -4,7 +4,8 @@
 """
 
 from .._core.description import Calls, Envelope, Format
-from .common import THINK, variant
+from .common import THINK, THINK_IN_LINES, variant
+from .llama import LLAMA3_JSON
 
 
 def array(*sections: str) -> Calls:
@@ -63,7 +64,7 @@ APERTUS = Format(
     models=("swiss-ai/Apertus-8B-Instruct-2509",),
     controls=("<|inner_prefix|>", "<|inner_suffix|>", "<|tools_prefix|>", "<|tools_suffix|>"),
     turn="<|assistant_start|>",
-    stops=("<|assistant_end|>",),
+    stops=("<|assistant_end|>", "<|tools_suffix|>"),
     reasoning="<|inner_prefix|>$text<|inner_suffix|>",
     calls=Calls(
         section="<|tools_prefix|>[$calls]<|tools_suffix|>",
@@ -72,4 +73,51 @@ APERTUS = Format(
     ),
 )
 
-FORMATS = (GRANITE, GRANITE33, PHI4_MINI, XLAM, APERTUS)
+NEMOTRON_JSON = Format(
+    name="nemotron_json",
+    models=("nvidia/NVIDIA-Nemotron-Nano-9B-v2",),
+    turn="<SPECIAL_11>Assistant\n",
+    stops=("<SPECIAL_12>",),
+    reasoning=THINK_IN_LINES,
+    starts_in_reasoning=True,
+    content="$text\n",
+    calls=Calls(
+        gap="\n\n", section="<TOOLCALL>[$calls]</TOOLCALL>", separator=", ", body=Envelope()
+    ),
+)
+LLAMA_NEMOTRON = variant(
+    NEMOTRON_JSON,
+    "nvidia/Llama-3_3-Nemotron-Super-49B-v1_5",
+    turn=LLAMA3_JSON.turn,
+    stops=LLAMA3_JSON.stops,
+    starts_in_reasoning=False,
+    content="$text",
+    calls=array("<TOOLCALL>[$calls]</TOOLCALL>"),
+)
+
+APRIEL = Format(
+    name="apriel",
+    models=("ServiceNow-AI/Apriel-1.6-15b-Thinker",),
+    turn="<|begin_assistant|>\n",
+    stops=("<|end|>",),
+    reasoning="Here are my reasoning steps:\n$text\n[BEGIN FINAL RESPONSE]\n",
+    starts_in_reasoning=True,
+    calls=array("\n<tool_calls>[$calls]</tool_calls>"),
+    end="\n",
+)
+
+SARASHINA = Format(
+    name="sarashina",
+    models=("sbintuitions/sarashina2.2-3b-instruct-v0.1",),
+    controls=("<|tool_calls|>",),
+    stops=("</s>",),
+    calls=Calls(
+        section="<|tool_calls|>[$calls]",
+        separator=", ",
+        body=Envelope("{'name': $name, 'arguments': $json}"),
+    ),
+)
+
+FORMATS = (
+    GRANITE, GRANITE33, PHI4_MINI, XLAM, APERTUS, NEMOTRON_JSON, LLAMA_NEMOTRON, APRIEL, SARASHINA,
+)  # fmt: skip

@@ -7,7 +7,7 @@
 
 from dataclasses import replace
 
-from .._core.description import Calls, Envelope, Format, Keywords
+from .._core.description import Calls, Envelope, Format, Json, Keywords
 from .._core.template import each
 
 BARE_JSON = Calls(separator="; ", body=Envelope('{"name": $name, "parameters": $json}'))
@@ -24,6 +24,15 @@ LLAMA3_JSON = Format(
     turn="<|start_header_id|>assistant<|end_header_id|>\n\n",
     stops=("<|eot_id|>", "<|eom_id|>", "<|end_of_text|>"),
     calls=(BARE_JSON, replace(BARE_JSON, section="<|python_tag|>$calls")),
+)
+
+LLAMA3_FUNCTION = replace(
+    LLAMA3_JSON,
+    name="llama3_function",
+    aliases=(),
+    models=("meetkai/functionary-medium-v3.1",),
+    controls=(),
+    calls=Calls(call="<function=$name>$body</function>", body=Json()),
 )
 
 BARE_LIST = Calls(section="[$calls]", call="$name$body", separator=", ", body=Keywords())
@@ -60,4 +69,4 @@ LLAMA4_JSON = replace(
     ),
 )
 
-FORMATS = (LLAMA3_JSON, PYTHONIC, LLAMA4_PYTHONIC, LLAMA4_JSON)
+FORMATS = (LLAMA3_JSON, LLAMA3_FUNCTION, PYTHONIC, LLAMA4_PYTHONIC, LLAMA4_JSON)

@@ -1,12 +1,22 @@
-"""MiniMax M2 and M3. With § for `]<]minimax[>[`, M3 writes:
+"""MiniMax M1 to M3. With § for `]<]minimax[>[`, M3 writes:
 
 <mm:think>Plan.</mm:think>Ok.§<tool_call>
 §<invoke name="find">§<q>tea§</q>§<tags>§<item>green§</item>§</tags>§</invoke>
 §</tool_call>
 """
 
-from .._core.description import Calls, Elements, Format, Params
+from .._core.description import Calls, Elements, Envelope, Format, Params
 from .common import THINK_IN_LINES, THINK_TOKENS
+
+MINIMAX_M1 = Format(
+    name="minimax_m1",
+    models=("MiniMaxAI/MiniMax-M1-40k", "MiniMaxAI/MiniMax-M1-80k"),
+    turn="<beginning_of_sentence>ai name=assistant\n",
+    stops=("<end_of_sentence>",),
+    reasoning=THINK_IN_LINES,
+    calls_end_reasoning=False,
+    calls=Calls(section="<tool_calls>\n$calls\n</tool_calls>", separator="\n", body=Envelope()),
+)
 
 MINIMAX_M2 = Format(
     name="minimax_m2",
@@ -50,4 +60,4 @@ MINIMAX_M3 = Format(
     ),
 )
 
-FORMATS = (MINIMAX_M2, MINIMAX_M3)
+FORMATS = (MINIMAX_M1, MINIMAX_M2, MINIMAX_M3)

@@ -48,17 +48,26 @@ CODER_NEXT = variant(CODER_30B, "Qwen/Qwen3-Coder-Next", calls=JSON_CALLS)
 QWEN35 = replace(
     QWEN3_CODER,
     name="qwen35",
-    aliases=(),
+    aliases=("qwen3_5",),
     models=tuple(
         f"Qwen/Qwen3.5-{size}" for size in ("4B", "9B", "27B", "35B-A3B", "122B-A10B", "397B-A17B")
     ),
     starts_in_reasoning=True,
 )
 QWEN35_SMALL = variant(QWEN35, "Qwen/Qwen3.5-0.8B", "Qwen/Qwen3.5-2B", starts_in_reasoning=False)
+LFM3 = variant(
+    QWEN35,
+    "LiquidAI/LFM3-1.7B",
+    "LiquidAI/LFM3-VL-2B",
+    controls=THINK_TOKENS,
+    stops=("<|im_end|>",),
+    reasoning=THINK,
+)
 
 QWEN36 = replace(
     QWEN35,
     name="qwen36",
+    aliases=(),
     models=(
         "Qwen/Qwen3.6-35B-A3B",
         "Qwen/Qwen3.8-27B",
@@ -122,6 +131,12 @@ MIMO = replace(
         body=Params("<parameter=$key>$value</parameter>"),
     ),
 )
+MIMO_IN_LINES = variant(
+    MIMO,
+    "XiaomiMiMo/MiMo-V2.5",
+    "XiaomiMiMo/MiMo-V2.5-Pro",
+    calls=replace(CALLS, gap="", separator="", body=Params("<parameter=$key>$value</parameter>\n")),
+)
 
 SEED_OSS = Format(
     name="seed_oss",
@@ -138,6 +153,6 @@ SEED_OSS = Format(
 )
 
 FORMATS = (
-    QWEN3_CODER, CODER_30B, CODER_NEXT, QWEN35, QWEN35_SMALL, QWEN36, NANBEIGE, QWEN4, NEMOTRON3,
-    NEMOTRON3_ULTRA, STEP3P5, ZAYA, MIMO, SEED_OSS,
+    QWEN3_CODER, CODER_30B, CODER_NEXT, QWEN35, QWEN35_SMALL, LFM3, QWEN36, NANBEIGE, QWEN4,
+    NEMOTRON3, NEMOTRON3_ULTRA, STEP3P5, ZAYA, MIMO, MIMO_IN_LINES, SEED_OSS,
 )  # fmt: skip

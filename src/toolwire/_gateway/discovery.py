@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from .._core.description import Format
 from .._core.errors import LearnError, ToolwireError
+from .._formats.evidence import evidence_for
 from .._formats.registry import format_of_model
 from .._learning import Learned, learn_from
 from .._learning.api import learn_checkpoint
@@ -70,7 +71,9 @@ class Discovery:
         if any(isinstance(fault, GatewayError) and fault.status == 404 for fault in faults):
             raise ToolwireError(f"{faults[0]}; give --chat-template, or --backend chat")
         if named := format_of_model(self._root()):
-            return FoundFormat(named, f"{named.name}, by the model's id, since {faults[0]}")
+            evidence = evidence_for(named.name)
+            basis = f"; it rests on {evidence.phrase}" if evidence else ""
+            return FoundFormat(named, f"{named.name}, by the model's id, since {faults[0]}{basis}")
         raise ToolwireError(f"cannot tell the format of {self.model!r}: {faults[0]}; give --format")
 
     def _from_source(self, kind: str) -> FoundFormat | None:

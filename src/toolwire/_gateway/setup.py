@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from .._core.description import Format
 from .._core.errors import LearnError, ToolwireError
+from .._formats.evidence import caution_for
 from .._learning.api import learn_checkpoint
 from .._templates.chat_template import ChatTemplate
 from .._templates.checkpoints import Checkpoint
@@ -51,6 +52,8 @@ def assemble(
         elif format is None:
             format, why = discovery.format(backend)
             choices.append(f"{discovery.model} uses {why}")
+        elif caution := caution_for(format.name):
+            choices.append(caution)
     compiled = _compiled(template, format, choices) if template and format else None
     generator = build_generator(Resources(connect(), policies), backend, format, compiled)
     return Setup(generator, backend, choices)

@@ -1,10 +1,14 @@
 """Learning a format from anything that renders messages: a chat template, or a server.
 
-The template is asked to write turns of known words (`probes`), and the text between its prompt
-and its stop is what the model would write (`samples`). A format is accepted only if it parses every
-sample back exactly, with no repair (`judge`). The built-in formats are tried first (`known`). If
-none passes, `derive` proposes descriptions by cutting the samples between their tags, and the same
-judge picks one. So a wrong proposal costs time, and never gives a format that misreads a probe.
+The template is asked to write turns of known words (`probes`, `conversation`), and the text between
+its prompt and its stop (`stops`) is what the model would write (`samples`). A probe that the
+template itself loses is set aside (`losses`). A format is accepted only if it parses every other
+one back exactly, with no repair (`judge`), and has the markers that the checkpoint declares
+(`declared`). The built-in formats are tried first (`known`). If none passes, `derive` proposes
+descriptions by cutting the samples between their tags, and the same judge picks one. So a wrong
+proposal costs time, and never gives a format that misreads a probe.
+
+A template that writes no call can only point to a known format (`unproven`).
 
 `api` has the ways in from a checkpoint, and `source` saves a format as Python and loads it again.
 """
@@ -19,19 +23,22 @@ from .._core.errors import LearnError, UnknownFormatError
 from .._core.markers import markers_of
 from .._core.template import each
 from .._detection import detect_format
-from .._formats.registry import every_format, get_format
-from .._templates import Render
+from .._formats.registry import every_format, format_of_model, get_format
+from .._templates import JsonObject, Render
+from .declared import Declared, declared_in
 from .derive import derive, with_controls
 from .frame import find_turn
 from .judge import reads, unwritten
 from .known import best_known, differs_in_spacing, respaced
-from .samples import Samples, Switch
+from .samples import Samples, Switch, Switches
 from .tags import TAG
+from .unproven import best_unproven
 
 UNKNOWN_STOP = "<|zqeos|>"
 """Stands for the EOS token while rendering a template that comes without one."""
 
-_MOST_MARKERS = 200
+_MOST_MARKERS, _MOST_SWITCHES = 200, 6
+_TESTED = re.compile(r"\b(?:if|elif|and|or|not) (\w+) ?(?:-?%\}|and |or |is (?:true|false)|\))")
 
 
 class Learned(NamedTuple):
@@ -52,6 +59,11 @@ class Learned(NamedTuple):
         kind = "the new format" if not self.is_known else "the built-in format"
         if self.is_known and self.format not in every_format():
             kind = "a variant of the built-in format"
+        if not self.samples.writes_calls:
+            return (
+                f"{kind} {self.format.name}, which is not proven: the template writes no call, so "
+                "only its prompt, the tokens or the model's id point to it"
+            )
         differing = f"{len(self.unwritten)} of them otherwise than the template"
         return (
             f"{kind} {self.format.name}, which reads all {len(self.passed)} probes back exactly, "
@@ -66,6 +78,7 @@ def learn_from(
     tokens: Collection[str] | None = None,
     model: str = "",
     source: str = "",
+    response_template: JsonObject | None = None,
 ) -> Learned:
     """The format that reads back exactly what `render` writes.
 
@@ -75,29 +88,61 @@ def learn_from(
         tokens: The tokenizer's added tokens, if they are known.
         model: The model's id or path. It names a new format, and breaks ties among known ones.
         source: The template's source, if it is known. It too breaks ties.
+        response_template: The checkpoint's, if it has one.
     """
-    samples = Samples(render, stops, _switches("opened_by"), _switches("closed_by"))
-    turn = find_turn(samples, _markers(source, tokens))
-    everything = list(samples.by_name.values())
+    switches = Switches(_switches("opened_by"), _switches("closed_by"), _own_switches(source))
+    samples, declared = Samples(render, stops, switches), declared_in(response_template)
+    turn = find_turn(samples, _markers(source, tokens), declared.reasoning)
     stops = tuple(stop for stop in samples.stops if stop != UNKNOWN_STOP)
-    base = Format(name=_name(model), turn=turn, stops=stops)
-    format = best_known(samples, turn, stops, tokens, _likely(model, source))
-    is_known = format is not None
-    if format is None or differs_in_spacing(format, samples):
-        derived, misread = derive(base, samples)
-        if format is not None:
-            format = respaced(format, derived, samples) if derived else format
-        elif derived is not None:
-            format = with_controls(derived, tokens or ())
-            misread = [sample for sample in everything if not reads(format, sample)]
-        if format is None or (misread and not is_known):
-            names = "; ".join(sample.probe.name for sample in misread)
-            raise LearnError(
-                f"no description reads these probes back exactly: {names}. "
-                f"For the first, the template writes {misread[0].text[:300]!r}"
-            )
-    differing = unwritten(format, everything, samples.ids)
+    if samples.writes_calls:
+        base = Format(name=_name(model), turn=turn, stops=stops)
+        format, is_known = _proven(base, samples, tokens, model, source, declared)
+    elif shown := best_unproven(samples, turn, stops, tokens, source, format_of_model(model)):
+        format, is_known = shown, True
+    else:
+        raise LearnError(
+            "the template writes no tool call, and neither its prompt nor the tokens show a format"
+        )
+    if marker := declared.unknown_to(format):
+        raise LearnError(
+            f"the checkpoint's response_template reads {marker!r}, where its chat template "
+            "writes other markup"
+        )
+    differing = unwritten(format, samples.by_name.values(), samples.ids)
     return Learned(format, is_known, samples, tuple(sample.probe.name for sample in differing))
+
+
+def _proven(
+    base: Format,
+    samples: Samples,
+    tokens: Collection[str] | None,
+    model: str,
+    source: str,
+    declared: Declared,
+) -> tuple[Format, bool]:
+    """A format that reads every sample, and whether it is a known one."""
+    known = best_known(samples, base.turn, base.stops, tokens, _likely(model, source), declared)
+    if known and not differs_in_spacing(known, samples):
+        return known, True
+    derived, misread = derive(base, samples, source)
+    if known:
+        return respaced(known, derived, samples) if derived else known, True
+    if derived:
+        derived = with_controls(derived, tokens or ())
+        misread = [sample for sample in samples.by_name.values() if not reads(derived, sample)]
+    if derived is None or misread:
+        names = "; ".join(sample.probe.name for sample in misread)
+        raise LearnError(
+            f"no description reads these probes back exactly: {names}. "
+            f"For the first, the template writes {misread[0].text[:300]!r}"
+        )
+    return derived, False
+
+
+def _own_switches(source: str) -> list[Switch]:
+    """The variables that the template tests for truth, and whose names speak of reasoning."""
+    names = [name for name in _TESTED.findall(source) if re.search("think|thought|reason", name)]
+    return [(name, on) for name in [*dict.fromkeys(names)][:_MOST_SWITCHES] for on in (True, False)]
 
 
 def _switches(field: str) -> list[Switch]:

@@ -1,5 +1,6 @@
 """Learning as callers see it."""
 
+import logging
 import os
 from collections.abc import Iterable
 
@@ -15,7 +16,8 @@ def learn_format(
 ) -> Format:
     """The format that a model's chat template writes: a built-in one if it fits, else a new one.
 
-    The template is run on probe turns, and the format has read each of them back exactly.
+    The template is run on probe turns, and the format has read each of them back exactly. If it
+    writes no call, its prompt and the tokens may still show a format, and a warning is logged.
 
     Args:
         checkpoint: A folder, a GGUF file, a hub id or a transformers tokenizer.
@@ -23,9 +25,12 @@ def learn_format(
         stops: Tokens that end generation, besides those that the checkpoint names.
 
     Raises:
-        LearnError: The template shows no call, or no description reads every probe.
+        LearnError: Nothing shows how calls are written, or no description reads every probe.
     """
-    return learn(checkpoint, template, stops).format
+    learned = learn(checkpoint, template, stops)
+    if not learned.samples.writes_calls:
+        logging.getLogger("toolwire").warning("learn_format gives %s", learned.summary)
+    return learned.format
 
 
 def template_in(file: str) -> str:
@@ -49,7 +54,8 @@ def learn(checkpoint: object, template: str | None = None, stops: Iterable[str] 
     except OSError as error:
         raise LearnError(f"cannot read the checkpoint: {error}") from None
     if template is not None:
-        found = found._replace(template=template.removeprefix("\ufeff"))
+        # What the checkpoint declares about its output holds for its own template.
+        found = found._replace(template=template.removeprefix("\ufeff"), response_template=None)
     return learn_checkpoint(found._replace(stops=(*texts, *found.stops)))
 
 
@@ -59,4 +65,11 @@ def learn_checkpoint(found: Checkpoint) -> Learned:
     stops = found.stops or (UNKNOWN_STOP,)
     special_tokens = {"bos_token": "<s>", "eos_token": stops[0]} | found.special_tokens
     with sandboxed(source, special_tokens) as render:
-        return learn_from(render, stops=stops, tokens=found.tokens, model=found.name, source=source)
+        return learn_from(
+            render,
+            stops=stops,
+            tokens=found.tokens,
+            model=found.name,
+            source=source,
+            response_template=found.response_template,
+        )

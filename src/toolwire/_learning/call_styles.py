@@ -22,6 +22,7 @@ AS_PYTHON = ((), SCALARS, PYTHON, (*SCALARS, "array"), ("boolean",), ("null",))
 _K1, _K2, _V1, _V2 = *KEYS, *VALUES
 _KEYWORDS = re.compile(rf"""\({_K1}=(["']){_V1}\1, ?{_K2}=\1{_V2}\1\)""")
 _STRUCT = re.compile(rf"\{{{_K1}:(\S+?){_V1}\1,{_K2}:\1{_V2}\1\}}")
+_PYTHON_ENVELOPE = re.compile(rf"\{{'[^{{}}]*{re.escape(repr(STRINGS))}[^{{}}]*\}}")
 _MOST_SPLITS = 12
 _ID = re.compile(r"[\w.:-]*\$\{?name\}?[\w.:-]*\$index")
 
@@ -111,7 +112,9 @@ def _bodies_in(text: str, samples: Samples) -> Iterator[tuple[Body, str]]:
                 yield Json(), re.escape(text[start:end])
             elif STRINGS in value.values():
                 yield _envelope(text[start:end])
-    if found := _KEYWORDS.search(text):
+    if found := _PYTHON_ENVELOPE.search(text):
+        yield _envelope(found[0], "'")
+    elif found := _KEYWORDS.search(text):
         yield Keywords(quote=found[1]), re.escape(found[0])
     elif found := _STRUCT.search(text):
         with suppress(DescriptionError):
@@ -120,9 +123,9 @@ def _bodies_in(text: str, samples: Samples) -> Iterator[tuple[Body, str]]:
         yield from _tags(samples, *found.groups())
 
 
-def _envelope(text: str) -> tuple[Body, str]:
-    template = re.sub(rf'\{{\s*"{_K1}".*"{_V2}"\s*\}}', "$json", text, flags=re.DOTALL)
-    template = template.replace(f'"{NAMES[0]}"', "$name").replace(f'"{IDS[0]}"', "$id")
+def _envelope(text: str, q: str = '"') -> tuple[Body, str]:
+    template = re.sub(rf"\{{\s*{q}{_K1}{q}.*{q}{_V2}{q}\s*\}}", "$json", text, flags=re.DOTALL)
+    template = template.replace(q + NAMES[0] + q, "$name").replace(q + IDS[0] + q, "$id")
     template = re.sub(r"\b0\b", "$index", template)
     pattern = re.escape(text).replace(NAMES[0], r"\w+").replace(IDS[0], r"\w+")
     return Envelope(template), re.sub(r"\b0\b", "[01]", pattern)

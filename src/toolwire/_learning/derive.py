@@ -12,16 +12,16 @@ from .._core.markers import markers_of
 from .._core.template import HOLE, each
 from . import probes
 from .call_styles import AS_PYTHON, styles_in, with_holes
-from .frame import with_starts
+from .frame import with_other_reasoning, with_starts
 from .judge import best_of
 from .probes import CONTENT, DROPPED, REASONING, Probe
 from .samples import Sample, Samples
-from .tags import cuts, first_marker, leading_space
+from .tags import TAG, cuts, first_marker, leading_space
 
 _MOST_CANDIDATES = 60
 
 
-def derive(base: Format, samples: Samples) -> tuple[Format | None, list[Sample]]:
+def derive(base: Format, samples: Samples, source: str) -> tuple[Format | None, list[Sample]]:
     """The best description, and what it misreads. `base` has its name, turn and stops."""
     everything = list(samples.by_name.values())
     plain = [sample for sample in everything if not sample.probe.calls]
@@ -35,6 +35,7 @@ def derive(base: Format, samples: Samples) -> tuple[Format | None, list[Sample]]
     if format is None:
         return None, [sample for sample in everything if sample.probe.calls]
     format, misread = best_of(_spellings(format), everything, samples.ids)
+    format = format and with_other_reasoning(format, TAG.findall(source))
     return format and with_starts(format, samples), misread
 
 
@@ -63,6 +64,8 @@ class _Texts:
         if thought:
             closers = [between[:n] for n in reversed(cuts(between)) if lead.endswith(between[n:])]
             pairs = [(closer, between.removeprefix(closer)) for closer in closers]
+            if lead.isspace():  # it parts the answer from the prompt, and not from the reasoning
+                pairs.append((between, lead))
             # Content that has a closer has an opener too.
             pairs.sort(key=lambda pair: bool(pair[1].strip()) != bool(ending.strip()))
         elif rest:
@@ -111,7 +114,8 @@ class _Texts:
         said = self._after_reasoning(prose, probes.SAID_CALL)
         one, two = (self._after_reasoning(prose, p) for p in (probes.CALL, probes.TWO_CALLS))
         if prose.messages is not None:
-            for style in styles_in(one, None, self._samples, is_message=True):
+            shared = None if prose.turn in two else two or None  # one message holds both calls
+            for style in styles_in(one, shared, self._samples, is_message=not shared):
                 with suppress(DescriptionError):
                     yield replace(prose, calls=style)
             return
@@ -128,6 +132,7 @@ class _Texts:
         if (opener + closer).strip() and one.startswith(opener + closer):
             changes["writes_empty_content"] = True
             one, two = one.removeprefix(opener + closer), two.removeprefix(opener + closer)
+        closer = "" if closer.isspace() else closer  # mere whitespace is not written before calls
         space = leading_space(rest.removeprefix(closer)) if probes.NAMES[0] in rest else ""
         for cut in dict.fromkeys([0, len(leading_space(one))]):
             for style in styles_in(one[cut:], two[cut:] or None, self._samples, is_message=False):

@@ -1,10 +1,12 @@
 """What surrounds a turn: how the prompt opens it, and whether that opens its reasoning."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 from functools import reduce
 
 from .._core.description import Format
+from .._core.markers import Sides, markers_of
 from .._parsing import Start, start_of_options, start_shown
 from . import probes
 from .probes import CONTENT, DROPPED, REASONING
@@ -14,15 +16,17 @@ from .tags import common_start, last_marker
 _LONGEST_OPENER = 200
 
 
-def find_turn(samples: Samples, markers: Collection[str]) -> str:
-    """What opens an assistant turn. Adds a sample of reasoning if only the prompt shows any."""
+def find_turn(samples: Samples, markers: Collection[str], declared: Sides | None) -> str:
+    """What opens an assistant turn. Adds a sample of reasoning if the history hides it."""
     prompts = [samples.prompt, *samples.switched.values()]
     starts = [common_start(samples.prompt, p) for p in prompts]
-    starts += [common_start(samples.prompt, s.prompt) for s in samples.by_name.values()]
+    first_turns = [s for name, s in samples.by_name.items() if name != probes.LATER_ANSWER]
+    starts += [common_start(samples.prompt, sample.prompt) for sample in first_turns]
     header = min(filter(str.strip, starts), key=len, default="")
     thought = samples.of(probes.THOUGHT) or samples.of(probes.THOUGHT_CALL)
     if thought is None:
-        header = _add_dropped_reasoning(samples, header, prompts, markers)
+        if sides := _hidden_reasoning(samples, prompts, markers) or declared:
+            header = _add_dropped_reasoning(samples, header, prompts, *sides)
     elif not (thought.prompt + thought.text).partition(REASONING)[0].removeprefix(header).strip():
         header = header.rpartition(last_marker(header))[0]  # every prompt opens the reasoning
     turn = reduce(lambda text, stop: text.rpartition(stop)[2], samples.stops, header)
@@ -31,17 +35,28 @@ def find_turn(samples: Samples, markers: Collection[str]) -> str:
     return min(filter(str.strip, choices), key=len, default="")[-_LONGEST_OPENER:].lstrip()
 
 
-def _add_dropped_reasoning(
-    samples: Samples, header: str, prompts: list[str], markers: Collection[str]
-) -> str:
-    """The header, without the reasoning's opener."""
+def _hidden_reasoning(
+    samples: Samples, prompts: list[str], markers: Collection[str]
+) -> Sides | None:
+    """Its markers, if the prompts end in them or the history drops what they enclose."""
     ends = [last_marker(prompt) for prompt in prompts]
     closers = [marker for marker in dict.fromkeys([*ends, *markers]) if _opener_of(marker)]
     closers += [f"{end[0]}/{end[1:]}" for end in ends if end and "/" not in end]
     closer = next((end for end in ends if end in closers and _opener_of(end) in ends), "")
     closer = closer or samples.find_dropped_closer(dict.fromkeys(closers))
-    if not (opener := _opener_of(closer)):
-        return header
+    closer = closer or next((last_marker(p) for p in prompts if _ends_in_empty_block(p)), "")
+    return Sides(_opener_of(closer), closer) if _opener_of(closer) else None
+
+
+def _ends_in_empty_block(prompt: str) -> bool:
+    closer = last_marker(prompt)
+    return "/" in closer and prompt.rpartition(closer)[0].rstrip().endswith(_opener_of(closer))
+
+
+def _add_dropped_reasoning(
+    samples: Samples, header: str, prompts: list[str], opener: str, closer: str
+) -> str:
+    """The header, without the reasoning's opener."""
     header = header.partition(opener)[0].partition(closer)[0]
     for name, sample in samples.by_name.items():
         if sample.prompt.rstrip().endswith(opener) and closer not in sample.text:
@@ -58,6 +73,21 @@ def _add_dropped_reasoning(
 
 def _opener_of(closer: str) -> str:
     return closer.replace("/", "", 1) if "/" in closer else ""
+
+
+def with_other_reasoning(format: Format, tags: Collection[str]) -> Format:
+    """The format, with the template's tags that extend its reasoning's, as `<think_fast>` does."""
+    markers = markers_of(format)
+    opener, closer = markers.reasoning_opener, markers.reasoning_closer
+    if not isinstance(format.reasoning, str) or opener != _opener_of(closer):
+        return format
+    stem, end_stem = opener.rstrip(">|]"), closer.rstrip(">|]")
+    others = [tag for tag in dict.fromkeys(tags) if re.match(rf"{re.escape(stem)}[_-]\w+\W+$", tag)]
+    spellings = [
+        format.reasoning.replace(opener, tag).replace(closer, end_stem + tag.removeprefix(stem))
+        for tag in others
+    ]
+    return replace(format, reasoning=(format.reasoning, *spellings)) if others else format
 
 
 def with_starts(format: Format, samples: Samples) -> Format:

@@ -7,7 +7,7 @@ from .._core.description import Format
 from .._core.errors import DescriptionError, RenderError
 from .._parsing import Start, parse, start_of
 from .._rendering.render import render
-from .probes import DROPPED, NAMES, tools_for
+from .probes import NAMES, READ_ONLY, tools_for
 from .samples import Sample
 
 
@@ -35,7 +35,7 @@ def written(format: Format, sample: Sample, ids: tuple[str, ...]) -> str | None:
 
 
 def unwritten(format: Format, samples: Iterable[Sample], ids: tuple[str, ...]) -> list[Sample]:
-    real = [sample for sample in samples if sample.probe != DROPPED]
+    real = [sample for sample in samples if sample.probe.name not in READ_ONLY]
     return [sample for sample in real if written(format, sample, ids) != _text(format, sample)]
 
 

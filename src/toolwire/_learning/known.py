@@ -5,12 +5,14 @@ from dataclasses import fields, replace
 from difflib import SequenceMatcher
 
 from .._core.description import Calls, Format
+from .._core.markers import markers_of
 from .._core.template import each
 from .._formats.registry import every_format
+from .declared import Declared
 from .derive import with_controls
 from .frame import with_starts
 from .judge import reads, unwritten, written
-from .probes import CALL, TWO_CALLS
+from .probes import CALL, REASONING, THOUGHT, TWO_CALLS
 from .samples import Samples
 
 
@@ -20,14 +22,15 @@ def best_known(
     stops: Sequence[str],
     tokens: Collection[str] | None,
     likely: Sequence[Format],
+    declared: Declared,
 ) -> Format | None:
     """Of those that read every sample, the one that is most like the template."""
     all_samples, ranked = list(samples.by_name.values()), []
     for original in dict.fromkeys([*likely, *every_format()]):
         if not original.calls or not reads(_for_history(original), all_samples[0]):
             continue
-        format = with_starts(_fitted(original, samples, turn, stops, tokens), samples)
-        if all(reads(format, sample) for sample in all_samples):
+        format = fitted(original, samples, turn, stops, tokens)
+        if not declared.unknown_to(format) and all(reads(format, s) for s in all_samples):
             changes = sum(
                 getattr(format, f.name) != getattr(original, f.name) for f in fields(format)
             )
@@ -35,14 +38,14 @@ def best_known(
             is_foreign, unlikeness = format.turn != original.turn, _unlikeness(format, samples)
             # Another family's format may read these calls, but its grammar would demand its own.
             if not (is_foreign and unlikeness):
-                rank = is_foreign, differing, unlikeness, changes
-                ranked.append((rank, _as_variant(format) if changes else original))
+                rank = is_foreign, differing, unlikeness, _opens_otherwise(format, samples), changes
+                ranked.append((rank, as_variant(format) if changes else original))
                 if not any(rank):
                     break
     return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 
-def _as_variant(format: Format) -> Format:
+def as_variant(format: Format) -> Format:
     """The names that select the original do not select this."""
     return replace(format, aliases=(), models=())
 
@@ -55,18 +58,26 @@ def _unlikeness(format: Format, samples: Samples) -> float:
     return 1 - SequenceMatcher(None, ours, theirs, autojunk=False).ratio()
 
 
+def _opens_otherwise(format: Format, samples: Samples) -> bool:
+    """No sample's text shows the whitespace after an opener that the prompt writes."""
+    thought, sides = samples.of(THOUGHT), markers_of(format).reasoning
+    before = (thought.prompt + thought.text).partition(REASONING)[0] if thought else ""
+    return bool(before and sides) and not before.endswith(sides[0].opener.lstrip())
+
+
 def _for_history(format: Format) -> Format:
     """Another model's prompt does not tell this format that no reasoning is open."""
     return replace(format, starts_in_reasoning=False) if format.starts_in_reasoning else format
 
 
-def _fitted(
+def fitted(
     format: Format,
     samples: Samples,
     turn: str,
     stops: Sequence[str],
     tokens: Collection[str] | None,
 ) -> Format:
+    """With the checkpoint's own turn, tokens and switches."""
     is_its_own = bool(format.turn) and format.turn.strip() in samples.prompt
     controls = format.controls if is_its_own else ()
     if tokens is not None:
@@ -77,12 +88,11 @@ def _fitted(
         kept = [stop for stop in format.stops if stop in tokens and (is_its_own or stop in stops)]
     else:
         kept = list(format.stops) if is_its_own or {*stops} & {*format.stops} else []
-    return replace(
-        format,
-        turn=format.turn if is_its_own else turn,
-        stops=tuple(dict.fromkeys([*kept, *(stop for stop in stops if stop not in controls)])),
-        controls=controls,
-    )
+    # A control in which the template ends a turn is a closer, unless it is known to be a stop.
+    kept += [stop for stop in stops if stop in samples.given_stops or stop not in controls]
+    turn = format.turn if is_its_own else turn
+    format = replace(format, turn=turn, stops=tuple(dict.fromkeys(kept)), controls=controls)
+    return with_starts(format, samples)
 
 
 def differs_in_spacing(format: Format, samples: Samples) -> bool:
@@ -106,7 +116,7 @@ def respaced(format: Format, derived: Format, samples: Samples) -> Format:
             continue
         before, after = (len(unwritten(f, all_samples, samples.ids)) for f in (format, changed))
         if after < before and all(reads(changed, sample) for sample in all_samples):
-            format = _as_variant(changed)
+            format = as_variant(changed)
     return format
 
 

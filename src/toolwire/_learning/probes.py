@@ -46,11 +46,19 @@ THOUGHT = Probe("reasoning and an answer", REASONING, CONTENT)
 DROPPED = Probe("reasoning that the history drops", REASONING, CONTENT)
 """Its text is put together from the prompt and the answer, as the template never writes it."""
 
+ANSWERED_CALL, LATER_ANSWER = "a call before its result", "an answer after a result"
+"""The turns of a conversation that goes on. They repeat other probes, as the history has them."""
+
+READ_ONLY = (DROPPED.name, ANSWERED_CALL, LATER_ANSWER)
+"""A format must read these, and need not write them."""
+
+PARAGRAPHS = Probe("paragraphs", f"{REASONING}.\n\n- a < b", f'{CONTENT}:\n\n  {{"a": [1]}} é.')
 CALL = Probe("a call", calls=(STRINGS,))
 TWO_CALLS = Probe("two calls", calls=(STRINGS, STRINGS))
 SAID_CALL = Probe("content and a call", content=CONTENT, calls=(STRINGS,))
 THOUGHT_CALL = Probe("reasoning and a call", REASONING, calls=(STRINGS,))
 NUMBER = Probe("numbers and booleans", calls=({"zqn": 42, "zqF": -1.5, "zqc": True},))
+NULL = Probe("null", calls=({"zqz": None, **STRINGS},))
 PADDED = _with_text("whitespace around a string", "\n  Zqone\n")
 SPECIAL = {
     "\n": _with_text("line breaks", "Zqone\n\n\tsecond line"),
@@ -68,10 +76,10 @@ PROBES = (
     SAID_CALL,
     THOUGHT_CALL,
     Probe("reasoning, content and two calls", REASONING, CONTENT, TWO_CALLS.calls),
-    Probe("paragraphs", f"{REASONING}.\n\n- a < b", f'{CONTENT}:\n\n  {{"a": [1]}} é.'),
+    PARAGRAPHS,
     Probe("no arguments", calls=({},)),
     NUMBER,
-    Probe("null", calls=({"zqz": None, **STRINGS},)),
+    NULL,
     Probe("lists and objects", calls=({"zql": ["x", "y z"], "zqo": {"k": [1, 2], "f": False}},)),
     _with_text("digits as a string", "42"),
     _with_text("other scripts", "Zqone é 茶 🍵"),

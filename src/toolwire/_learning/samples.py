@@ -5,15 +5,18 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from .._core.errors import LearnError
-from .._templates import JsonObject, Render, TemplateError
+from .._templates import JsonObject, Render
 from . import probes
-from .probes import CONTENT, IDS, NAMES, QUESTION, REASONING, Probe, tools_for
-from .tags import common_start, first_marker, last_marker, until_first
+from .conversation import Conversation
+from .losses import loss_of
+from .probes import CONTENT, REASONING, RESULT, VALUES, Probe
+from .stops import find_stops
+from .tags import common_start, first_marker, until_first
 
 Switch: TypeAlias = tuple[str, object]
+Mode: TypeAlias = tuple[JsonObject, str]
+"""The template's options, and its prompt under them."""
 
-_ASKED: JsonObject = {"role": "user", "content": QUESTION}
-_NAMING_IDS = tuple(f"functions.{name}:{index}" for index, name in enumerate(NAMES))
 _LONGEST_TURN = 4000
 
 
@@ -28,183 +31,148 @@ class Sample(NamedTuple):
     stop: str
 
 
-class Samples:
-    """`on` and `off` are the options that templates are known to switch reasoning with."""
+class Switches(NamedTuple):
+    """The options that may turn reasoning on or off."""
 
-    def __init__(
-        self, render: Render, stops: Sequence[str], on: Iterable[Switch], off: Iterable[Switch]
-    ) -> None:
-        self._render = render
-        self.ids: tuple[str, ...] = IDS
-        self.skipped: dict[str, str] = {}
-        """Why a probe has no sample."""
-        self._refusal = self._missing_end = ""
-        default = self._write([], {}, prompts=True)
-        if default is None:
-            raise LearnError(f"the template writes no prompt: {self._refusal}")
-        self.prompt = _tail(default)
-        self.closing = _tail(self._write([], {}) or "")
+    on: Sequence[Switch]
+    off: Sequence[Switch]
+    own: Sequence[Switch]
+    """Those that only this template names. They are tried where the others do nothing."""
+
+
+class Samples:
+    def __init__(self, render: Render, stops: Sequence[str], switches: Switches) -> None:
+        self._chat = chat = Conversation(render)
+        self.ids, self.variables, self.whole_prompt = chat.ids, chat.variables, chat.whole_prompt
+        self.prompt = chat.tail(chat.whole_prompt)
+        self.closing = chat.text([], {})
         """What ends the user's turn."""
         self.switched: dict[Switch, str] = {}
         """The prompt under each option that changes it."""
-        self._on, self._off = self._modes(on, default), self._modes(off, default)
-        self._check_calls()
-        self.stops = self._find_stops(stops)
+        self._on, self._off = self._modes(switches.on), self._modes(switches.off)
+        if not self.switched:
+            self._on = self._off = self._modes(switches.own)
+        self._own = switches.own
+        self.writes_calls = self._writes_calls()
+        self.given_stops = tuple(stops)
+        self.stops = find_stops(chat, stops, [{}, *(options for options, _ in self._on)])
         self.by_name: dict[str, Sample] = {}
+        self.skipped: dict[str, str] = {}
+        """Why a probe has no sample."""
+        self._options: dict[str, JsonObject] = {}
         for probe in probes.PROBES:
-            if sample := self._sample(probe):
-                self.by_name[probe.name] = sample
-            elif probe in (probes.CALL, probes.ANSWER):
+            if probe.calls and not self.writes_calls:
+                self.skipped[probe.name] = "the template writes no call"
+            elif not self._add(probe) and probe in (probes.CALL, probes.ANSWER):
                 raise LearnError(f"cannot probe {probe.name}: {self.skipped[probe.name]}")
+        if self.writes_calls:
+            self._add_later_turns()
 
     def of(self, probe: Probe) -> Sample | None:
         return self.by_name.get(probe.name)
 
-    def _write(
-        self,
-        messages: list[JsonObject],
-        options: JsonObject,
-        *,
-        prompts: bool = False,
-        probe: Probe = probes.CALL,
-    ) -> str | None:
-        try:
-            return self._render([_ASKED, *messages], tools_for(probe), options, prompts)
-        except TemplateError as error:
-            self._refusal = str(error)
-            return None
-
-    def _turn(self, probe: Probe, options: JsonObject, *more: JsonObject) -> str:
-        text = _tail(self._write([probe.message(self.ids), *more], options, probe=probe) or "")
-        return text + self._missing_end if text and len(probe.calls) == 1 else text
-
-    def _modes(self, switches: Iterable[Switch], default: str) -> list[tuple[JsonObject, str]]:
+    def _modes(self, switches: Iterable[Switch]) -> list[Mode]:
         modes: dict[str, JsonObject] = {}
         for key, value in switches:
-            prompt = self._write([], {key: value}, prompts=True)
-            if prompt is not None and _undated(prompt) != _undated(default):
-                self.switched[key, value] = _tail(prompt)
-                modes.setdefault(_tail(prompt), {key: value})
+            whole = self._chat.whole([], {key: value}, prompts=True)
+            if whole and _undated(whole) != _undated(self.whole_prompt):
+                self.switched[key, value] = self._chat.tail(whole)
+                modes.setdefault(self._chat.tail(whole), {key: value})
         return [(options, prompt) for prompt, options in modes.items()]
 
-    def _check_calls(self) -> None:
-        self._refusal = ""
-        text = self._turn(probes.CALL, {})
-        if probes.VALUES[0] not in text:
-            reason = f" ({self._refusal})" if self._refusal else ""
+    def _writes_calls(self) -> bool:
+        chat = self._chat
+        chat.refusal = ""
+        if VALUES[0] in chat.turn(probes.CALL, {}):
+            return True
+        reason = f" ({chat.refusal})" if chat.refusal else ""
+        if reason or VALUES[0] in chat.turn(probes.CALL, {}, chat.result):
             raise LearnError(f"the template writes no tool call{reason}, so it shows no format")
-        if NAMES[0] not in text:  # it leaves the name to the id
-            self.ids = _NAMING_IDS
+        return False
 
-    def _find_stops(self, given: Sequence[str]) -> tuple[str, ...]:
-        """Those given, and those with which the template ends an answer and a call."""
-        answer = self._turn(probes.ANSWER, {})
-        ending = answer.partition(CONTENT)[2]
-        after_call = self._turn(probes.CALL, {}).rpartition(probes.VALUES[1])[2]
-        always_prompts = self.prompt.strip() and ending.endswith(self.prompt)
-        guess = first_marker(self.prompt) if always_prompts else last_marker(ending)
-        stop = until_first(ending, given)[1] or guess
-        if not stop:  # the model ends its turn by opening the next
-            later = {"role": "user", "content": probes.RESULT}
-            result = later | {"role": "tool", "tool_call_id": self.ids[0], "name": NAMES[0]}
-            endings = (
-                self._turn(probes.ANSWER, {}, later).partition(CONTENT)[2],
-                self._turn(probes.CALL, {}, result).rpartition(probes.VALUES[1])[2],
-            )
-            rests = endings[0], endings[1].removeprefix(after_call.rstrip())
-            found = [first_marker(rest.partition(probes.RESULT)[0]) for rest in rests]
-            found = [m for m in found if re.search(r"\w", m) and m not in answer + after_call]
-            return tuple(dict.fromkeys([*found, *given]))
-        known = (stop, *given)
-        return tuple(dict.fromkeys([stop, *self._stop_of_calls(after_call, known), *given]))
-
-    def _stop_of_calls(self, after_call: str, known: Sequence[str]) -> list[str]:
-        """The marker in which a call's turn ends, unless that is the call's own closer."""
-        if stop := until_first(after_call, known)[1]:
-            return [stop]
-        last = last_marker(after_call)
-        parts = self._turn(probes.TWO_CALLS, {}).split(probes.VALUES[1])
-        if len(parts) == 3 and last in parts[1]:
-            # Some templates end the turn only after a second call.
-            self._missing_end = parts[2].partition(after_call)[2]
-            return []
-        return [last] if re.search(r"\w", last) and "/" not in last else []
-
-    def _sample(self, probe: Probe) -> Sample | None:
+    def _add(self, probe: Probe) -> bool:
         """In the mode whose history says most, and is most like what follows its prompt."""
-        default: list[tuple[JsonObject, str]] = [({}, self.prompt)]
-        modes = [*default, *self._on] if probe.reasoning else [*self._off, *default]
+        modes = [*self._off, ({}, self.prompt)]
+        if probe.reasoning:
+            modes = [modes[-1], *self._on]
         best: tuple[tuple[bool, bool], Sample, JsonObject] | None = None
-        self._refusal = ""
-        for options, prompt in modes:
-            if not (whole := self._turn(probe, options)):
-                continue
-            start = prompt if whole.startswith(prompt) else common_start(prompt, whole)
-            text, stop = until_first(whole[len(start) :], self.stops)
-            if text.startswith(REASONING) and prompt[len(start) :].strip() not in text:
-                start = prompt  # it opens the reasoning, and history leaves the opener out
-            shown = probe._replace(
-                reasoning=probe.reasoning if REASONING in text else "",
-                content=probe.content if CONTENT in text else "",
-            )
-            rank = shown == probe, start == prompt
-            if best is None or rank > best[0]:
-                best = rank, Sample(shown, start, text, stop), options
-            if all(rank):
+        self._chat.refusal = ""
+        # A history may keep reasoning only under an option that leaves the prompt as it is.
+        keeping = [({k: v} | o, p) for k, v in self._own for o, p in modes if probe.reasoning]
+        for n, (options, prompt) in enumerate([*modes, *keeping]):
+            if best and (all(best[0]) or (n >= len(modes) and best[1].probe.reasoning)):
                 break
-        reason = self._loss(probe, *best[1:]) if best else self._refusal or "it writes nothing"
+            if whole := self._chat.turn(probe, options):
+                sample = self._cut(probe, prompt, whole)
+                rank = sample.probe == probe, sample.prompt == prompt
+                if best is None or rank > best[0]:
+                    best = rank, sample, options
+        reason = self._loss(probe, *best[1:]) if best else self._chat.refusal or "it writes nothing"
         if reason or best is None:
             self.skipped[probe.name] = reason
-            return None
-        return best[1]
+            return False
+        _, self.by_name[probe.name], self._options[probe.name] = best
+        return True
+
+    def _cut(self, probe: Probe, prompt: str, whole: str) -> Sample:
+        start = prompt if whole.startswith(prompt) else common_start(prompt, whole)
+        text, stop = until_first(whole[len(start) :], self.stops)
+        if text.startswith(REASONING) and prompt[len(start) :].strip() not in text:
+            start = prompt  # it opens the reasoning, and history leaves the opener out
+        shown = probe._replace(
+            reasoning=probe.reasoning if REASONING in text else "",
+            content=probe.content if CONTENT in text else "",
+        )
+        return Sample(shown, start, text, stop)
 
     def _loss(self, probe: Probe, sample: Sample, options: JsonObject) -> str:
-        """How the template itself loses this turn, so that no format could read it back."""
-        text, shown, value = sample.text, sample.probe, probe.text_value
-        if len(text) > _LONGEST_TURN:
+        if len(sample.text) > _LONGEST_TURN:
             raise LearnError(
                 f"the template writes over {_LONGEST_TURN} characters for {probe.name}"
             )
-        if not all(name in text for name in NAMES[: len(probe.calls)]):
-            return "the template leaves a call out of the turn"
-        if probe.reasoning and not shown.reasoning and probe.name != "paragraphs":
-            return "the template leaves the reasoning out"
-        if not probe.calls and not shown.content:
-            return "the template leaves the content out"
-        if probe == probes.SAID_CALL and not shown.content:
-            return "the template leaves the content out"
-        if probe == probes.THOUGHT_CALL and self._leaves_reasoning_open(text):
+        loss = loss_of(probe, sample.probe, sample.text, self._chat, options)
+        if not loss and probe == probes.THOUGHT_CALL and self._leaves_reasoning_open(sample.text):
             return "the template leaves the reasoning open, which the parser reports as a slip"
-        if probe == probes.SAID_CALL:
-            thought = self._turn(probes.THOUGHT_CALL._replace(reasoning=CONTENT), options)
-            if thought == self._turn(probe, options):
-                return "the template writes the content as reasoning"
-        if probe == probes.PADDED and self._turn(probe, options) == self._turn(
-            probes.CALL, options
-        ):
-            return "the template trims strings"
-        if re.search(r"[\n\\]", value) and any(q + value + q in text for q in "\"'"):
-            return "the template does not escape strings"
-        return ""
+        return loss
 
     def _leaves_reasoning_open(self, text: str) -> bool:
         thought = self.of(probes.THOUGHT)
         closer = first_marker(thought.text.partition(REASONING)[2]) if thought else ""
         return closer not in text and text.endswith(self.by_name[probes.CALL.name].text)
 
+    def _add_later_turns(self) -> None:
+        """A conversation that goes on: a call, its result, and an answer."""
+        chat = self._chat
+        call = probes.THOUGHT_CALL if self.of(probes.THOUGHT_CALL) else probes.CALL
+        answer = probes.THOUGHT if self.of(probes.THOUGHT) else probes.ANSWER
+        before_result = chat.turn(call, self._options[call.name], chat.result).partition(RESULT)[0]
+        prompt = chat.text([], self._options[call.name], prompts=True)
+        sample = self._cut(call._replace(name=probes.ANSWERED_CALL), prompt, before_result)
+        if sample.stop and VALUES[1] in sample.text:
+            self.by_name[probes.ANSWERED_CALL] = sample
+        else:
+            self.skipped[probes.ANSWERED_CALL] = "the template shows no end of that turn"
+
+        history, options = [call.message(self.ids), chat.result], self._options[answer.name]
+        past, _, prompt = chat.text(history, options, prompts=True).partition(RESULT)
+        whole = chat.text([*history, answer.message(self.ids)], options).partition(RESULT)[2]
+        sample = self._cut(answer._replace(name=probes.LATER_ANSWER), prompt, whole)
+        # Unless the history goes on from the prompt, it holds framing that no model writes.
+        is_own = sample.prompt == prompt and first_marker(sample.text) not in self.prompt
+        if prompt and is_own and sample.probe.content:
+            self.by_name[probes.LATER_ANSWER] = sample._replace(prompt=past + RESULT + prompt)
+        else:
+            self.skipped[probes.LATER_ANSWER] = "the template shows no start of that turn"
+
     def find_dropped_closer(self, markers: Collection[str]) -> str:
         """The marker up to which the template drops an answer's text, taking it for reasoning."""
         listed = [marker for marker in markers if marker not in self.stops]
         content = "".join(f"Zq{n}x{marker}" for n, marker in enumerate(listed)) + CONTENT
-        later = {"role": "user", "content": probes.RESULT}
-        text = self._turn(Probe("", content=content), {}, later)
+        later = {"role": "user", "content": RESULT}
+        text = self._chat.turn(Probe("", content=content), {}, later)
         kept = [n for n in range(len(listed)) if f"Zq{n}x" in text]
         first = min(kept, default=len(listed))
         return listed[first - 1] if first and CONTENT in text else ""
-
-
-def _tail(text: str) -> str:
-    return text.rpartition(QUESTION)[2] if QUESTION in text else ""
 
 
 def _undated(prompt: str) -> str:

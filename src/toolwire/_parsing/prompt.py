@@ -51,7 +51,10 @@ def open_call(format: Format, prompt: str) -> str:
     call = turn[cut.start :] if cut else ""
     if parser.outline.in_reasoning or not is_unquoted(parser.turn.content or "", call):
         return ""
-    if format.messages or not section or section.opener.match(call.lstrip()):
+    is_a_message = format.messages and (
+        not section or section.wraps_each_call or not section.openers
+    )
+    if is_a_message or not section or section.opener.match(call.lstrip()):
         return call
     is_call = cut and (cut.code == "truncated_call" or section.start_of_calls.search(call))
     opener = call_markers(section.calls[0].calls).sections[0].opener
@@ -104,4 +107,7 @@ def start_shown(format: Format, prompt: str) -> Start | None:
             if marker and ending.endswith(marker):
                 return start
     openers = tuple(filter(None, [sides.opener.strip() for sides in markers.content]))
-    return Start.CLOSED if ending.endswith(openers) else None
+    if ending.endswith(openers):
+        return Start.CLOSED
+    resumes = any(stop in prompt for stop in format.stops) and not ending.endswith(format.stops)
+    return Start.UNDECIDED if format.turn and resumes else None

@@ -17,6 +17,9 @@ def write_body(style: Calls, call: Invocation, index: int) -> str:
     match body := style.bodies[0]:
         case Json():
             return fill(body.template, json=dump(arguments))
+        case Envelope() if body.is_python:
+            name, id = repr(call.name), repr(call.id)
+            return fill(body.template, name=name, json=_python(arguments), id=id, index=str(index))
         case Envelope():
             json = _compact(arguments, quote, quote) if body.is_compact else dump(arguments)
             name, id = quote(call.name), quote(call.id)

@@ -29,6 +29,8 @@ class Checkpoint(NamedTuple):
     """The tokenizer's added tokens, if it is there."""
     default_template: str | None = None
     """If it has several templates, the one for a conversation without tools."""
+    response_template: JsonObject | None = None
+    """How transformers reads the model's output, if the checkpoint says."""
 
 
 def read_checkpoint(checkpoint: object) -> Checkpoint:
@@ -77,7 +79,11 @@ def read_template(file: io.BufferedReader) -> Checkpoint:
 def with_tokens(checkpoint: Checkpoint, config: JsonObject) -> Checkpoint:
     """`config` spells the special tokens as `tokenizer_config.json` does. The EOS is a stop."""
     special = _special_tokens(config)
-    return checkpoint._replace(special_tokens=special, stops=_texts([special.get("eos_token")]))
+    return checkpoint._replace(
+        special_tokens=special,
+        stops=_texts([special.get("eos_token")]),
+        response_template=_object(config.get("response_template")),
+    )
 
 
 def choose_template(templates: object, name: str = "tool_use") -> str | None:
@@ -179,7 +185,8 @@ def _from_files(name: str, find: Callable[[str], Path | None]) -> Checkpoint:
     if (own := find("chat_template.jinja")) and own.is_file():
         default = read_text(own, MAX_SOURCE)
     template = choose_template(templates)
-    return Checkpoint(name, template, special, _texts(stops), tokens or None, default)
+    declared = _object(config.get("response_template"))
+    return Checkpoint(name, template, special, _texts(stops), tokens or None, default, declared)
 
 
 def _download(repository: str, file: str) -> Path | None:
@@ -238,7 +245,8 @@ def _from_tokenizer(tokenizer: Any) -> Checkpoint:
     saved = _from_files(name, Path(name).joinpath).stops if os.path.isdir(name) else ()
     stops = _texts([special.get("eos_token"), *saved])
     template, default = (choose_template(tokenizer.chat_template, n) for n in _TEMPLATE_NAMES)
-    return Checkpoint(name, template, special, stops, frozenset(added) or None, default)
+    declared = _object(getattr(tokenizer, "response_template", None))
+    return Checkpoint(name, template, special, stops, frozenset(added) or None, default, declared)
 
 
 def _special_tokens(config: JsonObject) -> dict[str, str]:
@@ -249,6 +257,10 @@ def _special_tokens(config: JsonObject) -> dict[str, str]:
             case {"content": str() as token} | (str() as token) if token.strip():
                 special[name] = token
     return special
+
+
+def _object(value: object) -> JsonObject | None:
+    return value if isinstance(value, dict) else None
 
 
 def _texts(values: Any) -> tuple[str, ...]:

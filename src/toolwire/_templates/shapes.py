@@ -37,6 +37,10 @@ class Shape(NamedTuple):
     """A field, or a place in the content: among its parts, or among its blocks."""
     content: Literal["text", "parts", "null", "absent"] = "text"
     """The last two are for a turn that has none."""
+    calls: Literal["nested", "flat", "function_call"] = "nested"
+    """With the name and the arguments under `function`, also beside it, or in the older field."""
+    needs_reasoning: bool = False
+    """Whether the field of the reasoning must be there even if it is empty."""
 
     def apply(self, message: JsonObject, load: Callable[[str], Any] = json.loads) -> JsonObject:
         """A copy in this shape, of an assistant message in chat's shape whose content is text."""
@@ -45,10 +49,14 @@ class Shape(NamedTuple):
         message["content"] = self._content(text, reasoning)
         if self.content == "absent" and message["content"] == "":
             del message["content"]
-        if reasoning and self.reasoning in REASONING_FIELDS:
-            message[self.reasoning] = reasoning
+        if (reasoning or self.needs_reasoning) and self.reasoning in REASONING_FIELDS:
+            message[self.reasoning] = reasoning or ""
         if calls := message.pop("tool_calls", None):
-            message["tool_calls"] = [self.call(call, load) for call in calls]
+            calls = [self.call(call, load) for call in calls]
+            flat = [call | call["function"] for call in calls]
+            message["tool_calls"] = flat if self.calls == "flat" else calls
+            if self.calls == "function_call":
+                message["function_call"] = calls[0]["function"]
         return message
 
     def _content(self, text: str, reasoning: str | None) -> object:
@@ -141,7 +149,17 @@ class ShapeProbe:
         arguments: Any = ("dict", "text") if turn.tool_calls else ("dict",)
         reasoning = places if turn.reasoning else places[:1]
         content: Any = ("text", "parts") if turn.content else ("text", "null", "absent", "parts")
-        return (Shape(*choice) for choice in product(arguments, reasoning, content))
+        usual = [Shape(*choice) for choice in product(arguments, reasoning, content)]
+        yield from usual
+        if not all(fit.fault for fit in self.fits):
+            return
+        if not turn.reasoning and all(fit.is_refused for fit in self.fits):
+            yield from (
+                Shape(a, f, needs_reasoning=True) for a in arguments for f in REASONING_FIELDS
+            )
+        if turn.tool_calls:
+            yield from (shape._replace(calls="flat") for shape in usual)
+            yield from (shape._replace(calls="function_call") for shape in usual)
 
     def _fit(self, shape: Shape) -> Fit:
         try:
@@ -155,7 +173,9 @@ class ShapeProbe:
             how_many = "no tool calls" if len(missing) == len(values) else "only one call in a turn"
             return Fit(shape, fault=f"this chat template writes {how_many}")
         for call in self.turn.tool_calls:
-            if json.dumps(call.arguments) in text or repr(json.loads(call.arguments)) in text:
+            # A dict is printed on purpose if the whole call is written as Python does.
+            is_printed = repr(json.loads(call.arguments)) in text and repr(call.name) not in text
+            if json.dumps(call.arguments) in text or is_printed:
                 return Fit(shape, fault="this chat template does not write arguments as they are")
         answer = text.rpartition(QUESTION["content"])[2]
         if shape.content != "text" and ("None" in answer or "[]" in answer):

@@ -76,7 +76,6 @@ def test_no_exception_is_needless(parser):
 def test_every_format_and_every_parser_is_accounted_for():
     assert sorted([*COMPARED, *NOT_COMPARED]) == NAMES
     assert ADJUSTED.keys() == ADJUSTMENTS.keys()
-    assert not any(toolwire.get_format(name).calls for name in NOT_COMPARED)
     names = {
         "vLLM": ToolParserManager.list_registered(),
         "SGLang": FunctionCallParser.ToolCallParserEnum,

@@ -31,6 +31,7 @@ REFUSED = {
     "minicpm5": "as Python prints them",
     "minimax_m3": "nested elements",
     "olmo3": "in no list",
+    "sarashina": "as Python prints them",
     "seed_oss": "as Python prints them",
 }
 EXPORTED = [format for format in toolwire.list_formats() if format.name not in REFUSED]

@@ -191,10 +191,7 @@ CASES = {
         about=['{"find": {"q": "a"}}'],
     ),
     "apertus: a list with no opener and no such tool": Case(
-        '[{"lose": {"q": "a"}}]<|tools_suffix|>',
-        content='[{"lose": {"q": "a"}}]',
-        codes="stray_marker",
-        about=["<|tools_suffix|>"],
+        '[{"lose": {"q": "a"}}]<|tools_suffix|>', content='[{"lose": {"q": "a"}}]'
     ),
     "mistral: a name and the end": kept_as_text("[TOOL_CALLS]put"),
     "mistral: a head alone, then another call": Case(

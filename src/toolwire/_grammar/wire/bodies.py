@@ -30,6 +30,7 @@ def arguments_for(
     if isinstance(body, Keywords):
         return _keywords(style, can_be_key)
     notation = JSON if isinstance(body, Json | Envelope) else Fenced(body.quote, can_be_key)
+    notation = PYTHON if isinstance(body, Envelope) and body.is_python else notation
     values = Values(notation, style.in_order)
 
     def arguments(document: Document) -> Node:

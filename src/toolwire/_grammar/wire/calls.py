@@ -74,7 +74,9 @@ class CallWriter:
         self._format, self._style, self._read, self._rivals_json = format, style, read, rivals_json
         is_shared = "calls" in holes(each(style.section)[0])
         opener, closer = call_markers(style).sections[0] if is_shared else ("", "")
-        separator = each(format.messages.separator)[0] if format.messages else style.separator
+        separator = style.separator
+        if format.messages and not opener:  # each call is a message of its own
+            separator = each(format.messages.separator)[0]
         heads, tail = _heads_and_tail(style)
         # A lexer must meet the first marker before the calls branch, so it moves out of them.
         if not is_marker(opener) and format.messages is None:
@@ -89,7 +91,8 @@ class CallWriter:
         lead = split_framing(opener)[0]
         self._first = sequence(optional(lead), opener.removeprefix(lead))
         self._heads, self._tail, self._separator = heads, tail, separator
-        self._id = lexeme(regex(f"[0-9A-Za-z]{{{style.id_length or '1,64'}}}"))
+        ids = f"[0-9A-Za-z]{{{style.id_length}}}" if style.id_length else "[0-9A-Za-z_-]{1,64}"
+        self._id = lexeme(regex(ids))
         self._words = _words(format)
         self._bodies = [(body, self._arguments_for(body)) for body in style.bodies]
 
@@ -126,7 +129,10 @@ class CallWriter:
                 continue  # bare JSON in place of tags is read, but offered only if tags cannot do
             node = document.without_dead_ends(arguments(document))
             if isinstance(body, Envelope):
-                members = {"name": exact_json.quote(name), "id": sequence('"', id, '"')}
+                quoted, quote = (
+                    (repr(name), "'") if body.is_python else (exact_json.quote(name), '"')
+                )
+                members = {"name": quoted, "id": sequence(quote, id, quote)}
                 node = filled(body.template, json=node, index=_INDEX, **members)
                 node = _in_json_tokens(node) if self._rivals_json else node
             bodies += options_of(node)

@@ -7,7 +7,7 @@ from ..scan import Edge, Machine, Reader
 from ..scan.patterns import Pattern
 from .call import Call
 from .elements import ElementsBody
-from .envelope import EnvelopeBody
+from .envelope import EnvelopeBody, PythonEnvelopeBody
 from .json_object import JsonBody
 from .literals import LiteralBody
 from .params import ParamsBody
@@ -29,7 +29,7 @@ def compile_body(body: Body, around: Surroundings) -> BodyReader:
         case Json():
             return JsonBody(body, around)
         case Envelope():
-            return EnvelopeBody(body, around)
+            return (PythonEnvelopeBody if body.is_python else EnvelopeBody)(body, around)
         case Params():
             return ParamsBody(body, around)
         case Keywords() | Struct():

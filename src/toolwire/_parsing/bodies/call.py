@@ -134,6 +134,12 @@ class Call:
             # The brace goes at once: some clients would run a call whose arguments are empty.
             self.event = arguments_deltas(self._announce("{"))
 
+    def take_id(self, id: object) -> None:
+        """One that the model may add, in the form that its ids have, unless another is sent."""
+        if isinstance(id, str) and id.isascii() and id.isalnum():
+            is_sent = self._output.policy.stream_arguments
+            self._id = id if len(id) == self.style.id_length and not is_sent else self._id
+
     def _undeclared(self, name: str) -> str:
         if self.may_be_text and self._output.tools is not None:
             raise BrokenCallError("a declared tool")

@@ -6,13 +6,14 @@
 from enum import Enum, auto
 
 from ..._core import exact_json
-from ..._core.description import Envelope
+from ..._core.description import Envelope, Keywords
 from ..repairs import Repair
 from ..scan import MATCH, Collector, Edge, Expect, Kind, Machine, Mark, Reader, maybe
 from ..scan.json_scan import CLOSED, TOO_DEEP, JsonScan
 from ..scan.patterns import BLANK, Hole, Pattern, Run, either
 from .call import BrokenCallError, Call, too_deep
 from .json_object import Brace, braces, read_arguments, scan_arguments
+from .literals import LiteralBody
 from .surroundings import Surroundings
 
 
@@ -22,9 +23,18 @@ class _Next(Kind, Enum):
     WORD = auto()
 
 
-_KEY: Pattern = (BLANK, '"', Hole("member", (Run(r'[^"\\]'),)), '"', BLANK, ":", BLANK)
-_FIRST_KEY = maybe(BLANK, "{", *_KEY)
-_NEXT_KEY = Expect(Edge(MATCH, (BLANK, ",", *_KEY)), Edge(_Next.BRACE, (BLANK, "}")))
+def _quoted(quote: str) -> Pattern:
+    return (quote, Hole("member", (Run(rf"[^{quote}\\]"),)), quote)
+
+
+def _keys(quotes: str) -> tuple[Expect, Expect]:
+    """The first key, and the next or the object's end."""
+    keys = [(BLANK, *_quoted(quote), BLANK, ":", BLANK) for quote in quotes]
+    firsts, nexts = ([Edge(MATCH, (BLANK, mark, *key)) for key in keys] for mark in "{,")
+    return Expect(*firsts), Expect(*nexts, Edge(_Next.BRACE, (BLANK, "}")))
+
+
+_FIRST_KEY, _NEXT_KEY = _keys('"')
 _VALUE = Expect(Edge(MATCH, (Run(r'[\[{"]', 1, 1),)), Edge(_Next.WORD, (Run(r"[\w.+-]", 1),)))
 _EMPTY = either(("null",), ('""',), ('"{}"',))
 _ARGUMENTS = Expect(*braces(), Edge(_Next.NO_ARGUMENTS, (_EMPTY,)))
@@ -36,6 +46,7 @@ Members = dict[str | None, object]
 
 class EnvelopeBody:
     tags: tuple[Edge, ...] = ()
+    _first_key, _next_key = _FIRST_KEY, _NEXT_KEY
 
     def __init__(self, body: Envelope, surroundings: Surroundings) -> None:
         after = *surroundings.after, ("]",), (",", BLANK, "{")
@@ -48,7 +59,7 @@ class EnvelopeBody:
         self.start: Pattern = ("{", BLANK, '"')
 
     def read(self, machine: Machine, call: Call) -> Reader[bool]:
-        if (yield _FIRST_KEY) is not MATCH:
+        if (yield self._first_key) is not MATCH:
             return False
         yield from (self._read_members if self._name_key else _read_keyed)(machine, call)
         call.complete = True
@@ -65,21 +76,27 @@ class EnvelopeBody:
                 arguments_key = key
                 if self._head_keys <= members.keys():
                     self._open(call, members)
-                yield from _read_arguments(machine, call, early)
+                yield from self._read_arguments(machine, call, early)
             elif key in members or key in (arguments_key, self._argument_keys[0]):
                 raise BrokenCallError(f"one {key!r}", found="two")
             elif call.may_be_text and not call.name and key not in self._known_keys:
                 raise BrokenCallError("a call")
             else:
                 role: Mark = "name" if key == self._name_key else "framing"
-                members[key] = yield from _read_value(machine, role)
-            found = yield _NEXT_KEY
+                members[key] = yield from self._read_value(machine, role)
+            found = yield self._next_key
         if found is not _Next.BRACE:
             is_guess = call.has_no_marker or (call.may_be_text and not call.is_declared(call.name))
             if arguments_key is None or is_guess or (yield self._after) is not MATCH:
                 raise BrokenCallError("`,` or `}` in the call's JSON")
             call.repair(Repair.ENVELOPE_BRACE, "no `}` after the arguments", machine.offset)
         self._finish(call, members, None if arguments_key is None else early.take())
+
+    def _read_arguments(self, machine: Machine, call: Call, early: Collector) -> Reader[None]:
+        return _read_arguments(machine, call, early)
+
+    def _read_value(self, machine: Machine, role: Mark) -> Reader[object]:
+        return _read_value(machine, role)
 
     def _finish(self, call: Call, members: Members, arguments: str | None) -> None:
         extras = members.keys() - self._known_keys
@@ -92,6 +109,7 @@ class EnvelopeBody:
                 raise BrokenCallError("a call")
             self._open(call, members)
             call.write_object(arguments or "")
+        call.take_id(members.get("id"))
         if misplaced := extras & {*_SYNONYMS, *call.shape.properties}:
             expected = f"{min(map(str, misplaced))!r} inside the arguments"
             raise BrokenCallError(expected, found="it beside them")
@@ -103,6 +121,33 @@ class EnvelopeBody:
         if call.has_no_marker and not call.is_declared(name):
             raise BrokenCallError("a call")
         call.open(name if type(name) is str else "", str(id) if isinstance(id, str) else None)
+
+
+class PythonEnvelopeBody(EnvelopeBody):
+    """`{'name': 'find', 'arguments': {'q': 'tea'}}`. JSON is read too."""
+
+    _first_key, _next_key = _keys("'\"")
+    _string = Expect(*[Edge(MATCH, _quoted(quote)) for quote in "'\""])
+    _brace = maybe("{")
+
+    def __init__(self, body: Envelope, surroundings: Surroundings) -> None:
+        super().__init__(body, surroundings)
+        self.start, self._literals = ("{", BLANK, Run("['\"]", 1, 1)), LiteralBody(Keywords())
+
+    def _read_arguments(self, machine: Machine, call: Call, early: Collector) -> Reader[None]:
+        if call.name and (yield self._brace) is MATCH:
+            yield from self._literals.read_arguments(machine, call, "{")
+            return
+        yield from self._literals.read_value(machine, value := Collector("value"), 1)
+        if not (arguments := value.take()).startswith("{"):
+            raise BrokenCallError("the arguments as a dict")
+        early.write(arguments[1:-1])
+
+    def _read_value(self, machine: Machine, role: Mark) -> Reader[object]:
+        if (yield self._string) is not MATCH:
+            raise BrokenCallError("a string without escapes")
+        machine.mark(role, *machine.hole_span("member"))
+        return machine.hole("member")
 
 
 def _read_keyed(machine: Machine, call: Call) -> Reader[None]:

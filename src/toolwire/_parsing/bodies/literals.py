@@ -140,7 +140,13 @@ class LiteralBody:
         bracket = yield self._open
         if not isinstance(bracket, _Bracket):
             return False
-        found = yield _EMPTY[opener := bracket.opener]
+        yield from self.read_arguments(machine, call, bracket.opener)
+        call.complete = True
+        return True
+
+    def read_arguments(self, machine: Machine, call: Call, opener: str) -> Reader[None]:
+        """Their opening bracket has been read."""
+        found = yield _EMPTY[opener]
         try:
             while found is not MATCH:
                 call.write_key((yield from self._read_key(machine, opener)))
@@ -154,8 +160,6 @@ class LiteralBody:
         for word, start, end in call.bare_words:
             message = f"{word[:40]!r} has no quotes; it is read as a string"
             call.report("type_mismatch", message, start, end)
-        call.complete = True
-        return True
 
     def read_value(self, machine: Machine, sink: Sink, depth: int) -> Reader[None]:
         """Write the literal that stands here to `sink`, as JSON."""

@@ -268,6 +268,8 @@ class SectionPlan:
         closings = [(*bracket, *closer) for closer in closers] + closers
         if self.is_list and not closers:
             closings = [("]",)]
+        elif self.is_list and any(closer in markup.stops for closer in closers):
+            closings.append((*bracket, None))  # engines cut a stop token off
         rest = (optional(*bracket),) if self.is_marked else bracket
         half = [Edge(InSection.HALF_CLOSER, (*before, *rest), markup.end)]
         self.is_a_message = markup.has_messages and not closings

@@ -42,7 +42,7 @@ class ExactCalls:
         ]
         if "call" in holes(each(style.section)[0]):
             calls, opener, closer = [opener + call + closer for call in calls], "", ""
-        if isinstance(body, Json | Envelope):
+        if isinstance(body, Json) or (isinstance(body, Envelope) and not body.is_python):
             inside = body.template.replace("$name", '"$name"').replace("$json", "${body}")
             calls = [inside.join(around(call, "body")) for call in calls]
         elif not isinstance(body, Params | Elements):

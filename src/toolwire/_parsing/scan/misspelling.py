@@ -32,10 +32,12 @@ def misspellings(marker: str, controls: tuple[str, ...], *, intact: int = 2) -> 
         for text in texts
         if text.startswith(first) and text not in controls
     ]
-    exact, slips = (
-        Not(re.escape(marker[len(first) :])),
-        _slips(marker, controls, intact, len(marker)),
-    )
+    # Where tokens are numbered, one is a character away from the next.
+    alike = [
+        c for c in controls if re.sub(r"\d", "0", c) == re.sub(r"\d", "0", marker) and c != marker
+    ]
+    exact = Not("|".join(re.escape(text[len(first) :]) for text in (marker, *alike)))
+    slips = _slips(marker, controls, intact, len(marker))
     return first, either((exact, marker[len(first) : intact], slips), *whole)
 
 

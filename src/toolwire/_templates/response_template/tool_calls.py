@@ -86,6 +86,8 @@ def _reading(style: Calls) -> dict[str, Any]:
     match body := style.bodies[0]:
         case Envelope() if body.name_is_key:
             raise NoExportError("a tool's name is a JSON key, and transformers reads only values")
+        case Envelope() if body.is_python:
+            raise NoExportError("calls are written as Python prints them, and not as JSON")
         case Envelope():
             keys = body.keys["name"], body.keys["json"]
             if not all(key.isidentifier() for key in keys):

@@ -1,0 +1,88 @@
+"""The template's text for a question and the messages that follow it."""
+
+import re
+
+from .._core.errors import LearnError
+from .._templates import JsonObject, Render, TemplateError
+from . import probes
+from .probes import IDS, NAMES, QUESTION, RESULT, Probe, tools_for
+from .tags import cuts
+
+_ASKED: JsonObject = {"role": "user", "content": QUESTION}
+_NAMING_IDS = tuple(f"functions.{name}:{index}" for index, name in enumerate(NAMES))
+_UNDEFINED = re.compile(r"'(\w+)' is undefined")
+_MOST_VARIABLES = 8
+
+
+class Conversation:
+    """Its texts start after the question's words, and are empty if the template refuses."""
+
+    def __init__(self, render: Render) -> None:
+        self._render, self._postscript = render, ""
+        self.ids: tuple[str, ...] = IDS
+        self.variables: JsonObject = {}
+        """Those that the template needs and transformers does not set. They are left empty."""
+        self.refusal = ""
+        self.missing_end = ""
+        """What the template writes after two calls, and forgets after one."""
+        self.whole_prompt = self.whole([], {}, prompts=True)
+        if not self.whole_prompt:
+            raise LearnError(f"the template writes no prompt: {self.refusal}")
+        self._postscript = self._find_postscript()
+        call = self.turn(probes.CALL, {})
+        if probes.VALUES[0] in call and NAMES[0] not in call:  # it leaves the name to the id
+            self.ids = _NAMING_IDS
+
+    def whole(
+        self,
+        messages: list[JsonObject],
+        options: JsonObject,
+        *,
+        prompts: bool = False,
+        probe: Probe = probes.CALL,
+    ) -> str:
+        """With all that comes before the question."""
+        while True:
+            try:
+                variables = self.variables | options
+                return self._render([_ASKED, *messages], tools_for(probe), variables, prompts)
+            except TemplateError as error:
+                self.refusal = str(error)
+            needed = _UNDEFINED.search(self.refusal)
+            if not needed or needed[1] in variables or len(self.variables) == _MOST_VARIABLES:
+                return ""
+            self.variables[needed[1]] = ""
+
+    def text(
+        self,
+        messages: list[JsonObject],
+        options: JsonObject,
+        *,
+        prompts: bool = False,
+        probe: Probe = probes.CALL,
+    ) -> str:
+        return self.tail(self.whole(messages, options, prompts=prompts, probe=probe))
+
+    def tail(self, whole: str) -> str:
+        text = whole.rpartition(QUESTION)[2] if QUESTION in whole else ""
+        return "".join(text.rsplit(self._postscript, 1)) if self._postscript else text
+
+    def turn(self, probe: Probe, options: JsonObject, *later: JsonObject) -> str:
+        text = self.text([probe.message(self.ids), *later], options, probe=probe)
+        return text + self.missing_end if text and len(probe.calls) == 1 and not later else text
+
+    @property
+    def result(self) -> JsonObject:
+        """The answer to the first call."""
+        return {"role": "tool", "content": RESULT, "tool_call_id": self.ids[0], "name": NAMES[0]}
+
+    def _find_postscript(self) -> str:
+        """Instructions that follow the last message, whoever wrote that. They are in no turn."""
+        prompt, closing = self.tail(self.whole_prompt), self.text([], {})
+        answer, opener = self.turn(probes.ANSWER, {}), prompt.removeprefix(closing)
+        if not prompt.startswith(closing) or not opener or answer.startswith(closing):
+            return ""
+        for n in cuts(closing):
+            if answer.startswith(closing[:n] + opener) and answer.endswith(closing[n:]):
+                return closing[n:]
+        return ""

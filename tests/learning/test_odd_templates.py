@@ -1,0 +1,161 @@
+"""Templates that need, lose or hide something. Each is one small template with one oddity."""
+
+import json
+import logging
+
+import pytest
+
+import toolwire
+from tests.support.checks import calls
+from tests.support.extent import some
+from tests.support.samples import SAMPLES
+from toolwire import LearnError
+from toolwire._learning import learn_from
+from toolwire._templates.chat_template import ChatTemplate
+
+PARTS = {
+    "start": "",
+    "thought": "{% if m.reasoning_content %}<mull>{{ m.reasoning_content }}</mull>{% endif %}",
+    "calls": "m.tool_calls",
+    "call": "<do>{{ c.function.name }}<with>{{ c.function.arguments | tojson }}</do>",
+    "end": "<over>",
+    "postscript": "",
+    "prompt": "",
+}
+TEMPLATE = (
+    "%(start)s{%% for m in messages %%}{%% if m.role == 'assistant' %%}<bot>%(thought)s"
+    "{{ m.content }}{%% for c in %(calls)s %%}%(call)s{%% endfor %%}%(end)s"
+    "{%% else %%}<user>{{ m.content }}<over>{%% endif %%}{%% endfor %%}%(postscript)s"
+    "{%% if add_generation_prompt %%}<bot>%(prompt)s{%% endif %%}"
+)
+OUTPUT = '<mull>A</mull>B<do>now<with>{"n": 1}</do>'
+WITHOUT_NULLS = "dict(c.function.arguments | items | rejectattr('1', 'none')) | tojson"
+MULLING = {"fields": {"thinking": {"open": "<mull>", "close_pattern": r"</mull>\s*"}}}
+
+ODDITIES = {
+    "it needs a variable": {"start": "{{ 'Today is ' + today }}"},
+    "it needs the field of the reasoning": {
+        "thought": "{% if m.reasoning_content is undefined %}{{ raise_exception('') }}{% endif %}"
+        + PARTS["thought"]
+    },
+    "it takes flat calls": {"call": PARTS["call"].replace(".function", "")},
+    "it takes one function_call": {
+        "calls": "([{'function': m.function_call}] if m.function_call else [])"
+    },
+    "it leaves nulls out": {
+        "call": PARTS["call"].replace("c.function.arguments | tojson", WITHOUT_NULLS)
+    },
+    "instructions follow the last turn": {
+        "end": "{% if not m.tool_calls %}<over>{% endif %}",
+        "postscript": "<system>Call a tool.<over>",
+    },
+    "an option of its own keeps the reasoning": {
+        "thought": f"{{% if keeps_thoughts %}}{PARTS['thought']}{{% endif %}}"
+    },
+    "an option of its own opens the reasoning": {
+        "thought": "",
+        "prompt": "{% if deep_thought %}<mull>{% else %}<mull></mull>{% endif %}",
+    },
+    "only an empty block shows the reasoning": {
+        "thought": "",
+        "prompt": "{% if enable_thinking is false %}<mull></mull>{% endif %}",
+    },
+}
+
+
+def source_with(**parts):
+    return TEMPLATE % (PARTS | parts)
+
+
+def learn(source, **options):
+    return learn_from(ChatTemplate(source, {}).render, source=source, **options)
+
+
+def read(format, text=OUTPUT):
+    turn = toolwire.parse(text, format, in_reasoning=False, recovery="none")
+    return turn.reasoning, turn.content, calls(turn), turn.diagnostics
+
+
+@pytest.mark.parametrize("oddity", some(ODDITIES, 4))
+def test_the_format_is_learned_all_the_same(oddity):
+    format = learn(source_with(**ODDITIES[oddity])).format
+    assert read(format) == ("A", "B", [("now", {"n": 1})], [])
+
+
+def test_calls_as_python_prints_them():
+    format = learn(source_with(call="<do>{{ c.function }}</do>")).format
+    text = "<do>{'arguments': {'n': None, 'q': \"it's\"}, 'name': 'now'}</do>"
+    assert read(format, text) == (None, None, [("now", {"n": None, "q": "it's"})], [])
+
+
+def test_a_format_must_read_the_turn_after_a_result():
+    thought = "{% if loop.index > 2 %}<again>{% endif %}" + PARTS["thought"]
+    with pytest.raises(LearnError, match=r"exactly: .*an answer after a result"):
+        learn(source_with(thought=thought))
+
+
+def test_a_stop_before_the_answer_is_refused():
+    with pytest.raises(LearnError, match="'</mull>' would end a turn before its answer"):
+        learn(source_with(), stops=["</mull>"])
+
+
+def test_a_given_stop_is_kept_even_if_it_is_a_control():
+    call = "<tool_call>\n{{ c.function | tojson }}\n</tool_call>"
+    source = source_with(thought="", call=call)
+    format = learn(source, stops=["</think>"], tokens=["<think>", "</think>"]).format
+    assert "</think>" in format.stops
+
+
+def test_a_response_template_shows_reasoning_that_the_history_hides(tmp_path):
+    config = {"chat_template": source_with(thought=""), "response_template": MULLING}
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(config))
+    assert read(toolwire.learn_format(tmp_path))[:2] == ("A", "B")
+
+
+def test_a_response_template_that_reads_other_markup_is_heeded():
+    declared = {"fields": {"tool_calls": {"open_pattern": r"\n?<act>(?P<name>\w+)"}}}
+    with pytest.raises(LearnError, match="response_template reads '<act>'"):
+        learn(source_with(), response_template=declared)
+
+
+CHATML = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
+
+
+@pytest.mark.parametrize(
+    ("instructions", "options", "name"),
+    [
+        ("", {"tokens": ["<|tool_call_start|>", "<|tool_call_end|>"]}, "lfm2"),
+        ("", {"model": "LiquidAI/LFM2-1.2B"}, "lfm2"),
+        ('Write <tool_call>{"name": ...}</tool_call>.', {}, "hermes"),
+        ("<tool_call><function=f><parameter=k></parameter></function></tool_call>", {}, "mimo"),
+        (SAMPLES["qwen3_coder"].partition("Ok.")[2], {}, "qwen3_coder"),
+    ],
+)
+def test_without_a_call_the_prompt_or_the_tokens_point_to_a_format(instructions, options, name):
+    learned = learn(instructions + CHATML, **options)
+    assert learned.format.name == name
+    assert "not proven" in learned.summary
+
+
+@pytest.mark.parametrize(
+    ("source", "tokens"),
+    [
+        (CHATML, None),
+        (f"Write <tool_call><use>f</use></tool_call>.{CHATML}", None),
+        (CHATML.replace("im_", "x_"), ["<tool_call>", "</tool_call>"]),
+        (f"Write <tool_calls>...</tool_calls>.{CHATML}", None),
+    ],
+    ids=["nothing", "another example", "only a common token", "formats that differ"],
+)
+def test_no_format_is_guessed_from_less(source, tokens):
+    with pytest.raises(LearnError, match="neither its prompt nor the tokens"):
+        learn(source, tokens=tokens)
+
+
+def test_learn_format_says_that_a_format_is_not_proven(caplog):
+    with caplog.at_level(logging.WARNING, "toolwire"):
+        toolwire.learn_format(template=f"Write <tool_call></tool_call>.{CHATML}")
+    assert "hermes, which is not proven" in caplog.text
