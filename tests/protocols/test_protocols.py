@@ -18,6 +18,7 @@ from tests.support.checks import split
 from tests.support.kinds import TRIED
 from tests.support.samples import CALLS, SAMPLES, TOOLS
 from toolwire import MessagesStream, ResponsesStream
+from toolwire._protocols.stream import KeepAlive
 
 OPTIONS = {"tools": TOOLS, "in_reasoning": True}
 SAMPLE = SAMPLES["kimi_k2"]
@@ -74,6 +75,41 @@ def test_a_turn_as_response_items():
     assert (reasoning.content[0].text, message.content[0].text) == ("Plan.", "Ok.")
     assert (find.call_id, find.name, json.loads(find.arguments)) == ("functions.find:0", *CALLS[0])
     assert len({item["id"] for item in items}) == 4
+
+
+def test_a_part_is_added_before_its_text_and_done_after_it():
+    events, _ = stream(ResponsesStream, ["Plan.</think>"])
+    assert [event["type"].removeprefix("response.") for event in events[2:-1]] == [
+        "output_item.added",
+        "content_part.added",
+        "reasoning_text.delta",
+        "reasoning_text.done",
+        "content_part.done",
+        "output_item.done",
+    ]
+    parts = [event["part"] for event in events if "part" in event]
+    assert parts == [{"type": "reasoning_text", "text": text} for text in ("", "Plan.")]
+
+
+def test_a_keep_alive_has_all_that_was_sent(monkeypatch):
+    monkeypatch.setattr(KeepAlive, "SECONDS", 0)
+    events, _ = stream(ResponsesStream, SAMPLE)
+    texts, statuses = [], []
+    for event in events:
+        match event["type"].removeprefix("response."):
+            case "output_item.added":
+                texts.append("")
+                statuses.append("in_progress")
+            case "output_item.done":
+                statuses[-1] = "completed"
+            case "in_progress":
+                items = event["response"]["output"]
+                assert [i.get("arguments") or i["content"][0]["text"] for i in items] == texts
+                assert [item["status"] for item in items] == statuses
+            case _:
+                texts[-1:] = [text + event.get("delta", "") for text in texts[-1:]]
+    reports = [event["response"] for event in events if "response" in event]
+    assert any(item["status"] == "in_progress" for r in reports for item in r["output"])
 
 
 def test_an_empty_turn():

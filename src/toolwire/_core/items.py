@@ -27,5 +27,9 @@ def custom_call_item(id: str, name: str, input: str) -> dict[str, Any]:
     return _item("custom_tool_call", "ctc_", call_id=id, name=name, input=input)
 
 
+def search_call_item(id: str) -> dict[str, Any]:
+    return _item("tool_search_call", "tsc_", call_id=id, execution="client", arguments={})
+
+
 def _item(type: str, prefix: str, **fields: Any) -> dict[str, Any]:
     return {"type": type, "id": new_id(prefix), "status": "completed", **fields}

@@ -41,6 +41,9 @@ class Alias(NamedTuple):
     is_custom: bool = False
     """It takes raw text, which the model writes as the function's one argument, `input`."""
 
+    is_search: bool = False
+    """It finds more tools. The Responses API has an item of its own for such a call."""
+
 
 def custom_input(arguments: str) -> str | None:
     """The text of a call to a custom tool, or None if the arguments hold anything else."""

@@ -14,7 +14,15 @@ from .._core.events import (
     ToolCall,
     Turn,
 )
-from .._core.items import custom_call_item, function_call_item, message_item, new_id, reasoning_item
+from .._core.exact_json import load_plain
+from .._core.items import (
+    custom_call_item,
+    function_call_item,
+    message_item,
+    new_id,
+    reasoning_item,
+    search_call_item,
+)
 from .._parsing import Parser
 from .encoder import Alias, Chunk, Outcome, custom_input
 from .parts import Opener, PartEncoder
@@ -28,11 +36,15 @@ _TEXTS = {
     "custom_tool_call": ("custom_tool_call_input", "input"),
 }
 
+# Calls whose arguments are converted, which is done once they are whole.
+_CONVERTED = ("custom_tool_call", "tool_search_call")
+
 
 class ResponsesStream(Stream):
     """Feeds a parser and gives the events of OpenAI's Responses API, as dicts.
 
     It is driven as `ChunkStream` is. The response's `usage` is None, for the caller to fill.
+    A server ends the stream with `data: [DONE]`.
 
     Args:
         parser: A new parser, for this turn.
@@ -70,12 +82,7 @@ class ResponsesEncoder(PartEncoder):
             "object": "response",
             "created_at": int(time.time()),
             "model": model,
-            "tools": [],
-            "tool_choice": "auto",
-            "parallel_tool_calls": True,
-            "error": None,
-            "incomplete_details": None,
-            "usage": None,
+            **_defaults(),
             **(echo or {}),
         }
         self._aliases = aliases or {}
@@ -101,23 +108,19 @@ class ResponsesEncoder(PartEncoder):
             case ContentDelta():
                 item = message_item("")
             case CallStart(_, id, name):
-                alias = self._aliases.get(name) or Alias(name)
-                make = custom_call_item if alias.is_custom else function_call_item
-                item = make(id, alias.name, "")
-                if alias.namespace:
-                    item["namespace"] = alias.namespace
+                item = _call_item(id, self._aliases.get(name) or Alias(name))
         self._item, self._pieces, self._index = item, [], self._index + 1
         self._place = {"item_id": item["id"], "output_index": self._index}
         added = item | {"status": "in_progress"}
         if "content" in item:
             added["content"], self._place["content_index"] = [], 0
         self._emit("output_item.added", {"output_index": self._index, "item": added})
-        if item["type"] == "message":
+        if "content" in item:
             self._emit("content_part.added", self._place | {"part": {**item["content"][0]}})
 
     def _grow(self, text: str) -> None:
         self._pieces.append(text)
-        if self._item["type"] != "custom_tool_call":  # its text is known once the call is whole
+        if self._item["type"] not in _CONVERTED:
             self._emit_text("delta", "delta", text)
 
     def _close(self, *, is_whole: bool) -> None:
@@ -125,12 +128,13 @@ class ResponsesEncoder(PartEncoder):
         if item["type"] == "custom_tool_call":
             text = custom_input(text) or ""
             self._emit_text("delta", "delta", text)
-        field = _TEXTS[item["type"]][1]
-        holder = item["content"][0] if "content" in item else item
-        holder[field] = text
-        self._emit_text("done", field, text)
-        if item["type"] == "message":
-            self._emit("content_part.done", self._place | {"part": holder})
+        if item["type"] == "tool_search_call":
+            item["arguments"] = load_plain(text)
+        else:
+            item = _filled(item, text)
+            self._emit_text("done", _TEXTS[item["type"]][1], text)
+        if "content" in item:
+            self._emit("content_part.done", self._place | {"part": item["content"][0]})
         item["status"] = "completed" if is_whole else "incomplete"
         self._output.append(item)
         self._emit("output_item.done", {"output_index": self._index, "item": item})
@@ -139,11 +143,19 @@ class ResponsesEncoder(PartEncoder):
         fields = {"usage": outcome.usage and _usage(outcome), **outcome.extensions()}
         if outcome.turn.finish_reason == "length":
             fields["incomplete_details"] = {"reason": "max_output_tokens"}
+        else:
+            fields["completed_at"] = int(time.time())
         status = "incomplete" if "incomplete_details" in fields else "completed"
         self._report(status, status, **fields)
 
     def _ping(self) -> None:
-        self._report("in_progress", "in_progress")
+        """OpenAI's JavaScript SDK goes on from this response, so it has the open item too."""
+        output = [*self._output]
+        if self._growing:
+            item = self._item | {"status": "in_progress"}
+            is_sent = item["type"] not in _CONVERTED
+            output.append(_filled(item, "".join(self._pieces)) if is_sent else item)
+        self._report("in_progress", "in_progress", output=output)
 
     def _error(self, kind: str | None, message: str) -> None:
         self._report("failed", "failed", error={"code": kind or "server_error", "message": message})
@@ -164,6 +176,49 @@ class ResponsesEncoder(PartEncoder):
         self._chunks.append(
             {"type": f"response.{name}", "sequence_number": self._sequence, **fields}
         )
+
+
+def _defaults() -> Chunk:
+    """The fields that the Open Responses specification requires, with the API's own defaults."""
+    return {
+        "completed_at": None,
+        "error": None,
+        "incomplete_details": None,
+        "usage": None,
+        "instructions": None,
+        "tools": [],
+        "tool_choice": "auto",
+        "parallel_tool_calls": True,
+        "max_tool_calls": None,
+        "max_output_tokens": None,
+        "text": {"format": {"type": "text"}},
+        "reasoning": None,
+        "temperature": 1.0,
+        "top_p": 1.0,
+        "presence_penalty": 0.0,
+        "frequency_penalty": 0.0,
+        "top_logprobs": 0,
+        "truncation": "disabled",
+        "previous_response_id": None,
+        "store": False,
+        "background": False,
+        "service_tier": "default",
+        "metadata": {},
+        "safety_identifier": None,
+        "prompt_cache_key": None,
+    }
+
+
+def _call_item(id: str, alias: Alias) -> Chunk:
+    if alias.is_search:
+        return search_call_item(id)
+    make = custom_call_item if alias.is_custom else function_call_item
+    return make(id, alias.name, "") | ({"namespace": alias.namespace} if alias.namespace else {})
+
+
+def _filled(item: Chunk, text: str) -> Chunk:
+    filling = {_TEXTS[item["type"]][1]: text}
+    return item | ({"content": [item["content"][0] | filling]} if "content" in item else filling)
 
 
 def _events(turn: Turn) -> Iterator[Event]:

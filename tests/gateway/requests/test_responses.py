@@ -7,7 +7,7 @@ import pydantic
 import pytest
 
 from tests.support.gateway.running import ending_of, events_of
-from tests.support.gateway.scripted import CONTEXT
+from tests.support.gateway.scripted import CONTEXT, die
 from tests.support.samples import CALLS, SAMPLES, TOOLS
 
 FUNCTIONS = [{"type": "function", **tool["function"]} for tool in TOOLS]
@@ -18,6 +18,12 @@ GROUP = {
     "description": "Of A.",
     "tools": [*FUNCTIONS, PATCH],
 }
+REQUIRED = """
+    id object created_at completed_at status incomplete_details model previous_response_id
+    instructions output error tools tool_choice truncation parallel_tool_calls text top_p
+    presence_penalty frequency_penalty top_logprobs temperature reasoning usage max_output_tokens
+    max_tool_calls store background service_tier metadata safety_identifier prompt_cache_key
+"""
 EVENT = pydantic.TypeAdapter(openai.types.responses.ResponseStreamEvent)
 
 
@@ -166,6 +172,96 @@ def test_tools_that_the_history_declares(start):
     assert [tool["function"]["name"] for tool in body["tools"]] == ["find", "save"]
     assert body["tools"][0]["function"]["parameters"] == newer["parameters"]
     assert body["chat_template_kwargs"]["reasoning_effort"] == "low"
+
+
+def test_a_response_has_what_open_responses_requires(start):
+    backend, client = start()
+    bare = {"type": "function", "name": "f"}
+    plain = client.http.post("/v1/responses", json={"input": "Hi", "tools": [bare]}).json()
+    assert plain.keys() >= set(REQUIRED.split())
+    assert plain["completed_at"] >= plain["created_at"]
+    assert plain["tools"] == [bare | {"description": None, "parameters": None, "strict": None}]
+    assert (plain["temperature"], plain["text"]) == (1, {"format": {"type": "text"}})
+
+    backend.script, backend.ending = ["{"], "length"
+    format = {"type": "json_schema", "name": "n", "schema": {"type": "object"}}
+    cut = client.response(temperature=0, reasoning={"effort": "low"}, text={"format": format})
+    assert (cut.completed_at, cut.temperature, cut.reasoning.effort) == (None, 0, "low")
+    assert (cut.text.format.schema_, cut.text.format.strict) == (format["schema"], False)
+
+
+@pytest.mark.parametrize(
+    ("script", "text", "last"),
+    [(["Ok."], "Hi", "completed"), (["O", die], "Hi", "failed"), ([], "a" * CONTEXT, "failed")],
+    ids=["whole", "broken", "too long"],
+)
+def test_a_stream_ends_in_done(start, script, text, last):
+    backend, client = start()
+    backend.script = script
+    sent = client.send("responses", text, stream=True).text
+    assert events_of(sent)[-1]["type"] == f"response.{last}"
+    assert sent.partition("data: [DONE]")[2] == "\n\n"
+
+
+@pytest.mark.parametrize(
+    ("payload", "shown"),
+    [("Fix it.", "Fix it."), ("gAAAAAB" + "x-_9" * 30 + "=", "an encrypted message was left out")],
+)
+def test_a_sub_agent_gets_its_task(start, payload, shown):
+    backend, client = start()
+    parts = [
+        {"type": "input_text", "text": "Payload:"},
+        {"type": "encrypted_content", "encrypted_content": payload},
+    ]
+    item = {"type": "agent_message", "author": "/root", "recipient": "/root/a", "content": parts}
+    response = client.response(input=[item])
+    (message,) = json.loads(backend.prompt())
+    header, task = message["content"].split("\n")
+    assert (message["role"], header) == ("user", "Payload:")
+    assert shown in task
+    assert hasattr(response, "warnings") == (shown != payload)
+
+
+def test_the_client_searches_for_tools(start, stream):
+    backend, client = start("llamacpp")
+    parameters = {"type": "object", "properties": {"query": {"type": "string"}}}
+    search = {"type": "tool_search", "execution": "client", "parameters": parameters}
+    backend.script = list(call("tool_search", query="tea"))
+    (item,) = client.response(stream, tools=[search]).output
+    openai.types.responses.ResponseToolSearchCall.model_validate(item.to_dict())
+    assert (item.execution, item.arguments) == ("client", {"query": "tea"})
+    (shown,) = backend.body("/apply-template")["tools"]
+    assert shown["function"] == {"name": "tool_search", "parameters": parameters}
+
+    found = {"type": "tool_search_output", "call_id": item.call_id, "tools": [GROUP]}
+    backend.script = list(call("mcp__a__find", q="tea"))
+    history = [{"role": "user", "content": "Hi"}, item, found]
+    (used,) = client.response(stream, tools=[search], input=history).output
+    assert (used.namespace, used.name) == ("mcp__a", "find")
+    _, turn, result = json.loads(backend.prompt())
+    (past,) = turn["tool_calls"]
+    assert (past["function"]["name"], past["id"]) == ("tool_search", result["tool_call_id"])
+    assert result["content"].startswith("The tool mcp__a__find is available.\n")
+
+
+def test_a_search_that_only_openai_runs_is_skipped(start):
+    _, client = start()
+    past = {"type": "tool_search_call", "execution": "server", "call_id": None, "arguments": {}}
+    history = [{"role": "user", "content": "Hi"}, past]
+    skipped, left = client.response(tools=[{"type": "tool_search"}], input=history).warnings
+    assert ("was skipped" in skipped, "was left out" in left) == (True, True)
+
+
+def test_the_namespace_functions_is_implicit(start, stream):
+    backend, client = start("llamacpp")
+    tools = [GROUP | {"name": "functions", "description": ""}]
+    backend.script = list(call("patch", input="x"))
+    (item,) = client.response(stream, tools=tools).output
+    assert (item.type, item.namespace, item.name) == ("custom_tool_call", "functions", "patch")
+    client.response(stream, tools=tools, input=[item])
+    shown = backend.body("/apply-template")
+    assert [tool["function"]["name"] for tool in shown["tools"]] == ["find", "save", "patch"]
+    assert shown["messages"][0]["tool_calls"][0]["function"]["name"] == "patch"
 
 
 REFUSED = [

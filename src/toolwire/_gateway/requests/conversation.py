@@ -161,9 +161,11 @@ class Conversation:
         last = self.messages[-1] if len(self.messages) > 1 else {}
         return last.get("role") == "assistant" and "tool_calls" not in last
 
-    def add_function(self, function: Function, namespace: str | None = None) -> None:
+    def add_function(
+        self, function: Function, namespace: str | None = None, *, is_search: bool = False
+    ) -> None:
         declared = {field: value for field, value in function if value is not None}
-        self._add_tool(declared, Alias(function.name, namespace))
+        self._add_tool(declared, Alias(function.name, namespace, is_search=is_search))
 
     def add_custom_tool(self, tool: CustomTool, namespace: str | None = None) -> None:
         description = tool.description
@@ -250,8 +252,8 @@ def left_out(what: str) -> str:
 
 
 def full_name(name: str, namespace: str | None) -> str:
-    """A tool's name as the model knows it."""
-    return f"{namespace}__{name}" if namespace else name
+    """A tool's name as the model knows it. Codex puts its plain tools in `functions`."""
+    return f"{namespace}__{name}" if namespace and namespace != "functions" else name
 
 
 def answer_schema(path: str, format: JsonObject | None) -> JsonObject | None:
