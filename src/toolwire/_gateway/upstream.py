@@ -1,16 +1,20 @@
 """HTTP to the backend. Every way in which it fails becomes a `GatewayError`."""
 
 import asyncio
+import codecs
+import json
 import re
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 from urllib.parse import urlsplit
 
 import aiohttp
 
+from .._core.exact_json import quote
 from .._protocols.stream import KeepAlive
-from .errors import ContextError, GatewayError, backend_failed
+from .backend_errors import failure, refusal
+from .errors import GatewayError, backend_failed
 from .json_bytes import dump, load
 from .task import JsonObject
 
@@ -18,19 +22,10 @@ T = TypeVar("T")
 Ending: TypeAlias = Literal["stop", "stop_sequence", "length"]
 
 _CONNECT_SECONDS = 10
-_CLIENT_ERRORS = (400, 413, 422)
 _HTTP_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, TimeoutError)
-_NO_ROUTE = (404, 405, 501)
 _MAX_EVENT_BYTES = 16 * 2**20  # a proxy may send a whole answer as one event
-
-# How the four backends say that the context is full, how large it is, and how long the prompt.
-_CONTEXT = re.compile(
-    r"(?:context length|context size|model length)(?:(?: is | of | \()(\d{1,9}))?"
-)
-_PROMPT = re.compile(
-    r"(?:request|[Ii]nput|length) \((\d{1,9}) tokens\) (?:exceeds|is longer)"
-    r"|(?<!least) (\d{1,9}) (?:input tokens|tokens from the input)"
-)
+_scan_value = json.JSONDecoder(parse_int=str).raw_decode
+_OBJECT_ARGUMENTS = re.compile(r'"arguments"\s*:\s*(?=\{)')
 
 
 class Chunk(NamedTuple):
@@ -46,12 +41,11 @@ class Upstream:
     """A backend's address. `timeout` is the longest silence, in seconds, that is put up with."""
 
     def __init__(self, url: str, *, timeout: float, api_key: str | None = None) -> None:
-        self.timeout = timeout
-        self._url = url.rstrip("/").removesuffix("/v1")
+        self.timeout, self.api_key = timeout, api_key
+        self.url = url.rstrip("/").removesuffix("/v1")
         # Hosted providers have bases such as /api/paas/v4, which looks like a proxy's prefix.
-        may_be_base = bool(urlsplit(self._url).path) and self._url == url.rstrip("/")
+        may_be_base = bool(urlsplit(self.url).path) and self.url == url.rstrip("/")
         self._api_prefixes = ["/v1", ""] if may_be_base else ["/v1"]
-        self._headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
         self._sessions: dict[bool, aiohttp.ClientSession] = {}
 
     def _session(self, *, streams: bool) -> aiohttp.ClientSession:
@@ -62,7 +56,7 @@ class Upstream:
             reuse: JsonObject = {"force_close": True} if streams else {"keepalive_timeout": 2}
             self._sessions[streams] = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0, **reuse),
-                headers=self._headers,
+                headers={"Authorization": f"Bearer {self.api_key}"} if self.api_key else {},
                 timeout=aiohttp.ClientTimeout(sock_connect=min(self.timeout, _CONNECT_SECONDS)),
                 cookie_jar=aiohttp.DummyCookieJar(),
             )
@@ -101,28 +95,55 @@ class Upstream:
         return read_object(await self.fetch(path, body))
 
     async def fetch(self, path: str, body: JsonObject | None = None) -> bytes:
-        with _translated():
+        with translated():
             async with asyncio.timeout(self.timeout), await self._send(path, body) as response:
                 return await response.read()
 
     async def stream(self, path: str, body: JsonObject) -> "EventStream":
-        """Returns once the backend has accepted the request."""
-        with _translated():
-            async with asyncio.timeout(self.timeout):
-                response = await self._send(path, body, streams=True)
-        if not body["stream"]:
+        response = await self.open(path, body)
+        if not body["stream"] or response.content_type == "application/json":
             return _WholeAnswer(response, self.timeout)
         if response.content_type != "text/event-stream":
             response.close()
             raise backend_failed("did not answer with a stream; check --backend and --upstream")
         return EventStream(response, self.timeout)
 
+    async def open(self, path: str, body: JsonObject) -> aiohttp.ClientResponse:
+        """Returns once the backend has accepted the request."""
+        with translated():
+            async with asyncio.timeout(self.timeout):
+                return await self._send(path, body, streams=True)
+
+    async def forward(self, route: str, body: bytes | None) -> aiohttp.ClientResponse:
+        """The response to a client's own body, whatever its status. Read it in `translated`."""
+        paths = [route]
+        if route.startswith("/v1/"):
+            paths = [prefix + route.removeprefix("/v1") for prefix in self._api_prefixes]
+        session = self._session(streams=True)
+        timeout = aiohttp.ClientTimeout(
+            sock_connect=session.timeout.sock_connect, sock_read=self.timeout
+        )
+        for path in paths:
+            with translated():
+                async with asyncio.timeout(self.timeout):
+                    response = await session.request(
+                        "GET" if body is None else "POST",
+                        self.url + path,
+                        data=body and aiohttp.BytesPayload(body, content_type="application/json"),
+                        allow_redirects=False,
+                        timeout=timeout,
+                    )
+            if response.status != 404 or path == paths[-1]:
+                break
+            response.close()
+        return response
+
     async def _send(
         self, path: str, body: JsonObject | None, *, streams: bool = False
     ) -> aiohttp.ClientResponse:
         response = await self._session(streams=streams).request(
             "POST" if body else "GET",
-            self._url + path,
+            self.url + path,
             data=aiohttp.BytesPayload(dump(body), content_type="application/json")
             if body
             else None,
@@ -130,7 +151,7 @@ class Upstream:
         )
         if response.status >= 300:
             async with response:
-                raise _refusal(path, response, await response.read())
+                raise refusal(path, response.status, await response.read(), response.headers)
         return response
 
 
@@ -145,6 +166,7 @@ class EventStream:
         self._line = bytearray()
         self._data: list[bytes] = []
         self._size, self._is_closed = 0, False
+        self._is_first_line, self._is_after_cr = True, False
         self._loop = asyncio.get_running_loop()
         self._waiting_since: float | None = None
         self._timer = self._loop.call_later(timeout, self._check_silence)
@@ -175,11 +197,12 @@ class EventStream:
                 try:
                     arrived = await self._response.content.readany()
                 except _HTTP_ERRORS as error:
-                    raise _translate(error) from None
+                    if not (arrived := self._unread(error)):
+                        raise _translate(error) from None
                 self._waiting_since = None
                 ready: list[T] = []
                 try:
-                    for data in self._split(arrived):
+                    for data in self.split(arrived):
                         items = read(data)
                         if items and check:
                             await check(items)
@@ -194,26 +217,52 @@ class EventStream:
                 if not arrived:
                     return
 
-    def _split(self, data: bytes) -> list[bytes]:
-        is_one_line = data.find(b"\n") == len(data) - 2
-        if is_one_line and not self._size and data.startswith(b"data: {") and data[-1] == 10:
+    def _unread(self, error: Exception) -> bytes:
+        """What arrived before the connection broke, which aiohttp hides behind its error."""
+        content = self._response.content
+        content.set_exception(None)  # type: ignore[arg-type]
+        with suppress(*_HTTP_ERRORS):
+            try:
+                return content.read_nowait()
+            finally:
+                content.set_exception(error)
+        return b""
+
+    def split(self, data: bytes) -> list[bytes]:
+        """The data of the events that these bytes complete. `data` is empty at the stream's end."""
+        is_one_line = data.find(b"\n") == len(data) - 2 and b"\r" not in data
+        is_between = not (self._line or self._data or self._is_after_cr)
+        if is_one_line and is_between and data.startswith(b"data: {") and data[-1] == 10:
             return [data[6:-2]]  # one whole event, as is usual
-        *lines, rest = data.split(b"\n")
-        if lines and self._line:
-            lines[0], self._line = bytes(self._line) + lines[0], bytearray()
-        self._line += rest
         events = []
-        for line in lines:
+        for line in self.lines(data or b"\r\r"):
             if line.startswith(b"data:"):
                 self._data.append(line[5:])
-            elif line in (b"", b"\r"):
-                if (event := b"\n".join(self._data).strip()) not in (b"", b"[DONE]"):
+            elif not line:
+                event, self._data, self._size = b"\n".join(self._data).strip(), [], 0
+                if event == b"[DONE]":  # a backend may keep the connection open, or reset it
+                    self.close()
+                    break
+                if event:
                     events.append(event)
-                self._data, self._size = [], 0
-        self._size = self._size + len(data) if self._line or self._data else 0
+        return events
+
+    def lines(self, data: bytes) -> list[bytes]:
+        """Those that these bytes complete. A line ends in CR, LF or both."""
+        if self._is_after_cr:
+            data = data.removeprefix(b"\n")
+        self._is_after_cr = data.endswith(b"\r")
+        lines = data.splitlines()
+        rest = lines.pop() if lines and not data.endswith((b"\r", b"\n")) else b""
+        if lines:
+            lines[0], self._line = bytes(self._line) + lines[0], bytearray()
+            if self._is_first_line:
+                lines[0], self._is_first_line = lines[0].removeprefix(codecs.BOM_UTF8), False
+        self._line += rest
+        self._size = (self._size if self._data or not lines else 0) + len(data)
         if self._size > _MAX_EVENT_BYTES:
             raise backend_failed(f"sent an event of over {_MAX_EVENT_BYTES >> 20} MiB")
-        return events
+        return lines
 
     def _check_silence(self) -> None:
         """One timer for the stream. A timeout around each read would cost one for each token."""
@@ -228,7 +277,7 @@ class EventStream:
 class _WholeAnswer(EventStream):
     """An answer that is not streamed, as one event."""
 
-    def _split(self, data: bytes) -> list[bytes]:
+    def split(self, data: bytes) -> list[bytes]:
         self._line += data
         return [] if data else [bytes(self._line)]
 
@@ -244,13 +293,24 @@ def read_object(data: bytes) -> JsonObject:
 
 
 def read_event(data: bytes) -> JsonObject:
-    event = read_object(data)
-    if not event.get("error") and event.get("object") != "error":
-        return event
-    match event:
-        case {"error": {"code": 400}} | {"code": 400}:
-            raise _rejection(_message(event))
-    raise backend_failed(f"failed: {_message(event)}")
+    """A call's `arguments` are JSON text, even if they came as an object."""
+    event = read_object(_with_quoted_arguments(data) if b'"arguments"' in data else data)
+    if event.get("error") or event.get("object") == "error":
+        raise failure(event)
+    return event
+
+
+def _with_quoted_arguments(data: bytes) -> bytes:
+    """Loading them would round their numbers."""
+    text, pieces, end = data.decode(errors="replace"), [], 0
+    while found := _OBJECT_ARGUMENTS.search(text, end):
+        pieces.append(text[end : found.end()])
+        try:
+            end = _scan_value(text, found.end())[1]
+        except (ValueError, RecursionError):
+            return data
+        pieces.append(quote(text[found.end() : end]))
+    return "".join([*pieces, text[end:]]).encode()
 
 
 def chunk_of(text: str, choice: JsonObject, usage: JsonObject | None) -> Chunk:
@@ -277,7 +337,7 @@ def member(answer: JsonObject, key: str, kind: type[T]) -> T:
 
 
 @contextmanager
-def _translated() -> Iterator[None]:
+def translated() -> Iterator[None]:
     try:
         yield
     except _HTTP_ERRORS as error:
@@ -292,40 +352,3 @@ def _translate(error: Exception) -> GatewayError:
         message = "the backend was silent for longer than --timeout"
         return GatewayError(504, "backend_timeout", message)
     return backend_failed(f"broke off: {type(error).__name__}")
-
-
-def _message(body: Any) -> str:
-    match body:
-        case {"error": {"message": text}} | {"error": text} | {"message": text} | {"detail": text}:
-            body = text
-    return str(body)[:1000]
-
-
-def _rejection(reason: str) -> GatewayError:
-    """The request's own fault. Agents shorten their history when told that it is too long."""
-    message = f"the backend rejected the request: {reason}"
-    if not (sizes := _CONTEXT.findall(reason)):
-        return GatewayError(400, "backend_rejected", message)
-    prompt = _PROMPT.search(reason)
-    context = next((int(size) for size in sizes if size), None)
-    return ContextError(message, int(prompt[1] or prompt[2]) if prompt else None, context)
-
-
-def _refusal(path: str, response: aiohttp.ClientResponse, body: bytes) -> GatewayError:
-    status = response.status
-    if status in (401, 403):  # the body may quote the key
-        return backend_failed(f"answered {status}; set TOOLWIRE_UPSTREAM_API_KEY to its key")
-    try:
-        message = _message(load(body))
-    except ValueError:
-        message = _message(body.decode(errors="replace"))
-    if status in _CLIENT_ERRORS:
-        return _rejection(message)
-    reason = f"answered {path} with {status}: {message}"
-    if status in _NO_ROUTE:
-        return GatewayError(404, "not_found", f"the backend {reason}")
-    if status in (429, 503):
-        wait = response.headers.get("retry-after", "")
-        headers = {"Retry-After": wait} if wait.isascii() and wait.isdigit() else None
-        return GatewayError(status, "backend_busy", f"the backend {reason}", headers=headers)
-    return backend_failed(reason)

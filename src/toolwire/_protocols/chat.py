@@ -3,11 +3,22 @@
 import time
 from collections.abc import Collection, Iterable
 
-from .._core.events import ArgumentsDelta, CallEnd, CallStart, ContentDelta, Event, ReasoningDelta
+from .._core.events import (
+    ArgumentsDelta,
+    CallEnd,
+    CallStart,
+    ContentDelta,
+    Event,
+    ReasoningDelta,
+    Turn,
+)
 from .._core.items import new_id
 from .._parsing import Parser
 from .encoder import Chunk, Encoder, Outcome, custom_input
 from .stream import Stream
+
+FILTERED = "content_filter"
+"""The gateway's diagnostic for a turn that a provider's filter cut, and chat's finish reason."""
 
 
 class ChunkStream(Stream):
@@ -60,7 +71,7 @@ class ChatEncoder(Encoder):
 
     def finish(self, events: Iterable[Event], outcome: Outcome) -> list[Chunk]:
         chunks = self.encode(events)
-        return [*chunks, self._chunk({}, outcome.turn.finish_reason) | outcome.extensions()]
+        return [*chunks, self._chunk({}, _finish_reason(outcome.turn)) | outcome.extensions()]
 
     def keep_alive(self) -> list[Chunk]:
         return [self._chunk({})]
@@ -74,7 +85,7 @@ class ChatEncoder(Encoder):
         return {
             **self.header,
             "object": "chat.completion",
-            "choices": [{"index": 0, "message": message, "finish_reason": turn.finish_reason}],
+            "choices": [{"index": 0, "message": message, "finish_reason": _finish_reason(turn)}],
             "usage": outcome.usage,
             **outcome.extensions(),
         }
@@ -114,6 +125,11 @@ class ChatEncoder(Encoder):
             delta, self._has_role = {"role": "assistant"} | delta, True
         choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
         return {**self.header, "choices": [choice]}
+
+
+def _finish_reason(turn: Turn) -> str:
+    codes: list[str] = [found.code for found in turn.diagnostics]
+    return FILTERED if FILTERED in codes else turn.finish_reason
 
 
 def _custom_call(id: str, name: str, arguments: str) -> Chunk:

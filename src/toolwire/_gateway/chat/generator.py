@@ -1,17 +1,18 @@
 """Generating from a chat route, which takes no grammar."""
 
-import json
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ..._core.description import Format
 from ..._core.errors import RenderError
-from ..._core.events import Event, ToolCall, Turn
+from ..._core.events import Code, Diagnostic, Event, Turn
 from ..._core.markers import markers_of
 from ..._formats.registry import format_of_model, get_format, list_formats
 from ..._parsing import Start, TurnParser, start_of_options
+from ..._protocols.chat import FILTERED
+from ..._protocols.encoder import Outcome
 from ..._rendering.render import render
 from ..errors import GatewayError, backend_failed
 from ..task import JsonObject, Task
@@ -23,15 +24,25 @@ from ..turn.parser_config import ParserConfig, name_of, row_of
 from ..turn.resources import Resources
 from ..turn.restart import BROKEN, FORBIDDEN, Fault, first_broken, lacks_answer
 from ..turn.streamed import StreamedText
-from ..upstream import Chunk, EventStream, chunk_of, read_event
-from .backend_calls import BackendCalls
+from ..upstream import Chunk, Ending, EventStream, chunk_of, read_event
+from .backend_calls import BackendCalls, without
 from .markup import PLAIN, MarkupReader, RawText, best_parse, closes_unopened_reasoning
 from .openers import openers_of
 from .reasoning import REASONING_FIELDS, ReasoningProbes
 from .request import OWN_FIELDS, chat_body, feedback, without_refused
 
 _SMALL_BYTES, _SMALL_TEXT = 2**14, 2**12
-_ENDED = ("tool_calls", "function_call", "content_filter", "eos")
+_FRAMING_TOKENS = 5  # an empty block of reasoning, and the stop token
+_CALLED = ("tool_calls", "function_call", "tool_use")
+_FILTERED = ("content_filter", "safety", "sensitive")
+_ENDINGS: dict[str, Ending] = {
+    **dict.fromkeys((*_CALLED, "eos", "eos_token", "end_turn", "stop_sequence"), "stop"),
+    **dict.fromkeys((*_FILTERED, "max_tokens", "model_length"), "length"),
+}
+"""The finish reasons that a chat route has besides those of completions, in lower case."""
+
+_OUTPUT_FIELDS = ("content", "refusal", "tool_calls", "function_call", *REASONING_FIELDS)
+_SWALLOWED = "no tool was called: the backend could not read what the model wrote"
 
 
 class ChatGenerator(Generator):
@@ -124,7 +135,8 @@ class _ChatAttempt(Attempt):
         self._config, self._earlier = config, earlier
         is_given = generator.format is not None
         self._reader = MarkupReader(config, is_given=is_given, streams=task.stream)
-        self._backend_calls = BackendCalls()
+        self._backend_calls = BackendCalls([tool["function"]["name"] for tool in config.tools])
+        self._reason, self._has_deltas = "", False
         self._received: dict[str, list[str]] = {"reasoning": [], "content": []}
         self._result: _Result | None = None
 
@@ -136,7 +148,7 @@ class _ChatAttempt(Attempt):
         event = read_event(data)
         self.usage = with_total(event.get("usage")) or self.usage
         match event.get("choices"):
-            case [dict() as choice, *_] if isinstance(delta := _delta_of(choice), dict):
+            case [dict() as choice, *_] if isinstance(delta := self._delta_of(choice), dict):
                 if "text" in choice and "delta" not in choice:
                     raise backend_failed("sent raw text; check --backend and --upstream")
             case [] | None:
@@ -145,13 +157,17 @@ class _ChatAttempt(Attempt):
                 raise backend_failed(
                     "sent an event without a delta; check --backend and --upstream"
                 )
-        if reason := choice.get("finish_reason"):
-            self.last = Chunk("", "stop") if reason in _ENDED else chunk_of("", choice, None)
+        if reason := str(choice.get("finish_reason") or "").lower():
+            self._reason, choice["finish_reason"] = reason, reason
+            ending = _ENDINGS.get(reason)
+            self.last = Chunk("", ending) if ending else chunk_of("", choice, None)
         match choice.get("logprobs"):
             case {"content": list() as tokens}:
                 self.logprobs += tokens
         if calls := delta.get("tool_calls"):
             self._backend_calls.add(calls)
+        elif function := delta.get("function_call"):
+            self._backend_calls.add([{"function": function}])
         events: list[Event] = []
         if field := next((name for name in REASONING_FIELDS if delta.get(name)), None):
             if not self._received["reasoning"]:
@@ -160,6 +176,12 @@ class _ChatAttempt(Attempt):
         if content := delta.get("content") or delta.get("refusal"):
             events += self._reader.content(self._text("content", content))
         return events
+
+    def _delta_of(self, choice: JsonObject) -> object:
+        """A `message` stands in for deltas, or after them repeats them all."""
+        if delta := choice.get("delta"):
+            self._has_deltas |= not isinstance(delta, dict) or any(map(delta.get, _OUTPUT_FIELDS))
+        return (delta if self._has_deltas else choice.get("message") or delta) or {}
 
     def _text(self, kind: str, text: object) -> str:
         if not isinstance(text, str):
@@ -183,10 +205,15 @@ class _ChatAttempt(Attempt):
             is_small, read, first, reader.expected, reader.streamed
         )
         own = self._backend_calls.turn(first.config, is_cut=is_cut)
+        if self._has_swallowed_call(turn, own):
+            own.diagnostics.append(Diagnostic("malformed_call", _SWALLOWED, 0, 0))
+        if self._reason in _FILTERED:
+            message = "the backend's content filter cut the output"
+            own.diagnostics.append(Diagnostic(cast(Code, FILTERED), message, 0, 0))
         faults = [found.message for found in own.diagnostics if found.code in BROKEN]
         self._result = _Result(raw_text, faults, self._earlier.kept if self._earlier else None)
         # A backend may parse a call and also leave its markup in the text.
-        turn.tool_calls = _without(turn.tool_calls, own.tool_calls) + own.tool_calls
+        turn.tool_calls = without(turn.tool_calls, own.tool_calls) + own.tool_calls
         turn.diagnostics += own.diagnostics
         turn.reasoning = (turn.reasoning or "") + "".join(reader.late_reasoning) or None
         if own.content:
@@ -195,6 +222,20 @@ class _ChatAttempt(Attempt):
         if self.ending == "stop":
             self.turn.finish_reason = "tool_calls" if self.turn.tool_calls else "stop"
         return reader.streamed.remaining_events(self.turn)
+
+    def _has_swallowed_call(self, *parts: Turn) -> bool:
+        """Ollama and mlx-lm drop a call that they cannot parse, and send nothing in its place."""
+        has_failed = any(found.code in BROKEN for part in parts for found in part.diagnostics)
+        if has_failed or any(part.tool_calls for part in parts):
+            return False
+        if self.ending != "stop" or not self._constraint.offered:
+            return False
+        if self._reason in _CALLED:
+            return True
+        is_silent = not any(text.strip() for texts in self._received.values() for text in texts)
+        tokens = Outcome(Turn(), self.usage).tokens
+        written = tokens("completion_tokens") - tokens("completion_tokens", "reasoning_tokens")
+        return is_silent and written > _FRAMING_TOKENS and "stop" not in self._task.sampling
 
     def _may_have_begun_in_reasoning(self, config: ParserConfig) -> bool:
         """Although the probe did not. A stream may be past taking that."""
@@ -225,7 +266,7 @@ class _ChatAttempt(Attempt):
         if not turn.tool_calls:
             self.last, self._result = earlier.attempt.last, earlier.result
             return earlier.attempt.turn
-        calls = kept.tool_calls + _without(turn.tool_calls, kept.tool_calls)
+        calls = kept.tool_calls + without(turn.tool_calls, kept.tool_calls)
         return Turn(kept.reasoning, kept.content, calls, turn.finish_reason, turn.diagnostics)
 
     async def retry(
@@ -282,22 +323,9 @@ class _ChatAttempt(Attempt):
         return row(config, raw_text.text) | more
 
 
-def _delta_of(choice: JsonObject) -> object:
-    """An answer that is not streamed has it all as its message."""
-    return choice.get("delta") or choice.get("message") or {}
-
-
 def _first_broken(raw_text: RawText) -> Fault | None:
     return first_broken(raw_text.config, raw_text.text, raw_text.turn())
 
 
 def _said(turn: Turn) -> tuple[object, ...]:
     return turn.reasoning, turn.content, [(call.name, call.arguments) for call in turn.tool_calls]
-
-
-def _without(calls: list[ToolCall], others: list[ToolCall]) -> list[ToolCall]:
-    def key(call: ToolCall) -> str:
-        return json.dumps([call.name, json.loads(call.arguments, parse_int=float)], sort_keys=True)
-
-    known = {*map(key, others)} if calls else ()
-    return [call for call in calls if not known or key(call) not in known]

@@ -32,8 +32,13 @@ class RawText:
     reasoning: str = ""
     """What came before the text."""
 
+    lead: str = ""
+    """Whitespace that was streamed as content, before this format showed it to be framing."""
+
     def turn(self, *, is_cut: bool = False, end: int | None = None) -> Turn:
         turn = self.config.parse(self.text[:end], is_cut=is_cut)
+        if self.lead and turn.content:
+            turn.content = self.lead + turn.content.lstrip()
         if self.reasoning:
             turn.reasoning = self.reasoning + (turn.reasoning or "")
             turn._order.insert(0, ("reasoning", len(self.reasoning)))
@@ -189,6 +194,10 @@ def best_parse(
             raw_text = RawText(config, text, before)
             other = raw_text.turn(is_cut=is_cut)
             is_better = is_given or _finds_more(config, other, turn)
+            if is_better and not streamed.is_prefix_of(other):
+                content = turn.content or ""
+                raw_text = replace(raw_text, lead=content.removesuffix(content.lstrip()))
+                other = raw_text.turn(is_cut=is_cut)
             if is_better and streamed.is_prefix_of(other):
                 return raw_text, other
     return first, turn

@@ -38,9 +38,12 @@ def openers_of(format: Format | None) -> Openers:
     """Those of one format, or of all."""
     formats = [format] if format else every_format()
     literals = {HOLE.split(text)[0].strip() for each in formats for text in _openers(each)} - {""}
-    found = {text: _TAG.search(text) for text in literals}
-    tags = sorted({tag[0] for tag in found.values() if tag})
-    starts = {text[: tag.end()] if tag else text for text, tag in found.items()} - {*tags}
+    controls = {control for each in formats for control in each.controls if _TAG.search(control)}
+    found = {text: _first_tag(text, controls) for text in literals}
+    tags = sorted({tag for tag in found.values() if tag})
+    starts = {text.partition(tag)[0] + tag if tag else text for text, tag in found.items()} - {
+        *tags
+    }
     if any(not style.is_marked for format in formats for style in each(format.calls)):
         starts |= {"{", "["}
     closers = {sides.closer for each in formats for sides in markers_of(each).reasoning_bounds}
@@ -49,14 +52,25 @@ def openers_of(format: Format | None) -> Openers:
         re.compile("|".join(map(re.escape, tags)) or "(?!)"),
         tuple(sorted(starts)),
         tuple(sorted(closers - {""})),
-        re.compile(rf"(?=[\n<\[])\n{{0,{_MAX_HELD_BREAKS}}}(?:{'|'.join(prefixes)})\Z"),
+        re.compile(rf"(?=[\n<\[\]])\n{{0,{_MAX_HELD_BREAKS}}}(?:{'|'.join(prefixes)})\Z"),
     )
+
+
+def _first_tag(text: str, controls: set[str]) -> str:
+    """With any brackets around it that are part of its token."""
+    found = _TAG.search(text)
+    if found is None:
+        return ""
+    around = (each for each in controls if each.find(found[0]) > 0 and text.startswith(each))
+    return max(around, key=len, default=found[0])
 
 
 def _openers(format: Format) -> Iterable[str]:
     markers = markers_of(format)
     for sides in (*markers.reasoning, *markers.content, *markers.preamble):
         yield sides.opener
+    # Where the prompt has opened the content, its closer is the first sign of a call.
+    yield from (sides.closer for sides in markers.content if "<|" in sides.closer)
     for style in markers.styles:
         for section in style.sections:
             has_own = section.opener.strip()

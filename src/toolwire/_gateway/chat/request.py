@@ -128,4 +128,4 @@ def feedback(
     ] or [{"role": "user", "content": ""}]
     lines = [replies[-1]["content"], *[f"Error: {fault}." for fault in faults], request]
     replies[-1]["content"] = "\n".join(lines).strip()
-    return [said, *replies]
+    return [said, *replies] if turn.reasoning or turn.content or failed else replies

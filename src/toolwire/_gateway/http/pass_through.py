@@ -4,16 +4,16 @@ The method and the path come from the table here. Of a request only the body is 
 the id of a model, which is checked so that it cannot lead out of its route.
 """
 
-import asyncio
 import re
 
 import aiohttp
 from aiohttp import web
 
+from ..backend_errors import is_about_key
 from ..errors import GatewayError, backend_failed
 from ..json_bytes import dump
 from ..requests.protocol import Protocol
-from ..upstream import Upstream, _translated
+from ..upstream import Upstream, translated
 from .exchange import Exchange
 from .redaction import Redactor
 
@@ -29,8 +29,7 @@ _OUTCOMES = {404: "not_found", 429: "backend_busy", 503: "backend_busy"}
 class PassThrough:
     def __init__(self, upstream: Upstream) -> None:
         self._upstream = upstream
-        key = upstream._headers.get("Authorization", "").removeprefix("Bearer ")
-        self.redactor = Redactor(upstream._url, key)
+        self.redactor = Redactor(upstream.url, upstream.api_key)
 
     async def post(self, route: str, exchange: Exchange) -> None:
         await self._forward(exchange, route, await exchange.read())
@@ -44,39 +43,14 @@ class PassThrough:
         await self._forward(exchange, request.rel_url.raw_path.rstrip("/"), None)
 
     async def _forward(self, exchange: Exchange, route: str, body: bytes | None) -> None:
-        with _translated():
-            async with asyncio.timeout(self._upstream.timeout):
-                response = await self._send(route, body)
+        response = await self._upstream.forward(route, body)
         try:
             await self._answer(exchange, response)
         finally:
             response.close()
 
-    async def _send(self, route: str, body: bytes | None) -> aiohttp.ClientResponse:
-        """Try each place where OpenAI's routes may be."""
-        upstream, paths = self._upstream, [route]
-        if route.startswith("/v1/"):
-            paths = [prefix + route.removeprefix("/v1") for prefix in upstream._api_prefixes]
-        session = upstream._session(streams=True)
-        for path in paths:
-            response = await session.request(
-                "GET" if body is None else "POST",
-                upstream._url + path,
-                data=body and aiohttp.BytesPayload(body, content_type="application/json"),
-                allow_redirects=False,
-                timeout=aiohttp.ClientTimeout(
-                    sock_connect=session.timeout.sock_connect, sock_read=upstream.timeout
-                ),
-            )
-            if response.status != 404 or path == paths[-1]:
-                break
-            response.close()
-        return response
-
     async def _answer(self, exchange: Exchange, response: aiohttp.ClientResponse) -> None:
         status = response.status
-        if status in (401, 403):  # about the gateway's key, and not the client's
-            raise backend_failed(f"answered {status}; set TOOLWIRE_UPSTREAM_API_KEY to its key")
         if 300 <= status < 400:
             raise backend_failed(f"answered {status}; check --upstream")
         headers = {
@@ -88,9 +62,11 @@ class PassThrough:
             exchange.response.headers.update(headers)
             await self._stream(exchange, response)
             return
-        with _translated():
+        with translated():
             body = self.redactor.body(await response.read(), is_error=status >= 400)
         if status >= 400:
+            if is_about_key(status, body.decode(errors="replace")):
+                raise backend_failed(f"answered {status}; set TOOLWIRE_UPSTREAM_API_KEY to its key")
             other = "backend_rejected" if status < 500 else "backend_error"
             exchange.entry.outcome = _OUTCOMES.get(status, other)
             exchange.entry.error = body.decode(errors="replace")[:1000]
@@ -103,7 +79,7 @@ class PassThrough:
         await exchange.send(b"")
         line = bytearray()
         while True:
-            with _translated():
+            with translated():
                 data = await response.content.readany()
             if not data:
                 break
