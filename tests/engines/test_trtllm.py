@@ -14,7 +14,10 @@ from tests.support.engines import Reply, documented_command, one_pass, prompt_fo
 from tests.support.extent import some
 from tests.support.kinds import TRIED
 from tests.support.samples import SAMPLES, TOOLS, k3
+from toolwire._engines.grammars import answer_tag, calls_tag
 from toolwire._engines.plugins import register_trtllm
+from toolwire._engines.versions import ENGINES
+from toolwire._parsing import Start
 
 STAND_IN = Path(__file__).with_name("trtllm_interface")
 LAUNCH = "from toolwire._engines.trtllm.launcher import main; main()"
@@ -110,24 +113,90 @@ def test_grammar_hooks(parsers):
     assert "find" in info.begin
 
 
+@pytest.fixture
+def adjusted(parsers, monkeypatch):
+    """Gives the server's module of requests, adjusted to a tool parser and a reasoning parser."""
+    from tensorrt_llm.serve import openai_protocol as protocol
+
+    from toolwire._engines.trtllm.requests import adjust_requests
+
+    for request in (protocol.ChatCompletionRequest, protocol.ResponsesRequest):
+        monkeypatch.setattr(request, "to_sampling_params", request.to_sampling_params)
+
+    def adjusted(*names):
+        adjust_requests(*[name and toolwire.get_format(name) for name in names])
+        return protocol
+
+    return adjusted
+
+
 @pytest.mark.parametrize(
     ("choice", "left"),
     [({"type": "function", "function": {"name": "find"}}, "auto"), ("required", "required")],
 )
-def test_a_call_is_forced_and_markers_get_no_spaces(parsers, monkeypatch, choice, left):
-    from tensorrt_llm.serve.openai_protocol import ChatCompletionRequest as Request
-
-    from toolwire._engines.trtllm.tools import adjust_requests
-
-    monkeypatch.setattr(Request, "to_sampling_params", Request.to_sampling_params)
-    adjust_requests(toolwire.get_format("kimi_k3"))
-    asking, plain = Request(TOOLS, choice, {"thinking": False}), Request(TOOLS, "auto")
+def test_a_call_is_forced_and_markers_get_no_spaces(adjusted, choice, left):
+    request = adjusted("kimi_k3", "kimi_k3").ChatCompletionRequest
+    # The server hands `required` to Kimi K3's template.
+    variables = {"thinking": False} | ({"tool_choice": choice} if choice == left else {})
+    asking, plain = request(TOOLS, choice, variables), request(TOOLS, "auto")
     forced, free = asking.to_sampling_params(), plain.to_sampling_params()
     options = {"tool_choice": choice, "parallel_tool_calls": choice == left, "max_text_chars": 0}
     expected = toolwire.build_grammar("kimi_k3", TOOLS, **options).structural_tag()
     assert json.loads(forced.guided_decoding.structural_tag) == expected
     assert asking.tool_choice == left
     assert (free.guided_decoding, free.spaces_between_special_tokens) == (None, False)
+
+
+@pytest.mark.parametrize("thinking", [False, True])
+def test_a_server_that_forces_required_itself_gets_the_grammar_from_the_parser(
+    adjusted, parsers, thinking
+):
+    request = adjusted("qwen3", "qwen3").ChatCompletionRequest(TOOLS, "required")
+    assert request.to_sampling_params().guided_decoding is None  # or the server answers 400
+    tag = parsers("toolwire_qwen3")[1]().build_required_structural_tag(TOOLS, thinking=thinking)
+    start = Start.OPEN if thinking else Start.CLOSED
+    forced = calls_tag(toolwire.get_format("qwen3"), TOOLS, start, print, "required")
+    expected = {"type": "structural_tag", "format": forced}
+    assert json.loads(tag.model_dump_json(by_alias=True)) == expected
+
+
+@pytest.mark.parametrize("kind", ["ChatCompletionRequest", "ResponsesRequest"])
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("granite4", Start.CLOSED), ("qwen3", Start.UNDECIDED), ("kimi_k2", Start.OPEN)],
+)
+def test_a_structured_answer_needs_only_the_reasoning_that_is_open(adjusted, kind, name, start):
+    protocol = adjusted(name, name)
+    for guided, answer in [
+        ({"json": {}}, {"type": "json_schema", "json_schema": {}}),
+        ({"json_object": True}, {"type": "json_schema", "json_schema": {"type": "object"}}),
+        ({"regex": "a+"}, {"type": "regex", "pattern": "a+"}),
+        ({"grammar": 'root ::= "a"'}, {"type": "grammar", "grammar": 'root ::= "a"'}),
+    ]:
+        request = getattr(protocol, kind)(answer=protocol.GuidedDecodingParams(**guided))
+        params = request.to_sampling_params(reasoning_parser=f"toolwire_{name}")
+        tag = json.loads(params.guided_decoding.structural_tag)["format"]
+        assert tag == answer_tag(toolwire.get_format(name), start, answer)
+
+
+@pytest.mark.parametrize(
+    ("reasoning", "guided", "tag"),
+    [("qwen3", {"structural_tag": "own"}, "own"), (None, {"regex": "a"}, "compulsory reasoning")],
+)
+def test_a_clients_tag_and_the_engines_reasoning_parser_are_left(adjusted, reasoning, guided, tag):
+    protocol = adjusted("qwen3", reasoning)
+    request = protocol.ChatCompletionRequest(answer=protocol.GuidedDecodingParams(**guided))
+    params = request.to_sampling_params(reasoning_parser="a parser")
+    assert params.guided_decoding.structural_tag.startswith(tag)
+
+
+@pytest.mark.parametrize(
+    ("version", "fits"),
+    [("1.2.1", False), ("1.3.0rc4", True), ("1.4.0rc1", True), ("1.5.0", False)],
+)
+def test_versions(parsers, monkeypatch, version, fits):
+    monkeypatch.setattr("tensorrt_llm.__version__", version)
+    assert (ENGINES["trtllm"].version_fault() is None) == fits
 
 
 def launch(*arguments, before="", path=(STAND_IN,)):
@@ -165,7 +234,7 @@ def test_an_unknown_version_is_refused_unless_overridden(override, code, monkeyp
     older = "import tensorrt_llm; tensorrt_llm.__version__ = '1.1.0'"
     done = launch(*documented_command("toolwire-trtllm-serve"), before=older)
     assert done.returncode == code
-    assert ("TensorRT-LLM 1.3 and do not fit the installed version (1.1.0)" in done.stderr) == code
+    assert ("1.3 and 1.4 and do not fit the installed version (1.1.0)" in done.stderr) == code
 
 
 def test_an_engine_that_does_not_fit_gives_one_message():

@@ -43,6 +43,6 @@ ENGINES = {
     "vllm": Engine("vllm", "vLLM", ("0.35", "0.36")),
     "sglang": Engine("sglang", "SGLang", ("1.0",)),
     "trtllm": Engine(
-        "tensorrt_llm", "TensorRT-LLM", ("1.3",), ("--tool_parser", "--reasoning_parser")
+        "tensorrt_llm", "TensorRT-LLM", ("1.3", "1.4"), ("--tool_parser", "--reasoning_parser")
     ),
 }

@@ -36,13 +36,18 @@ def _prepare(tools: str | None, reasoning: str | None) -> Format | None:
         learned = learned_for(option("tokenizer") or _model())
     with suppress(UnknownFormatError):  # the command lists the names
         check_pair("trtllm", tools, reasoning, None)
-        name = tools.removeprefix(PREFIX) if tools and tools.startswith(PREFIX) else None
-        format = learned if name == AUTO.name else get_format(name) if name else None
+        formats = [_format_of(parser, learned) for parser in (tools, reasoning)]
         with logging_misfit("trtllm"):
-            from .tools import adjust_requests
+            from .requests import adjust_requests
 
-            adjust_requests(format)
+            adjust_requests(*formats)
     return learned
+
+
+def _format_of(parser: str | None, learned: Format | None) -> Format | None:
+    if not parser or not parser.startswith(PREFIX):
+        return None
+    return learned if parser == PREFIX + AUTO.name else get_format(parser.removeprefix(PREFIX))
 
 
 def _model() -> str:

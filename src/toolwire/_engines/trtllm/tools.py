@@ -1,8 +1,8 @@
 """TensorRT-LLM's tool parser."""
 
-import json
 from typing import Any
 
+from pydantic import RootModel
 from tensorrt_llm.logger import logger
 from tensorrt_llm.serve.tool_parser.base_tool_parser import BaseToolParser
 from tensorrt_llm.serve.tool_parser.core_types import (
@@ -11,10 +11,9 @@ from tensorrt_llm.serve.tool_parser.core_types import (
     ToolCallItem,
 )
 
-from ..._core.description import Format
+from ..._parsing import Start
 from ..detector import Detector
 from ..grammars import calls_tag
-from ..models import start_from
 
 
 class ToolParser(Detector, BaseToolParser):
@@ -30,29 +29,10 @@ class ToolParser(Detector, BaseToolParser):
             return None
         return calls_tag(self.format, tools, None, self.log)
 
-
-def adjust_requests(format: Format | None) -> None:
-    """Do for each request what the server does only for its own parsers.
-
-    `format` is the tool parser's, if that is toolwire's.
-    """
-    from tensorrt_llm.sampling_params import GuidedDecodingParams
-    from tensorrt_llm.serve.openai_protocol import ChatCompletionRequest
-
-    make_params = ChatCompletionRequest.to_sampling_params
-
-    def to_sampling_params(request: Any, *args: Any, **kwargs: Any) -> Any:
-        params = make_params(request, *args, **kwargs)
-        params.spaces_between_special_tokens = False
-        tools, choice = request.tools or (), request.tool_choice
-        must_call = choice not in (None, "auto", "none")
-        if format and format.calls and must_call and params.guided_decoding is None:
-            start = start_from(format, request.chat_template_kwargs)
-            tag = calls_tag(format, tools, start, logger.warning, choice, choice == "required")
-            text = json.dumps({"type": "structural_tag", "format": tag})
-            params.guided_decoding = GuidedDecodingParams(structural_tag=text)
-            if choice != "required":  # else the server gives the first call the forced name
-                request.tool_choice = "auto"
-        return params
-
-    ChatCompletionRequest.to_sampling_params = to_sampling_params
+    def build_required_structural_tag(self, tools: Any, *, thinking: bool) -> Any:
+        """For `required`, where the server forces it by a grammar. `thinking` is the prompt's."""
+        if not self.format.calls:
+            return None
+        start = Start.OPEN if thinking else Start.CLOSED
+        tag = calls_tag(self.format, tools, start, self.log, "required")
+        return RootModel({"type": "structural_tag", "format": tag})

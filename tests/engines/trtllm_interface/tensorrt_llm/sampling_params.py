@@ -3,6 +3,10 @@ from dataclasses import dataclass
 
 @dataclass
 class GuidedDecodingParams:
+    json: dict | None = None
+    json_object: bool = False
+    regex: str | None = None
+    grammar: str | None = None
     structural_tag: str | None = None
 
 
