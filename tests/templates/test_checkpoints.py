@@ -11,7 +11,8 @@ from tests.cli.test_cli import run  # noqa: F401 - a fixture
 from tests.support.extent import by_extent
 from toolwire import LearnError
 from toolwire._engines import auto
-from toolwire._templates.checkpoints import read_checkpoint
+from toolwire._learning.api import learn_checkpoint
+from toolwire._templates.checkpoints import read_checkpoint, read_tokenizer
 
 EXAMPLES = ROOT / "examples"
 TEMPLATE = (EXAMPLES / "acme.jinja").read_text("utf-8")
@@ -75,22 +76,89 @@ def test_a_hub_id(tmp_path, monkeypatch):
     check("acme/Acme-1")
 
 
-def test_a_gguf_file(tmp_path):
-    from gguf import GGUFWriter
+def test_a_partial_cache_is_named_when_the_hub_cannot_be_reached(tmp_path, monkeypatch):
+    import huggingface_hub
 
-    writer = GGUFWriter(path := tmp_path / "model.gguf", "llama")
+    def download(repository, file):
+        if not (tmp_path / file).exists():
+            raise huggingface_hub.errors.LocalEntryNotFoundError(file)
+        return str(tmp_path / file)
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    with pytest.raises(LearnError, match=r"be reached, and tokenizer_config\.json is not in"):
+        read_checkpoint("acme/Acme-1")
+    save(tmp_path, {"tokenizer_config.json": DECODER | EOS} | GENERATION)
+    with pytest.raises(LearnError, match="no chat template in the cache, and the hub cannot be"):
+        learn_checkpoint(read_checkpoint("acme/Acme-1"))
+    with pytest.raises(LearnError, match=r"be reached, and tokenizer\.json is not in"):
+        read_tokenizer("acme/Acme-1")
+    save(tmp_path, {"chat_template.jinja": TEMPLATE})
+    check("acme/Acme-1")
+
+
+def test_a_processors_template_is_read_last(tmp_path):
+    other = {"chat_template.json": {"chat_template": "other"}}
+    check(save(tmp_path, LAYOUTS["in the configuration"] | GENERATION | other))
+    given = read_checkpoint(tmp_path / "chat_template.json")
+    assert (given.template, given.default_template) == ("other", "other")
+
+
+@pytest.mark.parametrize(
+    ("config", "bos"),
+    [
+        (EOS, "<s>"),
+        (EOS | {"bos_token": None}, "<s>"),
+        (DECODER | EOS, "<s>"),
+        (DECODER | EOS | {"bos_token": None}, None),
+    ],
+)
+def test_a_bos_that_only_the_map_has(tmp_path, config, bos):
+    save(
+        tmp_path, {"tokenizer_config.json": config, "special_tokens_map.json": {"bos_token": "<s>"}}
+    )
+    assert read_checkpoint(tmp_path).special_tokens.get("bos_token") == bos
+
+
+@pytest.fixture(params=["LITTLE", "BIG"])
+def gguf_file(tmp_path, request):
+    """Its tensor has a type that the `gguf` package does not know."""
+    import numpy as np
+    from gguf import GGUFEndian, GGUFWriter
+
+    path = tmp_path / "model.gguf"
+    writer = GGUFWriter(path, "llama", endianess=GGUFEndian[request.param])
     writer.add_token_list([*TOKENS, "word"])
     writer.add_token_types([3, 3, 3, 4, 4, 4, 4, 4, 1])
+    writer.add_token_scores([0.5] * 9)
+    writer.add_add_bos_token(False)
     writer.add_eos_token_id(0)
     writer.add_eot_token_id(1)
     writer.add_chat_template(NAMED)
+    writer.add_tensor_info("weight", (4,), np.dtype("float32"), 16, raw_dtype=999)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
+    writer.write_ti_data_to_file()
     writer.close()
-    check(path)
-    path.write_bytes(path.read_bytes()[:100])
-    with pytest.raises(LearnError, match="damaged or incomplete GGUF"):
-        read_checkpoint(path)
+    return path
+
+
+def test_a_gguf_file(gguf_file):
+    check(gguf_file)
+    assert read_checkpoint(gguf_file).default_template == "other"
+
+
+def test_a_damaged_gguf_file(gguf_file):
+    data = gguf_file.read_bytes()
+    for damaged, cause in [
+        (data[:6], "it ends inside"),
+        (data[:100], "it ends inside"),
+        (data[:4] + b"\x09\0\0\0" + data[8:], "its version is 9"),
+        (data[:24] + b"\xff" * 8 + data[32:], "its metadata is longer"),
+        (data[:52] + b"\xff" * 4 + data[56:], "a value has the unknown type"),
+    ]:
+        gguf_file.write_bytes(damaged)
+        with pytest.raises(LearnError, match=f"damaged or incomplete GGUF file: {cause}"):
+            read_checkpoint(gguf_file)
 
 
 @pytest.mark.parametrize(

@@ -29,8 +29,7 @@ class Model:
             if not isinstance(template, str):
                 raise LearnError(f"template must be a template's source, not {template!r}")
             found = found._replace(template=template.removeprefix("\ufeff"), default_template=None)
-        if found.template is None:
-            raise LearnError(f"{found.name or 'the tokenizer'} has no chat template")
+        found.require_template()
         if "messages" in variables or "add_generation_prompt" in variables:
             raise ToolwireError("give messages and add_generation_prompt to encode()")
         self._checkpoint, self._variables = found, variables

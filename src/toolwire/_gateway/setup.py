@@ -92,7 +92,8 @@ def _compiled(found: Checkpoint, format: Format, choices: list[str]) -> ChatTemp
     if found.template is None:
         raise ToolwireError(f"{found.name} has no chat_template; give chat_template.jinja")
     try:
-        template = ChatTemplate(found.template, found.special_tokens or None, format.stops)
+        tokens = found.special_tokens or None
+        template = ChatTemplate(found.template, tokens, format.stops, found.default_template)
     except ToolwireError as error:
         raise ToolwireError(f"{found.name}: {error}") from None
     if template.assumed:

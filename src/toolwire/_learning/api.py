@@ -60,8 +60,7 @@ def learn(checkpoint: object, template: str | None = None, stops: Iterable[str] 
 
 
 def learn_checkpoint(found: Checkpoint) -> Learned:
-    if (source := found.template) is None:
-        raise LearnError(f"{found.name or 'the tokenizer'} has no chat template")
+    source = found.require_template()
     stops = found.stops or (UNKNOWN_STOP,)
     special_tokens = {"bos_token": "<s>", "eos_token": stops[0]} | found.special_tokens
     with sandboxed(source, special_tokens) as render:

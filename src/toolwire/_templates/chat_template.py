@@ -31,6 +31,7 @@ class ChatTemplate:
     Args:
         special_tokens: By name, such as `bos_token`. Without them, the first of the format's
             `stops` is the EOS, and the backend adds the BOS.
+        default: The source for a conversation without tools, if the model has one for that.
         mutable: It may change lists, as those written for llama.cpp do, and so its input.
         max_seconds: The CPU time after which a rendering is stopped, with a `ToolwireError`.
     """
@@ -40,6 +41,7 @@ class ChatTemplate:
         source: str,
         special_tokens: dict[str, str] | None = None,
         stops: Sequence[str] = (),
+        default: str | None = None,
         *,
         mutable: bool = False,
         max_seconds: float | None = None,
@@ -50,7 +52,10 @@ class ChatTemplate:
         self._knows_developer, self._max_seconds = "developer" in source, max_seconds
         self._tokens = dict(special_tokens or {})
         given = None if special_tokens is None else tuple(special_tokens.items())
-        self._recipe = source, given, tuple(stops), mutable, max_seconds
+        self._recipe = source, given, tuple(stops), default, mutable, max_seconds
+        self._default = None
+        if default and default != source:
+            self._default = _restore(default, given, tuple(stops), None, mutable, max_seconds)
         self._probes: dict[tuple[bool, bool, int], ShapeProbe] = {}
         self._no_tools: list[JsonObject] | None = None
         self.assumed = variables.intersection(SPECIAL_TOKENS if special_tokens is None else ())
@@ -89,6 +94,8 @@ class ChatTemplate:
         prompts: bool = True,
     ) -> str:
         """Messages and tools, in OpenAI chat's shape. `prompts` opens the next assistant turn."""
+        if self._default and not tools:
+            return self._default.render(messages, tools, variables, prompts)
         return self.render_as_given([*map(self.shaped, messages)], tools, variables, prompts)
 
     def render_as_given(
@@ -150,12 +157,15 @@ def _restore(
     source: str,
     tokens: tuple[tuple[str, str], ...] | None,
     stops: tuple[str, ...],
+    default: str | None,
     mutable: bool,
     max_seconds: float | None,
 ) -> ChatTemplate:
     """A process that is sent a template with every request compiles it once."""
     special_tokens = None if tokens is None else dict(tokens)
-    return ChatTemplate(source, special_tokens, stops, mutable=mutable, max_seconds=max_seconds)
+    return ChatTemplate(
+        source, special_tokens, stops, default, mutable=mutable, max_seconds=max_seconds
+    )
 
 
 def _compile(source: str, mutable: bool, *, is_timed: bool) -> tuple[jinja2.Template, set[str]]:

@@ -5,18 +5,20 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from .._core.errors import LearnError, ToolwireError
 from .._core.text_files import decode, load_json, name_of
 from . import SPECIAL_TOKENS, JsonObject
+from .gguf import read_metadata
 from .sandbox import MAX_SOURCE, require
 
-_TEMPLATE_FILES = (
-    "additional_chat_templates/tool_use.jinja", "chat_template.jinja", "chat_template.json",
-)  # fmt: skip
+_JINJA_FILES = ("additional_chat_templates/tool_use.jinja", "chat_template.jinja")
+_OWN_FILES = ("chat_template.jinja", "chat_template.json", "tokenizer_config.json", "config.json")
 _TEMPLATE_NAMES = ("tool_use", "default")
 _GGUF_ADDED = (3, 4)  # the token types CONTROL and USER_DEFINED
+
+_Find: TypeAlias = Callable[[str], Path | None]
 
 
 class Checkpoint(NamedTuple):
@@ -31,6 +33,14 @@ class Checkpoint(NamedTuple):
     """If it has several templates, the one for a conversation without tools."""
     response_template: JsonObject | None = None
     """How transformers reads the model's output, if the checkpoint says."""
+    is_partial: bool = False
+    """The hub could not be reached, so only the files in its cache were read."""
+
+    def require_template(self) -> str:
+        if self.template is not None:
+            return self.template
+        cause = " in the cache, and the hub cannot be reached" if self.is_partial else ""
+        raise LearnError(f"{self.name or 'the tokenizer'} has no chat template{cause}")
 
 
 def read_checkpoint(checkpoint: object) -> Checkpoint:
@@ -46,7 +56,8 @@ def read_checkpoint(checkpoint: object) -> Checkpoint:
     if os.path.isfile(path):
         return _from_file(path)
     if isinstance(checkpoint, str) and is_hub_id(name):
-        return _from_files(name, lambda file: _download(name, file))
+        hub = _Hub(name, needed="tokenizer_config.json")
+        return _from_files(name, hub.find)._replace(is_partial=hub.is_unreachable)
     raise LearnError(f"{name[:200]!r} is not a folder, a file or a hub id such as owner/model")
 
 
@@ -56,7 +67,7 @@ def read_tokenizer(checkpoint: object) -> JsonObject:
         backend = getattr(checkpoint, "backend_tokenizer", None)
         return {} if backend is None else dict(load_json(backend.to_str()))
     name = os.path.expanduser(os.fspath(checkpoint))
-    find = Path(name).joinpath if os.path.exists(name) else lambda file: _download(name, file)
+    find = Path(name).joinpath if os.path.exists(name) else _Hub(name, needed="tokenizer.json").find
     if tokenizer := _read_json(find("tokenizer.json")):
         added = _read_json(find("tokenizer_config.json")).get("added_tokens_decoder", {})
         by_id = {int(id): token | {"id": int(id)} for id, token in added.items()}
@@ -72,6 +83,7 @@ def read_template(file: io.BufferedReader) -> Checkpoint:
     own = _json_in(file) if is_json else {}
     template = choose_template(own.get("chat_template")) if is_json else _text_in(file, MAX_SOURCE)
     config = _read_json(path.with_name("tokenizer_config.json")) or own
+    config = _with_token_map(config, path.with_name)
     default = choose_template(own.get("chat_template"), "default")
     return with_tokens(Checkpoint(str(path), template, default_template=default), config)
 
@@ -150,29 +162,21 @@ def _from_file(path: Path) -> Checkpoint:
             _text_in(file, MAX_SOURCE)  # it may be a Git LFS pointer
             raise LearnError(f"{path} is not a GGUF file")
         found = read_template(file)
-    if path.name in (*_TEMPLATE_FILES, "tokenizer_config.json", "config.json"):
+    if path.name in _OWN_FILES:
         beside = read_checkpoint(path.parent)
-        return beside._replace(template=found.template or beside.template)
+        own = found if found.template else beside
+        return beside._replace(template=own.template, default_template=own.default_template)
     return found._replace(name=path.name)
 
 
-def _from_files(name: str, find: Callable[[str], Path | None]) -> Checkpoint:
+def _from_files(name: str, find: _Find) -> Checkpoint:
     config = _read_json(find("tokenizer_config.json"))
-    template = None
-    for path in filter(None, map(find, _TEMPLATE_FILES)):
-        if path.is_file():
-            is_json = path.suffix == ".json"
-            template = (
-                _read_json(path).get("chat_template") if is_json else read_text(path, MAX_SOURCE)
-            )
-            break
     try:
         added = {int(id): t["content"] for id, t in config.get("added_tokens_decoder", {}).items()}
         if not added:  # transformers 5 lists them only in the tokenizer's own file
             listed = _read_json(find("tokenizer.json")).get("added_tokens", ())
             added = {token["id"]: token["content"] for token in listed}
-        named = config if "eos_token" in config else _read_json(find("special_tokens_map.json"))
-        special = _special_tokens(named)
+        special = _special_tokens(_with_token_map(config, find))
         generation = _read_json(find("generation_config.json")) or _read_json(find("config.json"))
         ids: Any = generation.get("eos_token_id")
         stops = [*map(added.get, ids if isinstance(ids, list) else [ids]), special.get("eos_token")]
@@ -180,42 +184,64 @@ def _from_files(name: str, find: Callable[[str], Path | None]) -> Checkpoint:
         raise
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise LearnError(f"the tokenizer's files in {name} are malformed: {error!r}") from None
-    templates, tokens = template or config.get("chat_template"), frozenset(_texts(added.values()))
-    default = choose_template(templates, "default")
-    if (own := find("chat_template.jinja")) and own.is_file():
-        default = read_text(own, MAX_SOURCE)
-    template = choose_template(templates)
+    template, default = _templates_in(config, find)
+    tokens = frozenset(_texts(added.values()))
     declared = _object(config.get("response_template"))
     return Checkpoint(name, template, special, _texts(stops), tokens or None, default, declared)
 
 
-def _download(repository: str, file: str) -> Path | None:
-    require("huggingface_hub", "reading a hub id")
-    from huggingface_hub import errors, hf_hub_download
+def _templates_in(config: JsonObject, find: _Find) -> tuple[str | None, str | None]:
+    """With tools and without. transformers' tokenizer never reads `chat_template.json`."""
+    for_tools, default = (
+        read_text(path, MAX_SOURCE) if path and path.is_file() else None
+        for path in map(find, _JINJA_FILES)
+    )
+    if default:
+        return for_tools or default, default
+    templates = config.get("chat_template")
+    templates = templates or _read_json(find("chat_template.json")).get("chat_template")
+    return for_tools or choose_template(templates), choose_template(templates, "default")
 
-    try:
-        return Path(hf_hub_download(repository, file))
-    except errors.EntryNotFoundError as error:
-        if file != "tokenizer_config.json" or not isinstance(error, FileNotFoundError):
+
+def _with_token_map(config: JsonObject, find: _Find) -> JsonObject:
+    """As in transformers, the map overrides a configuration that lists no added tokens."""
+    if "added_tokens_decoder" not in config:
+        return config | _read_json(find("special_tokens_map.json"))
+    if {"bos_token", "eos_token"} <= config.keys():
+        return config
+    return _read_json(find("special_tokens_map.json")) | config
+
+
+class _Hub:
+    """A repository's files. Offline, one that is not cached counts as absent, unless `needed`."""
+
+    def __init__(self, repository: str, needed: str) -> None:
+        require("huggingface_hub", "reading a hub id")
+        self._repository, self._needed, self.is_unreachable = repository, needed, False
+
+    def find(self, file: str) -> Path | None:
+        from huggingface_hub import errors, hf_hub_download
+
+        try:
+            return Path(hf_hub_download(self._repository, file))
+        except errors.LocalEntryNotFoundError:
+            self.is_unreachable = True
+            if file != self._needed:
+                return None
+            cause = f"the hub cannot be reached, and {file} is not in the cache"
+        except errors.EntryNotFoundError:
             return None
-        cause = "the hub cannot be reached"
-    except Exception as error:  # noqa: BLE001 - its HTTP library differs between versions
-        cause = " ".join(str(error).split())[:300]
-    raise LearnError(f"{repository} is not a folder, and cannot be fetched from the hub: {cause}")
+        except Exception as error:  # noqa: BLE001 - its HTTP library differs between versions
+            cause = " ".join(str(error).split())[:300]
+        fault = f"{self._repository} is not a folder, and cannot be fetched from the hub"
+        raise LearnError(f"{fault}: {cause}")
 
 
 def _from_gguf(path: Path) -> Checkpoint:
-    require("gguf", "reading a GGUF file")
-    from gguf import GGUFReader
-
-    try:
-        fields = GGUFReader(path).fields
-    except (ValueError, IndexError, KeyError, OverflowError, MemoryError) as error:
-        raise LearnError(f"{path} is a damaged or incomplete GGUF file: {error}") from None
+    metadata = read_metadata(path)
 
     def value(key: str) -> Any:
-        field = fields.get(f"tokenizer.{key}")
-        return None if field is None else field.contents()
+        return metadata.get(f"tokenizer.{key}")
 
     texts = dict(enumerate(value("ggml.tokens") or ()))
     added = [texts.get(n) for n, t in enumerate(value("ggml.token_type") or ()) if t in _GGUF_ADDED]
@@ -227,6 +253,7 @@ def _from_gguf(path: Path) -> Checkpoint:
         _special_tokens({"bos_token": named["bos"], "eos_token": named["eos"]}),
         _texts([named["eos"], named["eot"], named["eom"]]),
         frozenset(_texts(added)) or None,
+        choose_template(templates, "default"),
     )
 
 

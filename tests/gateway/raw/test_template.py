@@ -1,6 +1,7 @@
 """Chat templates: the files that users give, and how they are rendered."""
 
 import json
+import pickle
 
 import pytest
 
@@ -14,19 +15,20 @@ SOURCE = "{{ bos_token }}{% for m in messages %}\n  {% if m %}\né {{ m.content 
 CONFIG = {"bos_token": {"content": "<s>"}, "eos_token": "</s>", "pad_token": None}
 
 
-def render(folder, files, choices=None):
+def render(folder, files, choices=None, tools=None):
     for name, content in files.items():
         data = content if isinstance(content, bytes) else json.dumps(content).encode()
         (folder / name).write_bytes(data)
     with (path := folder / next(iter(files))).open("rb") as file:
         found = read_template(file)
     assert found[1:] == read_checkpoint(path)[1:]  # as `learn` reads it
-    return _compiled(found, get_format("hermes"), [] if choices is None else choices).render(HELLO)
+    template = _compiled(found, get_format("hermes"), [] if choices is None else choices)
+    return pickle.loads(pickle.dumps(template)).render(HELLO, tools)  # as a long request is
 
 
 NAMED = [
-    {"name": "default", "template": "{{ messages }}"},
-    {"name": "tool_use", "template": SOURCE},
+    {"name": "default", "template": SOURCE},
+    {"name": "tool_use", "template": "For tools: {{ messages[0].content }}"},
 ]
 BESIDE = {"tokenizer_config.json": CONFIG}
 
@@ -40,10 +42,20 @@ BESIDE = {"tokenizer_config.json": CONFIG}
         {"chat_template.json": {"chat_template": SOURCE}, **BESIDE},
         {"tokenizer_config.json": CONFIG | {"chat_template": SOURCE}},
         {"tokenizer_config.json": CONFIG | {"chat_template": NAMED}},
+        {"t.jinja": SOURCE.encode(), "special_tokens_map.json": CONFIG},
+        {
+            "tokenizer_config.json": {"eos_token": "</s>", "chat_template": SOURCE},
+            "special_tokens_map.json": CONFIG,
+        },
     ],
 )
 def test_every_way_to_give_a_template(tmp_path, files):
     assert render(tmp_path, files) == "<s>é Hi\n\n"
+
+
+def test_a_request_with_tools_gets_the_template_for_tools(tmp_path):
+    files = {"tokenizer_config.json": CONFIG | {"chat_template": NAMED}}
+    assert render(tmp_path, files, tools=[tool("f")]) == "For tools: Hi"
 
 
 @pytest.mark.parametrize(
