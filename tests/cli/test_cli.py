@@ -69,6 +69,9 @@ def test_formats_lists_every_format(run):
     first_words = {line.split()[0] for line in result.out.splitlines() if line[:1].strip()}
     assert result.status == 0
     assert first_words >= {format.name for format in toolwire.list_formats()}
+    rows = {line.split()[0]: line.rstrip() for line in result.out.splitlines() if line.strip()}
+    assert rows["beam"].endswith("parsers only")
+    assert rows["minimax_m3"].endswith("template, run")
 
 
 @pytest.mark.parametrize("source", ["out.txt", "-", ""])

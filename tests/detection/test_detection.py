@@ -53,7 +53,7 @@ def outcome(fixture):
 
 def test_the_conformance_fixtures_without_their_prompts_or_tools():
     """The figures in docs/benchmarks.md."""
-    figures = Counter({"same turn": 432, "no markup": 34, "another turn": 2, "unsure": 1})
+    figures = Counter({"same turn": 433, "no markup": 34, "another turn": 1, "unsure": 1})
     outcomes = Counter(map(outcome, some(FIXTURES, 80)))
     assert by_extent(quick=outcomes <= figures, full=outcomes == figures), outcomes
     assert outcomes["same turn"] > 0.85 * outcomes.total()

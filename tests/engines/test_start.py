@@ -50,6 +50,11 @@ def test_a_pair_and_the_engines_own_parsers_get_none(check, names):
     assert check(*names) == []
 
 
+def test_a_format_that_no_template_has_confirmed_says_what_it_rests_on(check):
+    (warning,) = check("toolwire_beam", "toolwire_beam")
+    assert "beam rests on other projects' parsers only" in warning
+
+
 @pytest.mark.parametrize("key", ["chat-template", "chat_template"])
 def test_auto_learns_from_the_template_that_a_configuration_file_names(tmp_path, monkeypatch, key):
     config = tmp_path / "serve.yaml"

@@ -15,6 +15,7 @@ COMPARED = {
     "deepseek_v4": ("vLLM deepseek_v4", "SGLang deepseekv4"),
     "deepseek_v41": ("vLLM deepseek_v41", "SGLang deepseekv41"),
     "dots": ("vLLM dots", "SGLang dots"),
+    "ergo": ("vLLM ergo",),
     "ernie45": ("vLLM ernie45",),
     "ernie55": ("SGLang ernie55",),
     "flint": ("SGLang flint",),
@@ -64,7 +65,7 @@ COMPARED = {
     "qwen35": ("vLLM qwen3_coder", "SGLang qwen3_coder"),
     "qwen36": ("SGLang nanbeige",),
     "qwen3_coder": ("vLLM qwen3_coder", "vLLM qwen3_xml", "SGLang qwen3_coder"),
-    "qwen4": ("SGLang qwen4",),
+    "qwen4": ("vLLM qwen4", "SGLang qwen4"),
     "ripple": ("vLLM ripple",),
     "seed_oss": ("vLLM seed_oss",),
     "spark25": ("SGLang spark25",),
@@ -79,7 +80,6 @@ COMPARED = {
 NO_PARSER = "neither engine has a parser of its name"
 NOT_COMPARED = {
     "apriel": NO_PARSER,
-    "ergo": "SGLang reads only token ids, and vLLM has it from 0.36.0",
     "kimi": "it has no tool calls",
     "llama3_function": NO_PARSER,
     "minimax_m1": NO_PARSER,

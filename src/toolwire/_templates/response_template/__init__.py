@@ -1,5 +1,6 @@
 """A format as the `response_template` with which transformers parses output."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -37,7 +38,12 @@ def _regions(format: Format) -> dict[str, Any]:
     """The content is whatever is in no other field, less the framing that its closer matches."""
     markers, fields = markers_of(format), {}
     stop = rf"(?:{either(map(markup, format.stops))}\s*)+\Z" if format.stops else ""
-    start, framing = r"\A", [stop, beside_text(format.end)]
+
+    def closing(text: str) -> str:
+        """Mere whitespace closes only as the last of the turn."""
+        return rf"{re.escape(text)}(?:{stop or '(?!)'}|\Z)" if text.isspace() else beside_text(text)
+
+    start, framing = r"\A", [stop, closing(format.end)]
     if reasoning := _exact(markers.reasoning):
         closer = either(beside_text(sides.closer) for sides in reasoning)
         opener = rf"\A\s*{_openers(reasoning)}"
@@ -49,7 +55,7 @@ def _regions(format: Format) -> dict[str, Any]:
         if sides.opener:
             opener = beside_text(sides.opener) if sides.opener.strip() else _blank(sides.opener)
             framing.append(start + opener)
-        framing.append(beside_text(sides.closer) if sides.closer.strip() else "")
+        framing.append(closing(sides.closer))
     if format.calls:
         calls = call_field(format, start, either([stop, markup(format.end)]))
         fields["tool_calls"] = calls.field

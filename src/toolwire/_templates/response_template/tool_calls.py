@@ -152,6 +152,8 @@ def _bounds(format: Format, style: Calls, start: str, end: str) -> list[_Bounds]
             closing = _joined(markup(tail), markup(closer))
             bounds.append(_one_call(format, style, before + opening, uncaptured(closing)))
         elif is_marker(head):
+            if format.messages and opener.strip():  # one message holds all the calls
+                before = rf"(?:{start}|(?<={uncaptured(markup(tail))}))\s*"
             opening = rf"(?:{markup(opener)}\s*)?" * bool(opener.strip()) + markup(head, ids)
             closing = markup(tail) if "body" in holes(call_template) else f"(?<={markup(head)})"
             found = _one_call(format, style, before + opening, uncaptured(closing))
