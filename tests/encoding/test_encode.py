@@ -144,6 +144,12 @@ def test_a_turn_that_repeats_the_generation_prompt(chat_of):
     assert chat.owned([user("a"), assistant("b")])[1] == "<|end|><|im_start|>assistant\nb<|im_end|>"
 
 
+@pytest.mark.parametrize("arguments", [{"q": "thé"}, '{"q": "thé"}'])
+def test_a_template_that_takes_calls_without_their_function(chat_of, arguments):
+    chat = chat_of(CHATML.replace("call.function.", "call."))
+    assert chat.owned([user("a"), assistant("", arguments)]) == ["a", f"{CALL}<|im_end|>"]
+
+
 def test_a_template_that_takes_only_parts(chat_of):
     chat = chat_of(loop("{{ m.content[0].text + '<|im_end|>' }}"))
     assert chat.owned([user("a"), assistant("b")]) == ["a", "b<|im_end|>"]

@@ -82,24 +82,21 @@ class Shaper:
         if isinstance(text, str) and not reasoning:
             reasoning, answer = self._without_inline(text, bool(calls))
         parts = {"content": answer, "reasoning_content": reasoning}
-        empty = [call | {"function": call["function"] | {"arguments": "{}"}} for call in calls]
-        shaped = self._template.shaped(message | parts | {"tool_calls": empty})
+        shaped = self._template.shaped(message | parts | {"tool_calls": [*map(_with_text, calls)]})
         for given, call in zip(calls, shaped.get("tool_calls", ()), strict=True):
-            wants_text = isinstance(call["function"]["arguments"], str)
-            call["function"]["arguments"] = self._arguments(given["function"], wants_text)
+            self._keep_spelling(given["function"].get("arguments"), call)
         if isinstance(text, dict) or (text != content and self._keeps_own(content, shaped, text)):
             shaped["content"] = content
         return shaped
 
-    def _arguments(self, function: JsonObject, wants_text: bool) -> object:
-        given = function.get("arguments") or {}
-        arguments = _load(given) if isinstance(given, str) else given
-        if not isinstance(arguments, dict):
-            raise RenderError(f"the arguments of {function['name']!r} must be a JSON object")
-        if isinstance(given, str):
-            return given if wants_text or self._takes_text else _load(given, _exact_float)
-        text = _dump(arguments)
-        return text if wants_text else arguments
+    def _keep_spelling(self, given: object, shaped: JsonObject) -> None:
+        """Arguments that were given as text stay text, if the template writes that as it is."""
+        if not (given and isinstance(given, str)) or shaped["function"]["arguments"] == given:
+            return
+        arguments = given if self._takes_text else _load(given, _exact_float)
+        for holder in (shaped, shaped["function"]):
+            if "arguments" in holder:
+                holder["arguments"] = arguments
 
     def _keeps_own(self, parts: list[JsonObject], shaped: JsonObject, text: str) -> bool:
         """Text parts beside calls or reasoning are joined, since few templates take them there."""
@@ -157,6 +154,15 @@ def _call(call: Any) -> JsonObject:
             function = {"name": name, "arguments": call.get("arguments")}
             return _call({"id": call.get("id"), "type": "function", "function": function})
     raise RenderError('a call needs {"function": {"name": ..., "arguments": ...}}')
+
+
+def _with_text(call: JsonObject) -> JsonObject:
+    function = call["function"]
+    given = function.get("arguments") or {}
+    if not isinstance(_load(given) if isinstance(given, str) else given, dict):
+        raise RenderError(f"the arguments of {function['name']!r} must be a JSON object")
+    text = given if isinstance(given, str) else _dump(given)
+    return call | {"function": function | {"arguments": text}}
 
 
 def _dump(value: object) -> str:

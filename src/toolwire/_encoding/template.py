@@ -16,8 +16,8 @@ from .._templates.shapes import PROBE_TOOLS
 from . import probes, secret
 from .tokenizer import MarkedTokenizer
 
-MAX_CPU_SECONDS = 60.0
-"""For one rendering. Some real templates take seconds for thousands of messages."""
+MAX_CPU_SECONDS = 5.0
+"""For a probe. Conversations are not timed, which would make some templates twice as slow."""
 
 _BREAK = secret()
 _ROLES = {"system", "developer", "user", "assistant", "tool", "function", "ipython", "observation"}
@@ -55,14 +55,10 @@ class MarkedTemplate:
             del self._variables[name]
         tokens = special_tokens | named
         self.unmarked = ChatTemplate(source, tokens, mutable=True, max_seconds=MAX_CPU_SECONDS)
-        self._template = ChatTemplate(
-            self._mark_source(source),
-            {name: self._mark(token) for name, token in tokens.items()},
-            mutable=True,
-            max_seconds=MAX_CPU_SECONDS,
-        )
+        marked = {name: self._mark(token) for name, token in tokens.items()}
+        self._template = ChatTemplate(self._mark_source(source), marked, mutable=True)
         if not self._is_faithful():  # then all its controls count as built
-            self._template = self.unmarked
+            self._template = ChatTemplate(source, tokens, mutable=True)
 
     def write(self, conversation: Conversation) -> Written:
         """A control that is spelled in the text is data, unless the template built it.
@@ -118,9 +114,9 @@ class MarkedTemplate:
         """Not if it measures, slices or escapes a literal that holds a control."""
         for messages in ([probes.ASK], [probes.ASK, probes.CALL], probes.HISTORY):
             with suppress(TemplateError):
-                marked, unmarked = (
+                unmarked, marked = (
                     template.render(messages, PROBE_TOOLS, self._variables)
-                    for template in (self._template, self.unmarked)
+                    for template in (self.unmarked, self._template)
                 )
                 if self._tokenizer.unmark(marked) != unmarked:
                     return False
