@@ -5,6 +5,7 @@ import json
 import pickle
 import subprocess
 import sys
+from itertools import compress
 
 import pytest
 
@@ -224,10 +225,15 @@ def test_the_format_and_the_stops_are_learned(tmp_path):
     assert pickle.loads(pickle.dumps(chat)).encode(messages) == chat.encode(messages)
 
 
-def test_a_template_that_has_no_calls(chat_of):
-    chat = chat_of(loop("{{ m.content }}<|end|>\n"), None)
-    assert chat.owned([user("a"), assistant("b")]) == ["a", "b<|end|>"]
-    assert sorted(chat.controls(chat.chat.stop_ids)) == ["</s>", "<|end|>"]
+def test_a_template_that_has_no_calls(tmp_path):
+    folder = write_checkpoint(tmp_path, loop("{{ m.content }}<|end|>\n"))
+    added = json.loads((folder / "tokenizer.json").read_text())["added_tokens"]
+    ids, chat = {token["content"]: token["id"] for token in added}, toolwire.ChatTokenizer(folder)
+    encoded = chat.encode([user("a"), assistant("b")])
+    assert [*compress(encoded.ids, encoded.mask)] == [ord("b"), ids["<|end|>"]]
+    assert set(chat.stop_ids) == {ids["</s>"], ids["<|end|>"]}
+    with pytest.raises(toolwire.LearnError, match="calls cannot be read without format="):
+        toolwire.ChatTokenizer(folder, tools=[{"name": "f"}]).rollout([user("a")])
 
 
 def test_of_several_templates_the_one_that_transformers_takes(tmp_path):
