@@ -88,11 +88,6 @@ def test_the_models_id_decides_if_the_template_shows_no_call():
 @pytest.mark.parametrize(
     ("backend", "flag"),
     [
-        (Model("vllm", writes=""), "give --format"),
-        (
-            Model("chat", replies=listing(owned_by="vllm")),
-            "give --chat-template, or --backend chat",
-        ),
         (Model("chat", replies={"/v1/models": (200, {"data": []})}), "give --backend"),
         (Model("chat", replies={"/v1/models": (401, "")}), "UPSTREAM_API_KEY to its key$"),
         (Model("chat", replies={"/v1/models": (404, "")}), "check --upstream, or give --backend"),
@@ -101,6 +96,28 @@ def test_the_models_id_decides_if_the_template_shows_no_call():
 def test_it_says_which_flag_it_needs(backend, flag):
     with pytest.raises(ToolwireError, match=flag):
         found(backend)
+
+
+@pytest.mark.parametrize(
+    ("backend", "flag"),
+    [
+        (Model("vllm", writes=""), "give --format"),
+        (Model("chat", replies=listing(owned_by="vllm")), "give --chat-template"),
+    ],
+)
+def test_or_which_flag_would_spare_it_the_chat_route(backend, flag):
+    setup = found(backend)
+    assert (setup.generator.format, "uses the backend's chat route" in setup.choices[1]) == (
+        None,
+        True,
+    )
+    assert setup.choices[1].endswith(flag)
+
+
+def test_sglang_names_its_checkpoint_elsewhere():
+    replies = listing(owned_by="sglang", root="m")
+    replies["/model_info"] = (200, {"model_path": "/models/Qwen3-8B"})
+    assert found(Model("sglang", writes="", replies=replies)).generator.format.name == "qwen3"
 
 
 def test_flags_leave_nothing_to_ask():

@@ -22,7 +22,7 @@ _OPTIONS = (
     click.option("-f", "--format", metavar="NAME", help=FORMAT_HELP),
     click.option(
         "--backend",
-        type=click.Choice(["vllm", "sglang", "trtllm", "llamacpp", "chat"]),
+        type=click.Choice(["vllm", "sglang", "trtllm", "llamacpp", "ollama", "chat"]),
         help="The kind of server that runs the model. Without it, the server is asked.",
     ),
     click.option("--upstream", required=True, metavar="URL", help="That server's address."),

@@ -123,7 +123,7 @@ def serve(
         raise click.ClickException(f"cannot listen on port {port}: {error}") from None
     host, port = listener.getsockname()[:2]
     address = f"[{host}]" if ":" in host else host
-    served = generator.format.name if generator.format else "a chat backend"
+    served = generator.format.name if generator.format else "the backend's models"
     click.echo(f"Serving {served} at http://{address}:{port}/v1")
     for choice in choices:
         complain(choice)

@@ -9,4 +9,6 @@ encode. `upstream.EventStream.relay` is the one loop through which every token p
 
 One event loop serves all streams, so work whose cost a client decides goes to a helper process
 (`offload`). `setup` puts the parts together, and asks `discovery` for what no flag has said.
+`models` does so for each model of a backend, and gives each its own router. `ollama` is the chat
+generator on Ollama's native route.
 """

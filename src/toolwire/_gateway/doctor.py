@@ -13,6 +13,7 @@ from .._grammar.build import Grammar, build_grammar
 from .._parsing import parse
 from .errors import GatewayError, backend_failed
 from .json_bytes import Raw
+from .raw.backends import BACKENDS
 from .raw.generator import RawGenerator
 from .router import Router
 from .task import JsonObject, Task
@@ -57,6 +58,7 @@ _CALLS_FIX = (
     "Name a model that takes tools with --model. If it writes markup, give --format, or serve "
     "with --recovery eager."
 )
+_FORMAT_FIX = "Give --format or --chat-template, or use the chat route with --backend chat."
 _NO_CALLS = "the format has no tool calls"
 
 
@@ -69,7 +71,7 @@ class Finding:
 
 
 async def examine(
-    generator: Router, backend: str, model: str | None
+    generator: Router, backend: str | None, model: str | None
 ) -> AsyncIterator[tuple[str, Finding]]:
     """Each check's name and finding. Without a `model`, the backend's first is examined."""
     upstream = generator.upstream
@@ -79,18 +81,22 @@ async def examine(
                 model = model or first
             case _:
                 raise backend_failed("lists no model")
+        generator = await generator.for_model(model)
     except GatewayError as error:
         yield "backend", Finding("failed", str(error), "Start it, and give its URL as --upstream.")
         return
     yield "backend", Finding("ok", f"it serves {model!r}")
     task = Task(model=model, messages=CALL_HISTORY[:1], sampling={"temperature": 0})
     if generator.raw is None:
+        if backend in BACKENDS:
+            yield "format", Finding("failed", "none was found, so no grammar is sent", _FORMAT_FIX)
         yield "calls", await _calls(generator, task)
         return
+    kind = next(name for name, each in BACKENDS.items() if type(generator.raw.backend) is each)
     checks = (
         ("template", _template, "Give the model's template for tool use with --chat-template."),
         ("markers", _markers, _KEEP_FIX),
-        ("grammar", _grammar, _GRAMMAR_FIXES[backend]),
+        ("grammar", _grammar, _GRAMMAR_FIXES[kind]),
     )
     for name, check, fix in checks:
         try:

@@ -30,6 +30,10 @@ class Router(Generator):
         super().__init__(resources, chat.format)
         self.chat, self.raw, self.own_fields = chat, raw, (raw or chat).own_fields
 
+    async def for_model(self, model: str) -> "Router":
+        """This one, where flags or the kind of backend have settled the format."""
+        return self
+
     async def begin(self, constraint: Constraint, notes: Notes) -> Attempt:
         def send(generator: Generator, task: Task) -> Awaitable[Attempt]:
             notes["warnings"].clear()  # those of a request that was refused

@@ -10,7 +10,10 @@ from .._learning.api import learn_checkpoint
 from .._templates.chat_template import ChatTemplate
 from .._templates.checkpoints import Checkpoint
 from .chat.generator import ChatGenerator
-from .discovery import discovering
+from .chat.providers import ENGINE
+from .discovery import Discovery, discovering
+from .models import ModelRouter
+from .ollama.generator import OllamaGenerator
 from .raw.backends import BACKENDS
 from .raw.generator import RawGenerator
 from .router import Router
@@ -24,7 +27,9 @@ class FlagError(ToolwireError):
 
 class Setup(NamedTuple):
     generator: Router
-    backend: str
+    backend: str | None
+    """None if each model has a server of its own."""
+
     choices: list[str]
     """What no flag has said, and why it was chosen."""
 
@@ -39,39 +44,54 @@ def assemble(
     model: str | None = None,
 ) -> Setup:
     """`template` is what `--chat-template` holds, and `model` the one to ask the backend about."""
-    choices = []
+    choices, resources = [], Resources(connect(), policies)
     with discovering(connect, model) as discovery:
         if backend is None:
             backend, why = discovery.kind()
-            choices.append(f"the backend is {backend}, {why}")
-        _check_flags(backend, template, policies)
-        if format is None and backend == "chat":
-            choices.append("the format is found for each turn, from the model's id or its text")
-        elif format is None and template:
+            if backend is None and (format or template or policies.always_constrain):
+                backend, why = discovery.kind_by_routes()  # these flags hold for every model
+            choices.append(f"the backend is {backend or 'found for each model'}, {why}")
+        if backend:
+            _check_flags(backend, template, policies)
+        if backend is None or (backend in BACKENDS and not (format or template)):
+            router = ModelRouter(resources, connect, backend)
+            return Setup(router, backend, [*choices, _first_format(router, discovery, backend)])
+        if format is None and template:
             format = _learned_format(template, choices)
         elif format is None:
-            format, why = discovery.format(backend)
-            choices.append(f"{discovery.model} uses {why}")
+            choices.append("the format is found for each turn, from the model's id or its text")
         elif caution := caution_for(format.name):
             choices.append(caution)
     compiled = _compiled(template, format, choices) if template and format else None
-    generator = build_generator(Resources(connect(), policies), backend, format, compiled)
+    generator = build_generator(resources, backend, format, compiled)
     return Setup(generator, backend, choices)
 
 
 def build_generator(
     resources: Resources, backend: str, format: Format | None, template: ChatTemplate | None
 ) -> Router:
-    """Only a chat backend can do without a format."""
-    raw = None
-    if backend != "chat":
-        assert format is not None
-        raw = RawGenerator(resources, BACKENDS[backend](resources.upstream, format), template)
-    return Router(resources, ChatGenerator(resources, format), raw)
+    """For one format, or for a chat backend, which can do without."""
+    if backend not in BACKENDS:
+        kind = OllamaGenerator if backend == "ollama" else ChatGenerator
+        return Router(resources, kind(resources, format), None)
+    assert format is not None
+    raw = RawGenerator(resources, BACKENDS[backend](resources.upstream, format), template)
+    return Router(resources, ChatGenerator(resources, format, ENGINE), raw)
+
+
+def _first_format(router: ModelRouter, discovery: Discovery, backend: str | None) -> str:
+    """Find it now if that loads no model, and say what was chosen."""
+    if backend is None or not discovery.has_one_loaded_model:
+        return "each model's format is found on its first use"
+    fingerprint, found = discovery.fingerprint(backend), discovery.format(backend)
+    router.format = found.format
+    if fingerprint:
+        router.add((discovery.model, fingerprint), backend, found)
+    return f"{discovery.model} uses {found.why}"
 
 
 def _check_flags(backend: str, template: Checkpoint | None, policies: Policies) -> None:
-    if backend == "chat":
+    if backend not in BACKENDS:
         if template or policies.always_constrain:
             flag = "--chat-template" if template else "--always-constrain"
             raise FlagError(f"{flag} needs raw completions: name the engine in --backend")

@@ -33,6 +33,12 @@ class Task:
     """Whether the model is to reason. None leaves that to the template."""
 
     reasoning_effort: str | None = None
+    reasoning_fields: JsonObject = field(default_factory=dict)
+    """Providers' own, such as `thinking`, as the client sent them. Only a chat route gets them."""
+
+    past_reasoning: dict[int, JsonObject] = field(default_factory=dict)
+    """The same for messages, by their position: `reasoning_details`, or an empty reasoning."""
+
     template_variables: JsonObject = field(default_factory=dict)
     max_tokens: int | None = None
     sampling: JsonObject = field(default_factory=dict)

@@ -68,7 +68,9 @@ class Upstream:
 
     async def models(self) -> list[Any]:
         async def ask(path: str) -> list[Any]:
-            return member(await self.ask(path), "data", list)
+            answer = await self.ask(path)
+            is_empty = answer.get("data", []) is None  # Ollama's, before it has a model
+            return [] if is_empty else member(answer, "data", list)
 
         return await self._in_api("/models", ask)
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterable
+from dataclasses import fields
 
 from .._core.events import (
     ArgumentsDelta,
@@ -49,6 +50,18 @@ class ChunkStream(Stream):
         super().__init__(parser, ChatEncoder(model, id, reasoning_field), stream_arguments)
 
 
+class DetailedTurn(Turn):
+    """A turn with a provider's `reasoning_details`, which the client must send back."""
+
+    def __init__(self, turn: Turn, details: list[Chunk]) -> None:
+        super().__init__(*[getattr(turn, field.name) for field in fields(turn)])
+        self._order, self.details = getattr(turn, "_order", []), details
+
+    def to_openai(self, *, reasoning_field: str = "reasoning_content") -> Chunk:
+        message = super().to_openai(reasoning_field=reasoning_field)
+        return message | {"reasoning_details": self.details}
+
+
 class ChatEncoder(Encoder):
     """`custom` names the tools that take raw text. A call to one is sent once it is whole."""
 
@@ -71,6 +84,8 @@ class ChatEncoder(Encoder):
 
     def finish(self, events: Iterable[Event], outcome: Outcome) -> list[Chunk]:
         chunks = self.encode(events)
+        if isinstance(outcome.turn, DetailedTurn):  # whole, so no client need join its blocks
+            chunks.append(self._chunk({"reasoning_details": outcome.turn.details}))
         return [*chunks, self._chunk({}, _finish_reason(outcome.turn)) | outcome.extensions()]
 
     def keep_alive(self) -> list[Chunk]:

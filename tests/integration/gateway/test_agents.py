@@ -35,8 +35,8 @@ COLD = {"extra_body": {"temperature": 0}}
 CHOICES = {
     "llama-server": ("the backend is llamacpp", "the built-in format granite4"),
     "vllm": ("the backend is vllm", "the built-in format granite4"),
-    "ollama": ("the backend is chat", "for each turn"),
-    "ollama-leaking": ("the backend is chat", "for each turn"),
+    "ollama": ("the backend is ollama", "for each turn"),
+    "ollama-leaking": ("the backend is ollama", "for each turn"),
 }
 
 

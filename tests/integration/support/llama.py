@@ -1,6 +1,7 @@
 """A real llama-server with Granite 4.0 350M, from the folder that `.ci/setup-llama` built."""
 
 import os
+import signal
 import socket
 import subprocess
 import tempfile
@@ -23,14 +24,22 @@ def free_port():
 
 
 @contextmanager
-def llama_server(*flags, log=None):
-    """Gives the server's URL. `flags` override the defaults, and its output goes to `log`."""
+def llama_server(*flags, log=None, presets=None):
+    """Gives the server's URL. `flags` override the defaults, and its output goes to `log`.
+
+    With a file of `presets`, it is a router for the models in that.
+    """
     folder, port = llama_folder(), free_port()
-    command = [folder / "env/bin/llama-server", "-m", folder / "granite.gguf", "--port", str(port)]
+    models = (
+        ["--models-preset", presets, "--offline"] if presets else ["-m", folder / "granite.gguf"]
+    )
+    command = [folder / "env/bin/llama-server", *models, "--port", str(port)]
     command += "--host 127.0.0.1 -t 1 -c 4096 -np 1 --jinja --no-webui".split()  # noqa: SIM905
     url = f"http://127.0.0.1:{port}"
     with open(log, "w+b") if log else tempfile.TemporaryFile() as output:
-        server = subprocess.Popen([*command, *flags], stdout=output, stderr=output)
+        server = subprocess.Popen(
+            [*command, *flags], stdout=output, stderr=output, start_new_session=True
+        )
         try:
             deadline = time.monotonic() + 120
             while not _is_healthy(url):
@@ -40,7 +49,8 @@ def llama_server(*flags, log=None):
                 time.sleep(0.2)
             yield url
         finally:
-            server.kill()
+            if server.poll() is None:
+                os.killpg(server.pid, signal.SIGKILL)  # a router has a process for each model
             server.wait()
 
 

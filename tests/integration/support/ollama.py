@@ -16,7 +16,7 @@ LEAKING_TEMPLATE = TEMPLATE.replace("{{- if .ToolCalls }}", "{{- if true }}")
 
 
 @contextmanager
-def ollama(template=TEMPLATE):
+def ollama(template=TEMPLATE, **parameters):
     """Gives the server's URL. Its one model, `m`, is imported from the local file."""
     program, address = llama_folder() / "ollama/bin/ollama", f"127.0.0.1:{free_port()}"
     with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile() as log:
@@ -31,10 +31,9 @@ def ollama(template=TEMPLATE):
                 assert server.poll() is None, "Ollama ended"
                 assert time.monotonic() < deadline, "Ollama did not start"
                 time.sleep(0.2)
-            (recipe := Path(home, "Modelfile")).write_text(
-                f"FROM {llama_folder() / 'granite.gguf'}\nPARAMETER num_thread 1\n"
-                f'TEMPLATE """{template}"""\n'
-            )
+            lines = [f"FROM {llama_folder() / 'granite.gguf'}", f'TEMPLATE """{template}"""']
+            lines += [f"PARAMETER {k} {v}" for k, v in {"num_thread": 1, **parameters}.items()]
+            (recipe := Path(home, "Modelfile")).write_text("\n".join(lines) + "\n")
             subprocess.run([program, "create", "m", "-f", recipe], check=True, **options)
             yield f"http://{address}"
         finally:

@@ -203,8 +203,14 @@ def in_thread(
     template = ChatTemplate(template) if isinstance(template, str) else template
     policies = Policies(records=bool(record), **policies)
     generator = build_generator(Resources(upstream, policies), backend.kind, format, template)
-    access = Access(api_key=api_key, origins=origins)
     recorder = record and Recorder(str(record), keeps_prompts=record_prompts)
+    with serving(generator, Access(api_key=api_key, origins=origins), recorder) as client:
+        yield client
+
+
+@contextmanager
+def serving(generator, access=None, recorder=None):
+    access = access or Access(api_key=None, origins=())
     app = build_app(
         generator, access=access, reasoning_field="reasoning_content", recorder=recorder
     )

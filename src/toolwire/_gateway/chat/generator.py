@@ -1,9 +1,11 @@
 """Generating from a chat route, which takes no grammar."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, cast
+from urllib.parse import urlsplit
 
 from ..._core.description import Format
 from ..._core.errors import RenderError
@@ -11,10 +13,9 @@ from ..._core.events import Code, Diagnostic, Event, Turn
 from ..._core.markers import markers_of
 from ..._formats.registry import format_of_model, get_format, list_formats
 from ..._parsing import Start, TurnParser, start_of_options
-from ..._protocols.chat import FILTERED
-from ..._protocols.encoder import Outcome
+from ..._protocols.chat import FILTERED, DetailedTurn
 from ..._rendering.render import render
-from ..errors import GatewayError, backend_failed
+from ..errors import ContextError, GatewayError
 from ..task import JsonObject, Task
 from ..turn.constraint import Constraint
 from ..turn.generation import Attempt, Notes, Retry, with_total
@@ -24,33 +25,30 @@ from ..turn.parser_config import ParserConfig, name_of, row_of
 from ..turn.resources import Resources
 from ..turn.restart import BROKEN, FORBIDDEN, Fault, first_broken, lacks_answer
 from ..turn.streamed import StreamedText
-from ..upstream import Chunk, Ending, EventStream, chunk_of, read_event
-from .backend_calls import BackendCalls, without
+from ..upstream import EventStream, read_event
+from .answer import Answer
+from .backend_calls import without
+from .details import joined_blocks
 from .markup import PLAIN, MarkupReader, RawText, best_parse, closes_unopened_reasoning
 from .openers import openers_of
-from .reasoning import REASONING_FIELDS, ReasoningProbes
-from .request import OWN_FIELDS, chat_body, feedback, without_refused
+from .providers import WORKAROUNDS, Provider, Workaround, provider_of
+from .reasoning import ReasoningProbes
+from .request import OWN_FIELDS, REFUSALS, Dialect, chat_body, feedback
 
 _SMALL_BYTES, _SMALL_TEXT = 2**14, 2**12
-_FRAMING_TOKENS = 5  # an empty block of reasoning, and the stop token
-_CALLED = ("tool_calls", "function_call", "tool_use")
-_FILTERED = ("content_filter", "safety", "sensitive")
-_ENDINGS: dict[str, Ending] = {
-    **dict.fromkeys((*_CALLED, "eos", "eos_token", "end_turn", "stop_sequence"), "stop"),
-    **dict.fromkeys((*_FILTERED, "max_tokens", "model_length"), "length"),
-}
-"""The finish reasons that a chat route has besides those of completions, in lower case."""
-
-_OUTPUT_FIELDS = ("content", "refusal", "tool_calls", "function_call", *REASONING_FIELDS)
 _SWALLOWED = "no tool was called: the backend could not read what the model wrote"
 
 
 class ChatGenerator(Generator):
     own_fields = OWN_FIELDS
 
-    def __init__(self, resources: Resources, format: Format | None) -> None:
+    def __init__(
+        self, resources: Resources, format: Format | None, provider: Provider | None = None
+    ) -> None:
+        """Without a `provider`, the table of providers is asked."""
         super().__init__(resources, format)
-        self.probes = ReasoningProbes(self.upstream)
+        self._provider, self._host = provider, urlsplit(self.upstream.url).hostname or ""
+        self.probes = ReasoningProbes(lambda probe: self.send(probe, Constraint(probe), []))
         openers_of(format)  # slow, so not while a stream waits
 
     async def begin(self, constraint: Constraint, notes: Notes) -> Attempt:
@@ -58,15 +56,36 @@ class ChatGenerator(Generator):
         notes["warnings"] += task.warnings
         if self.policies.refuse_markers:
             markers = turn_markers(self._format_for(task))
-            await self.helpers.run(task.size < _SMALL_BYTES, refuse_markers, markers, task)
+            shown = replace(task, messages=[*task.messages, *task.past_reasoning.values()])
+            await self.helpers.run(task.size < _SMALL_BYTES, refuse_markers, markers, shown)
+        unused = [*WORKAROUNDS]
         while True:
+            warnings: list[str] = []
             try:
-                return await self.ask(task, constraint)
+                attempt = await self.ask(task, constraint, warnings)
             except GatewayError as error:
-                if (lesser := without_refused(task, error)) is None:
+                if (lesser := self._without_refused(task, constraint, error, unused)) is None:
                     raise
-            task, warning = lesser
-            notes["warnings"] += filter(None, [warning])
+                task, warning = lesser
+                notes["warnings"] += filter(None, [warning])
+            else:
+                notes["warnings"] += warnings
+                return attempt
+
+    def _without_refused(
+        self, task: Task, constraint: Constraint, error: GatewayError, unused: list[Workaround]
+    ) -> tuple[Task, str] | None:
+        """The task without what the backend has refused, and a warning if anything is lost."""
+        if isinstance(error, ContextError):
+            assumed = self._dialect(task).provider.max_tokens
+            return task.with_lower_limit(error.room or 0, assumed or 0)
+        for workaround in unused if error.code in REFUSALS else ():
+            if re.search(workaround.words, str(error)):
+                changed = workaround.apply(task)
+                if self.body(changed, constraint) != self.body(task, constraint):
+                    unused.remove(workaround)
+                    return changed, workaround.warning
+        return None
 
     async def count(self, task: Task) -> int:
         shortest = Constraint(replace(task, max_tokens=1, stream=False))
@@ -77,16 +96,36 @@ class ChatGenerator(Generator):
         return int(attempt.usage["prompt_tokens"])
 
     async def ask(
-        self, task: Task, constraint: Constraint, earlier: "_Earlier | None" = None
+        self,
+        task: Task,
+        constraint: Constraint,
+        warnings: list[str],
+        earlier: "_Earlier | None" = None,
     ) -> Attempt:
         """`task` is the constraint's, perhaps with less in it or with feedback added."""
         format, start = await self._beginning(task)
         reads_calls, recovery = bool(constraint.task.tools), self.policies.recovery
         config = ParserConfig(format, start, constraint.offered, reads_calls, recovery)
-        stream = await self.upstream.chat(chat_body(task, constraint, self.probes.field(task)))
+        stream = await self.send(task, constraint, warnings, is_retry=earlier is not None)
         return _ChatAttempt(
             self, stream, earlier.task if earlier else task, constraint, config, earlier
         )
+
+    async def send(
+        self, task: Task, constraint: Constraint, warnings: list[str], *, is_retry: bool = False
+    ) -> EventStream:
+        """Adds to `warnings` what the route cannot take as it is."""
+        return await self.upstream.chat(self.body(task, constraint))
+
+    def body(self, task: Task, constraint: Constraint) -> JsonObject:
+        return chat_body(task, constraint, self._dialect(task))
+
+    def _dialect(self, task: Task) -> Dialect:
+        provider = self._provider or provider_of(self._host, task.model, self.probes.fingerprint)
+        format, field = self._format_for(task), self.probes.field(task)
+        if field == "content" and (format.messages or not provider.takes_markup):
+            field = None
+        return Dialect(provider, format, field or "reasoning_content")
 
     async def _beginning(self, task: Task) -> tuple[Format, Start]:
         format = self._format_for(task)
@@ -135,9 +174,7 @@ class _ChatAttempt(Attempt):
         self._config, self._earlier = config, earlier
         is_given = generator.format is not None
         self._reader = MarkupReader(config, is_given=is_given, streams=task.stream)
-        self._backend_calls = BackendCalls([tool["function"]["name"] for tool in config.tools])
-        self._reason, self._has_deltas = "", False
-        self._received: dict[str, list[str]] = {"reasoning": [], "content": []}
+        self._answer = Answer(config.tools)
         self._result: _Result | None = None
 
     def next_choice(self) -> Attempt:
@@ -147,47 +184,16 @@ class _ChatAttempt(Attempt):
     def read(self, data: bytes) -> list[Event]:
         event = read_event(data)
         self.usage = with_total(event.get("usage")) or self.usage
-        match event.get("choices"):
-            case [dict() as choice, *_] if isinstance(delta := self._delta_of(choice), dict):
-                if "text" in choice and "delta" not in choice:
-                    raise backend_failed("sent raw text; check --backend and --upstream")
-            case [] | None:
-                return []
-            case _:
-                raise backend_failed(
-                    "sent an event without a delta; check --backend and --upstream"
-                )
-        if reason := str(choice.get("finish_reason") or "").lower():
-            self._reason, choice["finish_reason"] = reason, reason
-            ending = _ENDINGS.get(reason)
-            self.last = Chunk("", ending) if ending else chunk_of("", choice, None)
-        match choice.get("logprobs"):
-            case {"content": list() as tokens}:
+        if (choices := event.get("choices")) in (None, []):
+            return []
+        choice, answer = choices[0] if isinstance(choices, list) else None, self._answer
+        reasoning, content = answer.read(choice)
+        self.last = answer.last
+        match choice:
+            case {"logprobs": {"content": list() as tokens}}:
                 self.logprobs += tokens
-        if calls := delta.get("tool_calls"):
-            self._backend_calls.add(calls)
-        elif function := delta.get("function_call"):
-            self._backend_calls.add([{"function": function}])
-        events: list[Event] = []
-        if field := next((name for name in REASONING_FIELDS if delta.get(name)), None):
-            if not self._received["reasoning"]:
-                self._generator.probes.note_field(self._task, field)
-            events += self._reader.reasoning(self._text("reasoning", delta[field]))
-        if content := delta.get("content") or delta.get("refusal"):
-            events += self._reader.content(self._text("content", content))
-        return events
-
-    def _delta_of(self, choice: JsonObject) -> object:
-        """A `message` stands in for deltas, or after them repeats them all."""
-        if delta := choice.get("delta"):
-            self._has_deltas |= not isinstance(delta, dict) or any(map(delta.get, _OUTPUT_FIELDS))
-        return (delta if self._has_deltas else choice.get("message") or delta) or {}
-
-    def _text(self, kind: str, text: object) -> str:
-        if not isinstance(text, str):
-            raise backend_failed(f"sent {kind} that is not text")
-        self._received[kind].append(text)
-        return text
+        events = self._reader.reasoning(reasoning) if reasoning else []
+        return events + self._reader.content(content) if content else events
 
     async def finish(self) -> list[Event]:
         reader, is_cut = self._reader, self.ending != "stop"
@@ -204,10 +210,10 @@ class _ChatAttempt(Attempt):
         raw_text, turn = await self._generator.helpers.run(
             is_small, read, first, reader.expected, reader.streamed
         )
-        own = self._backend_calls.turn(first.config, is_cut=is_cut)
+        own = self._answer.calls.turn(first.config, is_cut=is_cut)
         if self._has_swallowed_call(turn, own):
             own.diagnostics.append(Diagnostic("malformed_call", _SWALLOWED, 0, 0))
-        if self._reason in _FILTERED:
+        if self._answer.is_filtered:
             message = "the backend's content filter cut the output"
             own.diagnostics.append(Diagnostic(cast(Code, FILTERED), message, 0, 0))
         faults = [found.message for found in own.diagnostics if found.code in BROKEN]
@@ -218,7 +224,10 @@ class _ChatAttempt(Attempt):
         turn.reasoning = (turn.reasoning or "") + "".join(reader.late_reasoning) or None
         if own.content:
             turn.content = turn.content + own.content if turn.content else own.content.lstrip()
+        self._note_reasoning_field(raw_text)
         self.turn = self._with_kept(turn)
+        if self._answer.details and not isinstance(self.turn, DetailedTurn):
+            self.turn = DetailedTurn(self.turn, joined_blocks(self._answer.details))
         if self.ending == "stop":
             self.turn.finish_reason = "tool_calls" if self.turn.tool_calls else "stop"
         return reader.streamed.remaining_events(self.turn)
@@ -228,14 +237,16 @@ class _ChatAttempt(Attempt):
         has_failed = any(found.code in BROKEN for part in parts for found in part.diagnostics)
         if has_failed or any(part.tool_calls for part in parts):
             return False
-        if self.ending != "stop" or not self._constraint.offered:
-            return False
-        if self._reason in _CALLED:
-            return True
-        is_silent = not any(text.strip() for texts in self._received.values() for text in texts)
-        tokens = Outcome(Turn(), self.usage).tokens
-        written = tokens("completion_tokens") - tokens("completion_tokens", "reasoning_tokens")
-        return is_silent and written > _FRAMING_TOKENS and "stop" not in self._task.sampling
+        # A stop sequence leaves tokens without text too.
+        usage = None if "stop" in self._task.sampling else self.usage
+        may_call = self.ending == "stop" and bool(self._constraint.offered)
+        return may_call and self._answer.shows_a_call(usage)
+
+    def _note_reasoning_field(self, raw_text: RawText) -> None:
+        opener = markers_of(raw_text.config.format).reasoning_opener
+        is_in_content = opener and raw_text.text.lstrip().startswith(opener)
+        if field := self._answer.reasoning_field or (is_in_content and "content"):
+            self._generator.probes.note_field(self._task, field)
 
     def _may_have_begun_in_reasoning(self, config: ParserConfig) -> bool:
         """Although the probe did not. A stream may be past taking that."""
@@ -299,15 +310,14 @@ class _ChatAttempt(Attempt):
         else:
             task = replace(task, tools=[])
         earlier = _Earlier(self._task, kept, self, result)
-        attempt = await self._generator.ask(task, self._constraint, earlier)
+        attempt = await self._generator.ask(task, self._constraint, [], earlier)
         return Retry(attempt, [*faults, *invalid.values()][0], broken.offset if broken else 0)
 
     def row(self, *, is_cut: bool) -> JsonObject:
         """Of what the backend parsed there is no raw text, so such a turn is rendered."""
         raw_text = self._result.raw_text if self._result else self._reader.raw_text(is_cut=is_cut)
         turn = self.turn if self._result else raw_text.turn(is_cut=is_cut)
-        received: JsonObject = {kind: "".join(texts) for kind, texts in self._received.items()}
-        more = {"received": received | {"tool_calls": self._backend_calls.received()}}
+        more = {"received": self._answer.received()}
         at_stop_sequence = self.last is not None and self.last.ending == "stop_sequence"
         row = partial(row_of, is_cut=is_cut, at_stop_sequence=at_stop_sequence)
         config = raw_text.config

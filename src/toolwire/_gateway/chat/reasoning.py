@@ -6,6 +6,7 @@ reasoning. Nothing that a client's turn holds bears on how another turn is read.
 """
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from cachetools import LRUCache
@@ -17,13 +18,12 @@ from ..._parsing import Start, start_of_options
 from ..errors import GatewayError
 from ..json_bytes import dump
 from ..task import Task
-from ..turn.constraint import Constraint
-from ..upstream import EventStream, Upstream, read_event
+from ..upstream import EventStream, read_event
+from .details import reasoning_in
 from .markup import PLAIN, closes_unopened_reasoning
 from .openers import openers_of
-from .request import ABOUT_REASONING, chat_body
+from .providers import ABOUT_REASONING
 
-REASONING_FIELDS = ("reasoning_content", "reasoning")
 QUESTION = "Answer with the one word: ok"
 
 _PROBE_TOKENS = 512
@@ -36,17 +36,21 @@ class Beginning(NamedTuple):
 
 
 class ReasoningProbes:
-    def __init__(self, upstream: Upstream) -> None:
-        self._upstream = upstream
+    def __init__(self, send: Callable[[Task], Awaitable[EventStream]]) -> None:
+        self._send = send
+        self.fingerprint = ""
+        """The backend's `system_fingerprint`."""
         self._probes: LRUCache[int, asyncio.Task[Beginning | None]] = LRUCache(_REMEMBERED)
-        self._fields: LRUCache[str, str] = LRUCache(_REMEMBERED)
+        self._fields: LRUCache[tuple[str, bool], str] = LRUCache(_REMEMBERED)
 
-    def field(self, task: Task) -> str:
+    def field(self, task: Task) -> str | None:
         """The one in which to send reasoning back: that in which the backend sends it."""
-        return self._fields.get(task.model[:256], REASONING_FIELDS[0])
+        return self._fields.get(_field_key(task))
 
     def note_field(self, task: Task, field: str) -> None:
-        self._fields[task.model[:256]] = field
+        """A model can be asked to write markers, so they count only if nothing else was seen."""
+        if field != "content" or self.field(task) is None:
+            self._fields[_field_key(task)] = field
 
     async def beginning(self, task: Task, format: Format) -> Beginning:
         """How the content of this task's answer is to be read. `format` is the expected one."""
@@ -54,7 +58,7 @@ class ReasoningProbes:
         if not format.reasoning or format.messages:
             return default
         probe = _probe_for(task)
-        key = hash(dump([probe.model, probe.reasons, probe.variables()]))
+        key = hash(dump([probe.model, probe.reasons, probe.variables(), probe.reasoning_fields]))
         if key not in self._probes:
             self._probes[key] = asyncio.create_task(self._find(probe, default))
         found = await asyncio.shield(self._probes[key])  # other requests may wait for it too
@@ -66,12 +70,12 @@ class ReasoningProbes:
         """None if the backend cannot answer for now."""
         answer = _Answer(markers_of(default.format).reasoning_opener)
         try:
-            body = chat_body(probe, Constraint(probe), REASONING_FIELDS[0])
-            await answer.take(await self._upstream.chat(body))
+            await answer.take(await self._send(probe))
         except GatewayError as error:
             return default if error.code == "backend_rejected" else None
-        if answer.field:
-            self.note_field(probe, answer.field)
+        self.fingerprint = answer.fingerprint
+        if answer.is_marked():
+            self.note_field(probe, answer.field or "content")
         return answer.beginning(default)
 
 
@@ -79,30 +83,33 @@ class _Answer:
     def __init__(self, opener: str) -> None:
         self._opener, self._text, self._tokens, self._is_cut = opener, "", 0, False
         self.field: str | None = None
+        self.fingerprint = ""
 
     async def take(self, stream: EventStream) -> None:
         """Up to where it shows that its reasoning is marked as such."""
 
         def read(data: bytes) -> list[None]:
-            match read_event(data):
+            event = read_event(data)
+            self.fingerprint = str(event.get("system_fingerprint") or self.fingerprint)[:256]
+            match event:
                 case {"choices": [{"delta": dict() as delta} as choice, *_]}:
-                    fields = (name for name in REASONING_FIELDS if delta.get(name))
-                    self.field = next(fields, self.field)
+                    if found := reasoning_in(delta):
+                        self.field = found[0]
                     self._text += str(delta.get("content") or "")
                     self._tokens += 1
                     self._is_cut |= choice.get("finish_reason") == "length"
-            if self._is_marked() or self._tokens > 2 * _PROBE_TOKENS:
+            if self.is_marked() or self._tokens > 2 * _PROBE_TOKENS:
                 stream.close()
             return []
 
         await stream.relay(read)
 
-    def _is_marked(self) -> bool:
+    def is_marked(self) -> bool:
         return bool(self.field or (self._opener and self._text.lstrip().startswith(self._opener)))
 
     def beginning(self, default: Beginning) -> Beginning:
         format, text = default.format, self._text
-        if self._is_marked():
+        if self.is_marked():
             return Beginning(format, Start.UNDECIDED)
         is_empty = text.lstrip().startswith(markers_of(format).reasoning_closer)
         if is_empty or closes_unopened_reasoning(format, text, []):
@@ -116,6 +123,15 @@ class _Answer:
         return Beginning(format, Start.UNDECIDED)
 
 
+def _field_key(task: Task) -> tuple[str, bool]:
+    return task.model[:256], _is_split(task)
+
+
+def _is_split(task: Task) -> bool:
+    """MiniMax leaves reasoning in the content, unless it is asked not to."""
+    return bool(task.reasoning_fields.get("reasoning_split"))
+
+
 def _probe_for(task: Task) -> Task:
     """The gateway's question, with what the task says about reasoning."""
     variables = task.template_variables.items()
@@ -125,5 +141,6 @@ def _probe_for(task: Task) -> Task:
         max_tokens=_PROBE_TOKENS,
         reasons=task.reasons,
         reasoning_effort=task.reasoning_effort,
+        reasoning_fields={"reasoning_split": True} if _is_split(task) else {},
         template_variables={k: v for k, v in variables if ABOUT_REASONING.search(k)},
     )

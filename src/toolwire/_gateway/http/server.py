@@ -38,13 +38,14 @@ class _Routes:
         protocol, entry = await self._read(read, exchange), exchange.entry
         exchange.protocol, exchange.last_event = protocol, protocol.failure
         entry.id, entry.warnings = protocol.id, protocol.task.warnings
+        router = await self._generator.for_model(protocol.task.model)
         if self._records_prompts:
-            entry.prompt = await self._prompt(protocol.task)
+            entry.prompt = await self._prompt(router, protocol.task)
 
         def deliver(events: list[Event]) -> Awaitable[None]:
             return exchange.send(protocol.events(events))
 
-        generation = await self._generator.start(protocol.task)
+        generation = await router.start(protocol.task)
         entry.turn = generation.row
         try:
             if protocol.task.stream:
@@ -62,18 +63,19 @@ class _Routes:
         else:
             await exchange.reply(json_response(protocol.whole(outcome)))
 
-    async def _prompt(self, task: Task) -> JsonObject:
+    async def _prompt(self, router: Router, task: Task) -> JsonObject:
         """The messages, and the text that they are rendered to, if the gateway can have it."""
         found: JsonObject = {"messages": task.messages}
         is_text = all(isinstance(message["content"], str) for message in task.messages)
-        if is_text and (raw := self._generator.raw):
+        if is_text and (raw := router.raw):
             with suppress(GatewayError):  # starting the turn reports it
                 prompt, _ = await raw.prompts.prompt(task)
                 found["prompt"] = await raw.backend.text_of(task.model, prompt.source)
         return found
 
     async def count_tokens(self, exchange: Exchange) -> None:
-        count = await self._generator.count((await self._read(MessagesProtocol, exchange)).task)
+        task = (await self._read(MessagesProtocol, exchange)).task
+        count = await (await self._generator.for_model(task.model)).count(task)
         exchange.entry.usage = {"prompt_tokens": count}
         await exchange.reply(json_response(dump({"input_tokens": count})))
 

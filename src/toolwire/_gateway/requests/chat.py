@@ -57,11 +57,19 @@ class _Message(OpenFields):
     name: str = ""
     reasoning_content: str = ""
     reasoning: str = ""
+    reasoning_details: Any = None
     refusal: str = ""
     tool_calls: list[_Call] = Field(default=[], fail_fast=True)
     tool_call_id: str | None = None
     function_call: _Called | None = None
     audio: Any = None
+
+    def own_reasoning(self) -> JsonObject:
+        """What providers want back, and no template should see."""
+        names = {"reasoning_details"}
+        if not (self.reasoning_content or self.reasoning):
+            names.add("reasoning_content")
+        return {name: getattr(self, name) for name in names & self.model_fields_set}
 
 
 class _Tool(OpenFields):
@@ -96,6 +104,7 @@ class ChatRequest(Request):
     reasoning_effort: str | None = None
     reasoning: Any = None
     thinking: Any = None
+    reasoning_split: bool | None = None
     web_search_options: Any = None
 
     n: int = Field(default=1, ge=1, le=_MAX_CHOICES)
@@ -125,7 +134,10 @@ class ChatRequest(Request):
         """From OpenAI's spelling, OpenRouter's and Anthropic's."""
         given = self.reasoning if isinstance(self.reasoning, dict) else {}
         effort, enabled = self.reasoning_effort or given.get("effort"), given.get("enabled")
+        own = {name: getattr(self, name) for name in ("reasoning", "thinking", "reasoning_split")}
+        own["reasoning"] = given or None
         return {
+            "reasoning_fields": {name: value for name, value in own.items() if value is not None},
             "reasoning_effort": effort if isinstance(effort, str) else None,
             "reasons": enabled if isinstance(enabled, bool) else reasons(self.thinking),
         }
@@ -160,6 +172,11 @@ class ChatProtocol(Protocol):
             answer_schema=answer_schema("response_format", answer),
             max_tokens=None if limit == _NO_LIMIT else limit,
             chat_fields=chat_fields,
+            past_reasoning={
+                position: own
+                for position, message in enumerate(request.messages)
+                if message.role == "assistant" and (own := message.own_reasoning())
+            },
             **request.reasoning_options(),
             **common,
         )
