@@ -6,6 +6,7 @@ from tests.corpus.test_cases import CASES
 from tests.support.gateway.running import in_thread
 from tests.support.gateway.scripted import Scripted, scripted
 from toolwire import get_format, parse
+from toolwire._core.markers import markers_of
 from toolwire._core.template import each
 
 
@@ -22,7 +23,8 @@ def test_case(case):
     with scripted(Scripted("chat")) as backend, in_thread(backend, format) as client:
         backend.script = [text[at : at + 5] for at in range(0, len(text), 5)]
         backend.ending = "length" if case["finish_reason"] == "length" else "stop"
-        # Where no switch opens reasoning, a stream knows of it only from the turn before.
+        if is_open:  # then so it is when the gateway asks its own question
+            backend.probe = [f"One word.{markers_of(format).reasoning_closer}ok"]
         for stream in (False, True):
             (choice,) = client.ask(stream, tools=case["tools"] or [], **request).choices
             message = choice.message

@@ -57,7 +57,7 @@ class Exchange:
         """Ends a stream that failed. Without it, the connection is broken off."""
         self.response = web.StreamResponse(headers=_STREAM_HEADERS)
         self._writes = 0
-        self._is_over = self._is_recorded = False
+        self._is_over = self._is_recorded = self.is_answered = False
 
     async def read(self) -> bytes:
         try:
@@ -115,6 +115,7 @@ class Exchange:
 
     async def _flush(self, last: bytes = b"") -> None:
         """Wait until the system has all of the response, so that the process may then exit."""
+        self.is_answered = True  # a client may leave as soon as it has read the last event
         await self.response.write_eof(last)
         while not self._transport.is_closing() and self._transport.get_write_buffer_size():
             await asyncio.sleep(_FLUSH_SECONDS)
@@ -180,16 +181,16 @@ class Middleware:
         async def handler(request: web.Request) -> web.StreamResponse:
             if request.transport is None:  # the client has left already
                 return web.Response()
-            exchange, is_served = Exchange(request, request.transport, self), False
+            exchange = Exchange(request, request.transport, self)
             monitor = asyncio.create_task(exchange.monitor(self._patience))
             self.metrics.active.inc()
             try:
                 with suppress(ConnectionError):
                     await self._serve(exchange, protocol, handle, needs_key)
-                    is_served = True
+                    exchange.is_answered = True
             finally:
                 monitor.cancel()
-                if not is_served and exchange.entry.outcome == "ok":
+                if not exchange.is_answered and exchange.entry.outcome == "ok":
                     exchange.entry.outcome = "cancelled"
                 self._count(route, exchange.entry)
                 exchange.entry.write()
