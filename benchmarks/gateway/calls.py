@@ -38,7 +38,7 @@ VERDICTS = ("valid call", "broken or invalid", "no call", "cut by length", "erro
 
 
 def tasks():
-    """The request, the right first call, its result, and the request for the second step."""
+    """Each is a request, the right call, its result, and the request of the second step."""
     for number, word in enumerate(WORDS):
         path, old, new = f"{word}.py", f"PORT = {8000 + number}", f"PORT = {9000 + number}"
         read = "read_file", {"path": path}
