@@ -3,6 +3,7 @@
 One process plays a vLLM-shaped backend and the clients. At each step the backend writes one event
 to every stream whose client has the token before it, so events are never coalesced, however slow
 the server or busy the machine. Only the CPU time (user + system) of the server under test counts.
+The events have token ids if those are asked for, as the gateway does.
 Needs Linux and the gateway extra. Exits with 1 if anything is lost.
 The last line is the gateway's CPU for a token over the proxy's.
 """
@@ -31,6 +32,8 @@ HOST, FORMAT, CHAT, COMPLETIONS = (
 MARK = b"~"
 """Each token has one, and nothing else does, so a client counts tokens without decoding."""
 PATIENCE = 30
+CONTROLS = ["<|im_end|>", "<|endoftext|>", "<think>", "</think>", "<tool_call>", "</tool_call>"]
+CONTROL = re.compile("(" + "|".join(map(re.escape, CONTROLS)) + ")")
 
 
 # What is asked, and what the model writes.
@@ -103,8 +106,17 @@ def framed(event):
     return b"%x\r\n%b\r\n" % (len(data), data)
 
 
+def ids_of(text):
+    """Each control is a token, and so is each word between them."""
+    ids = []
+    for piece in CONTROL.split(text):
+        words = re.findall(r"\s?\S+|\s", piece) if "<" not in piece else piece
+        ids += [150_000 + CONTROLS.index(piece)] if piece in CONTROLS else [1234] * len(words)
+    return ids
+
+
 @cache
-def events(length, is_chat):
+def events(length, is_chat, has_ids):
     """vLLM's events, framed: one for each token, then all that ends the stream."""
     kind = "chat.completion.chunk" if is_chat else "text_completion"
     header = {"id": "cmpl-" + "0" * 32, "object": kind, "created": 1, "model": "m"}
@@ -118,7 +130,8 @@ def events(length, is_chat):
             "finish_reason": finish,
             "stop_reason": None,
         }
-        return framed(header | {"choices": [choice | {"token_ids": None}], "usage": None})
+        choice["token_ids"] = ids_of(text) if has_ids else None
+        return framed(header | {"choices": [choice], "usage": None})
 
     words, closer, _ = script(length)
     usage = {"prompt_tokens": 11, "completion_tokens": length, "total_tokens": length + 11}
@@ -169,7 +182,8 @@ class Backend(asyncio.Protocol):
                 b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream; charset=utf-8\r\n"
                 b"transfer-encoding: chunked\r\n\r\n"
             )
-            stream.events, stream.backend = events(stream.length, path == CHAT), self.transport
+            stream.events = events(stream.length, path == CHAT, b"return_token_ids" in body)
+            stream.backend = self.transport
             stream.had_grammar, stream.closes = (
                 b"structural_tag" in body,
                 b"connection: close" in head,
@@ -178,11 +192,12 @@ class Backend(asyncio.Protocol):
                 while stream.sent <= stream.length:
                     stream.send()
             return
-        reply = (
-            tokenized(length // 400 * 100 + 50)
-            if path == "/tokenize"
-            else json.dumps(ANSWERS.get(path, {})).encode()
-        )
+        if path != "/tokenize":
+            reply = json.dumps(ANSWERS.get(path, {})).encode()
+        elif b'"messages"' in body[:100]:
+            reply = tokenized(length // 400 * 100 + 50)
+        else:
+            reply = json.dumps({"tokens": ids_of(json.loads(body)["prompt"])}).encode()
         status = b"200 OK" if path == "/tokenize" or path in ANSWERS else b"404 Not Found"
         self.transport.write(
             b"HTTP/1.1 %b\r\ncontent-type: application/json\r\n"

@@ -48,7 +48,9 @@ def run_backend(listener: socket.socket, streams: int, tokens: int, rate: float)
         return f"data: {json.dumps({'choices': [choice]})}\n\n".encode()
 
     async def tokenize(request: web.Request) -> web.Response:
-        stream = int((await request.json())["messages"][0]["content"])
+        if "messages" not in (body := await request.json()):  # no marker is one token here
+            return web.json_response({"tokens": [0, 0], "count": 2})
+        stream = int(body["messages"][0]["content"])
         return web.json_response({"tokens": [stream], "count": 1, "max_model_len": 2**20})
 
     async def detokenize(request: web.Request) -> web.Response:

@@ -48,7 +48,7 @@ class Router(Generator):
     async def _route(self, task: Task, send: Callable[[Generator, Task], Awaitable[T]]) -> T:
         """A model that takes no media does without. An agent would send them with every turn."""
         has_media = any(isinstance(message["content"], list) for message in task.messages)
-        raw = None if task.chat_fields else self.raw
+        raw = self.raw if self.raw and self.raw.carries(task) else None
         if not has_media:
             return await send(raw or self.chat, task)
         try:

@@ -33,6 +33,9 @@ class Task:
     """Whether the model is to reason. None leaves that to the template."""
 
     reasoning_effort: str | None = None
+    reasoning_budget: int | None = None
+    """The tokens after which the reasoning is closed."""
+
     reasoning_fields: JsonObject = field(default_factory=dict)
     """Providers' own, such as `thinking`, as the client sent them. Only a chat route gets them."""
 
@@ -53,12 +56,19 @@ class Task:
     warnings: tuple[str, ...] = ()
     """What the model is not shown as the client sent it."""
 
+    breaks: tuple[str, ...] = ()
+    """Each invisible character that was put into a marker in its text, with the one before it."""
+
     size: int = 0
     """The bytes of the request, which bound the work that it causes."""
 
     @property
     def wants_logprobs(self) -> bool:
         return not self.chat_fields.keys().isdisjoint(("logprobs", "top_logprobs", "n_probs"))
+
+    @property
+    def wants_ids(self) -> bool:
+        return "return_token_ids" in self.chat_fields
 
     def variables(self) -> JsonObject:
         """All that a template is given besides messages and tools."""

@@ -4,7 +4,7 @@ import asyncio
 import codecs
 import json
 import re
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 from urllib.parse import urlsplit
@@ -35,6 +35,8 @@ class Chunk(NamedTuple):
     ending: Ending | None = None
     usage: JsonObject | None = None
     stop_sequence: str | None = None
+    ids: Sequence[int] = ()
+    """Those that were sampled, if the backend tells them."""
 
 
 class Upstream:

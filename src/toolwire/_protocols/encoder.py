@@ -56,6 +56,9 @@ def custom_input(arguments: str) -> str | None:
 class Encoder:
     """Encodes one turn: by `encode` and then `finish`, or by `whole` alone."""
 
+    prompt_tokens = 0
+    """For a stream that opens with their number."""
+
     def encode(self, events: Iterable[Event]) -> list[Chunk]:
         raise NotImplementedError
 

@@ -54,7 +54,8 @@ class MessagesEncoder(PartEncoder):
         return self._header | message | _stop(outcome) | _totals(outcome)
 
     def _begin(self) -> None:
-        message = self.whole(Outcome(Turn())) | {"stop_reason": None}
+        usage = {"prompt_tokens": self.prompt_tokens}
+        message = self.whole(Outcome(Turn(), usage)) | {"stop_reason": None}
         self._chunks.append({"type": "message_start", "message": message})
 
     def _open(self, event: Opener) -> None:

@@ -28,7 +28,10 @@ BODIES = {
         "stream": True,
         "n_predict": -1,
         "preserved_tokens": ["<think>", "</think>", "<tool_call>", "</tool_call>"],
-        "response_fields": ["content", "stop", "stop_type", "tokens_evaluated", "tokens_predicted"],
+        "response_fields": [
+            *("content", "stop", "stop_type", "tokens_evaluated", "tokens_predicted"),
+            "timings/cache_n",
+        ],
     },
 }
 

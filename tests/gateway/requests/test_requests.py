@@ -14,7 +14,7 @@ from tests.support.gateway.running import HELLO, Client, as_command, full_only
 from tests.support.gateway.scripted import Scripted, scripted
 from tests.support.samples import TOOLS
 from toolwire._gateway.requests.fields import MAX_BODY_BYTES, MAX_MESSAGES, MAX_TOOLS, MAX_VALUES
-from toolwire._gateway.turn.markers import turn_markers
+from toolwire._gateway.turn.markers import candidates_in, known_markers, likely_markers
 
 CHAT = "/v1/chat/completions"
 
@@ -236,9 +236,13 @@ def test_turn_markers_are_refused_on_request(start):
 
 def test_every_formats_turn_markers_are_found_and_prose_is_not():
     prose = "### The assistant said: a <b>model</b> [1], f <| x |> g, {'ai': 2}.\n"
+
+    def found(text, format):
+        known = known_markers(format)
+        return likely_markers(candidates_in(text, known), known)
+
     for format in toolwire.list_formats():
-        markers = turn_markers(format)
-        assert not markers.search(prose), format
+        assert not found(prose, format), format
         for marker in filter(None, (format.turn, *format.stops)):
-            assert markers.search(marker), format
-    assert turn_markers(toolwire.get_format("minimax_m3")).search("]~b]user")
+            assert found(marker, format), format
+    assert found("]~b]user", toolwire.get_format("minimax_m3"))

@@ -4,15 +4,14 @@ import asyncio
 import json
 import re
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import agents
 import httpx2
 import openai
 import pytest
 
-from tests.integration.support import servers
-from tests.integration.support.llama import llama_folder, llama_server
+from tests.integration.support.llama import llama_server
 from tests.integration.support.ollama import LEAKING_TEMPLATE, ollama
 from tests.support.gateway.running import TOOLWIRE, as_command
 
@@ -41,9 +40,9 @@ CHOICES = {
 
 
 @contextmanager
-def backend(name, folder):
+def backend(name, request):
     if name == "vllm":
-        server = servers.vllm_serve(llama_folder() / "granite", log=folder / "log")
+        server = nullcontext(request.getfixturevalue("vllm").url)
     elif name == "llama-server":
         server = llama_server()
     else:
@@ -53,9 +52,9 @@ def backend(name, folder):
 
 
 @pytest.fixture(scope="module", params=CHOICES)
-def client(request, tmp_path_factory):
+def client(request):
     with (
-        backend(request.param, tmp_path_factory.mktemp("backend")) as url,
+        backend(request.param, request) as url,
         as_command("--upstream", url, timeout=300) as client,
     ):
         client.backend, client.upstream = request.param, url

@@ -73,7 +73,7 @@ def test_requests_validate_and_lose_nothing(kind, template):
         client.post(model="m")
         client.post(model="m", **EVERYTHING)
     posted = [(path, body) for path, body in backend.requests if body]
-    assert len(posted) == (4 if template else 6)
+    assert len(posted) == (6 if template else 8)  # two look for the model's control tokens
     for path, body in posted:
         model = REQUESTS[kind]["chat" if "messages" in body else path]
         # Both engines accept unknown fields, and ignore them.

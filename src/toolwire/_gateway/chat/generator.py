@@ -20,7 +20,6 @@ from ..task import JsonObject, Task
 from ..turn.constraint import Constraint
 from ..turn.generation import Attempt, Notes, Retry, with_total
 from ..turn.generator import Generator
-from ..turn.markers import refuse_markers, turn_markers
 from ..turn.parser_config import ParserConfig, name_of, row_of
 from ..turn.resources import Resources
 from ..turn.restart import BROKEN, FORBIDDEN, Fault, first_broken, lacks_answer
@@ -35,7 +34,7 @@ from .providers import WORKAROUNDS, Provider, Workaround, provider_of
 from .reasoning import ReasoningProbes
 from .request import OWN_FIELDS, REFUSALS, Dialect, chat_body, feedback
 
-_SMALL_BYTES, _SMALL_TEXT = 2**14, 2**12
+_SMALL_TEXT = 2**12
 _SWALLOWED = "no tool was called: the backend could not read what the model wrote"
 
 
@@ -52,12 +51,9 @@ class ChatGenerator(Generator):
         openers_of(format)  # slow, so not while a stream waits
 
     async def begin(self, constraint: Constraint, notes: Notes) -> Attempt:
+        constraint = await self.guard.for_chat(constraint, self._format_for(constraint.task))
         task = constraint.task
         notes["warnings"] += task.warnings
-        if self.policies.refuse_markers:
-            markers = turn_markers(self._format_for(task))
-            shown = replace(task, messages=[*task.messages, *task.past_reasoning.values()])
-            await self.helpers.run(task.size < _SMALL_BYTES, refuse_markers, markers, shown)
         unused = [*WORKAROUNDS]
         while True:
             warnings: list[str] = []
@@ -169,7 +165,7 @@ class _ChatAttempt(Attempt):
         config: ParserConfig,
         earlier: _Earlier | None,
     ) -> None:
-        super().__init__(stream)
+        super().__init__(stream, constraint)
         self._generator, self._task, self._constraint = generator, task, constraint
         self._config, self._earlier = config, earlier
         is_given = generator.format is not None

@@ -49,6 +49,8 @@ class _Routes:
         entry.turn = generation.row
         try:
             if protocol.task.stream:
+                if protocol.opens_with_usage:
+                    protocol.encoder.prompt_tokens = await generation.prompt_tokens() or 0
                 await deliver([])
             events, outcome = await generation.run(deliver if protocol.task.stream else None)
         finally:

@@ -5,4 +5,8 @@ that this template needs. A `Backend` spells the request as its engine wants it,
 stream. The text goes straight into the parser. A failed call is retried by continuing the prompt
 from where the call began, under a grammar that allows only calls. The gateway matches stop
 sequences itself (`stops`), and writes a message that is to be continued into the turn (`prefill`).
+
+A marker is a token, in both directions. The `vocabulary` knows a model's, and keeps those that a
+request spells as ordinary tokens. The `attempt` reads the sampled ids, by which `spelling` tells
+the model's markers from its text. It also closes reasoning that has used up its budget.
 """

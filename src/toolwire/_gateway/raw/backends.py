@@ -1,6 +1,6 @@
 """Each backend's dialect: how it renders a prompt, and which fields its completions take."""
 
-import time
+import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -13,6 +13,8 @@ from ..json_bytes import Raw, Struct, loader_of
 from ..task import JsonObject, Task
 from ..turn.markers import output_markers
 from ..upstream import Chunk, Ending, EventStream, Upstream, chunk_of, member, read_event
+from .generation_config import SAMPLING_DEFAULTS, sampling_defaults
+from .sampled import top_logprobs
 from .stops import are_matched_here
 
 FALLBACK_MAX_TOKENS = 4096
@@ -51,6 +53,7 @@ class _Tokenized(Struct):
 class _TextChoice(Struct):
     text: str
     finish_reason: None = None
+    token_ids: list[int] | None = None
 
 
 class _TextEvent(Struct):
@@ -69,6 +72,7 @@ class Backend:
     renders: ClassVar[bool] = True
     needs_limit: ClassVar[bool] = False
     """Without `max_tokens` it stops after 16."""
+    gives_ids: ClassVar[bool] = True
     own_fields: ClassVar[frozenset[str]] = frozenset({"min_tokens", "ignore_eos", "stop_token_ids"})
     """Sampling fields of this backend, which are passed on as a client gives them."""
 
@@ -122,10 +126,19 @@ class Backend:
             self._contexts[key] = size if isinstance(size, int) else None
         return self._contexts.get(key)
 
+    def matches_stops(self, task: Task) -> bool:
+        """Whether the gateway matches the task's stop sequences, and the backend is sent none."""
+        return are_matched_here(task.sampling.get("stop", []))
+
+    def token_fields(self, task: Task) -> JsonObject:
+        """What a request needs besides its `body`, so that the ids come with the text."""
+        top = top_logprobs(task.chat_fields)
+        return {"return_token_ids": True} | ({} if top is None else {"logprobs": top})
+
     def body(self, task: Task, prompt: Prompt, grammar: Raw | None) -> JsonObject:
         """The request for a stream of raw text. `grammar` is JSON, in this backend's dialect."""
         options = {"include_usage": True}
-        if are_matched_here(task.sampling.get("stop", [])):  # the last event is then never read
+        if self._may_close_early(task):
             options["continuous_usage_stats"] = True
         return {
             "model": task.model,
@@ -138,12 +151,14 @@ class Backend:
             **({"response_format": grammar} if grammar else {}),
         }
 
-    async def generate(self, body: JsonObject) -> EventStream:
+    async def generate(self, body: JsonObject, *, needs_ids: bool = False) -> EventStream:
+        """With `needs_ids`, the stream is of no use without the ids that the body asks for."""
         return await self.upstream.stream("/v1/completions", body)
 
     def read(self, data: bytes) -> Chunk:
         try:  # nearly every event is just text
-            return Chunk(_load_text(data).choices[0].text)
+            choice = _load_text(data).choices[0]
+            return Chunk(choice.text, ids=choice.token_ids or ())
         except (ValueError, RecursionError):
             return self._chunk(read_event(data))
 
@@ -155,7 +170,7 @@ class Backend:
         usage = event.get("usage")
         match event.get("choices"):
             case [{"text": str() as text} as choice]:
-                return chunk_of(text, choice, usage)
+                return chunk_of(text, choice, usage)._replace(ids=_ids(choice.get("token_ids")))
             case [{"finish_reason": str()} as choice]:
                 return chunk_of("", choice, usage)
             case [] | None if usage:
@@ -164,10 +179,14 @@ class Backend:
                 return Chunk("")
         raise backend_failed("sent an event without text; check --backend and --upstream")
 
+    def _may_close_early(self, task: Task) -> bool:
+        """The last event is then never read, so each one must tell the usage."""
+        return task.reasoning_budget is not None or self.matches_stops(task)
+
     def _sampling(self, task: Task) -> JsonObject:
         own = {name: value for name, value in task.extras.items() if name in self.own_fields}
         sampling = own | task.sampling
-        if are_matched_here(sampling.get("stop", [])):
+        if self.matches_stops(task):
             del sampling["stop"]
         return sampling
 
@@ -213,7 +232,10 @@ class _RendersIds(Backend):
 
 
 class Vllm(_RendersIds):
-    own_fields = Backend.own_fields | {"allowed_token_ids", "bad_words", "cache_salt"}
+    own_fields = Backend.own_fields | {
+        "allowed_token_ids", "bad_words", "cache_salt", "priority", "repetition_detection",
+        "thinking_token_budget", "vllm_xargs",
+    }  # fmt: skip
 
     def body(self, task: Task, prompt: Prompt, grammar: Raw | None) -> JsonObject:
         return super().body(task, prompt, grammar) | _exact_text(prompt)
@@ -224,10 +246,14 @@ class Vllm(_RendersIds):
 
 
 class Sglang(_RendersIds):
-    own_fields = Backend.own_fields | {"cache_salt"}
+    own_fields = Backend.own_fields | {
+        "cache_salt", "custom_logit_processor", "custom_params", "lora_path", "priority",
+    }  # fmt: skip
 
-    _limit: int | None = None
-    _limit_expires = 0.0
+    def __init__(self, upstream: Upstream, format: Format) -> None:
+        super().__init__(upstream, format)
+        self._answers: TTLCache[str, JsonObject] = TTLCache(2, 60)
+        self._defaults: TTLCache[str, JsonObject | None] = TTLCache(8, 600)
 
     def body(self, task: Task, prompt: Prompt, grammar: Raw | None) -> JsonObject:
         body = super().body(task, prompt, grammar)
@@ -235,22 +261,57 @@ class Sglang(_RendersIds):
             body["top_k"] = -1
         return body
 
+    async def generate(self, body: JsonObject, *, needs_ids: bool = False) -> EventStream:
+        """Only its chat route applies the model's defaults. That takes ids, but streams none."""
+        defaults = {} if body.keys() >= {*SAMPLING_DEFAULTS} else await self._model_defaults()
+        if defaults is not None:
+            return await super().generate(defaults | body)
+        # There, a reasoning parser would hold a grammar back until the reasoning ends.
+        has_parser = (await self._info("/model_info")).get("reasoning_parser")
+        is_delayed = has_parser and "response_format" in body
+        if needs_ids or is_delayed or isinstance(body["prompt"], str):
+            return await super().generate(body)
+        fields = {k: v for k, v in body.items() if k not in ("prompt", "return_token_ids")}
+        return await self.upstream.chat(fields | _RAW_CHAT | {"input_ids": body["prompt"]})
+
+    def _chunk(self, event: JsonObject) -> Chunk:
+        match event.get("choices"):
+            case [{"delta": dict() as delta} as choice] if event.get("object") == _CHAT_CHUNK:
+                return chunk_of(str(delta.get("content") or ""), choice, event.get("usage"))
+        return super()._chunk(event)
+
+    async def _model_defaults(self) -> JsonObject | None:
+        """None if they are in a checkpoint that the gateway cannot read."""
+        checkpoint = (await self._info("/model_info")).get("model_path")
+        is_off = (await self._info("/server_info")).get("sampling_defaults") == "openai"
+        if is_off or not isinstance(checkpoint, str):
+            return {}
+        if checkpoint not in self._defaults:
+            self._defaults[checkpoint] = await asyncio.to_thread(sampling_defaults, checkpoint)
+        return self._defaults.get(checkpoint)
+
+    async def _info(self, path: str) -> JsonObject:
+        """Empty if a router hides it."""
+        if path not in self._answers:
+            answer = {}
+            with suppress(GatewayError):
+                answer = await self.upstream.ask(path)
+            self._answers[path] = answer
+        return self._answers.get(path, {})
+
     async def _detokenize(self, model: str, ids: Raw) -> str:
         body = {"model": model, "tokens": ids, "skip_special_tokens": False}
         return member(await self.upstream.ask("/detokenize", body), "text", str)
 
     async def _context(self, tokenized: _Tokenized) -> int | None:
         # `/tokenize` gives the tokenizer's limit. The server's is lower if its cache is small.
-        if time.monotonic() > self._limit_expires:
-            with suppress(GatewayError):
-                info = await self.upstream.ask("/server_info")
-                self._limit = member(info, "max_req_input_len", int)
-            self._limit_expires = time.monotonic() + 60
-        return self._limit
+        limit = (await self._info("/server_info")).get("max_req_input_len")
+        return limit if isinstance(limit, int) else None
 
 
 class Trtllm(Backend):
-    renders = False
+    renders = gives_ids = False
+    own_fields = Backend.own_fields | {"lora_request"}
 
     async def encode(self, model: str, text: str, *, lacks_bos: bool = False) -> Prompt:
         return Prompt(text, text, lacks_bos=lacks_bos)
@@ -271,6 +332,7 @@ class LlamaCpp(Backend):
         "dynatemp_range", "dynatemp_exponent", "mirostat", "mirostat_tau", "mirostat_eta",
         "dry_multiplier", "dry_base", "dry_allowed_length", "dry_penalty_last_n",
         "dry_sequence_breakers", "xtc_probability", "xtc_threshold", "ignore_eos", "cache_prompt",
+        "lora", "id_slot", "reasoning_budget_tokens", "thinking_budget_tokens",
     })  # fmt: skip
 
     async def render(self, task: Task, *, prompts: bool = True) -> Prompt:
@@ -282,6 +344,24 @@ class LlamaCpp(Backend):
         )
         text = member(answer, "prompt", str)
         return Prompt(text, text, lacks_bos=True)
+
+    async def text_of(self, model: str, source: str | Raw) -> str:
+        if isinstance(source, str):
+            return source
+        answer = await self.upstream.ask("/detokenize", {"model": model, "tokens": source})
+        return member(answer, "content", str)
+
+    def matches_stops(self, task: Task) -> bool:
+        return not task.wants_ids and super().matches_stops(task)
+
+    def token_fields(self, task: Task) -> JsonObject:
+        """Its stream has ids unasked, but only the last one of a character that takes several."""
+        if not task.wants_ids:
+            return {}
+        top = top_logprobs(task.chat_fields)
+        fields = (*_LLAMA_FIELDS, "stopping_word", "tokens", "completion_probabilities")
+        whole = {"stream": False, "return_tokens": True, "response_fields": fields}
+        return whole | ({} if top is None else {"n_probs": max(top, 1)})
 
     async def count(self, model: str, prompt: Prompt) -> int | None:
         if isinstance(prompt.source, str):
@@ -302,10 +382,11 @@ class LlamaCpp(Backend):
             "n_predict": task.max_tokens or -1,
             "response_fields": fields,
             **sampling,
+            **({"timings_per_token": True} if self._may_close_early(task) else {}),
             **({"grammar": grammar} if grammar else {}),
         }
 
-    async def generate(self, body: JsonObject) -> EventStream:
+    async def generate(self, body: JsonObject, *, needs_ids: bool = False) -> EventStream:
         """Routers may hide `/completion`, whose events are the smaller."""
         try:
             return await self.upstream.stream("/completion", body)
@@ -319,17 +400,22 @@ class LlamaCpp(Backend):
         if "choices" in event:
             return self._chunk(event)
         text = member(event, "content", str)
+        ids = _ids(event.get("tokens"))
         if not event.get("stop"):
-            return Chunk(text)
+            return Chunk(text, ids=ids)
         ending = _LLAMA_ENDINGS.get(member(event, "stop_type", str))
         if ending is None:
             raise backend_failed("stopped without a reason")
-        return Chunk(text, ending, self.usage_at(data), event.get("stopping_word") or None)
+        return Chunk(text, ending, self.usage_at(data), event.get("stopping_word") or None, ids)
 
     def usage_at(self, data: bytes) -> JsonObject | None:
         event = read_event(data)
         read, written = event.get("tokens_evaluated"), event.get("tokens_predicted")
-        return {"prompt_tokens": read, "completion_tokens": written}
+        usage = {"prompt_tokens": read, "completion_tokens": written}
+        match event:  # not `tokens_cached`, which counts the output too
+            case {"timings/cache_n": int() as cached} | {"timings": {"cache_n": int() as cached}}:
+                usage["prompt_tokens_details"] = {"cached_tokens": cached}
+        return usage
 
     def _tokenize_body(self, model: str, text: str, add_bos: bool) -> JsonObject:
         return {"model": model, "content": text, "add_special": add_bos}
@@ -342,8 +428,20 @@ BACKENDS: dict[str, type[Backend]] = {
     "llamacpp": LlamaCpp,
 }
 
-_LLAMA_FIELDS = ("content", "stop", "stop_type", "tokens_evaluated", "tokens_predicted")
+_CHAT_CHUNK = "chat.completion.chunk"
+_RAW_CHAT = {
+    "messages": [{"role": "user", "content": "."}],  # required, and not rendered beside ids
+    "separate_reasoning": False,
+    "chat_template_kwargs": {"spaces_between_special_tokens": False},
+}
+_LLAMA_FIELDS = (
+    "content", "stop", "stop_type", "tokens_evaluated", "tokens_predicted", "timings/cache_n",
+)  # fmt: skip
 _LLAMA_ENDINGS: dict[str, Ending] = {"eos": "stop", "word": "stop_sequence", "limit": "length"}
+
+
+def _ids(value: object) -> list[int]:
+    return value if isinstance(value, list) and all(type(id) is int for id in value) else []
 
 
 def _exact_text(prompt: Prompt) -> JsonObject:

@@ -16,12 +16,16 @@ from ..._core.template import each
 from ..._rendering.call_ids import with_native_ids
 from ..._templates import TemplateError
 from ..._templates.chat_template import ChatTemplate
-from ..errors import GatewayError, invalid
+from ..errors import GatewayError, backend_failed, invalid
 from ..offload import HelperPool
 from ..task import Task
-from ..turn.markers import refuse_markers, turn_markers
+from ..turn.breaks import Breaker
+from ..turn.guard import MarkerGuard
+from ..turn.markers import candidates_in, output_markers
 from .backends import Backend, Prompt
-from .rewrites import MARKS, PLAIN, QUESTION, REWRITES, Rewrite, as_transcript
+from .rewrites import EVERY_ROLE, MARKS, PLAIN, QUESTION, REWRITES, Rewrite, as_transcript
+from .spelling import masks_of
+from .vocabulary import BREAK, Vocabulary
 
 _EFFORTS = ("max", "xhigh", "high", "medium", "low", "minimal")
 REFUSALS = ("invalid_request", "backend_rejected", "backend_error")  # llama-server's is a 500
@@ -45,20 +49,72 @@ class PromptBuilder:
         backend: Backend,
         template: ChatTemplate | None,
         helpers: HelperPool,
-        *,
-        refuse_markers: bool,
+        guard: MarkerGuard,
     ) -> None:
         self._backend, self._template, self._helpers = backend, template, helpers
-        self._markers = turn_markers(backend.format) if refuse_markers else None
+        self._guard = guard
+        self._vocabularies: TTLCache[str, Vocabulary]
+        self._vocabularies = TTLCache(_REMEMBERED_MODELS, _REMEMBERED_SECONDS)
         self._known: TTLCache[str, _Findings] = TTLCache(_REMEMBERED_MODELS, _REMEMBERED_SECONDS)
 
     async def prompt(self, task: Task) -> tuple[Prompt, tuple[str, ...]]:
         """The prompt, and the task's warnings with any that fitting it added."""
-        if self._markers:
-            await self._helpers.run(task.size < _SMALL_BYTES, refuse_markers, self._markers, task)
+        _, prompt, warnings = await self.prepare(task)
+        return prompt, warnings
+
+    async def prepare(self, task: Task) -> tuple[Task, Prompt, tuple[str, ...]]:
+        """The same, after the task that the model is shown: it may have invisible breaks."""
+        format, vocabulary = self._backend.format, await self.vocabulary(task.model)
+        candidates = await self._guard.candidates(task, vocabulary.known)
+        if not task.breaks and (markers := await vocabulary.markers_among(candidates)):
+            if vocabulary.can_tokenize:
+                broken = await self._guard.broken(task, format, markers, BREAK)
+                prompt, warnings = await self._fitted(broken)
+                count = (await self._text_of(task.model, prompt)).count(BREAK)
+                if joined := await vocabulary.without_breaks(prompt, count) if count else prompt:
+                    return task, joined, warnings
+            task = await self._guard.broken(task, format, markers)
+        return task, *await self._fitted(task)
+
+    async def extend(self, model: str, prompt: Prompt, text: str) -> Prompt:
+        """The prompt with the start of a turn, whose only tokens are the turn's own markers."""
+        if not text or not (vocabulary := await self.vocabulary(model)).can_tokenize:
+            return await self._backend.extend(model, prompt, text)
+        format = self._backend.format
+        broken = masks_of(format).unmask(text, before=BREAK)
+        candidates = candidates_in(broken, vocabulary.known).difference(output_markers(format))
+        broken = Breaker(await vocabulary.markers_among(candidates), BREAK).text(broken)
+        longer = await self._backend.extend(model, prompt, broken)
+        if broken == text:
+            return longer
+        if joined := await vocabulary.without_breaks(longer, broken.count(BREAK)):
+            return joined
+        raise backend_failed("did not tokenize the start of the turn")
+
+    async def vocabulary(self, model: str) -> Vocabulary:
+        if (found := self._vocabularies.get(model[:256])) is None:
+            try:
+                found = self._vocabularies[model[:256]] = await self._learn(model)
+            except GatewayError as error:
+                if error.code not in REFUSALS:
+                    raise
+        return found or Vocabulary(self._backend, model)
+
+    async def _learn(self, model: str) -> Vocabulary:
+        vocabulary = Vocabulary(self._backend, model)
+        await vocabulary.learn()
+        if vocabulary.tells_tokens:
+            with suppress(GatewayError):  # the template may refuse the probe
+                prompt, _ = await self._fitted(replace(EVERY_ROLE, model=model), _Findings())
+                await vocabulary.learn_from(await self._text_of(model, prompt))
+        return vocabulary
+
+    async def _fitted(
+        self, task: Task, known: _Findings | None = None
+    ) -> tuple[Prompt, tuple[str, ...]]:
         if task.continues:  # the generator adds it, after the template has opened the turn
             task = replace(task, messages=task.messages[:-1], continues=False)
-        known = self._findings(task.model)
+        known = known or self._findings(task.model)
         had_refused = known.has_refused
         fitted = await self._fit(task, known)
         try:
@@ -69,7 +125,7 @@ class PromptBuilder:
             refusal = error
         known.has_refused = True
         if not had_refused:
-            return await self.prompt(task)
+            return await self._fitted(task, known)
         for attempt in _last_resorts(fitted):
             with suppress(GatewayError):
                 return await self.render(attempt), attempt.warnings
@@ -96,10 +152,10 @@ class PromptBuilder:
             raise GatewayError(404, error.code, message) from None
 
     async def text(self, task: Task) -> str:
-        prompt = await self.render(task)
-        if self._template:
-            return prompt.tail
-        return await self._backend.text_of(task.model, prompt.source)
+        return await self._text_of(task.model, await self.render(task))
+
+    async def _text_of(self, model: str, prompt: Prompt) -> str:
+        return prompt.tail if self._template else await self._backend.text_of(model, prompt.source)
 
     def _findings(self, model: str) -> _Findings:
         return self._known.setdefault(model[:256], _Findings())

@@ -214,6 +214,7 @@ _A, _B, _C = MARKS
 _ASKED, _ANSWERED = _said("user", QUESTION), _said("assistant", "So.")
 
 PLAIN = _probe(_ASKED)
+EVERY_ROLE = _probe(_said("system", _A), _ASKED, _calls("a"), _result(0), _ANSWERED, _ASKED)
 
 REWRITES = (
     Rewrite(

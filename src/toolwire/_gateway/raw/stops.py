@@ -1,6 +1,7 @@
 """Stop sequences, matched in the gateway. Behind a router no backend tells that it met one."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 
 _MAX_SEQUENCES, _MAX_LENGTH = 64, 256
 
@@ -13,19 +14,22 @@ def are_matched_here(sequences: list[str]) -> bool:
 class StopMatcher:
     """Passes text on up to the sequence that is whole first, however the text is split."""
 
-    def __init__(self, sequences: list[str]) -> None:
+    def __init__(self, sequences: list[str], unmask: Callable[[str], str] = str) -> None:
+        """`unmask` gives a text as the client would see it, which is just as long."""
+        self._unmask = unmask
         self._sequences, self._longest = sorted(sequences), max(map(len, sequences))
         self._held = ""
         self.matched: str | None = None
 
     def feed(self, text: str, *, is_last: bool) -> str:
         text = self._held + text
-        starts = [(text.find(sequence), sequence) for sequence in self._sequences]
+        seen = self._unmask(text)
+        starts = [(seen.find(sequence), sequence) for sequence in self._sequences]
         if found := [(at + len(sequence), at, sequence) for at, sequence in starts if at >= 0]:
             _, end, self.matched = min(found)
             return text[:end]
         end = len(text) if is_last else max(len(text) - self._longest, 0)
-        while end < len(text) and not self._begins_one(text[end:]):
+        while end < len(text) and not self._begins_one(seen[end:]):
             end += 1
         self._held = text[end:]
         return text[:end]

@@ -110,13 +110,14 @@ class ChatRequest(Request):
     n: int = Field(default=1, ge=1, le=_MAX_CHOICES)
     logprobs: bool = False
     top_logprobs: int | None = Field(default=None, ge=0)
+    return_token_ids: bool = False
     modalities: Annotated[Any, only(["text"])] = None
     add_generation_prompt: bool = True
     continue_final_message: bool = False
 
     def chat_fields(self, continues: bool) -> JsonObject:
-        """What raw completions cannot carry. Where the task `continues`, they carry that."""
-        names = {"n", "logprobs"}
+        """What raw completions may be unable to carry. They can continue a message."""
+        names = {"n", "logprobs", "return_token_ids"}
         if self.logprobs or self.top_logprobs:
             names.add("top_logprobs")
         if not continues:
@@ -195,6 +196,10 @@ class ChatProtocol(Protocol):
             completion["choices"] = [
                 self._whole_choice(index, *choice) for index, choice in enumerate(outcome.choices)
             ]
+            if self.task.wants_ids:
+                completion["prompt_token_ids"] = outcome.prompt_ids
+                for choice, ids in zip(completion["choices"], outcome.token_ids, strict=True):
+                    choice["token_ids"] = ids or None
         return dump(completion)
 
     def last_events(self, events: list[Event], outcome: Outcome) -> bytes:
@@ -226,7 +231,14 @@ class ChatProtocol(Protocol):
         if events.logprobs:
             chunks = chunks or encoder.keep_alive()
             chunks[-1]["choices"][0]["logprobs"] = {"content": events.logprobs, "refusal": None}
-        return begun + _numbered(events.choice, chunks)
+        if events.token_ids:
+            chunks = chunks or encoder.keep_alive()
+            chunks[-1]["choices"][0]["token_ids"] = events.token_ids
+        chunks = begun + _numbered(events.choice, chunks)
+        if events.prompt_ids:
+            chunks = chunks or _numbered(events.choice, encoder.keep_alive())
+            chunks[0]["prompt_token_ids"] = events.prompt_ids
+        return chunks
 
     def _begin_choices(self, last: int) -> list[JsonObject]:
         """The SDK needs choices to begin in order, and counts a first chunk's logprobs twice."""

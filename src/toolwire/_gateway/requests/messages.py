@@ -62,6 +62,7 @@ class MessagesRequest(Request):
 
 class MessagesProtocol(Protocol):
     key_header = "x-api-key"
+    opens_with_usage = True
     encoder: MessagesEncoder
 
     def __init__(self, body: bytes, *, keeps_images: bool = False) -> None:
@@ -70,7 +71,8 @@ class MessagesProtocol(Protocol):
             Conversation(body, was_mended, keeps_images),
             request.common(request.stop_sequences),
         )
-        common["extras"] |= {f"thinking.{key}": None for key in request.thinking if key != "type"}
+        unknown = request.thinking.keys() - {"type", "budget_tokens"}
+        common["extras"] |= {f"thinking.{key}": None for key in unknown}
         system = _blocks("system", request.system or [])
         match system:
             case [{"text": str() as text}, *_] if text.startswith(_ATTRIBUTION):

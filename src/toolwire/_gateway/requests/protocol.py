@@ -55,9 +55,22 @@ class Request(Sampling, OpenFields):
             "model": self.model,
             "stream": self.stream,
             "template_variables": self.chat_template_kwargs,
+            "reasoning_budget": self._reasoning_budget(),
             "sampling": sampling | ({"stop": stop} if stop else {}),
             "extras": dict.fromkeys(self._unknown_inner_fields()) | (self.model_extra or {}),
         }
+
+    def _reasoning_budget(self) -> int | None:
+        """In Anthropic's spelling, OpenRouter's or llama-server's. Below 0 there is none."""
+        match dict(self):
+            case (
+                {"thinking": {"budget_tokens": int() as tokens}}
+                | {"reasoning": {"max_tokens": int() as tokens}}
+                | {"reasoning_budget_tokens": int() as tokens}
+                | {"thinking_budget_tokens": int() as tokens}
+            ) if tokens >= 0:
+                return tokens
+        return None
 
     def _unknown_inner_fields(self) -> Iterator[str]:
         for name, value in self:
@@ -71,6 +84,9 @@ class Protocol:
 
     key_header: ClassVar[str | None] = None
     """A header that may hold the API key in place of `Authorization`."""
+
+    opens_with_usage: ClassVar[bool] = False
+    """Its stream's first event tells the encoder's `prompt_tokens`."""
 
     task: Task
     encoder: Encoder

@@ -5,4 +5,7 @@ streams only the text before the first call, and notes it in `StreamedText`. At 
 says which calls failed, `restart` finds where the first of them began, and the attempt is retried.
 A retry counts only if its turn still begins with the streamed text. Without retries, events are
 checked as they come, since no protocol can take a call back. `choices` reads a stream of several.
+
+Before any of that, the `guard` finds the `markers` that the request's text spells, and puts
+`breaks` in them, so that they reach the model as text.
 """

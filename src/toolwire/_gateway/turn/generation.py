@@ -1,13 +1,16 @@
 """A turn under way: one attempt or several become checked events, and then an outcome."""
 
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple, TypeAlias
 
 from ..._core.events import Diagnostic, Event, Turn
 from ..._protocols.encoder import Outcome
+from ..choices import ChoiceEvents, Outcomes
 from ..errors import GatewayError, backend_failed
 from ..task import JsonObject
 from ..upstream import Chunk, Ending, EventStream
+from .breaks import BreakRemover
 from .checks import Checker
 from .constraint import Constraint
 from .resources import Resources
@@ -34,11 +37,16 @@ class Attempt:
     turn: Turn
     """Set by `finish`."""
 
-    def __init__(self, stream: EventStream) -> None:
-        self.stream = stream
+    tells_tokens = False
+    """Its stream has no other choice, and `read` itself notes the ids."""
+
+    def __init__(self, stream: EventStream, constraint: Constraint) -> None:
+        self.stream, self.constraint = stream, constraint
         self.last: Chunk | None = None
         self.usage: JsonObject | None = None
         self.logprobs: list[JsonObject] = []
+        self.token_ids: list[int] = []
+        self.prompt_ids: list[int] | None = None
 
     @property
     def ending(self) -> Ending:
@@ -49,6 +57,14 @@ class Attempt:
     def read(self, data: bytes) -> list[Event]:
         """The events that one event of the backend's stream decides."""
         raise NotImplementedError
+
+    async def resume(self) -> bool:
+        """Open another stream for the rest of the turn, if the attempt itself ended this one."""
+        return False
+
+    async def prompt_tokens(self) -> int | None:
+        """The prompt's length, if that can be had before the backend tells the usage."""
+        return None
 
     async def finish(self) -> list[Event]:
         raise NotImplementedError
@@ -78,15 +94,15 @@ class Generation:
     With retries, calls wait for the end of the turn, and one that failed is asked for again.
     """
 
-    def __init__(
-        self, constraint: Constraint, first: Attempt, notes: Notes, resources: Resources
-    ) -> None:
+    def __init__(self, first: Attempt, notes: Notes, resources: Resources) -> None:
+        constraint = first.constraint
         task, retries = constraint.task, resources.policies.retries
         self._task, self._notes, self._metrics = task, notes, resources.metrics
         self._checker = Checker(constraint, resources, refuses=not retries)
-        self._retries = 0 if task.wants_logprobs else retries  # they are of the first attempt
+        # Logprobs and ids are those of the first attempt.
+        self._retries = 0 if task.wants_logprobs or task.wants_ids else retries
         self._streamed: StreamedText | None = None
-        if retries and task.tools:
+        if resources.policies.holds_calls and task.tools:
             self._streamed = StreamedText(is_holding=not task.stream, names=constraint.choice.names)
         self._attempt = first
         """The one whose turn the client gets."""
@@ -94,6 +110,9 @@ class Generation:
 
     def close(self) -> None:
         self._attempt.stream.close()
+
+    async def prompt_tokens(self) -> int | None:
+        return await self._attempt.prompt_tokens()
 
     @property
     def usage(self) -> JsonObject | None:
@@ -118,8 +137,26 @@ class Generation:
 
     async def run(self, deliver: Deliver | None = None) -> tuple[list[Event], Outcome]:
         """Deliver checked events as they come. The last ones are returned with the outcome."""
+        if not (breaks := self._task.breaks):
+            return await self._generate(deliver)
+        removers: defaultdict[int, BreakRemover] = defaultdict(lambda: BreakRemover(breaks))
+
+        def deliver_restored(events: list[Event]) -> Awaitable[None]:
+            assert deliver is not None
+            choice = events.choice if isinstance(events, ChoiceEvents) else 0
+            events[:] = removers[choice].events(events)
+            return deliver(events)
+
+        events, outcome = await self._generate(deliver and deliver_restored)
+        for own, _ in outcome.choices if isinstance(outcome, Outcomes) else [(outcome, [])]:
+            removers[0].turn(own.turn)
+        return removers[0].events(events), outcome
+
+    async def _generate(self, deliver: Deliver | None) -> tuple[list[Event], Outcome]:
         check = None if self._streamed else self._checker.check
         await self._attempt.stream.relay(self.read, check=check, deliver=deliver)
+        if await self._attempt.resume():
+            await self._attempt.stream.relay(self.read, check=check, deliver=deliver)
         return await self.finish(deliver)
 
     def read(self, data: bytes) -> list[Event]:

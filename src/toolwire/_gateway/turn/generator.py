@@ -7,6 +7,7 @@ from ..task import Task
 from .choices import Choices
 from .constraint import Constraint
 from .generation import Attempt, Generation, Notes
+from .guard import MarkerGuard
 from .resources import Resources
 
 log = logging.getLogger("toolwire")
@@ -24,17 +25,17 @@ class Generator:
     def __init__(self, resources: Resources, format: Format | None) -> None:
         self.upstream, self.policies, self.format = resources.upstream, resources.policies, format
         self.metrics, self.helpers = resources.metrics, resources.helpers
+        self.guard = MarkerGuard(self.helpers, self.policies.refuse_markers)
         self._resources = resources
         self._logged_fields: set[str] = set()
 
     async def start(self, task: Task) -> Generation:
         """Returns once the backend has accepted the request."""
         self._log_ignored(task)
-        constraint = Constraint(task)
         notes: Notes = {"unenforced": [], "warnings": []}
-        attempt = await self.begin(constraint, notes)
-        kind = Choices if "n" in task.chat_fields or task.wants_logprobs else Generation
-        return kind(constraint, attempt, notes, self._resources)
+        attempt = await self.begin(Constraint(task), notes)
+        has_choices = "n" in task.chat_fields or task.wants_logprobs or task.wants_ids
+        return (Choices if has_choices else Generation)(attempt, notes, self._resources)
 
     async def begin(self, constraint: Constraint, notes: Notes) -> Attempt:
         raise NotImplementedError

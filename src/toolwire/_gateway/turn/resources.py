@@ -26,6 +26,11 @@ class Policies:
         """A call that has been streamed cannot be replaced."""
         return 0 if self.stream_arguments else self.regenerate
 
+    @property
+    def holds_calls(self) -> bool:
+        """Whether calls wait for the end of the turn, at which it may be read otherwise."""
+        return bool(self.retries) or (self.recovery == "eager" and not self.stream_arguments)
+
 
 class Resources:
     """What a gateway has one of, however many generators it has."""

@@ -1,0 +1,38 @@
+"""The step before a prompt is made: markers in the request's text are broken, or refused."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..._core.description import Format
+from ..offload import HelperPool
+from ..task import Task
+from .breaks import refuse, with_breaks, with_invisible_breaks
+from .constraint import Constraint
+from .markers import candidates_of, known_markers, likely_markers
+
+_QUICKLY_SEARCHED, _QUICKLY_BROKEN = 2**18, 2**16  # bytes of a request
+
+
+class MarkerGuard(NamedTuple):
+    helpers: HelperPool
+    refuses: bool
+
+    async def for_chat(self, constraint: Constraint, format: Format) -> Constraint:
+        """The whole step, for a route that takes messages and has no tokenizer to ask."""
+        task, known = constraint.task, known_markers(format)
+        markers = likely_markers(await self.candidates(task, known), known)
+        return Constraint(await self.broken(task, format, markers)) if markers else constraint
+
+    async def candidates(self, task: Task, known: Iterable[str]) -> set[str]:
+        return await self.helpers.run(task.size < _QUICKLY_SEARCHED, candidates_of, task, known)
+
+    async def broken(
+        self, task: Task, format: Format, markers: frozenset[str], insert: str | None = None
+    ) -> Task:
+        """Without an `insert`, the breaks are invisible, and the task lists them."""
+        is_small = task.size < _QUICKLY_BROKEN
+        if self.refuses:
+            await self.helpers.run(is_small, refuse, task, format, markers)
+        if insert is None:
+            return await self.helpers.run(is_small, with_invisible_breaks, task, format, markers)
+        return await self.helpers.run(is_small, with_breaks, task, format, markers, insert)
