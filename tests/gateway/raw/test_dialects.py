@@ -27,6 +27,10 @@ BODIES = {
         "prompt": PROMPT,
         "stream": True,
         "n_predict": -1,
+        "reasoning_budget_start_tag": "<think>",
+        "reasoning_budget_end_tag": "</think>",
+        "reasoning_budget_message": "",
+        "generation_prompt": "",
         "preserved_tokens": ["<think>", "</think>", "<tool_call>", "</tool_call>"],
         "response_fields": [
             *("content", "stop", "stop_type", "tokens_evaluated", "tokens_predicted"),

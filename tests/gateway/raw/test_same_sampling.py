@@ -68,6 +68,8 @@ def test_reasoning_is_closed_at_its_budget_and_the_turn_goes_on(start, kind, ope
     used = 3 if opening else 4
     assert backend.body().get("max_tokens", backend.body().get("n_predict")) == 99 - used
     assert (message.stop_reason, message.usage.output_tokens) == ("end_turn", used + 7)
+    if kind in ("vllm", "sglang"):  # the prompt counts once
+        assert message.usage.input_tokens == len(json.dumps(HELLO) + opening)
 
 
 @pytest.mark.parametrize(
@@ -91,6 +93,14 @@ def test_a_grammar_holds_after_the_budget_and_an_answer_has_no_budget(start):
     first, second = [body["grammar"] for path, body in backend.requests if path == "/completion"]
     assert ("</think>" in first, "</think>" in second) == (True, False)
     assert client.message(thinking=THINKING).content[1].text == "bcdefg"
+
+
+def test_llama_server_is_told_where_its_own_budget_begins(start):
+    backend, client = start("llamacpp", "qwen3", opening="<think>\n")
+    client.ask()
+    assert backend.body()["generation_prompt"] == "<think>"
+    client.message(messages=[*HELLO, {"role": "assistant", "content": "So"}])  # past its reasoning
+    assert "reasoning_budget_end_tag" not in backend.body()
 
 
 def test_llama_servers_cached_tokens(start, stream):

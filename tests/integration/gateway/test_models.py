@@ -87,6 +87,19 @@ def test_requests_validate_and_lose_nothing(kind, template):
     assert kept == sent
 
 
+def test_sglangs_chat_route_takes_a_prompts_ids_and_applies_the_defaults(tmp_path):
+    with scripted(Scripted("sglang")) as backend, in_thread(backend, "kimi_k3") as client:
+        backend.replies["/model_info"] = (200, {"model_path": str(tmp_path / "elsewhere")})
+        client.post(model="m", tools=TOOLS, tool_choice="required", top_p=0.5)
+    body = backend.body("/v1/chat/completions")
+    assert body.keys() <= sglang.ChatCompletionRequest.model_fields.keys()
+    request = sglang.ChatCompletionRequest.model_validate(body)
+    sampling = request.to_sampling_params([], {"temperature": 0.6, "top_p": 0.95})
+    assert (sampling["temperature"], sampling["top_p"]) == (0.6, 0.5)
+    assert (sampling["skip_special_tokens"], sampling["spaces_between_special_tokens"]) == (0, 0)
+    assert "structural_tag" in sampling
+
+
 @pytest.mark.parametrize("kind", REQUESTS)
 def test_the_fields_that_are_passed_on_are_the_engines_own(kind):
     assert BACKENDS[kind].own_fields <= REQUESTS[kind]["/v1/completions"].model_fields.keys()

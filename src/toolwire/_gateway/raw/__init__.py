@@ -8,5 +8,5 @@ sequences itself (`stops`), and writes a message that is to be continued into th
 
 A marker is a token, in both directions. The `vocabulary` knows a model's, and keeps those that a
 request spells as ordinary tokens. The `attempt` reads the sampled ids, by which `spelling` tells
-the model's markers from its text. It also closes reasoning that has used up its budget.
+the model's markers from its text. It also closes reasoning that has used up its `budget`.
 """

@@ -5,10 +5,8 @@ from functools import partial
 from os.path import commonprefix
 from typing import NamedTuple, Protocol
 
-from ..._core.description import Format
-from ..._core.events import Diagnostic, Event, ReasoningDelta, ToolCall, Turn
+from ..._core.events import Diagnostic, Event, ToolCall, Turn
 from ..._core.markers import markers_of
-from ..._core.template import each
 from ..errors import GatewayError
 from ..json_bytes import load
 from ..offload import HelperPool
@@ -21,6 +19,7 @@ from ..turn.restart import BROKEN, Restart, find_restart, lacks_answer, restart_
 from ..turn.streamed import StreamedText
 from ..upstream import Chunk, EventStream, read_event
 from .backends import Backend, Prompt
+from .budget import Budget, as_one_request, end_of_reasoning, is_reasoning
 from .prefill import Prefill
 from .sampled import read_sampled, top_logprobs
 from .spelling import Spelling, masks_of
@@ -82,11 +81,7 @@ class RawAttempt(Attempt):
         """`kept` is the start of the turn, from which the backend goes on."""
         super().__init__(opened.stream, request.constraint)
         self._generator, self._backend, self._request = generator, generator.backend, request
-        task, policies, format = (
-            request.constraint.task,
-            generator.policies,
-            generator.backend.format,
-        )
+        task, policies, format = self.constraint.task, generator.policies, self._backend.format
         self._parser = request.config.parser(
             stream_arguments=task.stream and policies.stream_arguments
         )
@@ -99,11 +94,11 @@ class RawAttempt(Attempt):
         self._stops = None
         if self._backend.matches_stops(task):
             self._stops = StopMatcher(task.sampling["stop"], self._masks.unmask)
-        self._budget = budget if format.reasoning else None
-        self._is_over_budget, self._was_reasoning = False, self._is_reasoning()
+        self._budget = None if budget is None else Budget(budget, self._parser)
+        self._is_over_budget = False
         self._earlier_usage: JsonObject | None = None
         """That of the stream which the budget ended."""
-        is_read_again = policies.records or task.tools or self._budget is not None
+        is_read_again = policies.records or task.tools or self._budget
         self._texts = [kept] if is_read_again else []
         """Left empty if nothing will read the text again."""
         self._unread, self._tokens, self._wants_ids = kept, 0, task.wants_ids
@@ -137,8 +132,8 @@ class RawAttempt(Attempt):
             self._texts.append(chunk.text)
         text, self._unread = self._unread + chunk.text, ""
         events = self._parser.feed(text) if text else []
-        if self._budget is not None:
-            self._spend(self._budget, tokens, events, data)
+        if self._budget and self._budget.spend(tokens, events):
+            self._end_at_budget(data)
         if self._has_masks:
             if self._is_holding:
                 return []
@@ -162,10 +157,8 @@ class RawAttempt(Attempt):
     def _may_open_call(self, markers: list[str]) -> bool:
         styles = markers_of(self._backend.format).styles
         openers = [sides.opener for style in styles for sides in (*style.sections, *style.calls)]
-        return not self._is_reasoning() and any(m in opener for m in markers for opener in openers)
-
-    def _is_reasoning(self) -> bool:
-        return self._parser.outline.in_reasoning and not self._parser.outline.is_past_reasoning
+        is_opener = any(marker in opener for marker in markers for opener in openers)
+        return is_opener and not is_reasoning(self._parser)
 
     def _up_to_stop(self, stops: StopMatcher, chunk: Chunk, data: bytes) -> Chunk:
         text = stops.feed(chunk.text, is_last=chunk.ending is not None)
@@ -174,18 +167,17 @@ class RawAttempt(Attempt):
         self.stream.close()
         return Chunk(text, "stop_sequence", self._backend.usage_at(data), stops.matched)
 
-    def _spend(self, budget: int, tokens: int, events: list[Event], data: bytes) -> None:
-        """End the stream once the reasoning has used up its budget, unless it ends anyway."""
-        was_reasoning, self._was_reasoning = self._was_reasoning, self._is_reasoning()
-        if self.last or not self._was_reasoning:
-            return
-        if was_reasoning or any(type(event) is ReasoningDelta for event in events):
-            self._budget = budget = budget - tokens
+    def _end_at_budget(self, data: bytes) -> None:
+        """Unless the stream ends anyway."""
         limit = self.constraint.task.max_tokens
-        if budget <= 0 and (limit is None or self._tokens < limit):
-            self._is_over_budget = True
-            self.usage = with_total(self._backend.usage_at(data))
-            self.stream.close()
+        if self.last or (limit is not None and self._tokens >= limit):
+            return
+        counted = {"completion_tokens": self._tokens}
+        if length := self._request.prompt.length:
+            counted["prompt_tokens"] = length
+        self._earlier_usage = with_total(self._backend.usage_at(data)) or counted
+        self._is_over_budget = True
+        self.stream.close()
 
     async def resume(self) -> bool:
         if not self._is_over_budget:
@@ -193,7 +185,7 @@ class RawAttempt(Attempt):
         format, limit = self._backend.format, self.constraint.task.max_tokens
         held = self._spelling.flush() if self._spelling else ""
         held = self._stops.feed(held, is_last=True) if self._stops else held
-        self._unread = held + _end_of_reasoning(format)
+        self._unread = held + end_of_reasoning(format)
         self._texts.append(self._unread)
         opened = await self._generator.after_reasoning(
             self._request,
@@ -203,7 +195,6 @@ class RawAttempt(Attempt):
         )
         self._spelling = Spelling(format, opened.controls) if opened.controls else None
         self.stream, self._budget, self._is_over_budget = opened.stream, None, False
-        self._earlier_usage = self.usage or {"completion_tokens": self._tokens}
         self.usage, self._tokens = None, 0
         return True
 
@@ -219,7 +210,7 @@ class RawAttempt(Attempt):
         if self.usage is None and self._stops and self._stops.matched:
             await self._count_usage()
         if self._earlier_usage and self.usage:
-            self.usage = _as_one_request(self._earlier_usage, self.usage)
+            self.usage = as_one_request(self._earlier_usage, self.usage)
         return prefill.filter(events) if (prefill := self._request.prefill) else events
 
     async def _with_spelled_call(self, turn: Turn, events: list[Event]) -> Turn:
@@ -295,16 +286,3 @@ class RawAttempt(Attempt):
             at_stop_sequence=self.last is not None and self.last.ending == "stop_sequence",
             prompt=self._request.prompt.tail,
         )
-
-
-def _as_one_request(first: JsonObject, second: JsonObject) -> JsonObject | None:
-    """The usage of two streams, if the second one's prompt holds the first one's output."""
-    read = max(second["prompt_tokens"] - first["completion_tokens"], 0)
-    written = first["completion_tokens"] + second["completion_tokens"]
-    return with_total({"prompt_tokens": read} | first | {"completion_tokens": written})
-
-
-def _end_of_reasoning(format: Format) -> str:
-    """What the model would write to end it. After a message, another one begins."""
-    closer = markers_of(format).reasoning[0].closer
-    return closer + (each(format.messages.separator)[0] if format.messages else "")

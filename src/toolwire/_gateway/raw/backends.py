@@ -8,6 +8,8 @@ from typing import ClassVar
 from cachetools import TTLCache
 
 from ..._core.description import Format
+from ..._core.markers import markers_of
+from ..._parsing import Start, start_of
 from ..errors import GatewayError, backend_failed
 from ..json_bytes import Raw, Struct, loader_of
 from ..task import JsonObject, Task
@@ -135,10 +137,14 @@ class Backend:
         top = top_logprobs(task.chat_fields)
         return {"return_token_ids": True} | ({} if top is None else {"logprobs": top})
 
+    def budget_fields(self, prompt: Prompt) -> JsonObject:
+        """What the backend needs to hold a new turn's reasoning to a budget of its own."""
+        return {}
+
     def body(self, task: Task, prompt: Prompt, grammar: Raw | None) -> JsonObject:
         """The request for a stream of raw text. `grammar` is JSON, in this backend's dialect."""
         options = {"include_usage": True}
-        if self._may_close_early(task):
+        if self.matches_stops(task):  # the last event is then never read
             options["continuous_usage_stats"] = True
         return {
             "model": task.model,
@@ -178,10 +184,6 @@ class Backend:
             case []:
                 return Chunk("")
         raise backend_failed("sent an event without text; check --backend and --upstream")
-
-    def _may_close_early(self, task: Task) -> bool:
-        """The last event is then never read, so each one must tell the usage."""
-        return task.reasoning_budget is not None or self.matches_stops(task)
 
     def _sampling(self, task: Task) -> JsonObject:
         own = {name: value for name, value in task.extras.items() if name in self.own_fields}
@@ -363,6 +365,19 @@ class LlamaCpp(Backend):
         whole = {"stream": False, "return_tokens": True, "response_fields": fields}
         return whole | ({} if top is None else {"n_probs": max(top, 1)})
 
+    def budget_fields(self, prompt: Prompt) -> JsonObject:
+        """No route tells its `--reasoning-budget`. Newer builds apply that, given the markers."""
+        markers = markers_of(self.format)
+        if self.format.messages or not (markers.reasoning_opener and markers.reasoning_closer):
+            return {}
+        is_open = start_of(self.format, prompt.tail, None, None) is Start.OPEN
+        return {
+            "reasoning_budget_start_tag": markers.reasoning_opener,
+            "reasoning_budget_end_tag": markers.reasoning_closer,
+            "reasoning_budget_message": "",  # without one, it forces no closer
+            "generation_prompt": markers.reasoning_opener if is_open else "",
+        }
+
     async def count(self, model: str, prompt: Prompt) -> int | None:
         if isinstance(prompt.source, str):
             prompt = await self.encode(model, prompt.source, lacks_bos=prompt.lacks_bos)
@@ -374,6 +389,7 @@ class LlamaCpp(Backend):
             sampling["repeat_penalty"] = sampling.pop("repetition_penalty")
         # The last event would otherwise repeat the prompt and the grammar.
         fields = (*_LLAMA_FIELDS, "stopping_word") if "stop" in sampling else _LLAMA_FIELDS
+        may_end_early = self.matches_stops(task) or task.reasoning_budget is not None
         return {
             "model": task.model,
             "prompt": prompt.source,
@@ -382,7 +398,7 @@ class LlamaCpp(Backend):
             "n_predict": task.max_tokens or -1,
             "response_fields": fields,
             **sampling,
-            **({"timings_per_token": True} if self._may_close_early(task) else {}),
+            **({"timings_per_token": True} if may_end_early else {}),  # for the cached tokens
             **({"grammar": grammar} if grammar else {}),
         }
 

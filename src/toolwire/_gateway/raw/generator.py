@@ -1,12 +1,13 @@
 """Generating from a backend's raw completions: a prompt and a grammar in, text out."""
 
 from dataclasses import replace
+from functools import partial
 
 from ..._parsing import start_of
 from ..._templates.chat_template import ChatTemplate
 from ..errors import ContextError, GatewayError, invalid
 from ..json_bytes import Raw
-from ..task import Task
+from ..task import JsonObject, Task
 from ..turn.constraint import Constraint, Grammars
 from ..turn.generation import Attempt, Notes, with_total
 from ..turn.generator import Generator
@@ -60,7 +61,8 @@ class RawGenerator(Generator):
             prompt = replace(await encoded, tail=prompt.tail)
         opened = await self._open(task, prompt, given, grammar, notes["warnings"])
         request = Request(constraint, prompt, config, prefill)
-        return RawAttempt(self, opened, request, given, task.reasoning_budget)
+        budget = task.reasoning_budget if format.reasoning else None
+        return RawAttempt(self, opened, request, given, budget)
 
     async def after_reasoning(
         self, request: Request, text: str, max_tokens: int | None, *, has_grammar: bool
@@ -141,6 +143,8 @@ class RawGenerator(Generator):
         self, task: Task, prompt: Prompt, text: str, grammar: Raw | None, warnings: list[str]
     ) -> Opened:
         """Agents ask for more output than many contexts hold, and SGLang refuses that."""
+        is_free = not (text or grammar) and task.reasoning_budget is None
+        send = partial(self._send, self.backend.budget_fields(prompt) if is_free else {}, grammar)
         prompt = await self.prompts.extend(task.model, prompt, text)
         if task.max_tokens is None and self.backend.needs_limit:
             prompt = await self._measured(task.model, prompt)
@@ -154,7 +158,7 @@ class RawGenerator(Generator):
         lowered = task.with_lower_limit(room or 0)
         if lowered is None:
             try:
-                return await self._send(task, prompt, grammar)
+                return await send(task, prompt)
             except ContextError as error:  # behind a router, the room was not known
                 if (room := error.room) is None:
                     room = (await self._measured(task.model, prompt)).room
@@ -163,10 +167,12 @@ class RawGenerator(Generator):
                     raise
         task, warning = lowered
         warnings.append(warning)
-        return await self._send(task, prompt, grammar)
+        return await send(task, prompt)
 
-    async def _send(self, task: Task, prompt: Prompt, grammar: Raw | None) -> Opened:
-        body = self.backend.body(task, prompt, grammar)
+    async def _send(
+        self, fields: JsonObject, grammar: Raw | None, task: Task, prompt: Prompt
+    ) -> Opened:
+        body = self.backend.body(task, prompt, grammar) | fields
         # A grammar is one of text, so under it a model may spell a marker that it means. And a
         # backend that looks for stop sequences holds text back from its ids.
         is_text = grammar is not None or "stop" in body

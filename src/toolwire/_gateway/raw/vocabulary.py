@@ -44,16 +44,16 @@ class Vocabulary:
     async def learn(self) -> None:
         format = self._backend.format
         markers = [*dict.fromkeys([*format.stops, *output_markers(format)])]
-        for separator in dict.fromkeys([*format.stops[:1], *output_markers(format)[:1]] or ["<"]):
-            if (ids := await self._tokenize(separator)) is None:
+        for text in [*format.stops[:1], *output_markers(format)[:1]] or ["Any text."]:
+            if (ids := await self._tokenize(text)) is None:
                 return
-            if len(ids) == 1 and separator in markers:
-                self._separator, self._separator_id = separator, ids[0]
+            self.can_tokenize = True
+            if len(ids) == 1:
+                self._separator, self._separator_id = text, ids[0]
                 tokens = await self._tokens_among(markers)
-                self.controls = {id: text for text, id in tokens.items() if id >= 0}
+                self.controls = {id: marker for marker, id in tokens.items() if id >= 0}
                 self.known = self.known.union(tokens)
-                break
-        self.can_tokenize = True
+                return
 
     @property
     def tells_tokens(self) -> bool:
