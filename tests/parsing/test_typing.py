@@ -265,3 +265,12 @@ def test_brackets_in_a_string_are_no_depth():
     value = '["\\"' + "[" * 200 + '"]'
     turn, result = read("item", of("array"), value)
     assert ([call.arguments for call in turn.tool_calls], codes(turn)) == ([result % value], [])
+
+
+@pytest.mark.parametrize("key", ["n", "default"])
+@pytest.mark.parametrize("listed", ["int", {"type": "int, optional"}, {"type": "Optional[int]"}])
+def test_arguments_listed_in_parameters_have_the_types_that_data_sets_spell(key, listed):
+    tools = [{"name": "f", "parameters": {"q": {"type": "str"}, key: listed}}]
+    text = f"<tool_call>f<arg_key>{key}</arg_key><arg_value>2</arg_value></tool_call>"
+    turn = toolwire.parse(text, "glm47", tools=tools, in_reasoning=False, validate=True)
+    assert (turn.tool_calls[0].arguments, turn.diagnostics) == (f'{{"{key}": 2}}', [])

@@ -5,13 +5,8 @@ from typing import Any
 
 from .._core.schema import Shape
 from .._core.text_files import load_json
-from .._core.tools import read_tools
+from .._core.tools import read_tools, schema_of_hint
 
-_TYPES = {
-    "str": "string", "int": "integer", "float": "number", "bool": "boolean", "list": "array",
-    "tuple": "array", "set": "array", "dict": "object",
-}  # fmt: skip
-_TYPES |= {name: name for name in _TYPES.values()}
 _BLOCK = re.compile(r"<(tools|tool_call|tool_response)>\s*([\[{].*?)\s*</\1>", re.DOTALL)
 _SENTENCE_END = re.compile(r"(?<=[.!?] )|(?<=\n)")
 
@@ -64,20 +59,10 @@ def _with_schema(tool: Any) -> Any:
     for name, argument in listed.items():
         hint = str(argument.get("type", ""))
         others = {key: value for key, value in argument.items() if key not in ("type", "required")}
-        properties[name] = _schema_of(hint) | others
+        properties[name] = schema_of_hint(hint) | others
         is_optional = "optional" in hint.lower() or "default" in hint
         required += [name] * bool(argument.get("required", not is_optional))
     return tool | {"parameters": {"type": "object", "properties": properties, "required": required}}
-
-
-def _schema_of(hint: str) -> dict[str, Any]:
-    name, inside = re.findall(r"^\s*(\w*)(?:\[(.*)\])?", hint.lower())[0]
-    if name == "optional":
-        return _schema_of(inside)
-    schema: dict[str, Any] = {"type": _TYPES[name]} if name in _TYPES else {}
-    if name in ("list", "set") and (items := _schema_of(inside)):
-        schema["items"] = items
-    return schema
 
 
 def split_system(text: str) -> tuple[str, str | list[str] | None]:

@@ -1,5 +1,6 @@
 """Tool definitions in OpenAI chat, OpenAI Responses or Anthropic shape."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -24,7 +25,13 @@ _SIGNS_OF_A_SCHEMA = (
     "oneOf",
     "$ref",
 )
-_TYPE_NAMES = ("string", "integer", "number", "boolean", "array", "object")
+_TYPES = {
+    "str": "string", "int": "integer", "float": "number", "bool": "boolean", "list": "array",
+    "tuple": "array", "set": "array", "dict": "object",
+}  # fmt: skip
+_TYPES |= {name: name for name in _TYPES.values()}
+_HINT = re.compile(r"\s*(\w*)(?:\[(.*)\])?")
+_MAX_HINT = 200
 
 
 def read_tools(tools: Iterable[object]) -> dict[str, Schema]:
@@ -76,18 +83,37 @@ def _read_usual(tools: list[Any]) -> dict[str, Schema] | None:
 
 def _with_properties(schema: Schema) -> Schema:
     """Many data sets list the arguments right in `parameters`. Each would be read as a string."""
-    properties = {}
-    for key, value in schema.items():
-        if key in _OBJECT_KEYWORDS or str(key).startswith(("$", "x-")):
-            continue
-        if isinstance(value, dict) and any(sign in value for sign in _SIGNS_OF_A_SCHEMA):
-            properties[key] = value
-        elif value in _TYPE_NAMES and key not in ("type", "title", "description"):
-            properties[key] = {"type": value}
+    listed = {key: found for key, value in schema.items() if (found := _argument(key, value))}
+    properties = {key: value for key, value in listed.items() if key not in _OBJECT_KEYWORDS}
     if not properties or isinstance(schema.get("$ref"), str):  # its target may lie in any member
         return schema
+    if not isinstance(schema.get("type"), str):  # no schema at all, so `default` is a name too
+        properties = listed
     others = {key: value for key, value in schema.items() if key not in properties}
     return others | {"properties": properties}
+
+
+def _argument(key: object, value: object) -> Schema | None:
+    """The schema of the argument that this member of `parameters` would be."""
+    if str(key).startswith(("$", "x-")):
+        return None
+    if isinstance(value, dict) and any(sign in value for sign in _SIGNS_OF_A_SCHEMA):
+        hint = value.get("type")
+        return value | schema_of_hint(hint) if isinstance(hint, str) else value
+    if isinstance(value, str) and key not in ("type", "title", "description"):
+        return schema_of_hint(value) if _HINT.fullmatch(value.removesuffix(", optional")) else None
+    return None
+
+
+def schema_of_hint(hint: str) -> Schema:
+    """For a type as data sets spell it, such as `List[int], optional`. Empty if it is unknown."""
+    name, inside = _HINT.findall(hint[:_MAX_HINT].lower())[0]
+    if name == "optional":
+        return schema_of_hint(inside)
+    schema: Schema = {"type": _TYPES[name]} if name in _TYPES else {}
+    if name in ("list", "set") and (items := schema_of_hint(inside)):
+        schema["items"] = items
+    return schema
 
 
 def field_of(holder: object, name: str) -> Any:
