@@ -43,6 +43,19 @@ def test_a_call_that_is_whole_in_the_prompt_is_not_given_again(name):
     assert (calls(turn), turn.content, codes(turn)) == ([WRITE], None, [])
 
 
+@pytest.mark.parametrize("name", ["llama3_json", "llama4_json", "llama4_pythonic"])
+@pytest.mark.parametrize("word", ["query", "mugs"])
+def test_a_call_with_no_marker_is_continued_once_it_names_a_tool(name, word):
+    text = written(name, [SEARCH])
+    turn = continued(name, text, text.index(word))
+    assert (calls(turn), turn.content, codes(turn)) == ([SEARCH], None, [])
+
+
+@pytest.mark.parametrize("start", ['{"name": "', '{"name": "Bo', '{"hobby": "search", "a": "'])
+def test_an_answer_in_json_is_not_continued_as_a_call(start):
+    assert continued("llama3_json", start + 'b"}', len(start)).content == 'b"}'
+
+
 def test_a_prompt_may_hold_only_the_opener():
     text = written("qwen3", [SEARCH])
     assert calls(continued("qwen3", text, text.index("{"))) == [SEARCH]

@@ -143,6 +143,7 @@ def _settings(
         tools = ()
     if prompt is None and in_reasoning is None:
         policy = Policy(*policy[:-1], guesses_start=True)
+    schemas = None if tools is None else read_tools(tools)
     decoder = None if tokenizer is None else Decoder(format, tokenizer)
     if (
         prompt is not None
@@ -150,12 +151,11 @@ def _settings(
         and (isinstance(prompt, str) or tokenizer is not None)
     ):
         prompt = prompt_text(format, prompt, tokenizer)
-        if call := open_call(format, prompt):
+        if call := open_call(format, prompt, schemas):
             policy, in_reasoning = policy._replace(open_call=call), None
             if decoder is not None:
                 decoder.masked = True  # the call may spell a marker in ordinary tokens
     start = start_of(format, prompt, in_reasoning, tokenizer)
-    schemas = None if tools is None else read_tools(tools)
     return format, start, schemas, policy, decoder
 
 

@@ -1,18 +1,21 @@
 """The state in which a prompt leaves the turn: in its reasoning or not, and perhaps in a call."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .._core.description import Format
 from .._core.errors import TokenizerError
+from .._core.events import ArgumentsDelta, CallStart
 from .._core.markers import call_markers, markers_of
+from .._core.schema import Schema
 from .._core.template import each
 from .outline import Start
 from .quotation import is_unquoted
 from .tokens.decoder import Decoder
 from .turn import TurnParser, plan_for
 
-_SHORTEST_TAIL = 32
+_SHORTEST_TAIL, _LONGEST_HEAD = 32, 200
 
 
 def start_of(
@@ -38,12 +41,13 @@ def prompt_text(format: Format, prompt: str | Sequence[int], tokenizer: Any) -> 
     return last_turn(format, prompt, lambda ids: Decoder(format, tokenizer).text(ids), limit)
 
 
-def open_call(format: Format, prompt: str) -> str:
+def open_call(format: Format, prompt: str, tools: dict[str, Schema] | None) -> str:
     """The unfinished call in which the prompt ends, with its section's opener. Mostly nothing."""
     plan, turn = plan_for(format), _open_turn(format, prompt) or ""
     section = next((one for one in plan.sections if one.start_of_calls.search(turn)), None)
     if section is None and not (format.messages and turn):
-        return ""
+        needs_marker = all(one.is_marked for one in plan.sections)
+        return turn if tools and not needs_marker and _is_unmarked_call(format, turn, tools) else ""
     parser = TurnParser(format, Start.UNDECIDED)
     parser.finish("length", turn)
     assert parser.turn is not None
@@ -59,6 +63,16 @@ def open_call(format: Format, prompt: str) -> str:
     is_call = cut and (cut.code == "truncated_call" or section.start_of_calls.search(call))
     opener = call_markers(section.calls[0].calls).sections[0].opener
     return opener + call.lstrip(",") if is_call else ""
+
+
+def _is_unmarked_call(format: Format, turn: str, tools: dict[str, Schema]) -> bool:
+    """Until it names a declared tool, it may be the start of an answer in JSON."""
+    if tools.keys().isdisjoint(re.findall(r"[\w.-]+", turn[:_LONGEST_HEAD])):
+        return False
+    parser = TurnParser(format, Start.UNDECIDED, tools)
+    is_held = all(isinstance(event, CallStart | ArgumentsDelta) for event in parser.push(turn))
+    parser.finish("length")
+    return is_held and not parser.has_calls
 
 
 def _open_turn(format: Format, prompt: str) -> str | None:
