@@ -30,6 +30,7 @@ CONTENT = {
     "glm47: between lines of HTML's tags": quoted("<pre>\n⟨ls⟩\n</pre>"),
     "qwen3: between lines of HTML's code": quoted('<pre><code class="a">\n⟨ls⟩\n</code></pre>'),
     "qwen35: between lines of three quotes": quoted('It says:\n"""\n⟨ls⟩\n"""\nNo.'),
+    "hermes: after three quotes with a language": quoted("'''xml\n⟨ls⟩\n'''"),
     "hermes: in a Python string": quoted("a = '''\n⟨ls⟩\n'''"),
     "glm47: after three quotes that close a quotation": Case(
         '"""\n⟨find⟩\n"""\n⟨ls⟩\n"So."',

@@ -28,7 +28,7 @@ _BEFORE_A_FENCE = re.compile(f"…?{_MARGIN}")
 _BLOCK_QUOTE = re.compile(rf"{_MARGIN}>")
 _LANGUAGE = re.compile(r"(\w[\w+#.-]*)?\s*")
 _JUST_OPENED = re.compile(r"""(?:[`"'“„‘«「『]|<code>|<pre>|(?:```|~~~).{0,30}\s+)\Z""")
-_BLOCK_OPENER = re.compile(r"""(?:"{3}|'{3}|<(?:pre|code)\b[^<>\n]*>)\Z""")
+_BLOCK_OPENER = re.compile(r"""(?:(?:"{3}|'{3})\w*|<(?:pre|code)\b[^<>\n]*>)\Z""")
 _LINE_BREAK = re.compile(r"\s*\n").match
 _MAX_OPEN, _MAX_LINE = 8, 200
 
@@ -105,7 +105,7 @@ class Markdown:
                     self._fence = _after_line(self._fence, line)
             if lines := lines.strip():
                 is_closer = self._block and len(lines) == 3
-                tag = lines[-1] in "\"'>" and not is_closer and _BLOCK_OPENER.search(lines[-80:])
+                tag = not is_closer and _BLOCK_OPENER.search(lines[-80:])
                 self._block = Fence(tag[0][0].replace("<", "</"), 0) if tag else None
             self._line, self._marks = "", ()
         self._line = line = self._line + text
