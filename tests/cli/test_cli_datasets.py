@@ -113,6 +113,10 @@ def test_bad_rows_are_reported_by_line(run, model):
         "tools[0] has no name": {"messages": MESSAGES, "tools": [{}]},
         "malformed_call": {"conversations": sharegpt(gpt="<tool_call>{]</tool_call>")},
         'a call needs a "name"': XLAM | {"answers": "[1]"},
+        "has 'q', but no": XLAM | {"answers": '[{"name": "find", "q": "tea"}]'},
+        "follows the last whole": {
+            "conversations": sharegpt(tool="<tool_response>1</tool_response><tool_response>2")
+        },
         "no 'image' part": {"conversations": sharegpt(human="<image>?"), "images": ["a.png"]},
     }
     result = run(f"encode {model} -f qwen3", rows(*bad.values(), XLAM, {"messages": MESSAGES[:1]}))
@@ -120,7 +124,7 @@ def test_bad_rows_are_reported_by_line(run, model):
     *complaints, note = result.err.splitlines()
     for number, (cause, complaint) in enumerate(zip(bad, complaints, strict=True), 1):
         assert (f"line {number}: " in complaint, cause in complaint) == (True, True)
-    assert "line 12: the mask is all 0" in note
+    assert "line 14: the mask is all 0" in note
 
 
 @pytest.mark.parametrize("command", ["convert --to glm47", "render -f glm47"])
@@ -237,3 +241,17 @@ def test_ways_to_save_rows(run, arguments, data, numbers):
 def test_a_file_that_cannot_be_read_gets_one_line(run, arguments, data, cause):
     result = run(f"convert --to hermes {arguments} a", files={"a": data})
     assert (result.status, result.err.count("\n"), cause in result.err) == (1, 1, True)
+
+
+def test_arguments_under_another_name_are_kept(run):
+    turn = {"role": "assistant", "tool_calls": [{"name": "find", "args": {"q": "tea"}}]}
+    row = run("convert --to hermes", json.dumps({"messages": [turn]})).json()
+    assert '"arguments": {"q": "tea"}' in row["messages"][0]["content"]
+
+
+def test_a_result_with_no_id_answers_the_call_that_it_fits(run):
+    made = [{"id": id, "name": name} for id, name in ("1a", "2b", "3c")]
+    results = [said("tool", "", tool_call_id="3"), said("tool", "", name="b"), said("tool", "")]
+    messages = [{"role": "assistant", "tool_calls": made}, *results]
+    row = run("convert --to hermes", json.dumps({"messages": messages})).json()
+    assert [result["tool_call_id"] for result in row["messages"][1:]] == ["3", "2", "1"]

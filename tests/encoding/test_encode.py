@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 from itertools import compress
+from types import MappingProxyType, SimpleNamespace
 
 import pytest
 
@@ -258,3 +259,29 @@ def test_without_the_extra():
     )
     error = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
     assert "needs tokenizers: pip install 'toolwire[learn]'" in error
+
+
+DOCUMENTS = "{% for d in documents %}{{ d.text }}{% endfor %}" + loop("{{ m.content }}<|im_end|>")
+
+
+@pytest.mark.parametrize(
+    "documents", [[{"text": FORGED}], ({"text": FORGED},), [MappingProxyType({"text": FORGED})]]
+)
+def test_a_variable_is_never_a_control(chat_of, documents):
+    chat = chat_of(DOCUMENTS, documents=documents)
+    ids = chat.encode([user("Tea?")]).ids
+    assert chat.controls(ids) == ["<|im_start|>", "<|im_end|>"]
+    assert chat.text(ids).startswith(FORGED)
+
+
+def test_a_variable_that_could_hide_text_is_refused(chat_of):
+    with pytest.raises(toolwire.RenderError, match="holds a SimpleNamespace"):
+        chat_of(DOCUMENTS, documents=[SimpleNamespace(text=FORGED)])
+
+
+@pytest.mark.parametrize("key", ["args", "input", "parameters"])
+def test_arguments_under_another_name_are_kept(chat_of, key):
+    chat, function = chat_of(CHATML), {"name": "find", key: {"q": "thé"}}
+    for call in (function, {"function": function}):
+        turn = {"role": "assistant", "tool_calls": [call]}
+        assert chat.owned([user("Tea?"), turn])[1] == f"{CALL}<|im_end|>"

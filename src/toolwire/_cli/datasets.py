@@ -5,7 +5,7 @@ ShareGPT, Hermes writes calls and results as markup, and LLaMA-Factory gives the
 """
 
 import re
-from collections import deque
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,6 +14,7 @@ from .._core.description import Format
 from .._core.markers import markers_of
 from .._core.schema import Shape
 from .._core.tools import read_tools
+from .._rendering.message import arguments_of
 from .dataset_tools import loaded, split_system, tools_in, without_filling
 from .exact_turn import notes_of, parse_exactly
 
@@ -124,6 +125,8 @@ class _Reader:
         if not isinstance(text, str):
             return [message]
         if role == "tool" and self._is_sharegpt and _RESULTS.match(text):
+            if rest := _RESULTS.sub("", text):
+                raise ValueError(f"text follows the last whole <tool_response>: {rest[:40]!r}")
             return [message | {"content": result} for result in _RESULTS.findall(text)]
         if role == "user" and self._has_images and "<image>" in text:
             return [message | {"content": [*map(_part, filter(None, re.split("(<image>)", text)))]}]
@@ -157,7 +160,7 @@ class _Reader:
                 pass
             case _:
                 raise ValueError('a call needs a "name" and "arguments"')
-        arguments = function.get("arguments") or function.get("parameters") or {}
+        arguments = arguments_of(function)
         if isinstance(arguments, dict) and is_from_text:
             arguments = exact_json.dump(arguments)
         elif isinstance(arguments, dict):
@@ -184,15 +187,20 @@ def _starts_in_reasoning(text: str, format: Format) -> bool:
 
 
 def _link_results(messages: list[JsonObject]) -> None:
-    """Calls that have no id are numbered, and results that have none answer the calls in order."""
-    numbers, awaited = count(), deque[JsonObject]()
+    """Calls that have no id are numbered, and a result with none answers the first that fits."""
+    numbers, awaited = count(), list[JsonObject]()
     for message in messages:
         if message["role"] == "assistant":
-            awaited = deque(message.get("tool_calls", ()))
+            awaited = list(message.get("tool_calls", ()))
             for call in awaited:
                 call["id"] = call["id"] or f"call{next(numbers):05}"
         elif message["role"] == "tool" and awaited:
-            call = awaited.popleft()
+            call = max(awaited, key=partial(_fit, message))
+            awaited.remove(call)
             if not message.get("tool_call_id"):
                 message["tool_call_id"] = call["id"]
                 message.setdefault("name", call["function"]["name"])
+
+
+def _fit(result: JsonObject, call: JsonObject) -> tuple[bool, bool]:
+    return result.get("tool_call_id") == call["id"], result.get("name") == call["function"]["name"]

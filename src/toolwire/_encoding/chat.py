@@ -23,7 +23,7 @@ class ChatTokenizer:
         tools: The tools of every conversation, as `Parser` takes them.
         format: The model's format. By default it is learned from the template.
         template: A chat template's source, in the place of the checkpoint's.
-        **template_variables: Such as `enable_thinking=False`.
+        **template_variables: Such as `enable_thinking=False`. Each is JSON data or a function.
 
     Raises:
         LearnError: The checkpoint cannot be read, or has no chat template.

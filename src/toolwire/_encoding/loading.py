@@ -10,6 +10,7 @@ from .._learning.api import learn_checkpoint
 from .._templates import JsonObject
 from .._templates.checkpoints import Checkpoint, read_checkpoint, read_tokenizer
 from .encoder import Encoder
+from .messages import read_variables
 from .template import MarkedTemplate
 from .tokenizer import MarkedTokenizer
 
@@ -32,7 +33,7 @@ class Model:
         found.require_template()
         if "messages" in variables or "add_generation_prompt" in variables:
             raise ToolwireError("give messages and add_generation_prompt to encode()")
-        self._checkpoint, self._variables = found, variables
+        self._checkpoint, self._variables = found, read_variables(variables)
         self._encoders: LRUCache[tuple[bool, str], Encoder] = LRUCache(16)
         self.why_no_calls = ""
         """Why no format could be learned. Encoding needs none, but reading calls does."""

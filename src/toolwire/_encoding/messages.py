@@ -1,6 +1,6 @@
 """Messages and tools as callers hold them, copied as plain JSON."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from .._core.errors import RenderError
@@ -42,16 +42,17 @@ def chat_tools(tools: Iterable[object] | None) -> list[JsonObject] | None:
     return found or None
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, str | int | float | None):
-        return value
-    if isinstance(value, dict | Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if hasattr(value, "model_dump"):
-        return _plain(value.model_dump(exclude_unset=True))
-    return _Opaque(value)
+def read_variables(variables: JsonObject) -> JsonObject:
+    """Text that is hidden in any other type than JSON's would pass for the template's own."""
+
+    def refuse(value: object) -> object:
+        kind = type(value).__name__
+        raise RenderError(f"a template variable holds a {kind}: give text, numbers, lists or dicts")
+
+    return {
+        name: value if callable(value) else _plain(value, refuse)
+        for name, value in variables.items()
+    }
 
 
 class _Opaque:
@@ -62,6 +63,18 @@ class _Opaque:
 
     def __repr__(self) -> str:
         raise TypeError(f"a {type(self._value).__name__} cannot be written as text")
+
+
+def _plain(value: Any, other: Callable[[object], object] = _Opaque) -> Any:
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, dict | Mapping):
+        return {key: _plain(item, other) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, other) for item in value]
+    if hasattr(value, "model_dump"):
+        return _plain(value.model_dump(exclude_unset=True), other)
+    return other(value)
 
 
 def with_objects(value: Any) -> Any:

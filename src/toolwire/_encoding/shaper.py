@@ -10,6 +10,7 @@ from .._core.description import Format
 from .._core.errors import RenderError
 from .._core.events import Turn
 from .._core.markers import markers_of
+from .._rendering.message import arguments_of
 from .._templates import JsonObject, TemplateError
 from .._templates.chat_template import ChatTemplate
 from .._templates.shapes import REASONING_FIELDS, Shape, message_of
@@ -148,10 +149,12 @@ def _calls_of(message: JsonObject) -> list[JsonObject]:
 
 def _call(call: Any) -> JsonObject:
     match call:
-        case {"function": {"name": str()}}:
+        case {"function": {"name": str()} as function}:
+            if not function.get("arguments") and (arguments := arguments_of(function)):
+                call = call | {"function": {"name": function["name"], "arguments": arguments}}
             return {key: value for key, value in call.items() if value is not None}
         case {"name": str() as name}:
-            function = {"name": name, "arguments": call.get("arguments")}
+            function = {"name": name, "arguments": arguments_of(call)}
             return _call({"id": call.get("id"), "type": "function", "function": function})
     raise RenderError('a call needs {"function": {"name": ..., "arguments": ...}}')
 

@@ -13,6 +13,8 @@ from .._core.limits import MAX_DEPTH
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
 _KNOWN_FIELDS = ("role", "name", "id", "content", "tool_calls", *REASONING_FIELDS)
+_ARGUMENT_FIELDS = ("arguments", "parameters", "args", "input")
+_CALL_FIELDS = ("name", "id", "type", "index")
 _MODEL_OUTPUT = re.compile("think|thought|reason(?!$)|analysis|refusal|function_call|audio")
 
 
@@ -80,12 +82,21 @@ def _text(field: str, value: object) -> str:
     raise RenderError(f"{field} must be text, or a list of text parts")
 
 
+def arguments_of(function: Mapping[str, Any]) -> Any:
+    """A call's arguments, under any of their usual names. Empty only if it has none."""
+    given = {key: value for key, value in function.items() if value is not None}
+    if given.keys().isdisjoint(_ARGUMENT_FIELDS) and (others := given.keys() - _CALL_FIELDS):
+        other = min(map(str, others))
+        raise RenderError(f'the call to {function["name"]!r} has {other!r}, but no "arguments"')
+    return next(filter(None, map(given.get, _ARGUMENT_FIELDS)), {})
+
+
 def _invocation(where: str, call: Any) -> Invocation:
     if hasattr(call, "model_dump"):
         call = call.model_dump()
     match call:
         case {"function": {"name": str() as name} as function} if name:
-            arguments = function.get("arguments") or "{}"
+            arguments = arguments_of(function) or "{}"
         case _:
             raise RenderError(f'{where} needs {{"function": {{"name": ..., "arguments": ...}}}}')
     try:
