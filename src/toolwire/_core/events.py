@@ -40,6 +40,7 @@ Code: TypeAlias = Literal[
     "fenced_call",
     "unopened_reasoning",
     "role_header",
+    "constraint_violated",
 ]
 
 # Events are not frozen: one is made per token, and frozen ones cost half as much again.

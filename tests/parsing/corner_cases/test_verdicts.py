@@ -27,6 +27,9 @@ def thought(reasoning, content, codes=""):
 CONTENT = {
     "glm47: in HTML's preformatted text": quoted("<pre>⟨ls⟩</pre>"),
     "glm47: HTML's code is left open": real("<code>⟨ls⟩ So."),
+    "glm47: in HTML's tag with attributes": quoted('<pre class="a">⟨ls⟩</pre> So.'),
+    "glm47: in HTML's tags in capitals": quoted("<CODE>⟨ls⟩</CODE> So."),
+    "glm47: between lines of HTML's tags in capitals": quoted("<PRE>\n⟨ls⟩\n</PRE>"),
     "glm47: between lines of HTML's tags": quoted("<pre>\n⟨ls⟩\n</pre>"),
     "qwen3: between lines of HTML's code": quoted('<pre><code class="a">\n⟨ls⟩\n</code></pre>'),
     "qwen35: between lines of three quotes": quoted('It says:\n"""\n⟨ls⟩\n"""\nNo.'),

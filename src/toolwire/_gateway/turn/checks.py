@@ -1,7 +1,6 @@
 """The model's output, held to the request's constraint. A backend can ignore a grammar silently."""
 
 import json
-from typing import cast
 
 import jsonschema  # noqa: F401 - loaded now, and not while streams wait
 
@@ -32,7 +31,7 @@ _SMALL_PRODUCT = (
     100_000  # of the lengths of text and schema: each part of one may meet each other's
 )
 _UNBOUNDED_KEYWORDS = (b'"pattern', b'Ref"', b'"$ref"', b'"unevaluated')
-_VIOLATED = cast(Code, "constraint_violated")  # no parser reports it
+_VIOLATED: Code = "constraint_violated"
 _NO_CALL = "no tool was called, and tool_choice requires a call"
 _TOO_COSTLY = UnusableSchema("it takes too long to check against its schema")
 

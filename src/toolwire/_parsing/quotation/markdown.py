@@ -14,12 +14,13 @@ _CLOSERS = {
     '"': '"', "'": "'", "“": "”", "„": "“", "‘": "’", "«": "»", "「": "」",
     "『": "』", '\\"': '\\"', "<code>": "</code>", "<pre>": "</pre>",
 }  # fmt: skip
-CLOSING_MARKS = (*dict.fromkeys(_CLOSERS.values()), "`", "~~~")
+CLOSING_MARKS = (*dict.fromkeys(_CLOSERS.values()), "`", "~~~", "</CODE>", "</PRE>")
 
 _APOSTROPHE = r"(?<=\w.)\w|(?:em|til|till|tis|twas|cause|bout|\d0s)(?![a-z])"  # `it's`, `get 'em`
 # Each option begins with a literal, which lets `re` skip plain text.
 _MARK = re.compile(
-    rf"""``*|"|\\"|'(?!{_APOSTROPHE})|’(?!{_APOSTROPHE})|“|”|„|‘|«|»|「|」|『|』|</?(?:code|pre)>"""
+    rf"""``*|"|\\"|'(?!{_APOSTROPHE})|’(?!{_APOSTROPHE})|“|”|„|‘|«|»|「|」|『|』"""
+    r"|</?(?i:code|pre)(?: [^<>\n]{0,80})?>"
 )
 _MAY_OPEN = re.compile(r"""[`"'“„‘«「『>](?<!\w'(?=\w))""")
 _FENCE_LINE = re.compile(r"^(?P<margin>.*?)(?P<run>```+|~~~+)(?P<info>.*)", re.MULTILINE)
@@ -28,7 +29,7 @@ _BEFORE_A_FENCE = re.compile(f"…?{_MARGIN}")
 _BLOCK_QUOTE = re.compile(rf"{_MARGIN}>")
 _LANGUAGE = re.compile(r"(\w[\w+#.-]*)?\s*")
 _JUST_OPENED = re.compile(r"""(?:[`"'“„‘«「『]|<code>|<pre>|(?:```|~~~).{0,30}\s+)\Z""")
-_BLOCK_OPENER = re.compile(r"""(?:(?:"{3}|'{3})\w*|<(?:pre|code)\b[^<>\n]*>)\Z""")
+_BLOCK_OPENER = re.compile(r"""(?:(?:"{3}|'{3})\w*|<(?i:pre|code)\b[^<>\n]*>)\Z""")
 _LINE_BREAK = re.compile(r"\s*\n").match
 _MAX_OPEN, _MAX_LINE = 8, 200
 
@@ -151,6 +152,7 @@ class Closing:
 
 def _after_mark(marks: tuple[str, ...], found: re.Match[str]) -> tuple[str, ...]:
     mark, before, after = found[0], found.string[found.start() - 1], found.string[found.end()]
+    mark = mark.lower().partition(" ")[0].rstrip(">") + ">" if mark[0] == "<" else mark
     begins_word = after.isascii() and after.isalnum() and (before.isspace() or before in "([{=:,")
     if mark in marks and not begins_word:
         at = len(marks) - 1 - marks[::-1].index(mark)
