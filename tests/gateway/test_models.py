@@ -107,11 +107,15 @@ def test_names_that_clients_make_up_cost_no_search_and_little_memory(serve, sear
     assert (searches, len(listings)) == (["m"], 1 + 5)  # `a` had been forgotten
 
 
-def test_a_backend_that_is_busy_settles_nothing(serve, searches):
+@pytest.mark.parametrize(
+    ("status", "words", "code"),
+    [(503, "Loading model", "backend_busy"), (500, "model name=a failed to load", "backend_error")],
+)
+def test_a_model_that_is_not_loaded_settles_nothing(serve, searches, status, words, code):
     backend = with_formats("llamacpp", {"a": "mistral"}, status={})
     client = serve(backend)
-    backend.replies["/apply-template"] = (503, {"error": "Loading model"})
-    assert (client.outcome("chat", model="a"), searches) == ("backend_busy", [])
+    backend.replies["/apply-template"] = (status, {"error": words})
+    assert (client.outcome("chat", model="a"), searches) == (code, [])
     backend.replies.clear()
     assert said(client.ask(model="a", tools=TOOLS)) == OSLO
 

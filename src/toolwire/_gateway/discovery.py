@@ -252,6 +252,8 @@ def _cards_in(listed: Sequence[object]) -> list[JsonObject]:
 
 def _is_refusal(error: GatewayError) -> bool:
     """As against a backend that is away or busy, which tells nothing about a model."""
+    if "failed to load" in str(error):  # llama-server's router, which may hang if asked again
+        return False
     return error.code in REFUSALS or error.status in (400, 404)
 
 

@@ -12,7 +12,8 @@ from tests.integration.support.ollama import ollama
 from tests.support.gateway.running import as_command
 
 OTHER_TEMPLATE = (
-    "{{ tools | tojson }}{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}"
+    "{% if tools %}{{ tools | tojson }}{% endif %}"
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}"
     "{% for c in m.tool_calls or [] %}[USE]{{ c.function.name }}[WITH]"
     "{{ c.function.arguments | tojson }}[USED]{% endfor %}<|im_end|>\n{% endfor %}"
     "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
@@ -33,7 +34,7 @@ def test_a_router_serves_two_models_with_different_templates(tmp_path):
     request = GREEDY | {"messages": QUESTION, "tools": tools, "parallel_tool_calls": False}
     with (
         llama_server(presets=presets) as url,
-        as_command("--upstream", url, "--record", record, timeout=300) as client,
+        as_command("--upstream", url, "--record", record, timeout=90) as client,
     ):
         assert {model.status["value"] for model in client.sdk.models.list()} == {"unloaded"}
         # Granite has never seen the other format, so a grammar makes it write that.
