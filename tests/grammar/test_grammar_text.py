@@ -34,6 +34,30 @@ def test_attributes_are_escaped_as_the_format_does():
     assert lark(build_grammar("kimi_k3", tools)).accepts(text)
 
 
+def test_llguidances_short_cut_changes_no_mask(monkeypatch):
+    quote, opening = '<|"|>', "<|tool_call>call:f{x:"
+    pieces = ["a", "é", "<", "<|", '"', "|>", '"|>', "a <|b", "\n"]
+    tokens = [quote, *pieces, *sorted(set(opening) - set(pieces))]
+
+    def written():
+        return build_grammar("gemma4", [tool("f", x="string")]).lark(added_tokens={quote: 0})
+
+    short = written()
+    monkeypatch.setattr("toolwire._grammar.dialects.lark._with_short_cut", lambda text: text)
+    plain = written()
+    assert ['/[^"]/* | TEXT' in text for text in (short, plain)] == [True, False]
+    matchers = [Guidance(text, tokens, added=[quote]) for text in (short, plain)]
+    for value in product(pieces, repeat=2):
+        if quote in "".join(value):
+            continue
+        for matcher in matchers:
+            matcher.reset()
+            assert all(matcher.accept(tokens.index(token)) for token in [*opening, quote, *value])
+        assert matchers[0].allowed() == matchers[1].allowed()
+        closes = "".join(value).endswith("<|")
+        assert (tokens.index('"|>') in matchers[0].allowed()) != closes
+
+
 def test_a_value_that_spells_a_control_is_not_named_as_a_token():
     text = build_grammar("qwen3", [tool("f", x={"const": "<think>"})]).lark()
     assert '"\\"<think>\\""' in text

@@ -127,7 +127,11 @@ def build_grammar(
     response_format: object = None,
     max_text_chars: int | None = None,
 ) -> Grammar:
-    """The grammar of one turn. Whatever it allows, `parse` reads as the same calls.
+    """The grammar of one turn. `parse` reads what it allows as the same calls, with exceptions.
+
+    The grammar does not count nesting, so a value can pass the parser's limit. It lets prose hold a
+    misspelt marker, or quote the call with `>`. And in formats such as Llama 3's, a JSON answer
+    that has a call's shape is parsed as a call.
 
     Args:
         format: A format, its name, an engine's name for it, or a model id.

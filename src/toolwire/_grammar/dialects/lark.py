@@ -150,6 +150,8 @@ class Lark:
         if isinstance(node, _Lazy):
             return [self._rules.of(node, "closed text")]
         inner = node.item if isinstance(node, Lexeme) else node
+        if isinstance(inner, Text):
+            inner = _with_short_cut(inner)
         if isinstance(inner, Literal | Chars | Text | Rule):
             return [self._regular(inner)]
         return [self._terminals.of(inner, "value").upper()]
@@ -243,6 +245,22 @@ def _framed(node: Node, framing: Node) -> Node:
         if stems := [marker.rstrip() for marker in markers if marker[-1].isspace()]:
             others.append(replace(text, like=(sequence(ANY_TEXT, choice(*stems)),)))
     return choice(*texts, sequence(choice(*others), framing))
+
+
+def _with_short_cut(text: Text) -> Node:
+    """The same language, in a form for which llguidance need not try its whole vocabulary.
+
+    It admits all tokens without a quote at once, if an option of the lexeme just repeats a class
+    that has all their characters. Only text whose markers each hold a quote can have that option.
+    """
+    is_free = language_of(text) == Text(text.excludes)
+    if is_free and text.excludes and all(map(_holds_quote, text.excludes)):
+        return choice(repeat(~one_of('"')), text)
+    return text
+
+
+def _holds_quote(marker: Node) -> bool:
+    return isinstance(marker, Literal) and '"' in marker.text
 
 
 def _ways(node: Node) -> tuple[Node, ...]:
