@@ -1,7 +1,7 @@
 """What can go wrong with a request, in terms that any protocol can report."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 from .._core.errors import ToolwireError
 from .._core.events import Diagnostic
@@ -39,6 +39,20 @@ class ContextError(GatewayError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ContextError, (str(self), self.prompt, self.context)
+
+
+class Notice(str):
+    """One of a response's `warnings`. It may quote the request, so the log has only its `kind`."""
+
+    kind: str
+
+    def __new__(cls, kind: str, text: str) -> Self:
+        notice = super().__new__(cls, text)
+        notice.kind = kind
+        return notice
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Notice, (self.kind, str(self))
 
 
 def invalid(param: str, reason: str, code: str = "invalid_request") -> GatewayError:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from .chat.generator import ChatGenerator
 from .chat.request import REFUSALS
-from .errors import GatewayError
+from .errors import GatewayError, Notice
 from .raw.generator import RawGenerator
 from .requests.conversation import without_media
 from .task import Task
@@ -58,7 +58,9 @@ class Router(Generator):
             is_for_raw = raw is not None and error.code in ("backend_rejected", "not_found")
             if not (is_for_raw or (error.code in REFUSALS and _ABOUT_MEDIA.search(str(error)))):
                 raise
-            warning = f"images and other media were left out, since {error}"
+            warning = Notice(
+                "image_left_out", f"images and other media were left out, since {error}"
+            )
         messages = [each | {"content": without_media(each["content"])} for each in task.messages]
         task = replace(task, messages=messages, warnings=(*task.warnings, warning))
         return await send(raw or self.chat, task)

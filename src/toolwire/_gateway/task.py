@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from .._protocols.encoder import Alias
+from .errors import Notice
 
 JsonObject: TypeAlias = dict[str, Any]
 
@@ -84,5 +85,7 @@ class Task:
         """
         if not 0 < room < (self.max_tokens or assumed):
             return None
-        warning = f"the limit on output was lowered to {room} tokens, to fit the context"
+        warning = Notice(
+            "limit_lowered", f"the limit on output was lowered to {room} tokens, to fit the context"
+        )
         return replace(self, max_tokens=room), warning

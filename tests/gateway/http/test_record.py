@@ -241,3 +241,11 @@ def test_metrics_have_tokens_and_latency_for_a_bounded_number_of_models(start):
         assert client.metric("toolwire_tokens_total", model=model, kind="completion") == 7 * turns
         assert client.metric("toolwire_turn_duration_seconds_count", model=model) == turns
     assert client.metric("toolwire_turn_duration_seconds_sum", model="other") > 0
+
+
+def test_a_warning_keeps_its_kind_whatever_it_quotes(start, caplog):
+    caplog.set_level("INFO", "toolwire")
+    _, client = start()
+    client.post(tools=[{"type": "without a grammar"}])
+    client.wait_until_idle()
+    assert lines_of(caplog)[0].endswith("warnings=tool_skipped")

@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from ..errors import Notice
 from ..task import JsonObject, Task
 
 CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}
@@ -103,14 +104,16 @@ WORKAROUNDS = (
         Workaround(
             rf"{_REFUSES}\b{name}\b",
             _with(**{name: None}),
-            f"the backend refuses the field {name}, so it is not sent",
+            Notice("field_left_out", f"the backend refuses the field {name}, so it is not sent"),
         )
         for name in _OF_ANY
     ],
     Workaround(
         rf"{_REFUSES}(?i:{ABOUT_REASONING.pattern})",
         _without_reasoning,
-        "the backend refuses the fields for reasoning, so they were left out",
+        Notice(
+            "field_left_out", "the backend refuses the fields for reasoning, so they were left out"
+        ),
     ),
 )
 """In the order in which they are tried. Each is used at most once for a request."""

@@ -14,28 +14,10 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.web import RequestPayloadError
 
 from ..._core.items import new_id
+from ..errors import Notice
 from ..task import JsonObject
 
 log = logging.getLogger("toolwire")
-
-# A warning may quote the request, so the log has only its kind. The first that fits counts.
-_WARNING_KINDS = {
-    "could not be generated again": "not_regenerated",
-    "without a grammar": "no_grammar",
-    "was not checked": "not_checked",
-    "an image was left out": "image_left_out",
-    "other media were left out": "image_left_out",
-    "was left out": "part_left_out",
-    "was skipped": "tool_skipped",
-    "limit on output": "limit_lowered",
-    "output is limited": "limit_assumed",
-    " choices": "fewer_choices",
-    "reasoning effort": "effort_changed",
-    "refuses this history": "history_joined",
-    "so the model is shown": "past_call_changed",
-    "surrogate pair": "surrogate_replaced",
-    "nothing is stored": "not_stored",
-}
 
 
 @dataclass
@@ -82,7 +64,7 @@ class LogEntry:
             self.finish_reason or "-",
             self.outcome,
             ",".join(dict.fromkeys(self.codes)) or "-",
-            ",".join(dict.fromkeys(map(_kind_of, self.warnings))) or "-",
+            ",".join(dict.fromkeys(map(kind_of, self.warnings))) or "-",
         )
 
     def row(self) -> JsonObject:
@@ -110,8 +92,8 @@ class LogEntry:
         return row | {name: value for name, value in optional.items() if value} | turn | prompt
 
 
-def _kind_of(warning: str) -> str:
-    return next((kind for words, kind in _WARNING_KINDS.items() if words in warning), "other")
+def kind_of(warning: str) -> str:
+    return warning.kind if isinstance(warning, Notice) else "other"
 
 
 def _without_request(record: logging.LogRecord) -> bool:

@@ -8,7 +8,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from ..._core.events import Event
-from ..errors import GatewayError
+from ..errors import GatewayError, Notice
 from ..json_bytes import dump
 from ..requests.chat import ChatProtocol
 from ..requests.fields import MAX_BODY_BYTES
@@ -22,6 +22,7 @@ from .access import Access
 from .exchange import Exchange, Handle, Middleware, json_response
 from .pass_through import MODEL_ROUTE, POSTED_ROUTES, PassThrough
 from .record import Recorder
+from .request_log import kind_of
 from .workers import TIMEOUT
 
 _SMALL_REQUEST_BYTES = 2**18
@@ -58,8 +59,9 @@ class _Routes:
             entry.usage, entry.codes = generation.usage, generation.codes
         entry.finish_reason = outcome.turn.finish_reason
         entry.codes = [*entry.codes, *(found.code for found in outcome.turn.diagnostics)]
-        entry.warnings = warnings = outcome.notes.get("warnings", [])
-        warnings[:] = map(self._redactor.message, warnings)  # every choice holds this list
+        warnings = outcome.notes.get("warnings", [])
+        entry.warnings = [Notice(kind_of(each), self._redactor.message(each)) for each in warnings]
+        warnings[:] = map(str, entry.warnings)  # every choice holds this list
         if protocol.task.stream:
             await exchange.end(protocol.last_events(events, outcome))
         else:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from ..._core.description import Format
 from ..chat.generator import ChatGenerator
 from ..chat.providers import ENGINE
-from ..errors import ContextError, GatewayError
+from ..errors import ContextError, GatewayError, Notice
 from ..task import JsonObject, Task
 from ..turn.constraint import Constraint
 from ..turn.resources import Resources
@@ -30,13 +30,23 @@ class OllamaGenerator(ChatGenerator):
         if any("images" in message for message in body["messages"]):
             await self._check_media(task.model)
         if ignored:
-            warnings.append(f"Ollama has no such fields, so they are not sent: {_listed(ignored)}")
+            warnings.append(
+                Notice(
+                    "field_left_out",
+                    f"Ollama has no such fields, so they are not sent: {_listed(ignored)}",
+                )
+            )
         if tools := body.get("tools"):
             is_small = task.size < _SMALL_BYTES
             body["tools"], moved = await self.helpers.run(is_small, shown_tools, tools)
             if moved:
                 where = "so the model reads them in descriptions"
-                warnings.append(f"Ollama drops these schema keywords, {where}: {_listed([*moved])}")
+                warnings.append(
+                    Notice(
+                        "schema_rewritten",
+                        f"Ollama drops these schema keywords, {where}: {_listed([*moved])}",
+                    )
+                )
             # Ollama ignores `tool_choice`. The model first has its chance in its own format.
             if is_retry and constraint.choice.mode == "required":
                 schema = await self.helpers.run(is_small, call_schema, tools)

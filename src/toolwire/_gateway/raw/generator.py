@@ -5,7 +5,7 @@ from functools import partial
 
 from ..._parsing import start_of
 from ..._templates.chat_template import ChatTemplate
-from ..errors import ContextError, GatewayError, invalid
+from ..errors import ContextError, GatewayError, Notice, invalid
 from ..json_bytes import Raw
 from ..task import JsonObject, Task
 from ..turn.constraint import Constraint, Grammars
@@ -45,7 +45,9 @@ class RawGenerator(Generator):
         notes["warnings"] += warnings
         if task.wants_ids and task.reasoning_budget is not None:
             task = replace(task, reasoning_budget=None)
-            notes["warnings"].append("the reasoning has no budget, since its ids were asked for")
+            notes["warnings"].append(
+                Notice("no_budget", "the reasoning has no budget, since its ids were asked for")
+            )
         if task is not constraint.task:
             constraint = Constraint(task)
         start = start_of(format, prompt.tail, None, None)
@@ -135,7 +137,9 @@ class RawGenerator(Generator):
             if constraint.shapes_output:
                 raise
             # One odd schema among an agent's tools would otherwise fail its every request.
-            notes["warnings"].append(f"the model wrote without a grammar: {error}")
+            notes["warnings"].append(
+                Notice("no_grammar", f"the model wrote without a grammar: {error}")
+            )
             return None
         return grammar
 
@@ -150,7 +154,12 @@ class RawGenerator(Generator):
             prompt = await self._measured(task.model, prompt)
             if prompt.room is None:
                 limit = f"output is limited to {FALLBACK_MAX_TOKENS} tokens"
-                warnings.append(f"{limit}, since the backend does not tell its context's size")
+                warnings.append(
+                    Notice(
+                        "limit_assumed",
+                        f"{limit}, since the backend does not tell its context's size",
+                    )
+                )
         if (room := prompt.room) is not None and room < 1:
             limit = f"this model's maximum context length is {prompt.context} tokens"
             message = f"{limit}, and the prompt has {prompt.length}"

@@ -16,7 +16,7 @@ from ..._core.template import each
 from ..._rendering.call_ids import with_native_ids
 from ..._templates import TemplateError
 from ..._templates.chat_template import ChatTemplate
-from ..errors import GatewayError, backend_failed, invalid
+from ..errors import GatewayError, Notice, backend_failed, invalid
 from ..offload import HelperPool
 from ..task import Task
 from ..turn.breaks import Breaker
@@ -193,7 +193,10 @@ class PromptBuilder:
         if taken == effort:
             return task
         used = repr(taken) if taken else "its default"
-        warning = f"the template refuses the reasoning effort {effort[:20]!r}, so {used} is used"
+        warning = Notice(
+            "effort_changed",
+            f"the template refuses the reasoning effort {effort[:20]!r}, so {used} is used",
+        )
         reasons = False if effort == "none" else task.reasons
         warnings = (*task.warnings, warning)
         return replace(task, reasoning_effort=taken, reasons=reasons, warnings=warnings)
@@ -235,7 +238,10 @@ class PromptBuilder:
 
 def _last_resorts(task: Task) -> list[Task]:
     """For a conversation that the template refuses although it took each probe."""
-    warning = "the template refuses this history, so the model is shown it as one message"
+    warning = Notice(
+        "history_joined",
+        "the template refuses this history, so the model is shown it as one message",
+    )
     transcript = replace(as_transcript(task), warnings=(*task.warnings, warning))
     return [_fully_rewritten(task), transcript, _fully_rewritten(transcript)]
 

@@ -13,7 +13,7 @@ from pydantic import Field
 from ..._core.errors import GrammarError
 from ..._core.request import read_choice, read_response_format
 from ..._protocols.encoder import Alias
-from ..errors import ContextError, invalid
+from ..errors import ContextError, Notice, invalid
 from ..json_bytes import load_strictly
 from ..task import JsonObject, Task
 from .fields import MAX_MESSAGES, MAX_TOOLS, MAX_VALUES, Fields, count_values
@@ -54,12 +54,14 @@ class Conversation:
         """Set while reading the history, in which a tool may be loaded again as it is now."""
         self._tools: dict[str, JsonObject] = {}
         self._aliases: dict[str, Alias] = {}
-        self._warnings = [f"body: {_SURROGATES}"] if was_mended else []
+        self._warnings = (
+            [Notice("surrogate_replaced", f"body: {_SURROGATES}")] if was_mended else []
+        )
         self._size = len(body)
         self._turn: dict[str, list[Any]] = {}
 
-    def warn(self, path: str, what: str) -> None:
-        self._warnings.append(f"{path}: {what}")
+    def warn(self, path: str, what: str, kind: str = "part_left_out") -> None:
+        self._warnings.append(Notice(kind, f"{path}: {what}"))
 
     def text(self, path: str, content: object) -> str:
         """A string, or parts joined by newlines. The model is told of parts that are not text."""
@@ -107,7 +109,11 @@ class Conversation:
                 return f"The tool {name} is available."
             case {"type": str() as kind} if kind not in ("text", "input_text", "output_text"):
                 what = "an image" if "image" in kind else f"a part of type {kind[:50]!r}"
-                self.warn(path, f"{what} was left out")
+                self.warn(
+                    path,
+                    f"{what} was left out",
+                    "image_left_out" if "image" in kind else "part_left_out",
+                )
                 return left_out(what)
         raise invalid(path, "a part must have a type, and a text part its text")
 
@@ -120,13 +126,19 @@ class Conversation:
         except ValueError:
             value, was_mended = None, False
         if not isinstance(value, dict):
-            self.warn(path, "the arguments are not a JSON object, so the model is shown none")
+            self.warn(
+                path,
+                "the arguments are not a JSON object, so the model is shown none",
+                "past_call_changed",
+            )
             arguments = "{}"
         elif was_mended:
-            self.warn(path, _SURROGATES)
+            self.warn(path, _SURROGATES, "surrogate_replaced")
             arguments = json.dumps(value, ensure_ascii=False)
         if not name:
-            self.warn(path, "the call has no name, so the model is shown 'unknown'")
+            self.warn(
+                path, "the call has no name, so the model is shown 'unknown'", "past_call_changed"
+            )
         function = {"name": name or "unknown", "arguments": arguments.strip() or "{}"}
         return {"id": id, "type": "function", "function": function}
 
@@ -176,9 +188,8 @@ class Conversation:
         self._add_tool(declared, Alias(tool.name, namespace, is_custom=True))
 
     def skip_tool(self, path: str, kind: str) -> None:
-        self.warn(
-            path, f"the tool of type {kind[:50]!r} was skipped, since only its vendor runs it"
-        )
+        what = f"the tool of type {kind[:50]!r} was skipped, since only its vendor runs it"
+        self.warn(path, what, "tool_skipped")
 
     def _add_tool(self, function: JsonObject, alias: Alias) -> None:
         name = full_name(alias.name, alias.namespace)
@@ -207,7 +218,7 @@ class Conversation:
         is_free = choice.mode == "auto" and len(choice.names) == len(tools)
         warnings = [*dict.fromkeys(self._warnings)]
         if (more := len(warnings) - _MAX_WARNINGS) > 0:
-            warnings[_MAX_WARNINGS:] = [f"and {more} more"]
+            warnings[_MAX_WARNINGS:] = [Notice("other", f"and {more} more")]
         return Task(
             messages=self.messages,
             tools=tools,

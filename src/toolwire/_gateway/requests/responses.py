@@ -87,7 +87,7 @@ class ResponsesProtocol(Protocol):
         if not request.input and not request.instructions:
             raise invalid("input", "field required")
         if request.store:
-            conversation.warn("store", "nothing is stored")
+            conversation.warn("store", "nothing is stored", "not_stored")
         add_tools(conversation, "tools", request.tools)
         conversation.may_redefine = True
         if request.instructions:

@@ -19,7 +19,7 @@ from ..._core.events import (
 from ..._protocols.encoder import custom_input
 from ..._protocols.parts import broke_off
 from ..._validation import InvalidValue, UnusableSchema, violation
-from ..errors import GatewayError
+from ..errors import GatewayError, Notice
 from ..json_bytes import dump
 from ..offload import TooCostlyError
 from ..task import JsonObject
@@ -193,7 +193,7 @@ class Checker:
         elif fault is _TOO_COSTLY:
             self._breach(f"{what} takes too long to check against its schema")
         elif fault:
-            self.warnings.append(f"{what} was not checked: {fault}")
+            self.warnings.append(Notice("not_checked", f"{what} was not checked: {fault}"))
 
     def _breach(self, fault: str, code: Code = _VIOLATED) -> None:
         if self._refuses:

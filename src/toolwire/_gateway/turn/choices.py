@@ -5,7 +5,7 @@ from functools import partial
 from ..._core.events import Event
 from ..._protocols.encoder import Outcome
 from ..choices import ChoiceEvents, Outcomes
-from ..errors import backend_failed
+from ..errors import Notice, backend_failed
 from ..json_bytes import dump
 from ..task import JsonObject
 from ..upstream import read_event
@@ -45,10 +45,12 @@ class Choices(Generation):
 
         await self._attempt.stream.relay(self._share_out, deliver=deliver and deliver_each)
         if (count := len(self._choices)) < self._wanted:
-            warning = f"the backend gave {count} of the {self._wanted} choices"
+            warning = Notice(
+                "fewer_choices", f"the backend gave {count} of the {self._wanted} choices"
+            )
             self._notes["warnings"].append(warning)
         if self._task.wants_ids and not self._attempt.token_ids:
-            self._notes["warnings"].append("the backend gave no token ids")
+            self._notes["warnings"].append(Notice("no_token_ids", "the backend gave no token ids"))
         finished = []
         for index, choice in enumerate(self._choices):
             logprobs = choice._attempt.logprobs

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 from ..._core.events import Diagnostic, Event, Turn
 from ..._protocols.encoder import Outcome
 from ..choices import ChoiceEvents, Outcomes
-from ..errors import GatewayError, backend_failed
+from ..errors import GatewayError, Notice, backend_failed
 from ..task import JsonObject
 from ..upstream import Chunk, Ending, EventStream
 from .breaks import BreakRemover
@@ -189,7 +189,9 @@ class Generation:
                 if (retry := await self._retry(streamed, deliver)) is None:
                     break
             except GatewayError as error:  # what the model wrote first is still an answer
-                self._checker.warnings.append(f"a call could not be generated again: {error}")
+                self._checker.warnings.append(
+                    Notice("not_regenerated", f"a call could not be generated again: {error}")
+                )
                 break
             message = f"{retry.reason}; it was generated again"
             diagnostics.append(Diagnostic("regenerated_call", message, retry.offset, retry.offset))
