@@ -34,7 +34,7 @@ FUNCTION = {"name": "save", "parameters": {"type": "object"}}
 PROTOCOLS = {
     "/v1/chat/completions": ({"type": "function", "function": FUNCTION}, "messages", "[DONE]"),
     "/v1/messages": ({"name": "save", "input_schema": {}}, "messages", "message_stop"),
-    "/v1/responses": ({"type": "function", **FUNCTION}, "input", "response.completed"),
+    "/v1/responses": ({"type": "function", **FUNCTION}, "input", "[DONE]"),
 }
 OPENER, CLOSER = '<tool_call>\n{"name": "save", "arguments": {"text": "', '"}}\n</tool_call>'
 
