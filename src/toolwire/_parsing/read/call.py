@@ -9,8 +9,10 @@ from ..compile.calls import AfterBody, CallPlan, SectionPlan
 from ..output import Output
 from ..repairs import Repair
 from ..scan import END, MATCH, NOWHERE, OTHER, Kind, Machine, Reader
+from ..scan.misspelling import MASKS
 
 _MAX_SURPLUS = 8  # brackets too many that are a slip; more are a model that loops
+_ONLY_SPELLED = re.compile(rf"(?:\s*+[^\s{MASKS}]{{1,60}}+[{MASKS}])++\s*+")
 _ANOTHER_LIST = re.compile(r"\s*\]\s*\[\s*\{")
 _END_OF_A_STRING = re.compile(
     r"""\A\]?["']|\A[^{(]*["']\s*(?:[})]|,\s*"\w+"\s*:)|"\s*\}+[\]\s]*\Z"""
@@ -127,6 +129,8 @@ def _check_prose(
     # As in `a = "</call>"` and `b = "<call>"`, where the next call is its text too.
     after = section.closer.sub("", machine.recorded(start), 1)[:1]
     is_quoted = after in ('"', "'", "`") and body.count(after) % 2
+    # So it is, in ids, where the markers between the two are spelled in ordinary tokens.
+    is_quoted |= bool(_ONLY_SPELLED.fullmatch(machine.recorded(start)))
     if machine.cut:
         is_at_closer = not depth and section.value_closer.match(machine.text, machine.pos)
         if is_unsure or is_quoted or is_at_closer or output.has_repairs:

@@ -5,9 +5,9 @@ import re
 from .patterns import Either, Not, Pattern, Run, either
 
 _TELLS = re.compile(r"[^\w\s`][^$\n]{4,60}")
-_MASKS = "\ud800-\ud87f"  # in ids, one ends a marker that is spelled in ordinary tokens, so is text
-_ENDS = Not(f"[a-z_:>{_MASKS}-]")  # `</thinking>` is another tag
-_WRONG_END = Run(rf"[^\s<{{\[\0>{_MASKS}]", 1, 1), Not(r"[^\s<{\[]")
+MASKS = "\ud800-\ud87f"  # in ids, one ends a marker that is spelled in ordinary tokens, so is text
+_ENDS = Not(f"[a-z_:>{MASKS}-]")  # `</thinking>` is another tag
+_WRONG_END = Run(rf"[^\s<{{\[\0>{MASKS}]", 1, 1), Not(r"[^\s<{\[]")
 
 
 def with_other_bars(marker: str) -> list[str]:
@@ -47,7 +47,7 @@ def _slips(marker: str, controls: tuple[str, ...], start: int, end: int) -> Eith
         early, late = _slips(marker, controls, start, half), _slips(marker, controls, half, end)
         return either((early, marker[half:end]), (marker[start:half], late))
     if end < len(marker):
-        masks = _MASKS * marker[:end].endswith(controls)
+        masks = MASKS * marker[:end].endswith(controls)
         return either((marker[start] * 2,), (Run(f"[^\n\0{masks}]", 1, 1),), ())
-    ends = _ENDS if re.search(r"\w>\Z", marker) else Not(f"[{_MASKS}]")
+    ends = _ENDS if re.search(r"\w>\Z", marker) else Not(f"[{MASKS}]")
     return either(_WRONG_END, (Run(r"[)\]}]", 1, 1),), (ends,))
