@@ -35,7 +35,7 @@ from ._formats.registry import get_format, list_formats, register_format
 from ._parsing import Parser, ReasoningTracker, parse
 from ._protocols.chat import ChunkStream
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use, so that a program that only parses starts quickly.
 _LAZY = {
