@@ -24,8 +24,6 @@ _ABOUT_MEDIA = re.compile(r"image|vision|video|audio|multi-?modal", re.I)
 class Router(Generator):
     """A task goes by raw completions if the backend has them and they can carry all of it."""
 
-    keeps_images = True
-
     def __init__(self, resources: Resources, chat: ChatGenerator, raw: RawGenerator | None) -> None:
         super().__init__(resources, chat.format)
         self.chat, self.raw, self.own_fields = chat, raw, (raw or chat).own_fields

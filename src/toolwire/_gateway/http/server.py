@@ -106,9 +106,7 @@ class _Routes:
 
     async def _read(self, read: Callable[..., Protocol], exchange: Exchange) -> Protocol:
         generator, body = self._generator, await exchange.read()
-        protocol = await generator.helpers.run(
-            len(body) < _SMALL_REQUEST_BYTES, read, body, keeps_images=generator.keeps_images
-        )
+        protocol = await generator.helpers.run(len(body) < _SMALL_REQUEST_BYTES, read, body)
         exchange.entry.model = protocol.task.model
         return protocol
 

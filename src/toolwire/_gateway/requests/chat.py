@@ -147,11 +147,9 @@ class ChatRequest(Request):
 class ChatProtocol(Protocol):
     encoder: ChatEncoder
 
-    def __init__(
-        self, body: bytes, reasoning_field: str = "reasoning_content", *, keeps_images: bool = False
-    ) -> None:
+    def __init__(self, body: bytes, reasoning_field: str = "reasoning_content") -> None:
         request, was_mended = read_body(ChatRequest, body)
-        conversation = Conversation(body, was_mended, keeps_images)
+        conversation = Conversation(body, was_mended)
         for position, tool in enumerate(request.tools):
             _add_tool(conversation, f"tools[{position}]", tool)
         if request.web_search_options is not None:

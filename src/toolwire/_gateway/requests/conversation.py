@@ -47,8 +47,7 @@ class CustomTool(Fields):
 class Conversation:
     """Each `path` is where something stands in the request, for errors and warnings."""
 
-    def __init__(self, body: bytes, was_mended: bool, keeps_images: bool) -> None:
-        self._keeps_images = keeps_images
+    def __init__(self, body: bytes, was_mended: bool) -> None:
         self.messages: list[JsonObject] = []
         self.may_redefine = False
         """Set while reading the history, in which a tool may be loaded again as it is now."""
@@ -78,8 +77,8 @@ class Conversation:
         return joined([self.image(part) or self.part(path, part) for part in content])
 
     def image(self, part: object) -> JsonObject | None:
-        """Any protocol's image as chat's, or chat's audio or video, if the backend can take one."""
-        match part if self._keeps_images else None:
+        """Any protocol's image as chat's, or chat's audio or video. None for any other part."""
+        match part:
             case {"type": str() as kind, **others} if kind in _OTHER_MEDIA and kind in others:
                 return {"type": kind, kind: others[kind]}
             case {"type": "image_url", "image_url": {"url": str()} as image}:

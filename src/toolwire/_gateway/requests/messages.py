@@ -65,12 +65,10 @@ class MessagesProtocol(Protocol):
     opens_with_usage = True
     encoder: MessagesEncoder
 
-    def __init__(self, body: bytes, *, keeps_images: bool = False) -> None:
+    def __init__(self, body: bytes) -> None:
         request, was_mended = read_body(MessagesRequest, body)
-        conversation, common = (
-            Conversation(body, was_mended, keeps_images),
-            request.common(request.stop_sequences),
-        )
+        conversation = Conversation(body, was_mended)
+        common = request.common(request.stop_sequences)
         unknown = request.thinking.keys() - {"type", "budget_tokens"}
         common["extras"] |= {f"thinking.{key}": None for key in unknown}
         system = _blocks("system", request.system or [])

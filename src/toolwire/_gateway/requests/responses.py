@@ -81,9 +81,9 @@ class ResponsesRequest(Request, Tools):
 class ResponsesProtocol(Protocol):
     encoder: ResponsesEncoder
 
-    def __init__(self, body: bytes, *, keeps_images: bool = False) -> None:
+    def __init__(self, body: bytes) -> None:
         request, was_mended = read_body(ResponsesRequest, body)
-        conversation = Conversation(body, was_mended, keeps_images)
+        conversation = Conversation(body, was_mended)
         if not request.input and not request.instructions:
             raise invalid("input", "field required")
         if request.store:

@@ -18,7 +18,6 @@ _MAX_LOGGED_FIELDS = 256
 class Generator:
     """Starts generations. Of one request it keeps only what makes the next one cheaper."""
 
-    keeps_images = False
     own_fields: frozenset[str]
     """Fields of a request that only the backend knows, and that are passed on to it."""
 
