@@ -73,3 +73,17 @@ def test_text_without_a_marker_is_sent_as_it_is(start):
     messages = [*HELLO, {"role": "user", "content": "<div>a[MAX] <parameter> [INFO] x <| y |> z"}]
     client.post(messages=messages)
     assert backend.body(CHAT)["messages"] == messages
+
+
+def test_a_stop_sequence_holds_in_the_spelling_that_the_model_was_shown(start, stream):
+    asked = [{"role": "user", "content": "End with <tool_response>"}]
+    backend, client = start("trtllm", template=TEMPLATE)
+    backend.script = [*"So.<\u2060tool_response>Made up."]
+    message = client.message(stream, messages=asked, stop_sequences=["<tool_response>"])
+    assert (message.content[0].text, message.stop_sequence) == ("So.", "<tool_response>")
+
+    backend, client = start("chat")
+    client.ask(stream, messages=asked, stop=["<tool_response>", "a"])
+    assert backend.body()["stop"] == ["<tool_response>", "a", "<\u2060tool_response>"]
+    client.ask(stream, messages=asked, stop=["<tool_response>", *"abc"])
+    assert backend.body()["stop"] == ["<tool_response>", *"abc"]

@@ -28,6 +28,7 @@ from ..task import JsonObject, Task
 from .markers import SHAPES, output_markers, searchable, shown_fields, texts_of, unescaped
 
 _INVISIBLE = "\u2060\u2061\u2062\u2063\u2064"
+_FEW_STOPS = 4  # the most that OpenAI's API takes
 _JSON_STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
 
 
@@ -93,7 +94,16 @@ def with_invisible_breaks(task: Task, format: Format, markers: frozenset[str]) -
     breaks = {*re.findall(f"(?s).{char}", searchable(broken))}.difference(
         re.findall(f"(?s).{char}", text)
     )
-    return replace(broken, breaks=tuple(sorted(breaks)))
+    sampling = _with_broken_stops(task.sampling, Breaker(markers, char))
+    return replace(broken, breaks=tuple(sorted(breaks)), sampling=sampling)
+
+
+def _with_broken_stops(sampling: JsonObject, breaker: Breaker) -> JsonObject:
+    """The model may write a stop sequence as it was shown it. A short list stays short."""
+    if not (given := sampling.get("stop")):
+        return sampling
+    stops = [*dict.fromkeys([*given, *map(breaker.text, given)])]
+    return sampling | {"stop": stops[:_FEW_STOPS] if len(given) <= _FEW_STOPS else stops}
 
 
 def refuse(task: Task, format: Format, markers: frozenset[str]) -> None:
@@ -175,15 +185,15 @@ class BreakRemover:
             match event:
                 case ReasoningDelta(text) | ContentDelta(text):
                     last, self._last[type(event)] = self._last.get(type(event), ""), text[-1:]
-                    if text := self._text(last + text)[len(last) :]:
+                    if text := self.text(last + text)[len(last) :]:
                         passed.append(type(event)(text))
                 case ArgumentsDelta(_, text):
                     self._arguments.append(text)
                 case CallStart(index, id, name):
-                    passed.append(CallStart(index, id, self._text(name)))
+                    passed.append(CallStart(index, id, self.text(name)))
                 case CallEnd(index):
                     whole, self._arguments = "".join(self._arguments), []
-                    passed += ArgumentsDelta(index, _in_json_strings(whole, self._text)), event
+                    passed += ArgumentsDelta(index, _in_json_strings(whole, self.text)), event
                 case CallAborted():
                     self._arguments = []
                     passed.append(event)
@@ -192,13 +202,13 @@ class BreakRemover:
         return passed
 
     def turn(self, turn: Turn) -> None:
-        turn.reasoning = turn.reasoning and self._text(turn.reasoning)
-        turn.content = turn.content and self._text(turn.content)
+        turn.reasoning = turn.reasoning and self.text(turn.reasoning)
+        turn.content = turn.content and self.text(turn.content)
         for call in turn.tool_calls:
-            call.name = self._text(call.name)
-            call.arguments = _in_json_strings(call.arguments, self._text)
+            call.name = self.text(call.name)
+            call.arguments = _in_json_strings(call.arguments, self.text)
 
-    def _text(self, text: str) -> str:
+    def text(self, text: str) -> str:
         for pair in self._breaks:
             text = text.replace(pair, pair[0])
         return text

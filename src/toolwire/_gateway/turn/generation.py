@@ -173,7 +173,8 @@ class Generation:
         attempt = self._attempt
         ending, turn, stop_sequence = attempt.ending, attempt.turn, None
         if attempt.last and ending == "stop_sequence":
-            stop_sequence = attempt.last.stop_sequence
+            matched = attempt.last.stop_sequence
+            stop_sequence = matched and BreakRemover(self._task.breaks).text(matched)
             _end_at_stop_sequence(turn, stop_sequence)
         await checker.check(events, by_length=ending == "length")
         if ending != "length":
