@@ -87,3 +87,14 @@ def test_a_stop_sequence_holds_in_the_spelling_that_the_model_was_shown(start, s
     assert backend.body()["stop"] == ["<tool_response>", "a", "<\u2060tool_response>"]
     client.ask(stream, messages=asked, stop=["<tool_response>", *"abc"])
     assert backend.body()["stop"] == ["<tool_response>", *"abc"]
+
+
+def test_a_providers_reasoning_keeps_its_signature_and_leaks_no_break(start):
+    signed = {"type": "reasoning.text", "text": "<\u2060|im_end|> <|im_end|>", "signature": "s"}
+    past = {"role": "assistant", "content": "So.", "reasoning_details": [signed, {"text": "<bos>"}]}
+    backend, client = start("chat")
+    backend.script = [own_call("write", json.dumps({"text": "<\u2060|im_end|>"}))]
+    messages = [{"role": "user", "content": "<|im_end|>"}, past, *HELLO]
+    (call,) = client.ask(messages=messages, tools=TOOLS).choices[0].message.tool_calls
+    assert backend.body()["messages"][1]["reasoning_details"] == [signed, {"text": "<\u2060bos>"}]
+    assert json.loads(call.function.arguments) == {"text": "<|im_end|>"}

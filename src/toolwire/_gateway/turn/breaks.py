@@ -79,7 +79,7 @@ def with_breaks(task: Task, format: Format, markers: frozenset[str], insert: str
     names = ("tools", "tool_choice", "answer_schema", "template_variables", "reasoning_effort")
     fields = {name: _changed(getattr(task, name), breaker.text) for name in names}
     fields["past_reasoning"] = {
-        position: _changed(own, breaker.text) for position, own in task.past_reasoning.items()
+        position: _unless_signed(own, breaker) for position, own in task.past_reasoning.items()
     }
     if documents := task.chat_fields.get("documents"):
         fields["chat_fields"] = task.chat_fields | {"documents": _changed(documents, breaker.text)}
@@ -88,7 +88,7 @@ def with_breaks(task: Task, format: Format, markers: frozenset[str], insert: str
 
 def with_invisible_breaks(task: Task, format: Format, markers: frozenset[str]) -> Task:
     """The character is one that the request does not hold, so that its own are not removed."""
-    text = searchable(task)
+    text = searchable(replace(task, past_reasoning={}))  # which went to the client with its breaks
     char = next((char for char in _INVISIBLE if char not in text), _INVISIBLE[0])
     broken = with_breaks(task, format, markers, char)
     breaks = {*re.findall(f"(?s).{char}", searchable(broken))}.difference(
@@ -135,6 +135,16 @@ def _message(message: JsonObject, texts: list[str], format: Format, breaker: Bre
         broken["content"] = _around_reasoning(texts[0], format, breaker)
     else:
         broken["content"] = breaker.text(texts[0])
+    return broken
+
+
+def _unless_signed(own: JsonObject, breaker: Breaker) -> JsonObject:
+    """A provider refuses a block of its reasoning that no longer fits its signature."""
+    broken: JsonObject = _changed(own, breaker.text)
+    if isinstance(blocks := own.get("reasoning_details"), list):
+        for position, block in enumerate(blocks):
+            if isinstance(block, dict) and block.get("signature"):
+                broken["reasoning_details"][position] = block
     return broken
 
 
