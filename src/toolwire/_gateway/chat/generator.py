@@ -17,6 +17,7 @@ from ..._protocols.chat import FILTERED, DetailedTurn
 from ..._rendering.render import render
 from ..errors import ContextError, GatewayError
 from ..task import JsonObject, Task
+from ..turn.breaks import BreakRemover
 from ..turn.constraint import Constraint
 from ..turn.generation import Attempt, Notes, Retry, with_total
 from ..turn.generator import Generator
@@ -153,6 +154,8 @@ class _Earlier(NamedTuple):
     kept: Turn
     attempt: Attempt
     result: _Result
+    breaks: tuple[str, ...]
+    """Those that the feedback got."""
 
 
 class _ChatAttempt(Attempt):
@@ -267,6 +270,8 @@ class _ChatAttempt(Attempt):
         if (earlier := self._earlier) is None:
             return turn
         kept = earlier.kept
+        if earlier.breaks:
+            BreakRemover(earlier.breaks).turn(turn)
         if not self._constraint.offered:  # the prose is what was asked for
             content = "\n\n".join(filter(None, [kept.content, turn.content])) or None
             return Turn(kept.reasoning, content, [], turn.finish_reason, turn.diagnostics)
@@ -305,7 +310,8 @@ class _ChatAttempt(Attempt):
             task = replace(task, messages=messages, continues=False)
         else:
             task = replace(task, tools=[])
-        earlier = _Earlier(self._task, kept, self, result)
+        task = await self._generator.guard.for_feedback(task, raw_text.config.format)
+        earlier = _Earlier(self._task, kept, self, result, task.breaks)
         attempt = await self._generator.ask(task, self._constraint, [], earlier)
         return Retry(attempt, [*faults, *invalid.values()][0], broken.offset if broken else 0)
 

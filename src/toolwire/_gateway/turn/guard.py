@@ -1,6 +1,7 @@
 """The step before a prompt is made: markers in the request's text are broken, or refused."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..._core.description import Format
@@ -8,7 +9,7 @@ from ..offload import HelperPool
 from ..task import Task
 from .breaks import refuse, with_breaks, with_invisible_breaks
 from .constraint import Constraint
-from .markers import candidates_of, known_markers, likely_markers
+from .markers import candidates_of, known_markers, likely_markers, output_markers
 
 _QUICKLY_SEARCHED, _QUICKLY_BROKEN = 2**18, 2**16  # bytes of a request
 
@@ -22,6 +23,17 @@ class MarkerGuard(NamedTuple):
         task, known = constraint.task, known_markers(format)
         markers = likely_markers(await self.candidates(task, known), known)
         return Constraint(await self.broken(task, format, markers)) if markers else constraint
+
+    async def for_feedback(self, task: Task, format: Format) -> Task:
+        """For a task that now quotes the model. The markup of its turn stays, to be imitated.
+
+        The `breaks` are only those that this adds.
+        """
+        known = known_markers(format)
+        markers = likely_markers(await self.candidates(task, known), known)
+        if markers := markers.difference(output_markers(format)):
+            return await self._replace(refuses=False).broken(task, format, markers)
+        return replace(task, breaks=())
 
     async def candidates(self, task: Task, known: Iterable[str]) -> set[str]:
         return await self.helpers.run(task.size < _QUICKLY_SEARCHED, candidates_of, task, known)
