@@ -168,3 +168,22 @@ def test_a_leak_after_text_is_a_call_whole_or_streamed(start, name):
     whole, streamed = (said(client.ask(stream, tools=TOOLS)) for stream in (False, True))
     assert (streamed[1].strip(), streamed[2]) == (whole[1].strip(), whole[2])
     assert whole[2] == ["Oslo"] or name not in ("minimax_m3", "kimi_k3", "glm45")
+
+
+@pytest.mark.parametrize(
+    ("ending", "code"),
+    [
+        ({"finish_reason": "stop"}, "malformed_call"),
+        ({"finish_reason": "tool_calls", "stop_reason": "END"}, "truncated_call"),
+        ({"finish_reason": "tool_calls", "matched_stop": "END"}, "truncated_call"),
+    ],
+)
+@pytest.mark.parametrize("arguments", ["", '{"path": "a"', '{"path": "a",'])
+def test_a_call_that_a_stop_sequence_cut_is_not_completed(start, ending, code, arguments):
+    backend, client = start("chat")
+    last = {"choices": [{"index": 0, "delta": {}, **ending}]}
+    backend.script, backend.ending = [own_call("clean", arguments), last], None
+    tools = [{"type": "function", "function": {"name": "clean"}}]
+    completion = client.post(tools=tools, stop="END").json()
+    assert "tool_calls" not in completion["choices"][0]["message"]
+    assert completion["diagnostics"][0]["code"] == code

@@ -41,6 +41,10 @@ class Answer:
     def is_filtered(self) -> bool:
         return self._reason in _FILTERED
 
+    @property
+    def ends_in_calls(self) -> bool:
+        return self._reason in _CALLED
+
     def read(self, choice: object) -> Texts:
         """The text that an event's choice adds. All else in it is noted."""
         if not (isinstance(choice, dict) and isinstance(delta := self._delta_of(choice), dict)):
@@ -48,9 +52,9 @@ class Answer:
         if "text" in choice and "delta" not in choice:
             raise backend_failed("sent raw text; check --backend and --upstream")
         if reason := str(choice.get("finish_reason") or "").lower():
-            self._reason, choice["finish_reason"] = reason, reason
-            ending = _ENDINGS.get(reason)
-            self.last = Chunk("", ending) if ending else chunk_of("", choice, None)
+            self._reason = reason
+            ending = _ENDINGS.get(reason, reason)  # beside any, a stop sequence may be named
+            self.last = chunk_of("", choice | {"finish_reason": ending}, None)
         if calls := delta.get("tool_calls"):
             self.calls.add(calls)
         elif function := delta.get("function_call"):
@@ -66,7 +70,7 @@ class Answer:
         tokens = Outcome(Turn(), usage).tokens
         written = tokens("completion_tokens") - tokens("completion_tokens", "reasoning_tokens")
         has_text = any(text.strip() for texts in self._texts.values() for text in texts)
-        return self._reason in _CALLED or (written > _FRAMING_TOKENS and not has_text)
+        return self.ends_in_calls or (written > _FRAMING_TOKENS and not has_text)
 
     def received(self) -> JsonObject:
         texts = {kind: "".join(texts) for kind, texts in self._texts.items()}

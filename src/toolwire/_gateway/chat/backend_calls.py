@@ -92,11 +92,11 @@ class BackendCalls:
     def received(self) -> list[dict[str, str]]:
         return [{"name": call.name, "arguments": call.text} for call in self._calls]
 
-    def turn(self, config: ParserConfig, *, is_cut: bool) -> Turn:
+    def turn(self, config: ParserConfig, *, is_cut: bool, may_be_cut: bool) -> Turn:
         """The whole calls, and as content those that are broken. Diagnostics have no span."""
         turn, ids, calls = Turn(), {""}, _without_repeats(self._calls)
         # Arguments may still have been coming, or have come apart from their name.
-        may_be_empty = not is_cut and all(call.name for call in calls)
+        may_be_empty = not (is_cut or may_be_cut) and all(call.name for call in calls)
         for call in calls:
             was_cut = is_cut and (call is calls[-1] or not call.text.strip())
             arguments, notes = _read_arguments(call, config, was_cut, may_be_empty)

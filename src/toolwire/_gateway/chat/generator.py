@@ -209,7 +209,9 @@ class _ChatAttempt(Attempt):
         raw_text, turn = await self._generator.helpers.run(
             is_small, read, first, reader.expected, reader.streamed
         )
-        own = self._answer.calls.turn(first.config, is_cut=is_cut)
+        # Most backends do not tell a stop sequence from the end of the turn.
+        may_be_cut = "stop" in self._task.sampling and not self._answer.ends_in_calls
+        own = self._answer.calls.turn(first.config, is_cut=is_cut, may_be_cut=may_be_cut)
         if self._has_swallowed_call(turn, own):
             own.diagnostics.append(Diagnostic("malformed_call", _SWALLOWED, 0, 0))
         if self._answer.is_filtered:
