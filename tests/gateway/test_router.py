@@ -4,7 +4,8 @@ import pytest
 
 from tests.gateway.chat.test_chat_backend import IMAGE, URL
 from tests.gateway.turn.test_regenerate import BROKEN, OSLO, ROME, TOOLS, generations, said
-from tests.support.gateway.scripted import CHAT, delta, in_turn
+from tests.support.checks import tool
+from tests.support.gateway.scripted import CHAT, delta, in_turn, own_call
 
 SEE = [{"role": "user", "content": [IMAGE, {"type": "text", "text": "See"}]}]
 SOUND = {"type": "input_audio", "input_audio": {"data": "AAAA", "format": "wav"}}
@@ -138,3 +139,16 @@ def test_what_llama_server_does_not_stream_is_asked_for_whole(start, stream):
     backend.replies[CHAT] = answer
     (choice,) = client.ask(stream, tools=TOOLS, logprobs=True).choices
     assert (choice.message.content, choice.logprobs.content[0].token) == ("So.", "So.")
+
+
+def test_the_tokens_of_other_choices_do_not_use_up_the_first_ones_limit(start):
+    def choice(index, arguments):
+        (own,) = own_call("write", arguments)["choices"]
+        return {"choices": [own | {"index": index, "finish_reason": "tool_calls"}]}
+
+    backend, client = start("chat")
+    good = '{"text": "a"}'
+    backend.script = in_turn([choice(0, "{oops"), choice(1, good)], [choice(0, good)])
+    completion = client.ask(n=2, max_tokens=5, tools=[tool("write", text="string")])
+    calls = [call for each in completion.choices for call in each.message.tool_calls or ()]
+    assert [call.function.arguments for call in calls] == [good, good]

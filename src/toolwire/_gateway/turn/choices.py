@@ -26,7 +26,7 @@ class Choices(Generation):
 
     @property
     def usage(self) -> JsonObject | None:
-        total = added(self._shared_usage, super().usage)
+        total = added(self._shared_usage, self._own_usage())
         for choice in self._choices[1:]:
             total = added(total, choice.usage)
         return total

@@ -116,6 +116,10 @@ class Generation:
 
     @property
     def usage(self) -> JsonObject | None:
+        return self._own_usage()
+
+    def _own_usage(self) -> JsonObject | None:
+        """Without that of other choices."""
         total = self._attempt.usage
         for attempt in self._discarded:
             total = added(total, attempt.usage)
@@ -201,7 +205,7 @@ class Generation:
     async def _retry(self, streamed: StreamedText, deliver: Deliver | None) -> Retry | None:
         attempt, left = self._attempt, self._task.max_tokens
         if left is not None:
-            left -= (self.usage or {}).get("completion_tokens", 0)
+            left -= (self._own_usage() or {}).get("completion_tokens", 0)
         if attempt.ending != "stop" or (left is not None and left < 1):
             return None
         retry = await attempt.retry(await self._checker.invalid(attempt.turn), streamed, left)
