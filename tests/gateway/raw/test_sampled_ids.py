@@ -138,3 +138,13 @@ def test_a_chat_route_is_asked_for_them_too(start):
     whole = client.post(return_token_ids=True).json()
     assert (whole["prompt_token_ids"], whole["choices"][0]["token_ids"]) == ([1], [2])
     assert backend.body(CHAT)["return_token_ids"] is True
+
+
+@pytest.mark.parametrize("options", [{}, {"regenerate": 0}, {"stream_arguments": True}])
+def test_no_call_goes_unchecked_beside_its_ids(with_tokens, options):
+    backend, client = with_tokens("vllm", "hermes", **options)
+    request = {"tools": [tool("write", text="string")], "extra_body": {"return_token_ids": True}}
+    call = '<tool_call>\n{"name": "write", "arguments": {"text": "a"}}\n</tool_call>'
+    backend.script = backend.sampling(encode(call + call.replace("}}", " oops")))
+    (whole,) = client.ask(True, **request).choices[0].message.tool_calls
+    assert whole.function.arguments == '{"text": "a"}'

@@ -102,7 +102,8 @@ class Generation:
         # Logprobs and ids are those of the first attempt.
         self._retries = 0 if task.wants_logprobs or task.wants_ids else retries
         self._streamed: StreamedText | None = None
-        if resources.policies.holds_calls and task.tools:
+        # A stream with ids is shared out among choices unchecked, so its calls wait too.
+        if (resources.policies.holds_calls or task.wants_ids) and task.tools:
             self._streamed = StreamedText(is_holding=not task.stream, names=constraint.choice.names)
         self._attempt = first
         """The one whose turn the client gets."""
