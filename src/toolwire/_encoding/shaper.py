@@ -13,7 +13,7 @@ from .._core.markers import markers_of
 from .._rendering.message import arguments_of
 from .._templates import JsonObject, TemplateError
 from .._templates.chat_template import ChatTemplate
-from .._templates.shapes import REASONING_FIELDS, Shape, message_of
+from .._templates.shapes import REASONING_FIELDS, message_of, unmixed
 from .parts import PartsProbe
 from .tokenizer import MarkedTokenizer
 
@@ -37,12 +37,7 @@ class Shaper:
                 found.append(self._shaped(message))
             except RenderError as error:
                 raise RenderError(f"messages[{index}]: {error}") from None
-        turns = [message for message in found if message["role"] == "assistant"]
-        if any(isinstance(turn.get("content"), dict) for turn in turns):
-            for turn in turns:  # a template that takes blocks takes no mixture
-                if isinstance(text := turn.get("content"), str):
-                    turn["content"] = Shape(reasoning="blocks").apply({"content": text})["content"]
-        return found
+        return unmixed(found)
 
     def message_of(self, turn: Turn) -> JsonObject:
         """Its arguments are dicts, as transformers wants them, unless that would alter them."""

@@ -17,7 +17,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment, SandboxedEnvironment
 
 from .._core.errors import ToolwireError
 from . import SPECIAL_TOKENS, JsonObject, TemplateError
-from .shapes import QUESTION, REASONING_FIELDS, Shape, ShapeProbe
+from .shapes import QUESTION, REASONING_FIELDS, Shape, ShapeProbe, unmixed
 
 _SAMPLE_BOS = "sample-bos"
 _SAMPLE_CHAT = [QUESTION, QUESTION | {"role": "assistant"}, QUESTION]
@@ -96,7 +96,8 @@ class ChatTemplate:
         """Messages and tools, in OpenAI chat's shape. `prompts` opens the next assistant turn."""
         if self._default and not tools:
             return self._default.render(messages, tools, variables, prompts)
-        return self.render_as_given([*map(self.shaped, messages)], tools, variables, prompts)
+        shaped = unmixed([*map(self.shaped, messages)])
+        return self.render_as_given(shaped, tools, variables, prompts)
 
     def render_as_given(
         self,

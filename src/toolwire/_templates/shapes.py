@@ -83,6 +83,16 @@ class Shape(NamedTuple):
         return call | {"function": call["function"] | {"arguments": arguments}}
 
 
+def unmixed(messages: list[JsonObject]) -> list[JsonObject]:
+    """Shaped messages. A template that takes blocks wants them in every turn, if in any."""
+    turns = [message for message in messages if message["role"] == "assistant"]
+    if any(isinstance(turn.get("content"), dict) for turn in turns):
+        for turn in turns:
+            if isinstance(text := turn.get("content"), str):
+                turn["content"] = Shape(reasoning=_IN_BLOCKS).apply({"content": text})["content"]
+    return messages
+
+
 def _respelled(arguments: str) -> str:
     return json.dumps(json.loads(arguments), ensure_ascii=False)
 

@@ -138,3 +138,19 @@ def test_a_template_that_fails_is_a_400(start, template, cause):
     response = client.post()
     assert response.status_code == 400
     assert cause in response.json()["error"]["message"]
+
+
+def test_a_template_that_takes_blocks_gets_them_in_every_turn(start):
+    template = """
+        {%- set turns = messages | selectattr("role", "eq", "assistant") | list %}
+        {%- for turn in turns %}
+            {%- if (turn.content is string) != (turns[0].content is string) %}
+                {{- raise_exception("text and blocks are mixed") }}
+            {%- elif turn.content is string %}({{ turn.content }})
+            {%- else %}{% for block in turn.content.blocks %}[{{ block.text }}]{% endfor %}
+            {%- endif %}
+        {%- endfor %}."""
+    asked, plain = {"role": "user", "content": "Hi"}, {"role": "assistant", "content": "a"}
+    backend, client = start(template=template)
+    client.ask(messages=[asked, plain, asked, plain | {"reasoning_content": "b"}, asked])
+    assert backend.prompt() == "[a][b][a]."
