@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
+
+from cachetools import TTLCache
 
 from .chat.generator import ChatGenerator
 from .chat.request import REFUSALS
 from .errors import GatewayError, Notice
 from .raw.generator import RawGenerator
 from .requests.conversation import without_media
-from .task import Task
+from .task import JsonObject, Task
 from .turn.constraint import Constraint
 from .turn.generation import Attempt, Notes
 from .turn.generator import Generator
@@ -27,6 +30,7 @@ class Router(Generator):
     def __init__(self, resources: Resources, chat: ChatGenerator, raw: RawGenerator | None) -> None:
         super().__init__(resources, chat.format)
         self.chat, self.raw, self.own_fields = chat, raw, (raw or chat).own_fields
+        self._defaults: TTLCache[str, JsonObject] = TTLCache(64, 60)
 
     async def for_model(self, model: str) -> "Router":
         """This one, where flags or the kind of backend have settled the format."""
@@ -42,6 +46,15 @@ class Router(Generator):
 
     async def count(self, task: Task) -> int:
         return await self._route(task, lambda generator, task: generator.count(task))
+
+    async def default_sampling(self, model: str) -> JsonObject:
+        if (defaults := self._defaults.get(model[:256])) is None:
+            defaults = {}
+            with suppress(GatewayError):
+                source = self.raw.backend if self.raw else self.chat
+                defaults = await source.default_sampling(model)
+            self._defaults[model[:256]] = defaults
+        return defaults
 
     async def _route(self, task: Task, send: Callable[[Generator, Task], Awaitable[T]]) -> T:
         """A model that takes no media does without. An agent would send them with every turn."""

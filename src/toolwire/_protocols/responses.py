@@ -77,7 +77,7 @@ class ResponsesEncoder(PartEncoder):
         aliases: Mapping[str, Alias] | None = None,
     ) -> None:
         super().__init__()
-        self._header = {
+        self.header = {
             "id": id or new_id("resp_"),
             "object": "response",
             "created_at": int(time.time()),
@@ -161,7 +161,7 @@ class ResponsesEncoder(PartEncoder):
         self._report("failed", "failed", error={"code": kind or "server_error", "message": message})
 
     def _report(self, name: str, status: str, **fields: Any) -> None:
-        response = {**self._header, "status": status, "output": [*self._output], **fields}
+        response = {**self.header, "status": status, "output": [*self._output], **fields}
         self._emit(name, {"response": response})
 
     def _emit_text(self, step: str, field: str, text: str) -> None:

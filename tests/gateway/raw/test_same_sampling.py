@@ -119,3 +119,18 @@ def test_message_start_tells_the_prompts_tokens(start, kind):
     backend, client = start(kind)
     first, *_ = events_of(client.send("messages", "Hi", TOOLS, stream=True).text)
     assert first["message"]["usage"]["input_tokens"] == len(backend.prompt())
+
+
+def test_a_response_states_the_sampling_that_the_backend_used(start, tmp_path, stream):
+    (tmp_path / "generation_config.json").write_text(json.dumps(DEFAULTS))
+    settings = {"params": DEFAULTS | {"temperature": 0.6000000238418579}}
+    for kind, path, answer in [
+        ("llamacpp", "/props?model=m", {"default_generation_settings": settings}),
+        ("sglang", "/model_info", {"model_path": str(tmp_path)}),
+        ("ollama", "/api/show", {"parameters": 'stop    "a"\ntemperature    0.6\ntop_p    0.95'}),
+    ]:
+        backend, client = start(kind)
+        backend.replies = {path: (200, answer), "/api/chat": (200, {"done": True})}
+        response = client.response(stream)
+        assert (response.temperature, response.top_p) == (0.6, 0.95)
+        assert client.response(stream, temperature=0).temperature == 0

@@ -40,6 +40,8 @@ class _Routes:
         exchange.protocol, exchange.last_event = protocol, protocol.failure
         entry.id, entry.warnings = protocol.id, protocol.task.warnings
         router = await self._generator.for_model(protocol.task.model)
+        if protocol.unset_sampling:
+            protocol.state_sampling(await router.default_sampling(protocol.task.model))
         if self._records_prompts:
             entry.prompt = await self._prompt(router, protocol.task)
 

@@ -1,5 +1,6 @@
 """Generating from Ollama's `/api/chat`."""
 
+import re
 from contextlib import suppress
 
 from ..._core.description import Format
@@ -15,6 +16,8 @@ from .schemas import shown_tools
 from .stream import OllamaStream
 
 _SMALL_BYTES = 2**17
+_DEFAULTS = {"temperature": 0.8, "top_p": 0.9}
+_PARAMETER = re.compile(r"^(\w+) +(\d+(?:\.\d+)?)$", re.M)
 
 
 class OllamaGenerator(ChatGenerator):
@@ -53,6 +56,12 @@ class OllamaGenerator(ChatGenerator):
                 with suppress(GatewayError):  # it may not take the schema
                     return await self._open(body | {"format": schema}, is_call=True)
         return await self._open(body, is_call=False)
+
+    async def default_sampling(self, model: str) -> JsonObject:
+        """The Modelfile's, which come as lines of text, or else Ollama's own."""
+        shown = await self.upstream.ask("/api/show", {"model": model})
+        own = _PARAMETER.findall(str(shown.get("parameters")))
+        return _DEFAULTS | {name: float(value) for name, value in own}
 
     async def _open(self, body: JsonObject, *, is_call: bool) -> EventStream:
         try:

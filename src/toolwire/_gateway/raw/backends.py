@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import ClassVar
+from urllib.parse import quote
 
 from cachetools import TTLCache
 
@@ -127,6 +128,9 @@ class Backend:
             size = next((card.get("max_model_len") for card in named or cards), None)
             self._contexts[key] = size if isinstance(size, int) else None
         return self._contexts.get(key)
+
+    async def default_sampling(self, model: str) -> JsonObject:
+        return {}
 
     def matches_stops(self, task: Task) -> bool:
         """Whether the gateway matches the task's stop sequences, and the backend is sent none."""
@@ -282,6 +286,9 @@ class Sglang(_RendersIds):
                 return chunk_of(str(delta.get("content") or ""), choice, event.get("usage"))
         return super()._chunk(event)
 
+    async def default_sampling(self, model: str) -> JsonObject:
+        return await self._model_defaults() or {}
+
     async def _model_defaults(self) -> JsonObject | None:
         """None if they are in a checkpoint that the gateway cannot read."""
         checkpoint = (await self._info("/model_info")).get("model_path")
@@ -352,6 +359,12 @@ class LlamaCpp(Backend):
             return source
         answer = await self.upstream.ask("/detokenize", {"model": model, "tokens": source})
         return member(answer, "content", str)
+
+    async def default_sampling(self, model: str) -> JsonObject:
+        match await self.upstream.ask(f"/props?model={quote(model, safe='', errors='replace')}"):
+            case {"default_generation_settings": {"params": dict() as defaults}}:
+                return defaults
+        return {}
 
     def matches_stops(self, task: Task) -> bool:
         return not task.wants_ids and super().matches_stops(task)

@@ -88,11 +88,18 @@ class Protocol:
     opens_with_usage: ClassVar[bool] = False
     """Its stream's first event tells the encoder's `prompt_tokens`."""
 
+    unset_sampling: frozenset[str] = frozenset()
+    """Fields that the response must state although the request left them to the backend."""
+
     task: Task
     encoder: Encoder
     id: str
     """That of the response."""
     _has_begun = False
+
+    def state_sampling(self, defaults: JsonObject) -> None:
+        """Take the backend's values for `unset_sampling`."""
+        raise NotImplementedError
 
     def whole(self, outcome: Outcome) -> bytes:
         return dump(self.encoder.whole(outcome))

@@ -109,6 +109,12 @@ class ResponsesProtocol(Protocol):
         echo = {name: Raw(dump(value)) for name, value in request.echo().items()}
         self.id = new_id("resp_")
         self.encoder = ResponsesEncoder(request.model, self.id, echo, self.task.aliases)
+        self.unset_sampling = frozenset({"temperature", "top_p"}.difference(echo))
+
+    def state_sampling(self, defaults: JsonObject) -> None:
+        for name in self.unset_sampling:
+            if isinstance(value := defaults.get(name), int | float):
+                self.encoder.header[name] = round(value, 6)  # it may have been a float32
 
     def whole(self, outcome: Outcome) -> bytes:
         response = self.encoder.whole(outcome)

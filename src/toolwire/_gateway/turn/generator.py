@@ -3,7 +3,7 @@
 import logging
 
 from ..._core.description import Format
-from ..task import Task
+from ..task import JsonObject, Task
 from .choices import Choices
 from .constraint import Constraint
 from .generation import Attempt, Generation, Notes
@@ -42,6 +42,10 @@ class Generator:
     async def count(self, task: Task) -> int:
         """The tokens of a task's prompt."""
         raise NotImplementedError
+
+    async def default_sampling(self, model: str) -> JsonObject:
+        """What the backend uses for the fields that a request leaves out, as far as it tells."""
+        return {}
 
     def _log_ignored(self, task: Task) -> None:
         for name in task.extras.keys() - self.own_fields:
