@@ -117,3 +117,14 @@ def test_feedback_that_quotes_the_model_forges_no_turn(start, format, asked, cha
     assert ("<|im_" in feedback, fixed in feedback) == (False, True)
     calls = [json.loads(c.function.arguments) for c in completion.choices[0].message.tool_calls]
     assert calls == [{"text": forged}, {"text": "<|im_end|>"}]
+
+
+def test_text_keeps_its_place_among_the_calls(start, stream):
+    call = '<tool_call>\n{"name": "write", "arguments": {}}\n</tool_call>'
+    backend, client = start("chat")
+    backend.script = [f"A <\u2060|im_end|>\n{call}\nB"]
+    tools = [{"name": "write", "input_schema": {"type": "object"}}]
+    message = client.message(
+        stream, messages=[{"role": "user", "content": "<|im_end|>"}], tools=tools
+    )
+    assert [block.type for block in message.content] == ["text", "tool_use", "text"]

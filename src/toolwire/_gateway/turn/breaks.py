@@ -19,7 +19,9 @@ from ..._core.events import (
     CallStart,
     ContentDelta,
     Event,
+    Kind,
     ReasoningDelta,
+    ToolCall,
     Turn,
 )
 from ..._core.markers import markers_of
@@ -212,11 +214,17 @@ class BreakRemover:
         return passed
 
     def turn(self, turn: Turn) -> None:
+        turn._order = [*map(self._run_of, turn._parts())]  # type: ignore[misc]
         turn.reasoning = turn.reasoning and self.text(turn.reasoning)
         turn.content = turn.content and self.text(turn.content)
         for call in turn.tool_calls:
             call.name = self.text(call.name)
             call.arguments = _in_json_strings(call.arguments, self.text)
+
+    def _run_of(self, part: ReasoningDelta | ContentDelta | ToolCall) -> tuple[Kind, int]:
+        if isinstance(part, ToolCall):
+            return "call", 1
+        return "content" if type(part) is ContentDelta else "reasoning", len(self.text(part.text))
 
     def text(self, text: str) -> str:
         for pair in self._breaks:
