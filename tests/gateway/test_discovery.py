@@ -1,16 +1,20 @@
 """`--upstream` alone."""
 
 import json
+from functools import partial
 
 import pytest
 from click.testing import CliRunner
 
 from tests.gateway.test_commands import Model
 from tests.support.gateway.running import full_only, in_thread
-from tests.support.gateway.scripted import Scripted, own_call, scripted
+from tests.support.gateway.scripted import PATIENCE, Scripted, own_call, scripted
 from toolwire import ToolwireError, parse
 from toolwire._cli import toolwire
 from toolwire._cli.backend_options import set_up
+from toolwire._gateway.setup import assemble
+from toolwire._gateway.turn.resources import Policies
+from toolwire._gateway.upstream import Upstream
 
 NEW = "<|use|>{name}<|with|>{arguments}<|used|>"
 TEMPLATE = (
@@ -162,3 +166,12 @@ def test_the_path_that_answered_is_kept():
             assert client.outcome("chat") == "ok"
             assert [model.id for model in client.sdk.models.list()] == ["m"]
     assert [path for path, _ in backend.requests] == ["/api/v4/chat/completions", "/api/v4/models"]
+
+
+def test_what_it_says_at_the_start_holds_no_key():
+    key = "sk-made-up-12345678"
+    with scripted(Scripted("vllm")) as backend:
+        backend.replies["/tokenize"] = (400, {"error": {"message": f"not for {key}."}})
+        connect = partial(Upstream, backend.url, timeout=PATIENCE, api_key=key)
+        (said,) = assemble(connect, Policies(), backend="vllm").choices
+    assert ("not for [key]." in said, key in said) == (True, False)

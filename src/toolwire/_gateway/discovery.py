@@ -19,6 +19,7 @@ from .._templates import TemplateError
 from .._templates.checkpoints import Checkpoint, choose_template, with_tokens
 from .doctor import CALL_HISTORY, TOOL, fitting_formats
 from .errors import GatewayError
+from .http.redaction import Redactor
 from .json_bytes import Raw
 from .raw.backends import BACKENDS
 from .raw.prompts import REFUSALS
@@ -90,6 +91,12 @@ class Discovery:
 
     def format(self, kind: str) -> FoundFormat:
         """From the backend's template, else from the model's id. Raises if the backend is away."""
+        format, why = self._format(kind)  # which may quote the backend, and is logged
+        return FoundFormat(
+            format, Redactor(self._upstream.url, self._upstream.api_key).message(why)
+        )
+
+    def _format(self, kind: str) -> FoundFormat:
         if kind not in BACKENDS:
             return _not_found("it has no route that renders a prompt")
         self._checkpoint = self._find_checkpoint(kind)

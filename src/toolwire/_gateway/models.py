@@ -18,7 +18,6 @@ from .chat.generator import ChatGenerator
 from .chat.providers import ENGINE
 from .discovery import Fingerprints, FoundFormat, card_of, discovering
 from .errors import GatewayError
-from .http.redaction import Redactor
 from .raw.backends import BACKENDS
 from .raw.generator import RawGenerator
 from .router import Router
@@ -81,9 +80,8 @@ class ModelRouter(Router):
 
     async def _search(self, model: str, template: tuple[str, str]) -> Router:
         kind, found = await asyncio.to_thread(self._discover, model)
-        why = Redactor(self.upstream.url, self.upstream.api_key).message(found.why)
         level = logging.INFO if found.format else logging.WARNING
-        log.log(level, "%s uses %s", json.dumps(model[:100]), json.dumps(why)[1:-1])
+        log.log(level, "%s uses %s", json.dumps(model[:100]), json.dumps(found.why)[1:-1])
         return self.add(template, kind, found)
 
     def _discover(self, model: str) -> tuple[str, FoundFormat]:
