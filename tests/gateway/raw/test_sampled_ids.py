@@ -148,3 +148,14 @@ def test_no_call_goes_unchecked_beside_its_ids(with_tokens, options):
     backend.script = backend.sampling(encode(call + call.replace("}}", " oops")))
     (whole,) = client.ask(True, **request).choices[0].message.tool_calls
     assert whole.function.arguments == '{"text": "a"}'
+
+
+def test_a_model_that_replaces_another_keeps_its_markers(with_tokens, monkeypatch):
+    backend, client = with_tokens("llamacpp")
+    for first in (0x110000, 0x120000):
+        monkeypatch.setattr("tests.support.gateway.tokens.FIRST", first)
+        backend.script = backend.sampling(encode(f"<think>a</think>{CALL}"))
+        completion = client.post(tools=TOOLS).json()
+        message = completion["choices"][0]["message"]
+        assert (message["reasoning_content"], len(message["tool_calls"])) == ("a", 1)
+        assert "diagnostics" not in completion

@@ -108,7 +108,8 @@ class Spelling:
         self._recent = recent + text
         if not self._held and self._is_plain(text) and self._has_no_control(ids):
             return text
-        if ids:
+        # One id for a whole marker is its token, also in a model that has replaced the known one.
+        if ids and not (len(ids) == 1 and self._pattern.fullmatch(text)):
             text = self._mask(recent, text, [self._controls.get(id) for id in ids])
         if self._neighbours.exist:
             text, self._held = self._neighbours.split(self._held + text)
