@@ -96,3 +96,17 @@ def test_a_header_in_the_output_is_reported_unless_it_is_quoted(name, header):
     Case(text, content=text, codes="role_header").check(name, in_reasoning=False)
     text = f"It begins with `{header.strip()}`."
     Case(text, content=text).check(name, in_reasoning=False)
+
+
+@pytest.mark.parametrize("name", ["lfm2", "deepseek_v32", "kimi_k2", "minimax_m3"])
+@pytest.mark.parametrize("more", [0, 2, 10])
+def test_a_prompt_may_end_in_the_head_of_a_later_call(name, more):
+    text = written(name, [SEARCH, WRITE])
+    turn = continued(name, text, text.index("write_file") + more)
+    assert (calls(turn), turn.content, codes(turn)) == ([WRITE], None, [])
+
+
+def test_a_prompt_whose_section_is_closed_opens_no_other():
+    text = written("deepseek_v32", [SEARCH])
+    turn = continued("deepseek_v32", f"{text}So.", len(text))
+    assert (calls(turn), turn.content, codes(turn)) == ([], "So.", [])

@@ -61,8 +61,10 @@ def open_call(format: Format, prompt: str, tools: dict[str, Schema] | None) -> s
     if is_a_message or not section or section.opener.match(call.lstrip()):
         return call
     is_call = cut and (cut.code == "truncated_call" or section.start_of_calls.search(call))
-    opener = call_markers(section.calls[0].calls).sections[0].opener
-    return opener + call.lstrip(",") if is_call else ""
+    opener, closer = call_markers(section.calls[0].calls).sections[0]
+    is_between_calls = parser.has_calls and section.closers and not section.wraps_each_call
+    is_between_calls = is_between_calls and turn.rfind(closer.strip()) < turn.rfind(opener.strip())
+    return opener + call.lstrip(", ") if is_call or is_between_calls else ""
 
 
 def _is_unmarked_call(format: Format, turn: str, tools: dict[str, Schema]) -> bool:
