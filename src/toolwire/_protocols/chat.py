@@ -15,11 +15,8 @@ from .._core.events import (
 )
 from .._core.items import new_id
 from .._parsing import Parser
-from .encoder import Chunk, Encoder, Outcome, custom_input
+from .encoder import FILTERED, Chunk, Encoder, Outcome, custom_input
 from .stream import Stream
-
-FILTERED = "content_filter"
-"""The gateway's diagnostic for a turn that a provider's filter cut, and chat's finish reason."""
 
 
 class ChunkStream(Stream):
@@ -86,7 +83,7 @@ class ChatEncoder(Encoder):
         chunks = self.encode(events)
         if isinstance(outcome.turn, DetailedTurn):  # whole, so no client need join its blocks
             chunks.append(self._chunk({"reasoning_details": outcome.turn.details}))
-        return [*chunks, self._chunk({}, _finish_reason(outcome.turn)) | outcome.extensions()]
+        return [*chunks, self._chunk({}, _finish_reason(outcome)) | outcome.extensions()]
 
     def keep_alive(self) -> list[Chunk]:
         return [self._chunk({})]
@@ -100,7 +97,7 @@ class ChatEncoder(Encoder):
         return {
             **self.header,
             "object": "chat.completion",
-            "choices": [{"index": 0, "message": message, "finish_reason": _finish_reason(turn)}],
+            "choices": [{"index": 0, "message": message, "finish_reason": _finish_reason(outcome)}],
             "usage": outcome.usage,
             **outcome.extensions(),
         }
@@ -142,9 +139,8 @@ class ChatEncoder(Encoder):
         return {**self.header, "choices": [choice]}
 
 
-def _finish_reason(turn: Turn) -> str:
-    codes: list[str] = [found.code for found in turn.diagnostics]
-    return FILTERED if FILTERED in codes else turn.finish_reason
+def _finish_reason(outcome: Outcome) -> str:
+    return FILTERED if outcome.is_filtered else outcome.turn.finish_reason
 
 
 def _custom_call(id: str, name: str, arguments: str) -> Chunk:

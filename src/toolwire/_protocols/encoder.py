@@ -9,6 +9,9 @@ from .._core.events import Event, Turn
 
 Chunk: TypeAlias = dict[str, Any]
 
+FILTERED = "content_filter"
+"""The gateway's diagnostic for a turn that a provider's filter cut, and OpenAI's reason for it."""
+
 
 class Outcome(NamedTuple):
     """A finished turn, and what only a server knows of it."""
@@ -19,6 +22,11 @@ class Outcome(NamedTuple):
 
     stop_sequence: str | None = None
     notes: Mapping[str, list[str]] = {}
+
+    @property
+    def is_filtered(self) -> bool:
+        codes: list[str] = [found.code for found in self.turn.diagnostics]
+        return FILTERED in codes
 
     def extensions(self) -> Chunk:
         """The fields that are toolwire's own, if they are not empty."""

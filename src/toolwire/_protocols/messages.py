@@ -98,6 +98,8 @@ def error_event(kind: str, message: str) -> Chunk:
 
 
 def _stop(outcome: Outcome) -> Chunk:
+    if outcome.is_filtered:
+        return {"stop_reason": "refusal", "stop_sequence": None}
     if outcome.stop_sequence is not None and not outcome.turn.tool_calls:
         return {"stop_reason": "stop_sequence", "stop_sequence": outcome.stop_sequence}
     return {"stop_reason": _STOP_REASONS[outcome.turn.finish_reason], "stop_sequence": None}

@@ -24,7 +24,7 @@ from .._core.items import (
     search_call_item,
 )
 from .._parsing import Parser
-from .encoder import Alias, Chunk, Outcome, custom_input
+from .encoder import FILTERED, Alias, Chunk, Outcome, custom_input
 from .parts import Opener, PartEncoder
 from .stream import Stream
 
@@ -142,7 +142,8 @@ class ResponsesEncoder(PartEncoder):
     def _end(self, outcome: Outcome) -> None:
         fields = {"usage": outcome.usage and _usage(outcome), **outcome.extensions()}
         if outcome.turn.finish_reason == "length":
-            fields["incomplete_details"] = {"reason": "max_output_tokens"}
+            reason = FILTERED if outcome.is_filtered else "max_output_tokens"
+            fields["incomplete_details"] = {"reason": reason}
         else:
             fields["completed_at"] = int(time.time())
         status = "incomplete" if "incomplete_details" in fields else "completed"

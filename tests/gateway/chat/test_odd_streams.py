@@ -71,6 +71,9 @@ def test_a_filter_cuts_a_call_and_is_named(start, stream):
     completion = client.ask(stream, tools=BOTH)
     assert (said(completion), len(generations(backend))) == ((None, "So.", []), 1)
     assert completion.choices[0].finish_reason == "content_filter"
+    assert client.message(stream).stop_reason == "refusal"
+    assert client.response(stream).incomplete_details.reason == "content_filter"
+    assert "length limit" not in client.post(tools=BOTH).text
 
 
 @pytest.mark.parametrize("fields", [{}, {"logprobs": True}])

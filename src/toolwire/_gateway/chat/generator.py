@@ -13,7 +13,8 @@ from ..._core.events import Code, Diagnostic, Event, Turn
 from ..._core.markers import markers_of
 from ..._formats.registry import format_of_model, get_format, list_formats
 from ..._parsing import Start, TurnParser, start_of_options
-from ..._protocols.chat import FILTERED, DetailedTurn
+from ..._protocols.chat import DetailedTurn
+from ..._protocols.encoder import FILTERED
 from ..._rendering.render import render
 from ..errors import ContextError, GatewayError
 from ..task import JsonObject, Task
@@ -21,7 +22,7 @@ from ..turn.breaks import BreakRemover
 from ..turn.constraint import Constraint
 from ..turn.generation import Attempt, Notes, Retry, with_total
 from ..turn.generator import Generator
-from ..turn.parser_config import ParserConfig, name_of, row_of
+from ..turn.parser_config import ParserConfig, name_cause, name_of, row_of
 from ..turn.resources import Resources
 from ..turn.restart import BROKEN, FORBIDDEN, Fault, first_broken, lacks_answer
 from ..turn.streamed import StreamedText
@@ -36,6 +37,7 @@ from .reasoning import ReasoningProbes
 from .request import OWN_FIELDS, REFUSALS, Dialect, chat_body, feedback
 
 _SMALL_TEXT = 2**12
+_FILTER = "the backend's content filter"
 _SWALLOWED = "no tool was called: the backend could not read what the model wrote"
 
 
@@ -215,7 +217,9 @@ class _ChatAttempt(Attempt):
         if self._has_swallowed_call(turn, own):
             own.diagnostics.append(Diagnostic("malformed_call", _SWALLOWED, 0, 0))
         if self._answer.is_filtered:
-            message = "the backend's content filter cut the output"
+            for part in (turn, own):
+                name_cause(part, _FILTER)
+            message = f"{_FILTER} cut the output"
             own.diagnostics.append(Diagnostic(cast(Code, FILTERED), message, 0, 0))
         faults = [found.message for found in own.diagnostics if found.code in BROKEN]
         self._result = _Result(raw_text, faults, self._earlier.kept if self._earlier else None)

@@ -65,6 +65,13 @@ def row_of(
     return row | {"gateway": {name: value for name, value in own.items() if value}}
 
 
+def name_cause(turn: Turn, cause: str) -> None:
+    """Of a cut. The parser takes each for the length limit, since all cut the text alike."""
+    for found in turn.diagnostics:
+        if found.code.startswith(("truncated", "quoted")):
+            found.message = found.message.replace("the length limit", cause, 1)
+
+
 def name_of(format: Format) -> str | None:
     """What gives just this format. A variant shares its name, and is known by its models."""
     for name in (format.name, *format.aliases, *format.models):
