@@ -15,7 +15,7 @@ from cachetools import LRUCache
 
 from .._core.errors import ToolwireError
 from .chat.generator import ChatGenerator
-from .chat.providers import ENGINE
+from .chat.providers import engine
 from .discovery import Fingerprints, FoundFormat, card_of, discovering
 from .errors import GatewayError
 from .raw.backends import BACKENDS
@@ -39,7 +39,8 @@ class ModelRouter(Router):
         self, resources: Resources, connect: Callable[[], Upstream], kind: str | None
     ) -> None:
         """Without a `kind`, each model may have a server of another kind."""
-        super().__init__(resources, ChatGenerator(resources, None, ENGINE if kind else None), None)
+        chat = ChatGenerator(resources, None, engine(kind) if kind else None)
+        super().__init__(resources, chat, None)
         self._connect, self._kind = connect, kind
         self._fingerprints = Fingerprints(self.upstream, kind)
         self._by_name: LRUCache[str, tuple[str, Router]] = LRUCache(MAX_NAMES)
@@ -52,7 +53,9 @@ class ModelRouter(Router):
         router: Router = self
         if format := found.format:
             raw = RawGenerator(self._resources, BACKENDS[kind](self.upstream, format), None)
-            router = Router(self._resources, ChatGenerator(self._resources, format, ENGINE), raw)
+            router = Router(
+                self._resources, ChatGenerator(self._resources, format, engine(kind)), raw
+            )
         if len(self._by_template) == MAX_TEMPLATES:  # or names would keep the oldest alive
             self._by_name.clear()
         self._by_template[template] = router

@@ -10,7 +10,7 @@ from .._learning.api import learn_checkpoint
 from .._templates.chat_template import ChatTemplate
 from .._templates.checkpoints import Checkpoint
 from .chat.generator import ChatGenerator
-from .chat.providers import ENGINE
+from .chat.providers import engine
 from .discovery import Discovery, discovering
 from .models import ModelRouter
 from .ollama.generator import OllamaGenerator
@@ -76,7 +76,7 @@ def build_generator(
         return Router(resources, kind(resources, format), None)
     assert format is not None
     raw = RawGenerator(resources, BACKENDS[backend](resources.upstream, format), template)
-    return Router(resources, ChatGenerator(resources, format, ENGINE), raw)
+    return Router(resources, ChatGenerator(resources, format, engine(backend)), raw)
 
 
 def _first_format(router: ModelRouter, discovery: Discovery, backend: str | None) -> str:

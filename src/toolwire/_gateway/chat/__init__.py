@@ -6,5 +6,5 @@ Its events come in many spellings (`answer`). The calls that it parsed are gathe
 (`openers`), and the rest waits for the end of the turn. The route takes no grammar, so a failed
 call is retried by telling the model what was wrong (`request`). It hides its prompt, so a probe
 finds out whether that opens the reasoning (`reasoning`). What differs between providers is in
-`providers`, and their blocks of reasoning are in `details`.
+`providers`, their blocks of reasoning are in `details`, and their limits on it in `budget`.
 """

@@ -16,7 +16,8 @@ from ..._parsing import Start, TurnParser, start_of_options
 from ..._protocols.chat import DetailedTurn
 from ..._protocols.encoder import FILTERED
 from ..._rendering.render import render
-from ..errors import ContextError, GatewayError
+from ..errors import ContextError, GatewayError, Notice
+from ..requests.protocol import budget_in
 from ..task import JsonObject, Task
 from ..turn.breaks import BreakRemover
 from ..turn.constraint import Constraint
@@ -29,6 +30,7 @@ from ..turn.streamed import StreamedText
 from ..upstream import EventStream, read_event
 from .answer import Answer
 from .backend_calls import without
+from .budget import BudgetFields
 from .details import joined_blocks
 from .markup import PLAIN, MarkupReader, RawText, best_parse, closes_unopened_reasoning
 from .openers import openers_of
@@ -38,6 +40,7 @@ from .request import OWN_FIELDS, REFUSALS, Dialect, chat_body, feedback
 
 _SMALL_TEXT = 2**12
 _FILTER = "the backend's content filter"
+_NO_BUDGET = "the reasoning has no budget, since the backend's chat route is not known to take one"
 _SWALLOWED = "no tool was called: the backend could not read what the model wrote"
 
 
@@ -51,12 +54,13 @@ class ChatGenerator(Generator):
         super().__init__(resources, format)
         self._provider, self._host = provider, urlsplit(self.upstream.url).hostname or ""
         self.probes = ReasoningProbes(lambda probe: self.send(probe, Constraint(probe), []))
+        self._budget_fields = BudgetFields(self.upstream)
         openers_of(format)  # slow, so not while a stream waits
 
     async def begin(self, constraint: Constraint, notes: Notes) -> Attempt:
         constraint = await self.guard.for_chat(constraint, self._format_for(constraint.task))
-        task = constraint.task
-        notes["warnings"] += task.warnings
+        notes["warnings"] += constraint.task.warnings
+        task = await self._with_budget(constraint, notes["warnings"])
         unused = [*WORKAROUNDS]
         while True:
             warnings: list[str] = []
@@ -70,6 +74,20 @@ class ChatGenerator(Generator):
             else:
                 notes["warnings"] += warnings
                 return attempt
+
+    async def _with_budget(self, constraint: Constraint, warnings: list[str]) -> Task:
+        """The task with its budget for reasoning in the route's own fields, or else a warning."""
+        task = constraint.task
+        is_off = task.reasons is False or (self.format and not self.format.reasoning)
+        if task.reasoning_budget is None or is_off:
+            return task
+        provider = self._dialect(task).provider.name
+        if fields := await self._budget_fields.of(task, provider):
+            return replace(task, chat_fields=task.chat_fields | fields)
+        # An unknown provider gets a chat client's own spelling, which may be the right one.
+        if provider or budget_in(self.body(task, constraint)) is None:
+            warnings.append(Notice("no_budget", _NO_BUDGET))
+        return task
 
     def _without_refused(
         self, task: Task, constraint: Constraint, error: GatewayError, unused: list[Workaround]

@@ -21,6 +21,9 @@ _OF_ANY = (*_OF_ENGINES, "thinking", "reasoning", "reasoning_split")
 
 
 class Provider(NamedTuple):
+    name: str = ""
+    """An engine's is its `--backend`. Empty if it is not known."""
+
     switches: tuple[str, ...] = _OF_ANY
     """The fields that set its reasoning. One that is not known is sent them all."""
 
@@ -31,12 +34,15 @@ class Provider(NamedTuple):
     """Reasoning that it left in the content goes back there."""
 
 
-ENGINE = Provider(_OF_ENGINES, takes_markup=False)
+def engine(kind: str) -> Provider:
+    return Provider(kind, _OF_ENGINES, takes_markup=False)
+
 
 PROVIDERS = {
-    r"^api\.(deepseek\.com|moonshot\.(ai|cn)) ": Provider(("thinking",)),
-    r"^openrouter\.ai ": Provider(("reasoning",)),
-    r"(?i)mlx|-macOS-": Provider(max_tokens=32_768),  # mlx-lm stops after 512
+    r"^api\.deepseek\.com ": Provider("deepseek", ("thinking",)),
+    r"^api\.moonshot\.(ai|cn) ": Provider("moonshot", ("thinking",)),
+    r"^openrouter\.ai ": Provider("openrouter", ("reasoning",)),
+    r"(?i)mlx|-macOS-": Provider("mlx-lm", max_tokens=32_768),  # mlx-lm stops after 512
 }
 """By a pattern for the backend's host, the model's id and the backend's `system_fingerprint`."""
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from ..._core.description import Format
 from ..chat.generator import ChatGenerator
-from ..chat.providers import ENGINE
+from ..chat.providers import engine
 from ..errors import ContextError, GatewayError, Notice
 from ..task import JsonObject, Task
 from ..turn.constraint import Constraint
@@ -24,7 +24,7 @@ class OllamaGenerator(ChatGenerator):
     own_fields = OWN_FIELDS
 
     def __init__(self, resources: Resources, format: Format | None) -> None:
-        super().__init__(resources, format, ENGINE._replace(takes_markup=True))
+        super().__init__(resources, format, engine("ollama")._replace(takes_markup=True))
 
     async def send(
         self, task: Task, constraint: Constraint, warnings: list[str], *, is_retry: bool = False

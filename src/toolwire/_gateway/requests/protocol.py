@@ -55,22 +55,10 @@ class Request(Sampling, OpenFields):
             "model": self.model,
             "stream": self.stream,
             "template_variables": self.chat_template_kwargs,
-            "reasoning_budget": self._reasoning_budget(),
+            "reasoning_budget": budget_in(dict(self)),
             "sampling": sampling | ({"stop": stop} if stop else {}),
             "extras": dict.fromkeys(self._unknown_inner_fields()) | (self.model_extra or {}),
         }
-
-    def _reasoning_budget(self) -> int | None:
-        """In Anthropic's spelling, OpenRouter's or llama-server's. Below 0 there is none."""
-        match dict(self):
-            case (
-                {"thinking": {"budget_tokens": int() as tokens}}
-                | {"reasoning": {"max_tokens": int() as tokens}}
-                | {"reasoning_budget_tokens": int() as tokens}
-                | {"thinking_budget_tokens": int() as tokens}
-            ) if tokens >= 0:
-                return tokens
-        return None
 
     def _unknown_inner_fields(self) -> Iterator[str]:
         for name, value in self:
@@ -154,4 +142,17 @@ def reasons(thinking: object) -> bool | None:
     match thinking:
         case {"type": str() as kind}:
             return kind != "disabled"
+    return None
+
+
+def budget_in(body: JsonObject) -> int | None:
+    """For reasoning, as Anthropic, OpenRouter or llama-server spells it. Below 0 there is none."""
+    match body:
+        case (
+            {"thinking": {"budget_tokens": int() as tokens}}
+            | {"reasoning": {"max_tokens": int() as tokens}}
+            | {"reasoning_budget_tokens": int() as tokens}
+            | {"thinking_budget_tokens": int() as tokens}
+        ) if tokens >= 0:
+            return tokens
     return None
