@@ -62,6 +62,16 @@ def test_the_kind_is_found_by_its_owner_or_its_routes(kind):
         assert (setup.backend, len(setup.choices)) == (kind, 1)
 
 
+def test_one_failure_does_not_make_it_a_chat_backend():
+    def fail_once(connection):
+        del backend.replies["/apply-template"]
+        connection.reply(500, {"error": "Out of memory"})
+
+    backend = Scripted("llamacpp")
+    backend.replies["/apply-template"] = fail_once
+    assert found(backend, format="hermes").backend == "llamacpp"
+
+
 def test_any_other_is_a_chat_backend():
     setup = found(Model("chat", replies=listing(owned_by="library")))
     assert (setup.backend, setup.generator.format) == ("chat", None)

@@ -13,6 +13,7 @@ from toolwire import get_format
 from toolwire._cli.backend_options import set_up
 from toolwire._gateway import models
 from toolwire._gateway.discovery import Discovery, FoundFormat
+from toolwire._gateway.doctor import CALL_HISTORY
 
 WRITES = {
     "hermes": Model.writes,
@@ -132,3 +133,23 @@ def test_a_backend_that_renders_nothing_is_served_by_its_chat_route(serve):
     backend = Scripted("chat")
     backend.replies["/v1/models"] = (200, {"data": [{"id": "m", "owned_by": "vllm"}]})
     assert said(serve(backend).ask())[1] == "Hello."
+
+
+@pytest.mark.parametrize("card", [{}, {"status": {}}], ids=["at the start", "on first use"])
+def test_a_failure_during_the_search_settles_nothing(serve, monkeypatch, card):
+    def render(connection):
+        body = backend.body("/apply-template")
+        if is_failing and body["messages"] != CALL_HISTORY:  # all but the fingerprint
+            return connection.reply(500, {"error": "Out of memory"})
+        return connection.reply(200, {"prompt": backend.render(body)})
+
+    monkeypatch.setattr(models, "UNSETTLED_SECONDS", 0)
+    backend, is_failing = Several("llamacpp", {"m": "hermes"}, **card), True
+    backend.replies["/apply-template"] = render
+    client = serve(backend)
+    assert (said(client.ask(tools=TOOLS)), backend.requests[-1][0]) == (OSLO, CHAT)
+    is_failing = False
+    assert (said(client.ask(tools=TOOLS)), backend.requests[-1][0]) == (OSLO, "/completion")
+    backend.requests.clear()
+    client.ask(tools=TOOLS)
+    assert ("/props?model=m", None) not in backend.requests

@@ -4,9 +4,9 @@ import asyncio
 import hashlib
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from .._core.description import Format
@@ -25,6 +25,8 @@ from .raw.backends import BACKENDS
 from .raw.prompts import REFUSALS
 from .task import JsonObject, Task
 from .upstream import Upstream, member
+
+T = TypeVar("T")
 
 _OWNERS = {"vllm": "vllm", "sglang": "sglang", "tensorrt_llm": "trtllm", "llamacpp": "llamacpp"}
 _SWAPPER = "llama-swap"
@@ -45,15 +47,24 @@ class FoundFormat(NamedTuple):
     """None for a model that goes by the chat route."""
 
     why: str
+    is_settled: bool = True
+    """False if the backend failed meanwhile. A 500 may be a template's refusal, or may pass."""
 
 
 class Discovery:
     """Asks the backend only what it is asked, and generates nothing."""
 
     def __init__(self, upstream: Upstream, runner: asyncio.Runner, model: str | None) -> None:
-        self._upstream, self._run, self._wanted = upstream, runner.run, model
+        self._upstream, self._runner, self._wanted = upstream, runner, model
         self._cards: list[JsonObject] | None = None
-        self._checkpoint = ""
+        self._checkpoint, self._has_failed = "", False
+
+    def _run(self, request: Coroutine[Any, Any, T]) -> T:
+        try:
+            return self._runner.run(request)
+        except GatewayError as error:
+            self._has_failed |= error.status >= 500 or error.code == "backend_busy"
+            raise
 
     @property
     def model(self) -> str:
@@ -73,6 +84,11 @@ class Discovery:
             return _OWNERS[owner], "by its list of models"
         if owner == _SWAPPER:
             return None, "since it starts a server for each"
+        kind, why = self._kind_by_any_route()
+        # The kind holds until the gateway stops, so one failure must not decide it.
+        return self._kind_by_any_route() if kind == "chat" and self._has_failed else (kind, why)
+
+    def _kind_by_any_route(self) -> tuple[str, str]:
         with suppress(GatewayError):
             member(self._run(self._upstream.ask("/api/version")), "version", str)
             return "ollama", "by its native routes"
@@ -91,10 +107,9 @@ class Discovery:
 
     def format(self, kind: str) -> FoundFormat:
         """From the backend's template, else from the model's id. Raises if the backend is away."""
-        format, why = self._format(kind)  # which may quote the backend, and is logged
-        return FoundFormat(
-            format, Redactor(self._upstream.url, self._upstream.api_key).message(why)
-        )
+        found = self._format(kind)  # which may quote the backend, and is logged
+        why = Redactor(self._upstream.url, self._upstream.api_key).message(found.why)
+        return FoundFormat(found.format, why, is_settled=not self._has_failed)
 
     def _format(self, kind: str) -> FoundFormat:
         if kind not in BACKENDS:
@@ -197,7 +212,7 @@ class Discovery:
         deadline = time.monotonic() + self._upstream.timeout
         while True:
             try:
-                return self._run(self._upstream.models())
+                return self._runner.run(self._upstream.models())
             except GatewayError as error:
                 if (
                     error.status != 503

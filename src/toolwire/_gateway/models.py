@@ -8,8 +8,10 @@ again as soon as the model behind a name has changed.
 import asyncio
 import json
 import logging
+import math
+import time
 from collections.abc import Callable, Coroutine, Hashable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from cachetools import LRUCache
 
@@ -29,11 +31,19 @@ T = TypeVar("T")
 log = logging.getLogger("toolwire")
 
 MAX_NAMES, MAX_TEMPLATES = 256, 32
+UNSETTLED_SECONDS = 5.0
 _MAX_NAME = 1024
 
 
+class _Found(NamedTuple):
+    router: Router
+    since: float
+    seconds: float
+    """After so many, the format is looked for again."""
+
+
 class ModelRouter(Router):
-    """By itself it is the backend's chat route, for any model whose format cannot be found."""
+    """By itself it is the backend's chat route, for any model that the backend does not render."""
 
     def __init__(
         self, resources: Resources, connect: Callable[[], Upstream], kind: str | None
@@ -43,22 +53,22 @@ class ModelRouter(Router):
         super().__init__(resources, chat, None)
         self._connect, self._kind = connect, kind
         self._fingerprints = Fingerprints(self.upstream, kind)
-        self._by_name: LRUCache[str, tuple[str, Router]] = LRUCache(MAX_NAMES)
-        self._by_template: LRUCache[tuple[str, str], Router] = LRUCache(MAX_TEMPLATES)
+        self._by_name: LRUCache[str, tuple[str, str]] = LRUCache(MAX_NAMES)
+        self._by_template: LRUCache[tuple[str, str], _Found] = LRUCache(MAX_TEMPLATES)
         self._checks: _Shared[Router] = _Shared()
         self._searches: _Shared[Router] = _Shared()
 
     def add(self, template: tuple[str, str], kind: str, found: FoundFormat) -> Router:
         """`template` is the id of a model that the backend lists, and its fingerprint."""
-        router: Router = self
-        if format := found.format:
+        format, raw = found.format, None
+        if format:
             raw = RawGenerator(self._resources, BACKENDS[kind](self.upstream, format), None)
-            router = Router(
-                self._resources, ChatGenerator(self._resources, format, engine(kind)), raw
-            )
-        if len(self._by_template) == MAX_TEMPLATES:  # or names would keep the oldest alive
-            self._by_name.clear()
-        self._by_template[template] = router
+        chat = ChatGenerator(self._resources, format, engine(kind) if kind in BACKENDS else None)
+        router, seconds = Router(self._resources, chat, raw), math.inf
+        if not found.is_settled:  # ever more rarely, since a template may always fail so
+            earlier = self._by_template.get(template)
+            seconds = 2 * earlier.seconds if earlier else UNSETTLED_SECONDS
+        self._by_template[template] = _Found(router, time.monotonic(), seconds)
         return router
 
     async def for_model(self, model: str) -> Router:
@@ -69,14 +79,13 @@ class ModelRouter(Router):
     async def _check(self, model: str) -> Router:
         if (fingerprint := await self._fingerprints.of(model)) is None:
             return self
-        known, router = self._by_name.get(model, (None, self))
-        if known != fingerprint:
-            template = await self._listed_id(model), fingerprint
-            router = self._by_template.get(template) or await self._searches.run(
-                template, lambda: self._search(model, template)
-            )
-            self._by_name[model] = fingerprint, router
-        return router
+        template = self._by_name.get(model)
+        if template is None or template[1] != fingerprint:
+            template = self._by_name[model] = await self._listed_id(model), fingerprint
+        found = self._by_template.get(template)
+        if found and time.monotonic() - found.since < found.seconds:
+            return found.router
+        return await self._searches.run(template, lambda: self._search(model, template))
 
     async def _listed_id(self, model: str) -> str:
         return str(card_of(await self.upstream.models(), model).get("id", ""))

@@ -73,3 +73,11 @@ def test_a_probe_that_fails_fails_no_turn_and_is_made_again(start):
     assert said(client.ask(True)) == (None, "Hello.", [])
     backend.probe, backend.script = OPENED, [*"Plan.</think>So."]
     assert said(client.ask(True)) == ("Plan.", "So.", [])
+
+
+def test_a_model_is_asked_again_since_another_may_have_its_name(start, monkeypatch):
+    monkeypatch.setattr("toolwire._gateway.chat.reasoning.REMEMBERED_SECONDS", 0)
+    backend, client = start("chat", None)
+    assert said(client.ask(True)) == (None, "Hello.", [])
+    backend.probe, backend.script = OPENED, [*"Plan.</think>So."]
+    assert said(client.ask(True)) == ("Plan.", "So.", [])

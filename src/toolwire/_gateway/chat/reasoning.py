@@ -9,7 +9,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 
 from ..._core.description import Format
 from ..._core.markers import markers_of
@@ -28,6 +28,7 @@ QUESTION = "Answer with the one word: ok"
 
 _PROBE_TOKENS = 512
 _REMEMBERED = 256
+REMEMBERED_SECONDS = 600  # another model may take the name, and a chat route does not tell
 
 
 class Beginning(NamedTuple):
@@ -40,7 +41,8 @@ class ReasoningProbes:
         self._send = send
         self.fingerprint = ""
         """The backend's `system_fingerprint`."""
-        self._probes: LRUCache[int, asyncio.Task[Beginning | None]] = LRUCache(_REMEMBERED)
+        self._probes: TTLCache[int, asyncio.Task[Beginning | None]]
+        self._probes = TTLCache(_REMEMBERED, REMEMBERED_SECONDS)
         self._fields: LRUCache[tuple[str, bool], str] = LRUCache(_REMEMBERED)
 
     def field(self, task: Task) -> str | None:
@@ -59,9 +61,9 @@ class ReasoningProbes:
             return default
         probe = _probe_for(task)
         key = hash(dump([probe.model, probe.reasons, probe.variables(), probe.reasoning_fields]))
-        if key not in self._probes:
-            self._probes[key] = asyncio.create_task(self._find(probe, default))
-        found = await asyncio.shield(self._probes[key])  # other requests may wait for it too
+        if (finding := self._probes.get(key)) is None:
+            finding = self._probes[key] = asyncio.create_task(self._find(probe, default))
+        found = await asyncio.shield(finding)  # other requests may wait for it too
         if found is None:
             self._probes.pop(key, None)
         return found or default
@@ -75,7 +77,7 @@ class ReasoningProbes:
             return default if error.code == "backend_rejected" else None
         self.fingerprint = answer.fingerprint
         if answer.is_marked():
-            self.note_field(probe, answer.field or "content")
+            self._fields[_field_key(probe)] = answer.field or "content"
         return answer.beginning(default)
 
 
