@@ -11,6 +11,8 @@ from .._core.events import Turn
 from .._detection import detect, other_call_markup
 from .._formats.common import THINK
 from .._formats.registry import get_format
+from .._gateway.turn.masks import Masks
+from .._gateway.turn.parser_config import end_at_stop_sequence
 from .._parsing import parse
 from .format_option import FORMAT_HELP, read_format
 from .inputs import FILE, check_distinct, jsonl_option, read_text, read_tools_file, recovery_option
@@ -132,18 +134,32 @@ def read_rows(
 def parse_row(row: Any, options: dict[str, Any]) -> tuple[dict[str, Any], Parsed]:
     """What to copy from a row, and its result. Raises ValueError for a bad row."""
     text, row_options, copied = read_row(row)
-    return copied, _read_row(text, **options | row_options | gateway_options(row))
+    return copied, _read_row(text, **options | row_options | gateway_options(row, text))
 
 
 def _read_row(
-    text: str, *, reads_calls: bool = True, at_stop_sequence: bool = False, **options: Any
+    text: str,
+    *,
+    reads_calls: bool = True,
+    stop_sequence: str | bool = False,
+    spelled: Sequence[int] = (),
+    **options: Any,
 ) -> Parsed:
     if not reads_calls and options["format"] is not None:
         options["format"] = without_tools(get_format(options["format"]))
-    parsed = read(text, options)
-    if at_stop_sequence:  # it cuts the text as the length limit does, but ends the turn
-        parsed.turn.finish_reason = "tool_calls" if parsed.turn.tool_calls else "stop"
+    parsed = _read_spelled(text, spelled, options) if spelled else read(text, options)
+    if stop_sequence:
+        end_at_stop_sequence(parsed.turn, None if stop_sequence is True else stop_sequence)
     return parsed
+
+
+def _read_spelled(text: str, offsets: Sequence[int], options: dict[str, Any]) -> Parsed:
+    """The markers at these offsets were ordinary tokens, and so are text."""
+    options, choice = choose(text, options)
+    masks = Masks(text[offset] for offset in offsets)
+    turn = parse(masks.mask(text, offsets), **options)
+    masks.unmask_turn(turn)
+    return Parsed(text, options, turn, choice)
 
 
 def _also(formats: Sequence[Format]) -> str:

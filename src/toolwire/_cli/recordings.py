@@ -107,7 +107,7 @@ def copied_from(row: dict[str, Any]) -> dict[str, Any]:
     return {"id": row["id"]} if "id" in row else {}
 
 
-def gateway_options(row: Any) -> dict[str, Any]:
+def gateway_options(row: Any, text: str) -> dict[str, Any]:
     """What `toolwire serve --record` says of how it read a turn."""
     options: dict[str, Any] = {}
     if not isinstance(row, dict) or not isinstance(given := row.get("gateway"), dict):
@@ -118,6 +118,12 @@ def gateway_options(row: Any) -> dict[str, Any]:
         options["drop_unknown_tools"] = True
     if given.get("calls") == "text":
         options["reads_calls"] = False
-    if given.get("stop_sequence") is True:
-        options["at_stop_sequence"] = True
+    if (sequence := given.get("stop_sequence")) is True or isinstance(sequence, str):
+        options["stop_sequence"] = sequence
+    if spelled := given.get("spelled"):
+        if type(spelled) is not list or any(
+            type(at) is not int or not 0 <= at < len(text) for at in spelled
+        ):
+            raise ValueError('"spelled" must be a list of offsets in the text')
+        options["spelled"] = spelled
     return options

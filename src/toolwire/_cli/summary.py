@@ -13,6 +13,7 @@ from .raw_text import Parsed, describe, wrong_format_hint
 _OUTCOMES = {
     "ok": "the turn was delivered",
     "length": "the length limit cut the turn",
+    "content_filter": "the provider's filter refused the request or cut the turn",
     "cancelled": "the client left",
     "broken_call": "a call was broken",
     "constraint_violated": "the output broke the request's constraint",
@@ -69,6 +70,8 @@ class Report:
     def outcome(self) -> str:
         if self.is_error:
             return self.note("outcome")
+        if "content_filter" in self.notes("diagnostics"):
+            return "content_filter"
         return "length" if self.parsed.turn.finish_reason == "length" else "ok"
 
     @property
@@ -101,9 +104,9 @@ class Report:
     def diagnostics(self) -> list[Diagnostic]:
         """The parser knows only one way to be cut, so its messages get the real cause."""
         found = self.parsed.turn.diagnostics if self.has_output else []
-        if self.outcome == "length":
+        if self.outcome in ("ok", "length"):
             return found
-        cause = f"the end of the request ({self.outcome})" if self.is_error else "a stop sequence"
+        cause = f"the end of the request ({self.outcome})"
         return [replace(d, message=d.message.replace("the length limit", cause, 1)) for d in found]
 
     @cached_property

@@ -4,6 +4,8 @@ import json
 import logging
 import os
 import re
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
@@ -50,8 +52,6 @@ def test_a_row_is_parsed_to_the_same_result(start, tmp_path, options, text, endi
     backend.script, backend.ending = [text], ending
     answer = client.post(**fields).json()
     ((choice,), (row,)) = answer["choices"], parsed(tmp_path / "turns")
-    for found in row["diagnostics"] if ending == "word" else ():  # a row does not name the sequence
-        found["message"] = found["message"].replace("the length limit", "the stop sequence 'END'")
     assert (row["id"], row["diagnostics"]) == (answer["id"], answer.get("diagnostics", []))
     assert essence(row["message"], row["finish_reason"]) == essence(
         choice["message"], choice["finish_reason"]
@@ -78,6 +78,20 @@ def test_so_is_a_turn_that_was_put_together(start, tmp_path, kind, scripts):
     )
     discarded = json.loads((tmp_path / "turns").read_text()).get("discarded", [])
     assert discarded == ["So.\n" + BROKEN] * (len(scripts) - 1)
+
+
+def test_reading_a_recording_needs_none_of_the_gateways_packages():
+    code = "import sys, toolwire._cli.parse, toolwire._cli.explain; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"aiohttp", "msgspec", "pydantic_core", "prometheus_client"}.isdisjoint(loaded)
+
+
+def test_a_filter_is_not_explained_as_the_length_limit(start, tmp_path):
+    backend, client = start("chat", "hermes", record=(path := tmp_path / "turns"))
+    backend.script, backend.ending = [OSLO[:30]], "content_filter"
+    client.post(tools=TOOLS)
+    shown = CliRunner().invoke(toolwire, ["explain", "--jsonl", str(path)]).output
+    assert ("(content_filter) cut a call" in shown, "length limit" in shown) == (True, False)
 
 
 def test_a_failed_turn_is_recorded_in_a_private_file(start, tmp_path):

@@ -3,11 +3,14 @@
 import json
 
 import pytest
+from click.testing import CliRunner
 
+from tests.gateway.http.test_record import essence, parsed
 from tests.support.checks import tool
 from tests.support.gateway.running import events_of
 from tests.support.gateway.scripted import CHAT, delta
 from tests.support.gateway.tokens import controls, decode, encode, spelled
+from toolwire._cli import toolwire
 
 TOOLS = [tool("write", text="string")]
 OPEN = "<tool_call>\n<function=write>\n<parameter=text>\n"
@@ -38,6 +41,34 @@ def test_streamed_arguments_and_recordings_have_no_masks(with_tokens, tmp_path):
     backend.script = backend.sampling(encode(OPEN) + spelled(FILE) + encode(CLOSE))
     assert written(client.ask(True, tools=TOOLS)) == [FILE]
     assert json.loads((tmp_path / "rows").read_text())["text"] == OPEN + FILE + CLOSE
+
+
+@pytest.mark.parametrize(
+    ("ids", "options"),
+    [
+        (spelled(f"Like {CALL} so."), {}),
+        (encode(OPEN) + spelled(FILE) + encode(CLOSE), {}),
+        (spelled(f"So.\n{CALL}"), {"regenerate": 0}),
+        (spelled(f"So.\n{CALL}"), {"recovery": "eager"}),
+    ],
+)
+def test_a_recording_is_read_as_the_turn_was(with_tokens, tmp_path, ids, options):
+    backend, client = with_tokens(record=(path := tmp_path / "rows"), **options)
+    backend.script = backend.sampling(ids)
+    ((choice,), (row,)) = client.post(tools=TOOLS).json()["choices"], parsed(path)
+    has_call = "tool_calls" in choice["message"]
+    assert essence(row["message"], row["finish_reason"]) == essence(
+        choice["message"], choice["finish_reason"]
+    )
+    shown = CliRunner().invoke(toolwire, ["explain", "--jsonl", "--all", str(path)]).output
+    assert ("\ncall write" in shown, "hint:" in shown) == (has_call, False)
+
+
+@pytest.mark.parametrize("offsets", [[1], [-1], ["0"], 1])
+def test_a_row_whose_offsets_do_not_fit_is_refused(offsets):
+    row = json.dumps({"text": "a", "gateway": {"spelled": offsets}})
+    result = CliRunner().invoke(toolwire, ["parse", "--jsonl"], row)
+    assert (result.exit_code, "offsets in the text" in result.output) == (1, True)
 
 
 def test_an_answer_about_markers_is_all_content(with_tokens, tokenizing, stream):

@@ -344,8 +344,7 @@ class _ChatAttempt(Attempt):
         raw_text = self._result.raw_text if self._result else self._reader.raw_text(is_cut=is_cut)
         turn = self.turn if self._result else raw_text.turn(is_cut=is_cut)
         more = {"received": self._answer.received()}
-        at_stop_sequence = self.last is not None and self.last.ending == "stop_sequence"
-        row = partial(row_of, is_cut=is_cut, at_stop_sequence=at_stop_sequence)
+        row = partial(row_of, is_cut=is_cut, stop_sequence=self.stop_sequence)
         config = raw_text.config
         replayed = config.parse(raw_text.text, is_cut=is_cut)
         if name_of(config.format) and _said(replayed) == _said(turn):

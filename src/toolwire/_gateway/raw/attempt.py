@@ -90,7 +90,7 @@ class RawAttempt(Attempt):
         self._has_masks = self._masks.unmask(kept) != kept
         self._may_hold, self._is_holding = policies.holds_calls and bool(task.tools), False
         """Calls wait for the end of the turn, and so does what follows a spelled opener."""
-        self._has_spelled_call = False
+        self._has_spelled_call = self._took_spelled_call = False
         self._stops = None
         if self._backend.matches_stops(task):
             self._stops = StopMatcher(task.sampling["stop"], self._masks.unmask)
@@ -224,6 +224,7 @@ class RawAttempt(Attempt):
             return turn
         if config.recovery == "eager" and self._is_holding:
             as_text.diagnostics.append(Diagnostic("misspelt_marker", _SPELLED_CALL, 0, len(text)))
+            self._took_spelled_call = True
             return as_text
         self._has_spelled_call = True
         if all(found.code != "unmarked_call" for found in turn.diagnostics):
@@ -283,6 +284,9 @@ class RawAttempt(Attempt):
             self._request.config,
             self._masks.unmask(text) if self._has_masks else text,
             is_cut=is_cut,
-            at_stop_sequence=self.last is not None and self.last.ending == "stop_sequence",
+            stop_sequence=self.stop_sequence,
+            spelled=self._masks.offsets(text)
+            if self._has_masks and not self._took_spelled_call
+            else (),
             prompt=self._request.prompt.tail,
         )

@@ -10,46 +10,16 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from ..._core.description import Format
-from ..._core.events import CallStart, Diagnostic, Event, Turn
 from ..._core.markers import markers_of
 from ..turn.markers import output_markers
+from ..turn.masks import Masks
 
-_FIRST_MASK = 0xD800
 _GAP, _MAX_HELD = r"\s{0,8}", 256
 
 
-class Masks:
-    def __init__(self, format: Format) -> None:
-        chars = sorted({marker[-1] for marker in ("<", *output_markers(format), *format.stops)})
-        self.of = {char: chr(_FIRST_MASK + n) for n, char in enumerate(chars)}
-
-    def unmask(self, text: str, before: str = "") -> str:
-        """`before` is put in front of each character that was masked."""
-        for char, mask in self.of.items():
-            text = text.replace(mask, before + char)
-        return text
-
-    def unmask_events(self, events: list[Event]) -> None:
-        for event in events:
-            if isinstance(event, CallStart):
-                event.id, event.name = self.unmask(event.id), self.unmask(event.name)
-            elif isinstance(event, Diagnostic):
-                for char, mask in self.of.items():  # `repr` has written it as an escape
-                    event.message = event.message.replace(repr(mask)[1:-1], char)
-                event.message = self.unmask(event.message)
-            elif hasattr(event, "text"):
-                event.text = self.unmask(event.text)
-
-    def unmask_turn(self, turn: Turn) -> None:
-        turn.reasoning = turn.reasoning and self.unmask(turn.reasoning)
-        turn.content = turn.content and self.unmask(turn.content)
-        for call in turn.tool_calls:
-            texts = call.id, call.name, call.arguments
-            call.id, call.name, call.arguments = map(self.unmask, texts)
-        self.unmask_events([*turn.diagnostics])
-
-
-masks_of = lru_cache(maxsize=256)(Masks)
+@lru_cache(maxsize=256)
+def masks_of(format: Format) -> Masks:
+    return Masks(marker[-1] for marker in ("<", *output_markers(format), *format.stops))
 
 
 class _Neighbours:

@@ -7,5 +7,5 @@ A retry counts only if its turn still begins with the streamed text. Without ret
 checked as they come, since no protocol can take a call back. `choices` reads a stream of several.
 
 Before any of that, the `guard` finds the `markers` that the request's text spells, and puts
-`breaks` in them, so that they reach the model as text.
+`breaks` in them, so that they reach the model as text. `masks` do that for the parser.
 """

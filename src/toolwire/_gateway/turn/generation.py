@@ -13,6 +13,7 @@ from ..upstream import Chunk, Ending, EventStream
 from .breaks import BreakRemover
 from .checks import Checker
 from .constraint import Constraint
+from .parser_config import end_at_stop_sequence
 from .resources import Resources
 from .streamed import StreamedText
 
@@ -53,6 +54,13 @@ class Attempt:
         if self.last is None or self.last.ending is None:
             raise backend_failed("ended its stream in the middle of the turn")
         return self.last.ending
+
+    @property
+    def stop_sequence(self) -> str | bool:
+        """The one that ended it. True if the backend did not say which."""
+        if self.last is None or self.last.ending != "stop_sequence":
+            return False
+        return self.last.stop_sequence or True
 
     def read(self, data: bytes) -> list[Event]:
         """The events that one event of the backend's stream decides."""
@@ -180,7 +188,7 @@ class Generation:
         if attempt.last and ending == "stop_sequence":
             matched = attempt.last.stop_sequence
             stop_sequence = matched and BreakRemover(self._task.breaks).text(matched)
-            _end_at_stop_sequence(turn, stop_sequence)
+            end_at_stop_sequence(turn, stop_sequence)
         await checker.check(events, by_length=ending == "length")
         if ending != "length":
             await checker.check_turn(turn)
@@ -225,15 +233,6 @@ class Generation:
         if streamed.is_prefix_of(again.turn) and not (has_fewer and again.ending != "stop"):
             self._attempt, self._discarded[-1] = again, attempt
         return retry
-
-
-def _end_at_stop_sequence(turn: Turn, sequence: str | None) -> None:
-    """The parser has taken it for the length limit, since it cuts the text in the same way."""
-    turn.finish_reason = "tool_calls" if turn.tool_calls else "stop"
-    for found in turn.diagnostics:
-        if found.code.startswith("truncated"):
-            cause = f"the stop sequence {sequence!r:.100}"
-            found.message = found.message.replace("the length limit", cause, 1)
 
 
 def with_total(usage: JsonObject | None) -> JsonObject | None:

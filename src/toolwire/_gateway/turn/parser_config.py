@@ -1,5 +1,6 @@
 """How one turn's text is read: enough to read it again, here or from a recording."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -45,10 +46,15 @@ def row_of(
     text: str,
     *,
     is_cut: bool,
-    at_stop_sequence: bool = False,
+    stop_sequence: str | bool = False,
+    spelled: Sequence[int] = (),
     prompt: str = "",
 ) -> JsonObject:
-    """A row that is parsed as `config` parses the text."""
+    """A row that is parsed as `config` parses the text.
+
+    `stop_sequence` is the one that ended it, or True if that is not known. `spelled` has an offset
+    in each marker that was only text.
+    """
     row: JsonObject = {"text": text}
     if name := name_of(config.format):  # a learned format has none that `parse` would know
         row["format"] = name
@@ -59,10 +65,17 @@ def row_of(
     own = {
         "recovery": config.recovery != "safe" and config.recovery,
         "calls": not config.tools and ("dropped" if config.reads_calls else "text"),
-        "stop_sequence": at_stop_sequence,
+        "stop_sequence": stop_sequence,
+        "spelled": spelled,
     }
     row |= {"finish_reason": "length" if is_cut else "stop", "tools": config.tools}
     return row | {"gateway": {name: value for name, value in own.items() if value}}
+
+
+def end_at_stop_sequence(turn: Turn, sequence: str | None) -> None:
+    """It cuts the text as the length limit does, but ends the turn."""
+    turn.finish_reason = "tool_calls" if turn.tool_calls else "stop"
+    name_cause(turn, f"the stop sequence {sequence!r:.100}" if sequence else "a stop sequence")
 
 
 def name_cause(turn: Turn, cause: str) -> None:
