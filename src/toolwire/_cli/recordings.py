@@ -104,7 +104,8 @@ def options_of(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def copied_from(row: dict[str, Any]) -> dict[str, Any]:
-    return {"id": row["id"]} if "id" in row else {}
+    names = ("id", "choice") if "gateway" in row else ("id",)
+    return {name: row[name] for name in names if name in row}
 
 
 def gateway_options(row: Any, text: str) -> dict[str, Any]:

@@ -96,6 +96,7 @@ class Report:
     def facts(self) -> list[str]:
         """What the row says of its request."""
         facts = [self.note(name) for name in ("time", "model", "route")]
+        facts += [f"choice {choice}"] if (choice := self.note("choice")) else []
         facts += [f"status {status}"] if (status := self.note("status")) else []
         facts += [f"{seconds} s"] if (seconds := self.note("seconds")) else []
         return [*filter(None, facts)]

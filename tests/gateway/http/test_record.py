@@ -94,6 +94,23 @@ def test_a_filter_is_not_explained_as_the_length_limit(start, tmp_path):
     assert ("(content_filter) cut a call" in shown, "length limit" in shown) == (True, False)
 
 
+def test_each_choice_has_a_row(start, tmp_path, stream):
+    backend, client = start("chat", "hermes", record=(path := tmp_path / "turns"), regenerate=0)
+    texts = ["So.", BROKEN, OSLO]
+    backend.ending = None
+    backend.script = [
+        {"choices": [{"index": index, "delta": {"content": text}, "finish_reason": "stop"}]}
+        for index, text in enumerate(texts)
+    ] + [{"choices": [], "usage": {"prompt_tokens": 1, "completion_tokens": 9}}]
+    id, rows = client.ask(stream, n=3, tools=TOOLS).id, rows_of(path)
+    assert [(row["id"], row["choice"]) for row in parsed(path)] == [(id, 0), (id, 1), (id, 2)]
+    assert [(row["text"], row["diagnostics"], "usage" in row) for row in rows] == [
+        ("So.", [], True),
+        (BROKEN, ["malformed_call"], False),
+        (OSLO, [], False),
+    ]
+
+
 def test_a_failed_turn_is_recorded_in_a_private_file(start, tmp_path):
     (path := tmp_path / "turns").write_text('"half a row')
     path.chmod(0o644)

@@ -101,11 +101,11 @@ class Exchange:
         await self._flush()
 
     async def record(self) -> None:
-        """A turn or a failure has one row, which is there before its client has the answer."""
+        """Each choice, or a failure, has one row, which is there before the client's answer."""
         entry, recorder = self.entry, self._middleware.recorder
         if recorder and not self._is_recorded and (entry.turn or entry.outcome != "ok"):
             self._is_recorded = True
-            await recorder.append(replace(entry).row)  # a copy, since another thread reads it
+            await recorder.append(replace(entry).rows)  # a copy, since another thread reads it
 
     async def _begin(self) -> None:
         self.entry.status = self.response.status

@@ -30,13 +30,14 @@ class Recorder:
         self._thread = ThreadPoolExecutor(1)  # so that no stream waits for the disk
         self._is_failing = False
 
-    def append(self, row: Callable[[], JsonObject]) -> Awaitable[None]:
-        """Never fails. The row is written even if nothing waits for that."""
-        return asyncio.shield(asyncio.wrap_future(self._thread.submit(self._append, row)))
+    def append(self, rows: Callable[[], list[JsonObject]]) -> Awaitable[None]:
+        """Never fails. The rows are written even if nothing waits for that."""
+        return asyncio.shield(asyncio.wrap_future(self._thread.submit(self._append, rows)))
 
-    def _append(self, row: Callable[[], JsonObject]) -> None:
+    def _append(self, rows: Callable[[], list[JsonObject]]) -> None:
         try:
-            self._write(json.dumps(row()).encode() + b"\n")  # ASCII, so safe for a terminal
+            lines = [json.dumps(row) + "\n" for row in rows()]  # ASCII, so safe for a terminal
+            self._write("".join(lines).encode())
         except OSError as error:
             if not self._is_failing:
                 log.warning("turns are not recorded for now: %s", error.strerror)

@@ -36,8 +36,8 @@ class LogEntry:
     usage: JsonObject | None = None
     codes: Iterable[str] = ()
     warnings: Sequence[str] = ()
-    turn: Callable[[str], JsonObject] | None = None
-    """Gives the model's output as a row, given any error's code. None if no turn began."""
+    turn: Callable[[str], list[JsonObject]] | None = None
+    """Gives a row for each choice, given any error's code. None if no turn began."""
 
     prompt: JsonObject = field(default_factory=dict)
     """What `--record-prompts` adds to the row."""
@@ -67,8 +67,12 @@ class LogEntry:
             ",".join(dict.fromkeys(map(kind_of, self.warnings))) or "-",
         )
 
-    def row(self) -> JsonObject:
+    def rows(self) -> list[JsonObject]:
         """A request that got no turn has an empty text, so that `parse` reads every row."""
+        error = "" if self.outcome == "ok" else self.outcome
+        return [*map(self._row, self.turn(error) if self.turn else [{"text": ""}])]
+
+    def _row(self, turn: JsonObject) -> JsonObject:
         row = {
             "id": self.id,
             "time": self.arrived.isoformat(timespec="milliseconds"),
@@ -80,12 +84,10 @@ class LogEntry:
         }
         optional = {
             "error": self.error,
-            "usage": self.usage,
+            "usage": None if turn.get("choice") else self.usage,  # that of all, so only once
             "diagnostics": [*dict.fromkeys(self.codes)],
             "warnings": self.warnings,
         }
-        error = "" if self.outcome == "ok" else self.outcome
-        turn = self.turn(error) if self.turn else {"text": ""}
         prompt = dict(self.prompt)
         if "received" in turn:  # the backend's chat route was given the messages, and no prompt
             prompt.pop("prompt", None)

@@ -49,7 +49,7 @@ class _Routes:
             return exchange.send(protocol.events(events))
 
         generation = await router.start(protocol.task)
-        entry.turn = generation.row
+        entry.turn = generation.rows
         try:
             if protocol.task.stream:
                 if protocol.opens_with_usage:

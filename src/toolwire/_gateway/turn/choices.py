@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ..._core.events import Event
+from ..._core.events import Event, Turn
 from ..._protocols.encoder import Outcome
 from ..choices import ChoiceEvents, Outcomes
 from ..errors import Notice, backend_failed
@@ -22,6 +22,7 @@ class Choices(Generation):
         self._wanted = self._task.chat_fields.get("n", 1)
         self._has_prompt_ids = False
         self._choices: list[Generation] = [self]
+        self._finished: list[tuple[Outcome, list[JsonObject]]] = []
         self._shared_usage: JsonObject | None = None
 
     @property
@@ -34,6 +35,18 @@ class Choices(Generation):
     @property
     def codes(self) -> list[str]:
         return super().codes + [code for choice in self._choices[1:] for code in choice.codes]
+
+    def rows(self, error: str | None) -> list[JsonObject]:
+        if self._wanted == 1:
+            return super().rows(error)
+        rows = []
+        for index, choice in enumerate(self._choices):
+            turn = self._finished[index][0].turn if index < len(self._finished) else Turn()
+            codes = [found.code for found in (*choice._checker.diagnostics, *turn.diagnostics)]
+            rows.append(
+                {"choice": index, "diagnostics": [*dict.fromkeys(codes)]} | choice._row(error)
+            )
+        return rows
 
     async def _generate(self, deliver: Deliver | None) -> tuple[list[Event], Outcome]:
         async def deliver_each(batches: list[ChoiceEvents]) -> None:
@@ -51,7 +64,7 @@ class Choices(Generation):
             self._notes["warnings"].append(warning)
         if self._task.wants_ids and not self._attempt.token_ids:
             self._notes["warnings"].append(Notice("no_token_ids", "the backend gave no token ids"))
-        finished = []
+        finished = self._finished
         for index, choice in enumerate(self._choices):
             logprobs = choice._attempt.logprobs
             events, outcome = await choice.finish(deliver)

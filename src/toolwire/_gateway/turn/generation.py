@@ -139,8 +139,11 @@ class Generation:
         """Those of the diagnostics so far."""
         return [diagnostic.code for diagnostic in self._checker.diagnostics]
 
-    def row(self, error: str | None) -> JsonObject:
-        """The turn for a recording. `error` is the code of what ended it early."""
+    def rows(self, error: str | None) -> list[JsonObject]:
+        """Each choice for a recording. `error` is the code of what ended them early."""
+        return [self._row(error)]
+
+    def _row(self, error: str | None) -> JsonObject:
         attempt = self._attempt
         is_cut = attempt.last.ending != "stop" if attempt.last else error != "broken_call"
         row = attempt.row(is_cut=is_cut)
