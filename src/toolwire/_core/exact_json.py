@@ -8,7 +8,8 @@ from typing import Any, NoReturn
 
 from .limits import MAX_DEPTH
 
-_STRUCTURE = re.compile(r'\\.|[][{}"]')
+_STRUCTURE = re.compile(r'[][{}]|"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
+_LEVELS = {"[": -1, "{": -1, "]": 1, "}": 1}
 
 
 class Number(str):
@@ -80,14 +81,10 @@ def is_too_deep(text: str, levels: int = MAX_DEPTH) -> bool:
     """Whether would-be JSON nests deeper than this. Ask before `load`, which recurses."""
     if text.count("[") + text.count("{") <= levels:
         return False
-    in_string = False
     for found in _STRUCTURE.finditer(text):
-        if found[0] == '"':
-            in_string = not in_string
-        elif not in_string:
-            levels += (found[0] in "]}") - (found[0] in "[{")
-            if levels < 0:
-                return True
+        levels += _LEVELS.get(text[found.start()], 0)
+        if levels < 0:
+            return True
     return False
 
 

@@ -14,6 +14,7 @@ from ..bodies.ids import new_id
 from ..bodies.params import MARKS
 from ..bodies.values import STRING, is_surely_text, literal
 
+_CONTAINERS = frozenset({dict, list})
 _WORD = r"\w[\w.-]{0,99}+"
 _HOLES = {"name": f"(?P<name>{_WORD})", "number": "[0-9]{1,9}+", "index": "[0-9]{1,9}+"}
 _HOLES |= dict.fromkeys(("type", "is_string"), f"(?P<mark>{'|'.join(MARKS)})")
@@ -73,11 +74,12 @@ class ExactCalls:
             raise NoLaneError
         guard, separator = (body.guard, body.separator) if isinstance(body, Params) else ("", "")
         pieces = [head, closer, guard, *around(wire, "body"), *ends]
-        # A value holds nothing that begins as a tag, or as a piece of the templates, does.
+        # A value holds nothing that begins as a tag, or as a piece of the templates, does. The
+        # reader is quicker where hundreds of characters could begin one.
         starts = {re.findall(r"\W*\w{0,3}", HOLE.split(piece)[0].strip())[0] for piece in pieces}
         starts = (starts | set(re.findall(r"</?\w+|</?\W\w", "".join(pieces)))) - {""}
         chars = re.escape("".join({start[0] for start in starts}))
-        value = f"(?P<value>(?:[^{chars}]++|(?!{'|'.join(map(re.escape, starts))}).)*+)"
+        value = f"(?P<value>(?:[^{chars}]++|(?!{'|'.join(map(re.escape, starts))}).){{0,400}}+)"
         tags = "|".join(re.findall(r"[</](\w+)", wire)) or "(?!)"
         opens = _regex(head, key=rf"(?!(?:{tags})\W)(?P<key>{_WORD})")
         goes_on = f"(?:{re.escape(separator)}(?={re.escape(HOLE.split(head)[0])}))?"
@@ -135,7 +137,10 @@ def _typed(value: str, types: Types) -> str:
 def _read_json(text: str, at: int, shape: Shape) -> tuple[str, int]:
     members, end = load_start(text, at)
     arguments = text[at:end]
-    if type(members) is not dict or (end - at > MAX_DEPTH and is_too_deep(arguments)):
+    if type(members) is not dict:
+        raise ValueError
+    is_nested = end - at > MAX_DEPTH and not _CONTAINERS.isdisjoint(map(type, members.values()))
+    if is_nested and is_too_deep(arguments):
         raise ValueError
     for key in WRAPPER_KEYS:
         if key in members and not shape.member(key):
