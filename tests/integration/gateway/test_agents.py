@@ -123,7 +123,8 @@ def test_the_same_loop_in_messages(client, streamed):
     (call,) = [block for block in first.content if block.type == "tool_use"]
     assert (first.stop_reason, call.name, list(call.input)) == ("tool_use", "get_weather", ["city"])
     count = client.anthropic.messages.count_tokens(model="m", messages=QUESTION, **ANTHROPIC)
-    assert count.input_tokens == first.usage.input_tokens
+    cached = first.usage.cache_read_input_tokens or 0  # which this API counts apart
+    assert count.input_tokens == first.usage.input_tokens + cached
 
     result = {"type": "tool_result", "tool_use_id": call.id, "content": RESULT}
     turns = [{"role": "assistant", "content": first.content}, {"role": "user", "content": [result]}]

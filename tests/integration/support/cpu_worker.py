@@ -5,10 +5,17 @@ Tokens come from the script in the prompt (see `checkpoints.script`), or else gr
 real weights. With `--speculative-config`, the script is also the draft.
 """
 
+from itertools import accumulate
+
 import numpy as np
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
-from vllm.v1.outputs import EMPTY_MODEL_RUNNER_OUTPUT, DraftTokenIds, ModelRunnerOutput
+from vllm.v1.outputs import (
+    EMPTY_MODEL_RUNNER_OUTPUT,
+    DraftTokenIds,
+    LogprobsLists,
+    ModelRunnerOutput,
+)
 from vllm.v1.worker.worker_base import CompilationTimes, WorkerBase
 
 from tests.integration.support.checkpoints import Scripted, scripts_in
@@ -75,9 +82,12 @@ class Worker(WorkerBase):
 
     def sample_tokens(self, grammar):
         ids = list(self.step.num_scheduled_tokens)
-        return ModelRunnerOutput(
-            req_ids=ids, sampled_token_ids=[self._sample(id, grammar) for id in ids]
-        )
+        sampled = [self._sample(id, grammar) for id in ids]
+        # Each token is certain, and has no alternatives.
+        tokens = np.array([[token] for row in sampled for token in row])
+        starts = [0, *accumulate(map(len, sampled))]
+        logprobs = LogprobsLists(tokens, np.zeros(tokens.shape), np.ones(len(tokens), int), starts)
+        return ModelRunnerOutput(req_ids=ids, sampled_token_ids=sampled, logprobs=logprobs)
 
     def _sample(self, id, grammar):
         masked = grammar.structured_output_request_ids if grammar else []
