@@ -117,20 +117,24 @@ ANTHROPIC = {
 }
 
 
+def prompt_tokens(message):
+    """Messages counts the cached ones apart."""
+    return message.usage.input_tokens + (message.usage.cache_read_input_tokens or 0)
+
+
 @pytest.mark.parametrize("streamed", [False, True])
 def test_the_same_loop_in_messages(client, streamed):
     first = client.message(streamed, messages=QUESTION, **ANTHROPIC, **COLD)
     (call,) = [block for block in first.content if block.type == "tool_use"]
     assert (first.stop_reason, call.name, list(call.input)) == ("tool_use", "get_weather", ["city"])
     count = client.anthropic.messages.count_tokens(model="m", messages=QUESTION, **ANTHROPIC)
-    cached = first.usage.cache_read_input_tokens or 0  # which this API counts apart
-    assert count.input_tokens == first.usage.input_tokens + cached
+    assert count.input_tokens == prompt_tokens(first)
 
     result = {"type": "tool_result", "tool_use_id": call.id, "content": RESULT}
     turns = [{"role": "assistant", "content": first.content}, {"role": "user", "content": [result]}]
     second = client.message(streamed, messages=QUESTION + turns, **ANTHROPIC, **COLD)
     assert (second.stop_reason, [block.type for block in second.content]) == ("end_turn", ["text"])
-    assert second.usage.input_tokens > first.usage.input_tokens + first.usage.output_tokens
+    assert prompt_tokens(second) > prompt_tokens(first) + first.usage.output_tokens
 
 
 @pytest.mark.parametrize("streamed", [False, True])
