@@ -189,7 +189,7 @@ class SectionPlan:
         """A call inside the markers of the one before, where a word tells its head."""
         starts = [*self._heads, *openers, *[(*tail.pattern, *tail.ahead) for tail in tails]]
         for call in self.calls:
-            call.compile_close([*closers, *turn_ends], starts, more, end)
+            call.compile_close(_shortest_first([*closers, *turn_ends]), starts, more, end)
         self._compile_after_values(markup, openers, closers, turn_ends)
         self._resumes = [*closers, *self._heads, *openers, *turn_ends, *markup.stops]
         self.after_call = maybe(ahead=(either(more, (BLANK, either(*self._resumes, (None,)))),))
@@ -246,7 +246,7 @@ class SectionPlan:
             *[(closer, after_call) for closer in self.call_closers],
             *[(closer, after_section) for closer in closers],
         ] or [(end, ()) for end in ends]
-        after = confirmed = (*[ending for ending, _ in endings], *starts)
+        after = confirmed = (*_shortest_first([ending for ending, _ in endings]), *starts)
         if not (closers or self.call_closers):
             after = confirmed = (*after, *markup.stops)
         if closers:  # inside a section, no sentence goes on straight after a call
@@ -338,6 +338,11 @@ class SectionPlan:
         """In `<call>{"name": oops</call>Hi`, reads through `</call>`, or up to outer markup."""
         resumes = [*self._resumes, *[m.pattern for m in reasoning_closers]]
         return Until.before(resumes, *[Edge(MATCH, closer) for closer in self.call_closers])
+
+
+def _shortest_first(patterns: list[Pattern]) -> list[Pattern]:
+    """For looking ahead, so that none waits for a longer one that it begins."""
+    return sorted(patterns, key=len)
 
 
 def _distinct(markers: list[Marker]) -> list[Marker]:

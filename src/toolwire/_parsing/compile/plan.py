@@ -43,8 +43,7 @@ class Plan:
         styles: dict[object, list[Calls]] = {}
         for style in each(format.calls):
             styles.setdefault((style.section, style.is_marked), []).append(style)
-        ends = sorted(turn_ends, key=len)  # so that none waits for a longer one that it begins
-        self.sections = [SectionPlan(group, markup, ends) for group in styles.values()]
+        self.sections = [SectionPlan(group, markup, turn_ends) for group in styles.values()]
         self._marked = [section for section in self.sections if section.is_marked]
         self._section_closers = [p for s in self._marked if s.is_tagged for p in s.outer_closers]
         self.skip_broken_call = {
