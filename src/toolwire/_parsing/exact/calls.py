@@ -75,11 +75,12 @@ class ExactCalls:
         guard, separator = (body.guard, body.separator) if isinstance(body, Params) else ("", "")
         pieces = [head, closer, guard, *around(wire, "body"), *ends]
         # A value holds nothing that begins as a tag, or as a piece of the templates, does. The
-        # reader is quicker where hundreds of characters could begin one.
+        # reader is quicker where hundreds of characters could begin one, unless it follows lines.
+        times = "*" if lead else "{0,400}"
         starts = {re.findall(r"\W*\w{0,3}", HOLE.split(piece)[0].strip())[0] for piece in pieces}
         starts = (starts | set(re.findall(r"</?\w+|</?\W\w", "".join(pieces)))) - {""}
         chars = re.escape("".join({start[0] for start in starts}))
-        value = f"(?P<value>(?:[^{chars}]++|(?!{'|'.join(map(re.escape, starts))}).){{0,400}}+)"
+        value = f"(?P<value>(?:[^{chars}]++|(?!{'|'.join(map(re.escape, starts))}).){times}+)"
         tags = "|".join(re.findall(r"[</](\w+)", wire)) or "(?!)"
         opens = _regex(head, key=rf"(?!(?:{tags})\W)(?P<key>{_WORD})")
         goes_on = f"(?:{re.escape(separator)}(?={re.escape(HOLE.split(head)[0])}))?"
