@@ -101,6 +101,6 @@ def test_every_request_is_served(name, renderer):
             assert lost == [], request["id"]
             assert "billing-header" not in prompt
             assert "as one message" not in text or name == NOT_FOR_PYTHON, request["id"]
-            assert ("image was left out" in text) == ("image" in request["id"])
+            assert ("other media were left out" in text) == ("image" in request["id"])
             if request["id"] == "messages-tool-loop":
                 assert prompt.count("b.py") >= 2  # in the question, and in the second call
