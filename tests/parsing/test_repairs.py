@@ -323,3 +323,11 @@ def test_a_declared_input_is_no_wrapper(name):
 def test_reasoning_that_is_opened_again_may_end_the_turn():
     turn = parse("<|channel>thought\na<channel|>Ok.<|channel>thought\nb", "gemma4")
     assert (turn.reasoning, turn.content, codes(turn)) == ("ab", "Ok.", ["unclosed_reasoning"])
+
+
+@pytest.mark.parametrize("level", ["safe", "eager"])
+@pytest.mark.parametrize("content", ["", "One moment."])
+def test_a_call_whose_name_is_its_key_may_lack_its_opener(level, content):
+    text = content + '[{"status": {}}]<|tools_suffix|>'
+    turn = parse(text, "apertus", tools=TOOLS, in_reasoning=False, recovery=level)
+    assert (calls(turn), turn.content) == ([("status", {})], content or None)

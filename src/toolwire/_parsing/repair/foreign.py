@@ -12,13 +12,14 @@ from .edits import Broken, Edit, strict
 _WRAPPER = r"\s+|```\w*|</?[^\s<>=]{1,40}>"
 _NOT_OF_A_CALL = "(?!</(?:function|invoke|parameter|arg_value)>)"
 _MAX_WRAPPERS = 200  # characters of markup that may stand on each side
+_USUAL = Envelope()
 
 
 @cache
-def _section(*, any_call: bool) -> SectionPlan:
+def _section(*, any_call: bool, envelope: Envelope = _USUAL) -> SectionPlan:
     named = '<parameter name="$key"'
     styles: dict[str, Body | tuple[Body, ...]] = {
-        "$body": Envelope(),
+        "$body": envelope,
         "$name$body": (Json(), Keywords()),
         "$name$body</call>": Params("<arg_key>$key</arg_key><arg_value>$value</arg_value>"),
         "<function=$name>$body</function>": (
@@ -57,6 +58,9 @@ def any_call(broken: Broken) -> Iterator[Edit]:
         variant += "</call>" * (is_closed and variant.endswith("</arg_value>")) + "</calls>"
         found = "a call that is not in this format's markup"
         yield Edit(0, len(broken.text), variant, found, _section(any_call=True))
+        own = broken.section.calls[0].calls.bodies[0]
+        if isinstance(own, Envelope) and own.name_is_key:  # no other family's envelope reads it
+            yield Edit(0, len(broken.text), variant, found, _section(any_call=False, envelope=own))
 
 
 def _unwrapped(broken: Broken) -> str:
