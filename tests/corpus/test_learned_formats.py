@@ -7,9 +7,9 @@ import pytest
 
 import toolwire
 from tests.support.checks import calls, schema_of, tool_with
+from tests.support.grammar.walks import Guidance
 from tests.support.respelling import respelled
 from tests.support.shared_data import SHARED
-from tests.support.walks import Guidance
 from toolwire._learning.api import learn
 from toolwire._learning.probes import READ_ONLY, tools_for
 from toolwire._learning.source import read_source, write_source

@@ -6,9 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.extent import by_extent, some
-from tests.support.samples import SAMPLES
-from tests.support.samples import TOOLS as SAMPLE_TOOLS
-from tests.support.walks import (
+from tests.support.grammar.walks import (
     CUT_IN,
     REQUESTS,
     TOOLS,
@@ -19,6 +17,8 @@ from tests.support.walks import (
     renders,
     vocabulary,
 )
+from tests.support.samples import SAMPLES
+from tests.support.samples import TOOLS as SAMPLE_TOOLS
 from toolwire import build_grammar, parse, render
 from toolwire._grammar.cache import cached_grammar
 

@@ -13,8 +13,8 @@ from openai.types.shared import ResponseFormatJSONSchema
 from tests import ROOT
 from tests.cli.test_cli import run  # noqa: F401 - a fixture
 from tests.support.checks import calls, tool
+from tests.support.grammar.walks import ANSWER, TRIED, Guidance
 from tests.support.samples import CALLS, TOOLS
-from tests.support.walks import ANSWER, TRIED, Guidance
 from toolwire import GrammarError, build_grammar, parse, render
 
 # Regions, a wrapped answer, no marker, content last, messages.

@@ -5,8 +5,8 @@ from jsonschema import Draft4Validator
 
 from tests.support.checks import tool_with
 from tests.support.extent import some
-from tests.support.grammar_cases import CASES, NOTATIONS, agrees, call, tools_for
-from tests.support.walks import INTEGER, NULL, STRING, Guidance, list_of, record
+from tests.support.grammar.cases import CASES, NOTATIONS, agrees, call, tools_for
+from tests.support.grammar.walks import INTEGER, NULL, STRING, Guidance, list_of, record
 from toolwire import GrammarError, build_grammar, render
 
 

@@ -7,9 +7,9 @@ import pytest
 
 from tests.support.checks import calls, tool, tool_with
 from tests.support.extent import by_extent
-from tests.support.grammar_cases import AWKWARD, call, holds_literally
+from tests.support.grammar.cases import AWKWARD, call, holds_literally
+from tests.support.grammar.walks import STRING, Guidance, record
 from tests.support.kinds import formats_of
-from tests.support.walks import STRING, Guidance, record
 from toolwire import GrammarError, build_grammar, parse, render
 
 

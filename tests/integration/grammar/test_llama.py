@@ -8,8 +8,16 @@ from jsonschema import validate
 
 from tests.integration.support.llama import llama_server
 from tests.support.checks import calls, tool_with
-from tests.support.grammar_cases import AWKWARD
-from tests.support.walks import INTEGER, REQUESTS, STRING, TOOLS, WITH_CALLS, list_of, record
+from tests.support.grammar.cases import AWKWARD
+from tests.support.grammar.walks import (
+    INTEGER,
+    REQUESTS,
+    STRING,
+    TOOLS,
+    WITH_CALLS,
+    list_of,
+    record,
+)
 from toolwire import build_grammar, parse, render
 
 SCHEMA = record(["city", "days", "unit"], city=STRING, days=INTEGER, unit={"enum": ["C", "F"]})

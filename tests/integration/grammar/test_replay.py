@@ -11,8 +11,8 @@ from tests.cli.test_cli import run  # noqa: F401 - a fixture
 from tests.integration.support.xgrammars import XGrammar
 from tests.support import shared_data
 from tests.support.checks import tool_with
+from tests.support.grammar.walks import STRING, list_of, record
 from tests.support.samples import k3
-from tests.support.walks import STRING, list_of, record
 from toolwire import build_grammar
 
 FIXTURE = json.loads(shared_data.read("data/kimi_k3_grammar_replay.json"))

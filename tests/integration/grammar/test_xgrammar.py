@@ -7,10 +7,8 @@ from hypothesis import strategies as st
 from vllm.tool_parsers.structural_tag_registry import limit_to_single_tool_call
 
 from tests.integration.support.xgrammars import XGrammar
-from tests.support.grammar_cases import AWKWARD, CASES, NOTATIONS, agrees, holds_literally
-from tests.support.samples import SAMPLES
-from tests.support.samples import TOOLS as SAMPLE_TOOLS
-from tests.support.walks import (
+from tests.support.grammar.cases import AWKWARD, CASES, NOTATIONS, agrees, holds_literally
+from tests.support.grammar.walks import (
     CUT_IN,
     REQUESTS,
     TOOLS,
@@ -19,6 +17,8 @@ from tests.support.walks import (
     renders,
     vocabulary,
 )
+from tests.support.samples import SAMPLES
+from tests.support.samples import TOOLS as SAMPLE_TOOLS
 from toolwire import build_grammar, parse, render
 from toolwire._grammar.cache import cached_grammar
 

@@ -11,7 +11,7 @@ import llguidance
 import xgrammar
 
 import toolwire
-from tests.support.grammar_cases import call
+from tests.support.grammar.cases import call
 from toolwire._core.schema import resolve
 
 FAULTS = ("refused tool", "changed", "rejected", "invalid accepted")

@@ -3,7 +3,7 @@
 from jsonschema import Draft202012Validator
 
 from tests.support.checks import tool_with
-from tests.support.walks import INTEGER, NULL, STRING, list_of, record
+from tests.support.grammar.walks import INTEGER, NULL, STRING, list_of, record
 from toolwire import RenderError, build_grammar, render
 
 # JSON, typed tags, untyped tags, elements, Python in tags with CDATA, Python, a struct.
