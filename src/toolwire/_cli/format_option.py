@@ -25,14 +25,9 @@ def read_format(text: str) -> Format:
     # A folder that happens to be called `hermes` does not hide that format.
     if isinstance(named, Format) and (not is_there or text in (named.name, *named.aliases)):
         return named
-    from .._learning import (
-        api,  # most commands name a format
-        source,  # most commands name a format
-    )
-    from .._templates import (
-        checkpoints,  # most commands name a format
-        sandbox,  # most commands name a format
-    )
+    # Loaded here, since most commands name a format.
+    from .._learning import api, source
+    from .._templates import checkpoints, sandbox
 
     if os.path.isfile(text) and _is_description(text):
         try:
