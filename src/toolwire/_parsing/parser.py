@@ -28,7 +28,8 @@ class Parser:
         tools: The request's tools, in OpenAI chat, OpenAI Responses or Anthropic shape, or as
             Python functions with type hints.
         prompt: The prompt, or its end, as text or ids. It tells whether reasoning is open. A call
-            in which it ends is continued, and the turn has all of that call.
+            in which it ends is continued, and the turn has all of that call. A call with no
+            markers must have named a declared tool, and a format with no `turn` continues none.
         in_reasoning: Whether the prompt opened reasoning. It overrides `prompt`.
         stream_arguments: If false, a call's events come together once the call is whole.
         tokenizer: A `tokenizers` or transformers tokenizer, needed to read ids.

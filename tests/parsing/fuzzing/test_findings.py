@@ -84,6 +84,11 @@ def test_a_cut_confirms_no_call_that_later_text_could_disown(format, kept, rest)
     check(kept + rest, format, cut=len(kept), tools=TOOLS, in_reasoning=False)
 
 
+def test_a_cut_confirms_no_repaired_call_whose_closer_has_not_come():
+    kept = '<tool_call{"name": "e", "arguments": {}}'
+    check(f'{kept}"', "ernie45", cut=len(kept), in_reasoning=False, finish_reason="length")
+
+
 def test_a_call_whose_section_lacks_its_closer_is_refused_with_what_follows_it():
     text, options = "<function_calls>d()t<", {"recovery": "none", "finish_reason": "length"}
     check(text, "olmo3", cut=len(text) - 1, in_reasoning=False, **options)

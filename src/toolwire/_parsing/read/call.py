@@ -67,6 +67,8 @@ def read_call(
                 yield from _read_after_repeated_head(machine, output, plan, call)
         if plan.bodies and (found := (yield plan.close)) is not MATCH:
             found = yield from _read_other_ending(machine, section, plan, call, found)
+            if machine.cut and section.closers and output.has_repairs:
+                raise BrokenCallError("the closer of the calls")  # a cut confirms no repaired turn
         call.seal(is_guess=has_no_marker or not plan.bodies)
         if has_no_marker:  # only now is it known to be a call
             call.repair(Repair.NO_OPENER, "a call with no opener")
