@@ -1,7 +1,7 @@
 """What a JSON Schema says about the type of a value, at any depth."""
 
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from .exact_json import type_of
@@ -134,12 +134,6 @@ class Shape:
         if self._required is None:
             self._required = self._fold(_required, _any_types, _common) or frozenset()
         return self._required
-
-    def missing(self, keys: Container[str]) -> list[str]:
-        """The required properties that are not among these. It is asked for every call."""
-        schema = self._schema or {}
-        required = schema.get("required") if _COMBINERS.isdisjoint(schema) else [*self.required]
-        return [key for key in _list(required) if isinstance(key, str) and key not in keys]
 
     def _child(self, step: str | int, pick: Callable[[Schema], Schema | None]) -> "Shape":
         if self._schema is None or self in _SCALARS.values():  # these are shared, and stay small

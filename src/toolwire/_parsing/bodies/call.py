@@ -215,7 +215,7 @@ class Call:
             self.extent = self._start, self._machine.offset
         self.is_guess = is_guess or self.holds_markup or self._output.is_repaired
         self.may_end_later |= self.holds_markup
-        self.missing = self.shape.missing(self.keys)
+        self.missing = self.shape.required.difference(self.keys)
         if self.is_guess and self.missing:
             raise BrokenCallError(f"the argument {min(self.missing)!r}", found="damaged markup")
         if self._is_loose and self.violation():
