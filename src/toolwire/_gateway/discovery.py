@@ -21,7 +21,7 @@ from .doctor import CALL_HISTORY, TOOL, fitting_formats
 from .errors import GatewayError
 from .http.redaction import Redactor
 from .json_bytes import Raw
-from .raw.backends import BACKENDS
+from .raw.dialects import BACKENDS
 from .raw.prompts import REFUSALS
 from .task import JsonObject, Task
 from .upstream import Upstream, member

@@ -13,7 +13,7 @@ from .._grammar.build import Grammar, build_grammar
 from .._parsing import parse
 from .errors import GatewayError, backend_failed
 from .json_bytes import Raw
-from .raw.backends import BACKENDS
+from .raw.dialects import BACKENDS
 from .raw.generator import RawGenerator
 from .router import Router
 from .task import JsonObject, Task

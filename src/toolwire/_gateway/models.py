@@ -20,7 +20,7 @@ from .chat.generator import ChatGenerator
 from .chat.providers import engine
 from .discovery import Fingerprints, FoundFormat, card_of, discovering
 from .errors import GatewayError
-from .raw.backends import BACKENDS
+from .raw.dialects import BACKENDS
 from .raw.generator import RawGenerator
 from .router import Router
 from .turn.resources import Resources

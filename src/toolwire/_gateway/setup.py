@@ -14,7 +14,7 @@ from .chat.providers import engine
 from .discovery import Discovery, discovering
 from .models import ModelRouter
 from .ollama.generator import OllamaGenerator
-from .raw.backends import BACKENDS
+from .raw.dialects import BACKENDS
 from .raw.generator import RawGenerator
 from .router import Router
 from .turn.resources import Policies, Resources

@@ -13,7 +13,7 @@ from tests.integration.support.llama import llama_folder
 from tests.support.gateway.running import HELLO, in_thread
 from tests.support.gateway.scripted import Scripted, scripted
 from tests.support.samples import TOOLS
-from toolwire._gateway.raw.backends import BACKENDS
+from toolwire._gateway.raw.dialects import BACKENDS
 from toolwire._templates.chat_template import ChatTemplate
 from toolwire._templates.checkpoints import read_template
 

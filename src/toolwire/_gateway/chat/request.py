@@ -6,7 +6,7 @@ from ..._core.description import Format
 from ..._core.events import ToolCall, Turn
 from ..._core.markers import markers_of
 from ..._protocols.chat import DetailedTurn
-from ..raw.backends import BACKENDS
+from ..raw.dialects import BACKENDS
 from ..requests.conversation import joined, without_media
 from ..task import JsonObject, Task
 from ..turn.constraint import Constraint

@@ -1,7 +1,7 @@
 """A backend's raw completions: a prompt and a grammar go in, and the model's text comes out.
 
 `prompts` renders the task with the backend's chat template or the gateway's, after the `rewrites`
-that this template needs. A `Backend` spells the request as its engine wants it, and reads the
+that this template needs. A `Backend` spells the request in one of the `dialects`, and reads the
 stream. The text goes straight into the parser. A failed call is retried by continuing the prompt
 from where the call began, under a grammar that allows only calls. The gateway matches stop
 sequences itself (`stops`), and writes a message that is to be continued into the turn (`prefill`).
