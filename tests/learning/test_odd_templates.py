@@ -15,7 +15,9 @@ from toolwire._templates.chat_template import ChatTemplate
 
 PARTS = {
     "start": "",
+    "opener": "<bot>",
     "thought": "{% if m.reasoning_content %}<mull>{{ m.reasoning_content }}</mull>{% endif %}",
+    "content": "{{ m.content }}",
     "calls": "m.tool_calls",
     "call": "<do>{{ c.function.name }}<with>{{ c.function.arguments | tojson }}</do>",
     "end": "<over>",
@@ -23,8 +25,8 @@ PARTS = {
     "prompt": "",
 }
 TEMPLATE = (
-    "%(start)s{%% for m in messages %%}{%% if m.role == 'assistant' %%}<bot>%(thought)s"
-    "{{ m.content }}{%% for c in %(calls)s %%}%(call)s{%% endfor %%}%(end)s"
+    "%(start)s{%% for m in messages %%}{%% if m.role == 'assistant' %%}%(opener)s%(thought)s"
+    "%(content)s{%% for c in %(calls)s %%}%(call)s{%% endfor %%}%(end)s"
     "{%% else %%}<user>{{ m.content }}<over>{%% endif %%}{%% endfor %%}%(postscript)s"
     "{%% if add_generation_prompt %%}<bot>%(prompt)s{%% endif %%}"
 )
@@ -60,6 +62,13 @@ ODDITIES = {
         "thought": "",
         "prompt": "{% if enable_thinking is false %}<mull></mull>{% endif %}",
     },
+    "it needs content beside a call, and leaves that out": {
+        "thought": "{{ (m.reasoning_content or m.content)[0].plan }}" + PARTS["thought"],
+        "content": "{{ m.content if not m.tool_calls }}",
+    },
+    "an answer is spaced otherwise than the prompt": {
+        "opener": "{{ ' ' if not m.tool_calls }}<bot>"
+    },
 }
 
 
@@ -94,6 +103,23 @@ def test_a_format_must_read_the_turn_after_a_result():
         learn(source_with(thought=thought))
 
 
+def test_a_model_need_not_write_an_empty_message_before_a_call():
+    call = "<bot>{{ c.function.name }}<says>{{ c.function.arguments | tojson }}"
+    with pytest.raises(LearnError, match="exactly: a call with no message before it"):
+        learn(source_with(thought="", content="all<says>{{ m.content }}", call=call))
+
+
+def test_a_prompt_that_opens_what_no_turn_shows_is_refused():
+    with pytest.raises(LearnError, match="the prompt ends in '<judge>'"):
+        learn(source_with(thought="", prompt="<judge>"), tokens=["<judge>", "</judge>"])
+
+
+def test_a_token_closes_the_reasoning_that_only_the_prompt_opens():
+    format = learn(source_with(thought="", prompt="<reason>"), tokens=["</reason>"]).format
+    turn = toolwire.parse("A</reason>B", format)
+    assert (turn.reasoning, turn.content, turn.diagnostics) == ("A", "B", [])
+
+
 def test_a_stop_before_the_answer_is_refused():
     with pytest.raises(LearnError, match="'</mull>' would end a turn before its answer"):
         learn(source_with(), stops=["</mull>"])
@@ -118,6 +144,8 @@ def test_a_response_template_that_reads_other_markup_is_heeded():
         learn(source_with(), response_template=declared)
 
 
+JSON_EXAMPLE = 'Write:\n[\n  {"name": "f", "arguments": {"key": "value"}}\n]\n'
+PYTHON_EXAMPLE = "Write [first(key=value, ...), second(...)]."
 CHATML = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
     "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
@@ -132,6 +160,7 @@ CHATML = (
         ('Write <tool_call>{"name": ...}</tool_call>.', {}, "hermes"),
         ("<tool_call><function=f><parameter=k></parameter></function></tool_call>", {}, "mimo"),
         (SAMPLES["qwen3_coder"].partition("Ok.")[2], {}, "qwen3_coder"),
+        (JSON_EXAMPLE, {"tokens": ["<tool_call>", "</tool_call>"]}, "xlam"),
     ],
 )
 def test_without_a_call_the_prompt_or_the_tokens_point_to_a_format(instructions, options, name):
@@ -147,8 +176,17 @@ def test_without_a_call_the_prompt_or_the_tokens_point_to_a_format(instructions,
         (f"Write <tool_call><use>f</use></tool_call>.{CHATML}", None),
         (CHATML.replace("im_", "x_"), ["<tool_call>", "</tool_call>"]),
         (f"Write <tool_calls>...</tool_calls>.{CHATML}", None),
+        (f"Write <do>[first(key=value)]</do>.{CHATML}", None),
+        (f"{PYTHON_EXAMPLE} Put it in <calls> tags.{CHATML}", None),
     ],
-    ids=["nothing", "another example", "only a common token", "formats that differ"],
+    ids=[
+        "nothing",
+        "another example",
+        "only a common token",
+        "formats that differ",
+        "an example after a marker",
+        "a marker apart from the example",
+    ],
 )
 def test_no_format_is_guessed_from_less(source, tokens):
     with pytest.raises(LearnError, match="neither its prompt nor the tokens"):
@@ -159,3 +197,46 @@ def test_learn_format_says_that_a_format_is_not_proven(caplog):
     with caplog.at_level(logging.WARNING, "toolwire"):
         toolwire.learn_format(template=f"Write <tool_call></tool_call>.{CHATML}")
     assert "hermes, which is not proven" in caplog.text
+
+
+def python_call(argument, opener="["):
+    arguments = "{% for k, v in c.function.arguments | items %}" + argument + "{% endfor %}"
+    return opener + "{{ c.function.name }}(" + arguments + ")]"
+
+
+UNQUOTED = "{{ k }}={{ v }}{{ ', ' if not loop.last }}"
+UNSEPARATED = "{{ k }}={{ v | tojson }}"
+OPEN_QUOTE = (
+    '<tool_call>{"name": "{{ c.function.name }}, '
+    '"arguments": {{ c.function.arguments | tojson }}}</tool_call>'
+)
+
+
+@pytest.mark.parametrize(
+    ("start", "call", "output"),
+    [
+        (PYTHON_EXAMPLE, python_call(UNQUOTED), '[now(q="a, b")]'),
+        (PYTHON_EXAMPLE, python_call(UNSEPARATED), '[now(q="a, b")]'),
+        ("", OPEN_QUOTE, '<tool_call>{"name": "now", "arguments": {"q": "a, b"}}</tool_call>'),
+    ],
+    ids=["unquoted", "unseparated", "an open quote"],
+)
+def test_a_faulty_call_proves_nothing_and_is_not_learned(start, call, output):
+    source = source_with(start=start, thought="", call=call)
+    learned = learn(source, model="meta-llama/Llama-3.2-3B-Instruct")  # its own calls are JSON
+    assert read(learned.format, output) == (None, None, [("now", {"q": "a, b"})], [])
+    assert "not proven: the template writes calls that are not valid" in learned.summary
+
+
+@pytest.mark.parametrize(
+    ("start", "call"),
+    [
+        ("", python_call(UNQUOTED)),
+        (PYTHON_EXAMPLE, python_call(UNQUOTED, "<do>[")),
+        ('Write <do>{"name": "f", "arguments": {}}</do>.', "<do>{{ c | tojson }}</do>"),
+    ],
+    ids=["no example", "another opener", "the request's own call"],
+)
+def test_no_format_is_guessed_from_a_faulty_call(start, call):
+    with pytest.raises(LearnError, match="neither its prompt nor the tokens"):
+        learn(source_with(start=start, thought="", call=call))

@@ -8,7 +8,7 @@ one back exactly, with no repair (`judge`), and has the markers that the checkpo
 descriptions by cutting the samples between their tags, and the same judge picks one. So a wrong
 proposal costs time, and never gives a format that misreads a probe.
 
-A template that writes no call can only point to a known format (`unproven`).
+A template that writes no call, or a faulty one, can only point to a known format (`unproven`).
 
 `api` has the ways in from a checkpoint, and `source` saves a format as Python and loads it again.
 """
@@ -27,7 +27,7 @@ from .._formats.registry import every_format, format_of_model, get_format
 from .._templates import JsonObject, Render
 from .declared import Declared, declared_in
 from .derive import derive, with_controls
-from .frame import find_turn
+from .frame import OF_REASONING, find_turn, unexplained_opener
 from .judge import reads, unwritten
 from .known import best_known, differs_in_spacing, respaced
 from .samples import Samples, Switch, Switches
@@ -59,9 +59,9 @@ class Learned(NamedTuple):
         kind = "the new format" if not self.is_known else "the built-in format"
         if self.is_known and self.format not in every_format():
             kind = "a variant of the built-in format"
-        if not self.samples.writes_calls:
+        if doubt := self.samples.doubt:
             return (
-                f"{kind} {self.format.name}, which is not proven: the template writes no call, so "
+                f"{kind} {self.format.name}, which is not proven: {doubt}, so "
                 "only its prompt, the tokens or the model's id point to it"
             )
         differing = f"{len(self.unwritten)} of them otherwise than the template"
@@ -94,15 +94,15 @@ def learn_from(
     samples, declared = Samples(render, stops, switches), declared_in(response_template)
     turn = find_turn(samples, _markers(source, tokens), declared.reasoning)
     stops = tuple(stop for stop in samples.stops if stop != UNKNOWN_STOP)
-    if samples.writes_calls:
+    if not samples.doubt:
         base = Format(name=_name(model), turn=turn, stops=stops)
         format, is_known = _proven(base, samples, tokens, model, source, declared)
     elif shown := best_unproven(samples, turn, stops, tokens, source, format_of_model(model)):
         format, is_known = shown, True
     else:
-        raise LearnError(
-            "the template writes no tool call, and neither its prompt nor the tokens show a format"
-        )
+        raise LearnError(f"{samples.doubt}, and neither its prompt nor the tokens show a format")
+    if marker := unexplained_opener(format, samples):
+        raise LearnError(f"the prompt ends in {marker!r}, and no turn shows what follows that")
     if marker := declared.unknown_to(format):
         raise LearnError(
             f"the checkpoint's response_template reads {marker!r}, where its chat template "
@@ -141,7 +141,7 @@ def _proven(
 
 def _own_switches(source: str) -> list[Switch]:
     """The variables that the template tests for truth, and whose names speak of reasoning."""
-    names = [name for name in _TESTED.findall(source) if re.search("think|thought|reason", name)]
+    names = [name for name in _TESTED.findall(source) if OF_REASONING.search(name)]
     return [(name, on) for name in [*dict.fromkeys(names)][:_MOST_SWITCHES] for on in (True, False)]
 
 

@@ -17,7 +17,7 @@ def learn_format(
     """The format that a model's chat template writes: a built-in one if it fits, else a new one.
 
     The template is run on probe turns, and the format has read each of them back exactly. If it
-    writes no call, its prompt and the tokens may still show a format, and a warning is logged.
+    writes no valid call, its prompt and the tokens may still show a format, with a warning.
 
     Args:
         checkpoint: A folder, a GGUF file, a hub id or a transformers tokenizer.
@@ -28,7 +28,7 @@ def learn_format(
         LearnError: Nothing shows how calls are written, or no description reads every probe.
     """
     learned = learn(checkpoint, template, stops)
-    if not learned.samples.writes_calls:
+    if learned.samples.doubt:
         logging.getLogger("toolwire").warning("learn_format gives %s", learned.summary)
     return learned.format
 

@@ -12,13 +12,14 @@ _ASKED: JsonObject = {"role": "user", "content": QUESTION}
 _NAMING_IDS = tuple(f"functions.{name}:{index}" for index, name in enumerate(NAMES))
 _UNDEFINED = re.compile(r"'(\w+)' is undefined")
 _MOST_VARIABLES = 8
+_FILLER = "Zqfiller"
 
 
 class Conversation:
     """Its texts start after the question's words, and are empty if the template refuses."""
 
     def __init__(self, render: Render) -> None:
-        self._render, self._postscript = render, ""
+        self._render, self._postscript, self._filler = render, "", ""
         self.ids: tuple[str, ...] = IDS
         self.variables: JsonObject = {}
         """Those that the template needs and transformers does not set. They are left empty."""
@@ -30,6 +31,9 @@ class Conversation:
             raise LearnError(f"the template writes no prompt: {self.refusal}")
         self._postscript = self._find_postscript()
         call = self.turn(probes.CALL, {})
+        if not call:  # it may need content beside a call, and yet not write that
+            call = self.turn(probes.CALL._replace(content=_FILLER), {})
+            self._filler = "" if _FILLER in call else _FILLER
         if probes.VALUES[0] in call and NAMES[0] not in call:  # it leaves the name to the id
             self.ids = _NAMING_IDS
 
@@ -67,8 +71,12 @@ class Conversation:
         text = whole.rpartition(QUESTION)[2] if QUESTION in whole else ""
         return "".join(text.rsplit(self._postscript, 1)) if self._postscript else text
 
+    def message(self, probe: Probe) -> JsonObject:
+        is_bare = not probe.content and not probe.reasoning
+        return (probe._replace(content=self._filler) if is_bare else probe).message(self.ids)
+
     def turn(self, probe: Probe, options: JsonObject, *later: JsonObject) -> str:
-        text = self.text([probe.message(self.ids), *later], options, probe=probe)
+        text = self.text([self.message(probe), *later], options, probe=probe)
         return text + self.missing_end if text and len(probe.calls) == 1 and not later else text
 
     @property

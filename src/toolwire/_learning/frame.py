@@ -7,12 +7,14 @@ from functools import reduce
 
 from .._core.description import Format
 from .._core.markers import Sides, markers_of
+from .._detection.pieces import pieces_of
 from .._parsing import Start, start_of_options, start_shown
 from . import probes
 from .probes import CONTENT, DROPPED, REASONING
 from .samples import Sample, Samples
-from .tags import common_start, last_marker
+from .tags import TAG, common_start, last_marker
 
+OF_REASONING = re.compile("think|thought|reason")
 _LONGEST_OPENER = 200
 
 
@@ -45,6 +47,8 @@ def _hidden_reasoning(
     closer = next((end for end in ends if end in closers and _opener_of(end) in ends), "")
     closer = closer or samples.find_dropped_closer(dict.fromkeys(closers))
     closer = closer or next((last_marker(p) for p in prompts if _ends_in_empty_block(p)), "")
+    opened = [m for m in markers if _opener_of(m) in ends and OF_REASONING.search(m)]
+    closer = closer or next(iter(opened), "")
     return Sides(_opener_of(closer), closer) if _opener_of(closer) else None
 
 
@@ -73,6 +77,14 @@ def _add_dropped_reasoning(
 
 def _opener_of(closer: str) -> str:
     return closer.replace("/", "", 1) if "/" in closer else ""
+
+
+def unexplained_opener(format: Format, samples: Samples) -> str:
+    """A tag in which the prompt ends, that neither the history nor the format has."""
+    tag = last_marker(samples.prompt)
+    texts = [sample.prompt + sample.text for sample in samples.by_name.values()]
+    is_known = tag in pieces_of(format).all or any(tag in text for text in texts)
+    return tag if TAG.fullmatch(tag) and "/" not in tag and not is_known else ""
 
 
 def with_other_reasoning(format: Format, tags: Collection[str]) -> Format:

@@ -14,6 +14,7 @@ from .frame import with_starts
 from .judge import reads, unwritten, written
 from .probes import CALL, REASONING, THOUGHT, TWO_CALLS
 from .samples import Samples
+from .tags import unspaced
 
 
 def best_known(
@@ -54,7 +55,7 @@ def _unlikeness(format: Format, samples: Samples) -> float:
     """From 0 to 1: how far its call is from the template's, whitespace aside."""
     sample = samples.of(TWO_CALLS) or samples.by_name[CALL.name]
     texts = written(format, sample, samples.ids) or "", sample.text
-    ours, theirs = ("".join(text.split()) for text in texts)
+    ours, theirs = map(unspaced, texts)
     return 1 - SequenceMatcher(None, ours, theirs, autojunk=False).ratio()
 
 
@@ -98,8 +99,7 @@ def fitted(
 def differs_in_spacing(format: Format, samples: Samples) -> bool:
     """Whether it writes some sample with other whitespace, and otherwise as the template does."""
     return any(
-        "".join((written(format, sample, samples.ids) or "").split())
-        == "".join(sample.text.split())
+        unspaced(written(format, sample, samples.ids) or "") == unspaced(sample.text)
         for sample in unwritten(format, samples.by_name.values(), samples.ids)
     )
 

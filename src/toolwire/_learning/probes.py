@@ -49,7 +49,10 @@ DROPPED = Probe("reasoning that the history drops", REASONING, CONTENT)
 ANSWERED_CALL, LATER_ANSWER = "a call before its result", "an answer after a result"
 """The turns of a conversation that goes on. They repeat other probes, as the history has them."""
 
-READ_ONLY = (DROPPED.name, ANSWERED_CALL, LATER_ANSWER)
+LONE_CALL = "a call with no message before it"
+"""For a template that puts an empty message there, which a model may leave out."""
+
+READ_ONLY = (DROPPED.name, ANSWERED_CALL, LATER_ANSWER, LONE_CALL)
 """A format must read these, and need not write them."""
 
 PARAGRAPHS = Probe("paragraphs", f"{REASONING}.\n\n- a < b", f'{CONTENT}:\n\n  {{"a": [1]}} é.')

@@ -8,10 +8,10 @@ from .._core.errors import LearnError
 from .._templates import JsonObject, Render
 from . import probes
 from .conversation import Conversation
-from .losses import loss_of
-from .probes import CONTENT, REASONING, RESULT, VALUES, Probe
+from .losses import fault_of, loss_of
+from .probes import CONTENT, NAMES, REASONING, RESULT, VALUES, Probe
 from .stops import find_stops
-from .tags import common_start, first_marker, until_first
+from .tags import common_start, first_marker, until_first, with_start
 
 Switch: TypeAlias = tuple[str, object]
 Mode: TypeAlias = tuple[JsonObject, str]
@@ -53,19 +53,25 @@ class Samples:
         if not self.switched:
             self._on = self._off = self._modes(switches.own)
         self._own = switches.own
-        self.writes_calls = self._writes_calls()
+        writes_calls = self._writes_calls()
         self.given_stops = tuple(stops)
         self.stops = find_stops(chat, stops, [{}, *(options for options, _ in self._on)])
+        call = self._cut(probes.CALL, self.prompt, chat.turn(probes.CALL, {}))
+        fault = fault_of(call.text, self.whole_prompt)
+        self.doubt = fault if writes_calls else "the template writes no tool call"
+        """Why no call is probed, so that no format can be proven."""
+        self.faulty_call = call if fault else None
         self.by_name: dict[str, Sample] = {}
         self.skipped: dict[str, str] = {}
         """Why a probe has no sample."""
         self._options: dict[str, JsonObject] = {}
         for probe in probes.PROBES:
-            if probe.calls and not self.writes_calls:
-                self.skipped[probe.name] = "the template writes no call"
+            if probe.calls and self.doubt:
+                self.skipped[probe.name] = self.doubt
             elif not self._add(probe) and probe in (probes.CALL, probes.ANSWER):
                 raise LearnError(f"cannot probe {probe.name}: {self.skipped[probe.name]}")
-        if self.writes_calls:
+        if not self.doubt:
+            self._add_lone_call()
             self._add_later_turns()
 
     def of(self, probe: Probe) -> Sample | None:
@@ -115,6 +121,7 @@ class Samples:
         return True
 
     def _cut(self, probe: Probe, prompt: str, whole: str) -> Sample:
+        whole = with_start(prompt, whole)
         start = prompt if whole.startswith(prompt) else common_start(prompt, whole)
         text, stop = until_first(whole[len(start) :], self.stops)
         if text.startswith(REASONING) and prompt[len(start) :].strip() not in text:
@@ -140,6 +147,14 @@ class Samples:
         closer = first_marker(thought.text.partition(REASONING)[2]) if thought else ""
         return closer not in text and text.endswith(self.by_name[probes.CALL.name].text)
 
+    def _add_lone_call(self) -> None:
+        call, opener = self.by_name[probes.CALL.name], self.prompt.removeprefix(self.closing)
+        if opener.strip() and opener in call.text.partition(NAMES[0])[0]:
+            probe = call.probe._replace(name=probes.LONE_CALL)
+            self.by_name[probe.name] = call._replace(
+                probe=probe, text=call.text.partition(opener)[2]
+            )
+
     def _add_later_turns(self) -> None:
         """A conversation that goes on: a call, its result, and an answer."""
         chat = self._chat
@@ -153,9 +168,9 @@ class Samples:
         else:
             self.skipped[probes.ANSWERED_CALL] = "the template shows no end of that turn"
 
-        history, options = [call.message(self.ids), chat.result], self._options[answer.name]
+        history, options = [chat.message(call), chat.result], self._options[answer.name]
         past, _, prompt = chat.text(history, options, prompts=True).partition(RESULT)
-        whole = chat.text([*history, answer.message(self.ids)], options).partition(RESULT)[2]
+        whole = chat.text([*history, chat.message(answer)], options).partition(RESULT)[2]
         sample = self._cut(answer._replace(name=probes.LATER_ANSWER), prompt, whole)
         # Unless the history goes on from the prompt, it holds framing that no model writes.
         is_own = sample.prompt == prompt and first_marker(sample.text) not in self.prompt

@@ -40,6 +40,18 @@ def common_start(first: str, second: str) -> str:
     return first[: max(n for n in shared if first[:n] == second[:n])]
 
 
+def unspaced(text: str) -> str:
+    return "".join(text.split())
+
+
+def with_start(start: str, text: str) -> str:
+    """The text, beginning as `start` does if only whitespace tells them apart."""
+    if not unspaced(text).startswith(unspaced(start)):
+        return text
+    ends = [0, *(character.end() for character in re.finditer(r"\S", text))]
+    return start.rstrip() + text[ends[len(unspaced(start))] :]
+
+
 def first_marker(text: str) -> str:
     """The first tag, or else the first run of characters between whitespace."""
     tag = TAG.match(text.lstrip())

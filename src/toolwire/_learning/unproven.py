@@ -1,4 +1,4 @@
-"""Choosing a known format for a template that writes no call.
+"""Choosing a known format for a template that writes no call, or a faulty one.
 
 Its prompt may tell the model how to call, and the tokenizer may have tokens for that. Neither shows
 a whole call, so the choice is not proven, and is made only if nothing else fits as well.
@@ -13,15 +13,17 @@ from .._core.description import Format
 from .._core.template import HOLE, each
 from .._detection.pieces import is_tag, pieces_of
 from .._formats.registry import every_format
-from .judge import reads
+from .judge import reads, written
 from .known import as_variant, fitted
-from .samples import Samples
-from .tags import TAG
+from .probes import CALL, KEYS, NAMES, VALUES
+from .samples import Sample, Samples
+from .tags import TAG, last_marker, unspaced
 
 
 class _Rank(NamedTuple):
     """More is better."""
 
+    has_example: bool
     is_named: bool
     tags_in_template: int
     has_own_turn: bool
@@ -43,15 +45,19 @@ def best_unproven(
     for original in every_format():
         pieces = pieces_of(original)
         tags = max(_call_tags(original, shown), key=len, default=[])
-        if original != named and (not tags or _is_contradicted(tags, pieces.all, samples)):
+        has_tags = bool(tags) and not _is_contradicted(tags, pieces.all, samples)
+        has_example = _has_bare_example(original, samples)
+        if not (has_example or original == named or has_tags):
             continue
         format = fitted(original, samples, turn, stops, tokens)
         in_template = sum(tag in template for tag in tags)
-        rank = _Rank(original == named, in_template, format.turn == original.turn, len(tags))
+        has_own_turn = format.turn == original.turn
+        rank = _Rank(has_example, original == named, in_template, has_own_turn, len(tags))
         # A token alone says little: many families have `<tool_call>`.
         if (
-            any(rank[:3])
+            any(rank[:-1])
             and format.calls
+            and _opens_as_the_history(format, samples)
             and all(reads(format, s) for s in samples.by_name.values())
         ):
             prose = sum(is_tag(piece) and piece in shown for piece in pieces.prose)
@@ -83,10 +89,32 @@ def _is_contradicted(tags: list[str], pieces: Collection[str], samples: Samples)
     return not all(tag.startswith(tuple(pieces)) for tag in following)
 
 
+def _has_bare_example(format: Format, samples: Samples) -> bool:
+    """Whether the prompt shows a call of this format, that has no marker there or elsewhere."""
+    if not format.calls or each(format.calls)[0].is_marked:
+        return False
+    call = written(format, Sample(CALL, "", "", ""), samples.ids) or ""
+    pattern = re.escape(unspaced(call).partition(VALUES[0])[0].rstrip("\"'"))
+    prompt = unspaced(samples.whole_prompt)
+    example = re.search(re.sub(f"{NAMES[0]}|{KEYS[0]}", r"\\w+", pattern), prompt)
+    if not example or any("call" in tag.lower() for tag in TAG.findall(samples.whole_prompt)):
+        return False
+    return not TAG.fullmatch(last_marker(prompt[: example.start()]))
+
+
+def _opens_as_the_history(format: Format, samples: Samples) -> bool:
+    """A faulty call still shows what comes before its name."""
+    if samples.faulty_call is None:
+        return True
+    texts = written(format, samples.faulty_call, samples.ids) or "", samples.faulty_call.text
+    ours, theirs = (unspaced(text).partition(NAMES[0])[:2] for text in texts)
+    return ours == theirs
+
+
 def _markup_of_calls(format: Format) -> str:
     """Without its holes and whitespace."""
     style = each(format.calls)[0]
     body = getattr(style.bodies[0], "template", "")
     markup = each(style.section)[0].replace("$calls", "$call")
     markup = markup.replace("$call", each(style.call)[0]).replace("$body", body)
-    return "".join(HOLE.sub("", markup).split())
+    return unspaced(HOLE.sub("", markup))
