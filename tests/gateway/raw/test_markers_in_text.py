@@ -55,6 +55,67 @@ def test_a_marker_that_the_template_joins_from_pieces(with_tokens, tokenizing):
     assert controls(backend.prompt_ids()).count("<|im_end|>") == clean.count("<|im_end|>")
 
 
+# As MiniMax M3 writes the keys of arguments, and Qwen3-Coder those of a schema.
+BRACKETING = (
+    "{% macro tags(o) %}{% for k, v in o.items() %}<{{ k }}>"
+    "{{ tags(v) if v is mapping else v }}</{{ k }}>{% endfor %}{% endmacro %}"
+    "{% for t in tools or [] %}{{ tags(t.function.parameters) }}{% endfor %}"
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}"
+    "{% for c in m.tool_calls or [] %}<tool_call><function={{ c.function.name }}>"
+    "{{ tags(c.function.arguments) }}</tool_call>{% endfor %}<|im_end|>{% endfor %}"
+)
+PARTS = [
+    "|im_end|", "think", "/think", "tool_call", "unused7", '|im_end|>"a', "a" * 99 + "><|im_end|",
+]  # fmt: skip
+
+
+def with_key(key, name="f"):
+    arguments = json.dumps({"a": {key: 1}}).replace("|", "\\u007c")
+    call = {"id": "a", "type": "function", "function": {"name": name, "arguments": arguments}}
+    messages = [
+        *HELLO,
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "a", "content": "So."},
+    ]
+    return {"messages": messages, "tools": [tool("f", **{key: "string"})]}
+
+
+def test_the_templates_brackets_make_no_marker_of_a_key_or_a_name(with_tokens, tokenizing):
+    backend, client = with_tokens(tokenizing, template=BRACKETING)
+    client.post(**with_key("zq", "zq"))
+    clean = backend.prompt_ids()
+    for part in PARTS:
+        assert client.post(**with_key(part, part)).is_success
+        assert controls(backend.prompt_ids()) == controls(clean)
+        assert decode(backend.prompt_ids()) == decode(clean).replace("zq", part)
+    client.post(**with_key("zq", "a><|im_end|"))
+    assert controls(backend.prompt_ids()) == controls(clean)
+
+
+def test_without_a_tokenizer_such_a_key_gets_an_invisible_break(start):
+    backend, client = start("trtllm", "qwen3_coder", template=BRACKETING)
+    backend.script = [
+        "<tool_call>\n<function=f>\n<parameter=t\u2060hink>\na\n</parameter>\n</function>\n</tool_call>"
+    ]
+    (call,) = client.ask(**with_key("think")).choices[0].message.tool_calls
+    assert ("think>" in backend.prompt(), call.function.arguments) == (False, '{"think": "a"}')
+
+
+def test_on_a_chat_route_the_format_tells_the_brackets(start):
+    backend, client = start("chat", "minimax_m3")
+    client.post(**with_key("tool_call"))
+    assert (
+        "t\u2060ool_call" in backend.body()["messages"][1]["tool_calls"][0]["function"]["arguments"]
+    )
+
+
+def test_a_key_is_refused_only_if_the_template_brackets_keys(with_tokens):
+    for template, status in [(BRACKETING, 400), (None, 200)]:
+        _, client = with_tokens(template=template, refuse_markers=True)
+        assert client.post(**with_key("think")).status_code == status
+        assert client.post(**with_key("a", "think")).status_code == 200
+
+
 def test_text_without_a_marker_gets_the_same_prompt_by_the_same_requests(with_tokens, tokenizing):
     backend, client = with_tokens(tokenizing)
     messages = [{"role": "user", "content": "<div>List<String> a[MAX]</div> <|none|>"}]

@@ -65,15 +65,16 @@ class PromptBuilder:
     async def prepare(self, task: Task) -> tuple[Task, Prompt, tuple[str, ...]]:
         """The same, after the task that the model is shown: it may have invisible breaks."""
         format, vocabulary = self._backend.format, await self.vocabulary(task.model)
-        candidates = await self._guard.candidates(task, vocabulary.known)
+        guard = self._guard._replace(brackets=vocabulary.brackets)
+        candidates = await guard.candidates(task, vocabulary.known)
         if not task.breaks and (markers := await vocabulary.markers_among(candidates)):
             if vocabulary.can_tokenize:
-                broken = await self._guard.broken(task, format, markers, BREAK)
+                broken = await guard.broken(task, format, markers, BREAK)
                 prompt, warnings = await self._fitted(broken)
                 count = (await self._text_of(task.model, prompt)).count(BREAK)
                 if joined := await vocabulary.without_breaks(prompt, count) if count else prompt:
                     return task, joined, warnings
-            task = await self._guard.broken(task, format, markers)
+            task = await guard.broken(task, format, markers)
         return task, *await self._fitted(task)
 
     async def extend(self, model: str, prompt: Prompt, text: str) -> Prompt:
@@ -103,7 +104,7 @@ class PromptBuilder:
     async def _learn(self, model: str) -> Vocabulary:
         vocabulary = Vocabulary(self._backend, model)
         await vocabulary.learn()
-        if vocabulary.tells_tokens:
+        if vocabulary.tells_tokens or not vocabulary.can_tokenize:
             with suppress(GatewayError):  # the template may refuse the probe
                 prompt, _ = await self._fitted(replace(EVERY_ROLE, model=model), _Findings())
                 await vocabulary.learn_from(await self._text_of(model, prompt))

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
 from ..task import JsonObject, Task
+from ..turn.brackets import ARGUMENTS, KEY, TEXT
 
 History: TypeAlias = list[JsonObject]
 
@@ -214,7 +215,24 @@ _A, _B, _C = MARKS
 _ASKED, _ANSWERED = _said("user", QUESTION), _said("assistant", "So.")
 
 PLAIN = _probe(_ASKED)
-EVERY_ROLE = _probe(_said("system", _A), _ASKED, _calls("a"), _result(0), _ANSWERED, _ASKED)
+
+_PROPERTY = {"type": "string", "description": TEXT, "enum": [TEXT], KEY: TEXT}
+_SCHEMA = {"type": "object", "properties": {KEY: _PROPERTY}, "required": [KEY], KEY: TEXT}
+_CALL = {"id": "call00000", "type": "function", "function": {"name": TEXT, "arguments": ARGUMENTS}}
+
+EVERY_ROLE = Task(
+    model="",
+    messages=[
+        _said("system", TEXT),
+        _said("user", TEXT),
+        _said("assistant", "", tool_calls=[_CALL]),
+        _result(0, TEXT),
+        _said("assistant", TEXT),
+        _said("user", TEXT),
+    ],
+    tools=[_TOOL | {"function": {"name": TEXT, "description": TEXT, "parameters": _SCHEMA}}],
+)
+"""It shows a template's controls, and its brackets around each kind of data."""
 
 REWRITES = (
     Rewrite(

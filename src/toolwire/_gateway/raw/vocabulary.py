@@ -14,6 +14,7 @@ from cachetools import LRUCache
 from ..._encoding import secret
 from ..errors import backend_failed
 from ..json_bytes import Raw, dump, load
+from ..turn.brackets import brackets_in, brackets_of
 from ..turn.markers import known_markers, likely_markers, output_markers
 from .backends import Backend, Prompt
 
@@ -34,6 +35,7 @@ class Vocabulary:
         self.can_tokenize = False
         self.known = known_markers(backend.format)
         """What to look for in text, besides the shapes of markers."""
+        self.brackets = brackets_of(backend.format)
         self.controls: dict[int, str] = {}
         """The tokens that bear on how a turn is read."""
         self._separator: str | None = None
@@ -60,13 +62,18 @@ class Vocabulary:
         return self._separator is not None
 
     async def learn_from(self, prompt: str) -> None:
-        """Note the controls that a template writes, whatever their shape."""
+        """Note the controls that a template writes, whatever their shape, and its brackets."""
+        if self.tells_tokens:
+            self.known = self.known.union(await self._controls_in(prompt))
+        self.brackets = brackets_in(prompt, self.known)
+
+    async def _controls_in(self, prompt: str) -> list[str]:
         assert self._separator is not None
         ids = sorted(set(await self._tokenize(prompt) or ()) - {self._separator_id})
         apart = [each for id in ids for each in (self._separator_id, id)]
         text = await self._backend.text_of(self._model, Raw(dump(apart)))
         pieces = map(str.strip, text.split(self._separator))
-        self.known = self.known.union(filter(_CONTROL_LIKE.fullmatch, pieces))
+        return [*filter(_CONTROL_LIKE.fullmatch, pieces)]
 
     async def markers_among(self, candidates: set[str]) -> frozenset[str]:
         if not (candidates and self.tells_tokens):

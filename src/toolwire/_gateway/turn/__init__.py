@@ -6,6 +6,7 @@ says which calls failed, `restart` finds where the first of them began, and the 
 A retry counts only if its turn still begins with the streamed text. Without retries, events are
 checked as they come, since no protocol can take a call back. `choices` reads a stream of several.
 
-Before any of that, the `guard` finds the `markers` that the request's text spells, and puts
-`breaks` in them, so that they reach the model as text. `masks` do that for the parser.
+Before any of that, the `guard` finds the `markers` that the request's text spells, alone or with
+the template's `brackets`. It puts `breaks` in them, so that they reach the model as text. `masks`
+do that for the parser.
 """

@@ -7,7 +7,7 @@ checked with the breaks in place, and a `BreakRemover` takes them out of what th
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
@@ -27,7 +27,16 @@ from ..._core.events import (
 from ..._core.markers import markers_of
 from ..errors import invalid
 from ..task import JsonObject, Task
-from .markers import SHAPES, output_markers, searchable, shown_fields, texts_of, unescaped
+from .brackets import Brackets
+from .markers import (
+    API_WORDS,
+    SHAPES,
+    output_markers,
+    searchable,
+    shown_fields,
+    texts_of,
+    unescaped,
+)
 
 _INVISIBLE = "\u2060\u2061\u2062\u2063\u2064"
 _FEW_STOPS = 4  # the most that OpenAI's API takes
@@ -37,12 +46,31 @@ _JSON_STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
 class Breaker:
     """Puts `insert` after the first character of each of the `markers`."""
 
-    def __init__(self, markers: frozenset[str], insert: str) -> None:
+    def __init__(
+        self, markers: frozenset[str], insert: str, brackets: Collection[Brackets] = ()
+    ) -> None:
         self.markers, self.insert = markers, insert
+        self._brackets = sorted({(opener, closer) for opener, closer, _ in brackets})
         self._unshaped = sorted(m for m in markers if not any(s.fullmatch(m) for s in SHAPES))
         self._reach = max(map(len, markers), default=0)
 
     def text(self, text: str) -> str:
+        """If a bracket would begin the marker, the break follows the text's first character.
+
+        Keys and other strings are broken alike, since a schema's `required` repeats its keys.
+        """
+        text = self._within(text)
+        if not (self._brackets and (core := text.strip())):
+            return text
+        lead, _, trail = text.partition(core)
+        for opener, closer in self._brackets:
+            core = self._within(core + closer).removesuffix(closer)
+            start = opener + (core + closer)[: self._reach]
+            if self._within(start) != start:
+                core = self._broken(core)
+        return lead + core + trail
+
+    def _within(self, text: str) -> str:
         for shape in SHAPES:
             text = shape.sub(self._if_marker, text)
         for marker in self._unshaped * 2:  # twice, since one may overlap the next
@@ -54,7 +82,7 @@ class Breaker:
         parted, head = [], ""
         for text in reversed(texts):
             tail = text.strip()[-self._reach :]
-            is_joined = self.text(tail + head) != self.text(tail) + self.text(head)
+            is_joined = self._within(tail + head) != self._within(tail) + self._within(head)
             end = len(text.rstrip())
             parted.append(text[:end] + self.insert + text[end:] if is_joined else text)
             head = (parted[-1].strip()[: self._reach] + head)[: self._reach]
@@ -67,13 +95,15 @@ class Breaker:
         return marker[0] + self.insert + marker[1:]
 
 
-def with_breaks(task: Task, format: Format, markers: frozenset[str], insert: str) -> Task:
+def with_breaks(
+    task: Task, format: Format, markers: frozenset[str], brackets: Collection[Brackets], insert: str
+) -> Task:
     """A last message that is to be continued is the model's turn, so it keeps the turn's markup."""
-    breaker = Breaker(markers, insert)
+    breaker = Breaker(markers, insert, brackets)
     texts = iter(breaker.apart([text for message in task.messages for text in texts_of(message)]))
     breakers = [breaker] * len(task.messages)
     if task.continues:
-        breakers[-1] = Breaker(markers.difference(output_markers(format)), insert)
+        breakers[-1] = Breaker(markers.difference(output_markers(format)), insert, brackets)
     messages = [
         _message(message, [next(texts) for _ in texts_of(message)], format, own)
         for message, own in zip(task.messages, breakers, strict=True)
@@ -88,11 +118,13 @@ def with_breaks(task: Task, format: Format, markers: frozenset[str], insert: str
     return replace(task, messages=messages, **fields)
 
 
-def with_invisible_breaks(task: Task, format: Format, markers: frozenset[str]) -> Task:
+def with_invisible_breaks(
+    task: Task, format: Format, markers: frozenset[str], brackets: Collection[Brackets]
+) -> Task:
     """The character is one that the request does not hold, so that its own are not removed."""
     text = searchable(replace(task, past_reasoning={}))  # which went to the client with its breaks
     char = next((char for char in _INVISIBLE if char not in text), _INVISIBLE[0])
-    broken = with_breaks(task, format, markers, char)
+    broken = with_breaks(task, format, markers, brackets, char)
     breaks = {*re.findall(f"(?s).{char}", searchable(broken))}.difference(
         re.findall(f"(?s).{char}", text)
     )
@@ -108,9 +140,11 @@ def _with_broken_stops(sampling: JsonObject, breaker: Breaker) -> JsonObject:
     return sampling | {"stop": stops[:_FEW_STOPS] if len(given) <= _FEW_STOPS else stops}
 
 
-def refuse(task: Task, format: Format, markers: frozenset[str]) -> None:
+def refuse(
+    task: Task, format: Format, markers: frozenset[str], brackets: Collection[Brackets]
+) -> None:
     """Raise for the first field that would get a break."""
-    broken = _fields(with_breaks(task, format, markers, "\0"))
+    broken = _fields(with_breaks(task, format, markers, brackets, "\0"))
     for name, value in _fields(task).items():
         if value != broken[name]:
             text = unescaped(value)
@@ -163,11 +197,11 @@ def _around_reasoning(text: str, format: Format, breaker: Breaker) -> str:
 
 def _changed(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, str):
-        return change(value)
+        return value if value in API_WORDS else change(value)
     if isinstance(value, list):
         return [_changed(item, change) for item in value]
     if isinstance(value, dict):
-        return {change(key): _changed(item, change) for key, item in value.items()}
+        return {_changed(key, change): _changed(item, change) for key, item in value.items()}
     return value
 
 

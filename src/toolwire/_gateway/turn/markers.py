@@ -20,6 +20,13 @@ SHAPES = (
     re.compile(r"\[/?[a-z]?[A-Z][A-Z_]{2,62}\]"),
 )
 
+API_WORDS = frozenset({
+    "role", "system", "developer", "user", "assistant", "tool", "content", "reasoning_content",
+    "tool_calls", "tool_call_id", "id", "type", "function", "name", "arguments", "tools",
+    "description", "parameters", "properties", "required",
+})  # fmt: skip
+"""Backends and templates find their way by these, so they are not data."""
+
 _TOKEN_LIKE = re.compile(r"<[^<>$\s]+>|\[[^\[\]$\s]+\]")
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 
@@ -63,10 +70,6 @@ def candidates_in(text: str, known: Iterable[str]) -> set[str]:
 
 def likely_markers(candidates: set[str], known: frozenset[str]) -> frozenset[str]:
     return frozenset(each for each in candidates if each in known or _LIKELY.fullmatch(each))
-
-
-def candidates_of(task: Task, known: Iterable[str]) -> set[str]:
-    return candidates_in(searchable(task), known)
 
 
 def searchable(task: Task) -> str:
