@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.gateway.running import HELLO, events_of
-from tests.support.gateway.scripted import CHAT, delta, encode, in_turn
+from tests.support.gateway.scripted import CHAT, CONTEXT, delta, encode, in_turn
 from tests.support.samples import TOOLS
 
 DEFAULTS = {"temperature": 0.6, "top_p": 0.95, "top_k": 20}
@@ -41,6 +41,18 @@ def test_without_the_checkpoint_sglangs_chat_route_applies_them(start, tmp_path)
     assert (message.reasoning_content, message.content) == ("a", "b")
     assert backend.body(CHAT)["input_ids"] == encode(json.dumps(HELLO))
     assert "temperature" not in backend.body(CHAT)
+
+
+@pytest.mark.parametrize(("default", "sent"), [(2048, 2048), (CONTEXT - 5, CONTEXT - 35)])
+def test_vllm_is_sent_the_output_limit_of_its_chat_route(start, default, sent):
+    backend, client = start("vllm")
+    backend.limit = default
+    client.ask()
+    assert backend.body()["max_tokens"] == sent
+    client.ask(max_tokens=3000)
+    assert backend.body()["max_tokens"] == 3000
+    client.ask()
+    assert backend.limit_probes == 1
 
 
 @pytest.mark.parametrize(

@@ -102,3 +102,12 @@ def test_the_same_prompt_sampling_and_usage_as_by_the_backends_own_route(client,
     own, *through = map(SAMPLING.findall, logged)
     assert {"temperature=0.6", "top_k=20", "seed=7", "max_tokens=12"} <= set(own)
     assert through == [own, own]
+
+
+def test_vllms_default_output_limit_is_that_of_its_chat_route(vllm):
+    request = {"messages": [{"role": "user", "content": "Say hello."}]}
+    with as_command("--upstream", vllm.url, timeout=300) as client:
+        ask(client, vllm.url, **request)
+        ask(client, **request)
+    logged = re.findall(r"SamplingParams\(.*max_tokens=(\d+)", vllm.log.read_text())
+    assert logged[-2:] == ["999", "999"]

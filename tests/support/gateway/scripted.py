@@ -56,6 +56,8 @@ class Scripted:
         """What a chat route answers to the gateway's own question, which `probes` collects."""
         self.context = None
         """The `max_model_len` in its list of models."""
+        self.limit, self.limit_probes = CONTEXT, 0
+        """The default `max_tokens` of vLLM's chat route, and how often an error has told it."""
         self.replies = {}
         """By path: a status with its body and headers, or a function of the connection."""
         self.requests, self.headers, self.probes = [], [], []
@@ -127,6 +129,11 @@ class Connection(BaseHTTPRequestHandler):
     def do_POST(self):
         backend = self.backend = self.server.backend
         body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "null")
+        if self.path == CHAT and body.get("min_tokens", 0) > backend.limit:
+            backend.limit_probes += 1
+            refusal = f"min_tokens must be less than or equal to max_tokens={backend.limit}"
+            self.reply(400, {"error": {"message": f"{refusal}, got {body['min_tokens']}."}})
+            return
         if is_probe := self.path == CHAT and body["messages"] == PROBE:
             backend.probes.append(body)
         else:

@@ -126,6 +126,10 @@ class Backend:
     async def default_sampling(self, model: str) -> JsonObject:
         return {}
 
+    async def default_limit(self, model: str) -> int | None:
+        """The default `max_tokens` of its chat route, if its completions do not apply that."""
+        return None
+
     def matches_stops(self, task: Task) -> bool:
         """Whether the gateway matches the task's stop sequences, and the backend is sent none."""
         return are_matched_here(task.sampling.get("stop", []))

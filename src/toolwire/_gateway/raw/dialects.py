@@ -1,6 +1,7 @@
 """Each engine's dialect: how it renders a prompt, and which fields its completions take."""
 
 import asyncio
+import re
 from contextlib import suppress
 from urllib.parse import quote
 
@@ -49,8 +50,24 @@ class Vllm(_RendersIds):
         "thinking_token_budget", "vllm_xargs",
     }  # fmt: skip
 
+    def __init__(self, upstream: Upstream, format: Format) -> None:
+        super().__init__(upstream, format)
+        self._limits: TTLCache[str, int | None] = TTLCache(64, 600)
+
     def body(self, task: Task, prompt: Prompt, grammar: Raw | None) -> JsonObject:
         return super().body(task, prompt, grammar) | _exact_text(prompt)
+
+    async def default_limit(self, model: str) -> int | None:
+        """No route tells it, but the refusal of a larger `min_tokens` does."""
+        if (key := model[:256]) not in self._limits:
+            body = {"model": model, "messages": _ANY_MESSAGES, "stream": True, "min_tokens": 10**9}
+            told = None
+            try:
+                (await self.upstream.chat(body)).close()
+            except GatewayError as error:
+                told = _TOLD_LIMIT.search(str(error))
+            self._limits[key] = int(told[1]) if told else None
+        return self._limits.get(key)
 
     async def _detokenize(self, model: str, ids: Raw) -> str:
         answer = await self.upstream.ask("/detokenize", {"model": model, "tokens": ids})
@@ -264,8 +281,10 @@ BACKENDS: dict[str, type[Backend]] = {
 }
 
 _CHAT_CHUNK = "chat.completion.chunk"
+_TOLD_LIMIT = re.compile(r"min_tokens must be .*max_tokens=(\d{1,9})")
+_ANY_MESSAGES = [{"role": "user", "content": "."}]
 _RAW_CHAT = {
-    "messages": [{"role": "user", "content": "."}],  # required, and not rendered beside ids
+    "messages": _ANY_MESSAGES,  # required, and not rendered beside ids
     "separate_reasoning": False,
     "chat_template_kwargs": {"spaces_between_special_tokens": False},
 }

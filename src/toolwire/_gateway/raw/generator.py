@@ -152,7 +152,10 @@ class RawGenerator(Generator):
         prompt = await self.prompts.extend(task.model, prompt, text)
         if task.max_tokens is None and self.backend.needs_limit:
             prompt = await self._measured(task.model, prompt)
-            if prompt.room is None:
+            default = await self.backend.default_limit(task.model)
+            if default and default < (prompt.room or FALLBACK_MAX_TOKENS):
+                task = replace(task, max_tokens=default)
+            elif prompt.room is None:
                 limit = f"output is limited to {FALLBACK_MAX_TOKENS} tokens"
                 warnings.append(
                     Notice(
