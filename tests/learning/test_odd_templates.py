@@ -66,6 +66,11 @@ ODDITIES = {
         "thought": "{{ (m.reasoning_content or m.content)[0].plan }}" + PARTS["thought"],
         "content": "{{ m.content if not m.tool_calls }}",
     },
+    "an option of its own opens the reasoning by a word": {
+        "thought": "",
+        "prompt": "{% if thought_level == 'deep' %}<mull>{% elif thought_level == 'no' %}"
+        "<mull></mull>{% endif %}",
+    },
     "an answer is spaced otherwise than the prompt": {
         "opener": "{{ ' ' if not m.tool_calls }}<bot>"
     },
@@ -95,6 +100,45 @@ def test_calls_as_python_prints_them():
     format = learn(source_with(call="<do>{{ c.function }}</do>")).format
     text = "<do>{'arguments': {'n': None, 'q': \"it's\"}, 'name': 'now'}</do>"
     assert read(format, text) == (None, None, [("now", {"n": None, "q": "it's"})], [])
+
+
+def test_content_that_follows_calls_keeps_its_line_break():
+    source = source_with(content="", call=PARTS["call"] + "\n\n", end="{{ m.content }}<over>")
+    text = '<do>now<with>{"n": 1}</do>\nB'
+    assert read(learn(source).format, text) == (None, "\nB", [("now", {"n": 1})], [])
+
+
+def test_what_ends_the_question_in_the_history_is_not_the_models():
+    closer = "{{ '<last>' if loop.last else '<earlier>' }}{% endif"
+    format = learn(source_with().replace("<over>{% endif", closer)).format
+    assert (format.turn, format.content) == ("<bot>", "$text")
+    assert toolwire.render({"role": "assistant", "content": "B"}, format) == "B"
+
+
+def test_ids_have_the_length_that_the_template_demands():
+    check = "{{ raise_exception('') if c.id | length != 9 }}"
+    formats = [learn(source_with(call=c + PARTS["call"])).format for c in (check, "")]
+    fixed, free = (toolwire.parse(OUTPUT, format).tool_calls[0].id for format in formats)
+    assert (len(fixed), free[:5]) == (9, "call_")
+
+
+def test_a_known_format_takes_on_the_space_before_an_answer():
+    call = "[TOOL_CALLS] [{{ c.function | tojson }}]"
+    content = "{{ ' ' + m.content if not m.tool_calls }}"
+    source = source_with(thought="", content=content, calls="(m.tool_calls or [])[:1]", call=call)
+    format = learn(source.replace("<bot>", "[/INST]")).format
+    assert (format.name[:7], toolwire.parse(" B", format).content) == ("mistral", "B")
+
+
+def test_a_template_may_load_arguments_with_another_servers_filter():
+    call = PARTS["call"].replace("| tojson", "| from_json | tojson")
+    format = toolwire.learn_format(template=source_with(call=call))
+    assert read(format) == ("A", "B", [("now", {"n": 1})], [])
+
+
+def test_a_macro_that_the_template_lacks_is_named():
+    with pytest.raises(LearnError, match="calls a macro that it lacks: describe"):
+        learn(source_with(start="{{ describe(tools) }}"))
 
 
 def test_a_format_must_read_the_turn_after_a_result():
@@ -228,14 +272,33 @@ def test_a_faulty_call_proves_nothing_and_is_not_learned(start, call, output):
     assert "not proven: the template writes calls that are not valid" in learned.summary
 
 
+def test_the_marker_that_the_prompt_asks_for_goes_before_a_history_without_it():
+    start = 'Write functools[{"name": ..., "arguments": ...}].'
+    learned = learn(source_with(start=start, thought="", call="{{ c.function | tojson }}"))
+    output = 'functools[{"name": "now", "arguments": {}}]'
+    assert read(learned.format, output) == (None, None, [("now", {})], [])
+    assert "not proven: the template writes calls without the 'functools['" in learned.summary
+
+
+def test_a_call_is_not_closed_by_its_opener():
+    call = "<tool_call>{{ c.function | tojson }}<tool_call>"
+    source = source_with(start='Write <tool_call>{"name": ...}.', thought="", call=call)
+    with pytest.raises(LearnError, match="closes a call with its opener '<tool_call>'"):
+        learn(source)
+    format = learn(source, tokens=["<tool_call>", "</tool_call>"]).format
+    output = '<tool_call>{"name": "now", "arguments": {}}</tool_call>'
+    assert read(format, output) == (None, None, [("now", {})], [])
+
+
 @pytest.mark.parametrize(
     ("start", "call"),
     [
         ("", python_call(UNQUOTED)),
         (PYTHON_EXAMPLE, python_call(UNQUOTED, "<do>[")),
         ('Write <do>{"name": "f", "arguments": {}}</do>.', "<do>{{ c | tojson }}</do>"),
+        ('Write <tool_call>{"name": ...}</tool_call>.', PARTS["call"]),
     ],
-    ids=["no example", "another opener", "the request's own call"],
+    ids=["no example", "another opener", "the request's own call", "not the prompt's marker"],
 )
 def test_no_format_is_guessed_from_a_faulty_call(start, call):
     with pytest.raises(LearnError, match="neither its prompt nor the tokens"):

@@ -8,7 +8,8 @@ one back exactly, with no repair (`judge`), and has the markers that the checkpo
 descriptions by cutting the samples between their tags, and the same judge picks one. So a wrong
 proposal costs time, and never gives a format that misreads a probe.
 
-A template that writes no call, or a faulty one, can only point to a known format (`unproven`).
+A template that writes no call, or a faulty one (`faults`), can only point to a known format
+(`unproven`).
 
 `api` has the ways in from a checkpoint, and `source` saves a format as Python and loads it again.
 """
@@ -37,8 +38,9 @@ from .unproven import best_unproven
 UNKNOWN_STOP = "<|zqeos|>"
 """Stands for the EOS token while rendering a template that comes without one."""
 
-_MOST_MARKERS, _MOST_SWITCHES = 200, 6
+_MOST_MARKERS, _MOST_SWITCHES = 200, 12
 _TESTED = re.compile(r"\b(?:if|elif|and|or|not) (\w+) ?(?:-?%\}|and |or |is (?:true|false)|\))")
+_COMPARED = re.compile(r"""\b(?:if|elif|and|or) (\w+) ?== ?["'](\w+)["']""")
 
 
 class Learned(NamedTuple):
@@ -140,9 +142,10 @@ def _proven(
 
 
 def _own_switches(source: str) -> list[Switch]:
-    """The variables that the template tests for truth, and whose names speak of reasoning."""
-    names = [name for name in _TESTED.findall(source) if OF_REASONING.search(name)]
-    return [(name, on) for name in [*dict.fromkeys(names)][:_MOST_SWITCHES] for on in (True, False)]
+    """The variables whose names speak of reasoning, with the values that the template tests."""
+    tested = [(name, on) for name in _TESTED.findall(source) for on in (True, False)]
+    found = dict.fromkeys([*tested, *_COMPARED.findall(source)])
+    return [switch for switch in found if OF_REASONING.search(switch[0])][:_MOST_SWITCHES]
 
 
 def _switches(field: str) -> list[Switch]:

@@ -6,7 +6,7 @@ from .._core.errors import LearnError
 from .._templates import JsonObject, Render, TemplateError
 from . import probes
 from .probes import IDS, NAMES, QUESTION, RESULT, Probe, tools_for
-from .tags import cuts
+from .tags import common_start, cuts, first_marker
 
 _ASKED: JsonObject = {"role": "user", "content": QUESTION}
 _NAMING_IDS = tuple(f"functions.{name}:{index}" for index, name in enumerate(NAMES))
@@ -20,6 +20,7 @@ class Conversation:
 
     def __init__(self, render: Render) -> None:
         self._render, self._postscript, self._filler = render, "", ""
+        self._closings = "", ""
         self.ids: tuple[str, ...] = IDS
         self.variables: JsonObject = {}
         """Those that the template needs and transformers does not set. They are left empty."""
@@ -30,12 +31,17 @@ class Conversation:
         if not self.whole_prompt:
             raise LearnError(f"the template writes no prompt: {self.refusal}")
         self._postscript = self._find_postscript()
+        self._closings = self._find_closings()
         call = self.turn(probes.CALL, {})
         if not call:  # it may need content beside a call, and yet not write that
             call = self.turn(probes.CALL._replace(content=_FILLER), {})
             self._filler = "" if _FILLER in call else _FILLER
         if probes.VALUES[0] in call and NAMES[0] not in call:  # it leaves the name to the id
             self.ids = _NAMING_IDS
+        longer = self.message(probes.CALL)
+        longer["tool_calls"][0]["id"] += "0"
+        self.id_length = len(self.ids[0]) if call and not self.text([longer], {}) else 0
+        """If it refuses other ids."""
 
     def whole(
         self,
@@ -52,6 +58,8 @@ class Conversation:
                 return self._render([_ASKED, *messages], tools_for(probe), variables, prompts)
             except TemplateError as error:
                 self.refusal = str(error)
+            if self.variables and "not callable" in self.refusal:
+                self.refusal = f"it calls a macro that it lacks: {', '.join(self.variables)}"
             needed = _UNDEFINED.search(self.refusal)
             if not needed or needed[1] in variables or len(self.variables) == _MOST_VARIABLES:
                 return ""
@@ -69,6 +77,8 @@ class Conversation:
 
     def tail(self, whole: str) -> str:
         text = whole.rpartition(QUESTION)[2] if QUESTION in whole else ""
+        earlier, last = self._closings
+        text = last + text.removeprefix(earlier) if text.startswith(earlier) else text
         return "".join(text.rsplit(self._postscript, 1)) if self._postscript else text
 
     def message(self, probe: Probe) -> JsonObject:
@@ -83,6 +93,16 @@ class Conversation:
     def result(self) -> JsonObject:
         """The answer to the first call."""
         return {"role": "tool", "content": RESULT, "tool_call_id": self.ids[0], "name": NAMES[0]}
+
+    def _find_closings(self) -> tuple[str, str]:
+        """What ends the question in the history, and as the last message, if they share nothing.
+
+        The model sees the latter, and writes neither.
+        """
+        last, answered = self.text([], {}), self.turn(probes.ANSWER, {})
+        earlier = common_start(answered, self.text([_ASKED | {"content": RESULT}], {}))
+        is_other = earlier.strip() and last.strip() and first_marker(earlier) != first_marker(last)
+        return (earlier, last) if is_other else ("", "")
 
     def _find_postscript(self) -> str:
         """Instructions that follow the last message, whoever wrote that. They are in no turn."""

@@ -34,7 +34,7 @@ def derive(base: Format, samples: Samples, source: str) -> tuple[Format | None, 
     format, _ = best_of(islice(texts.with_calls(prose), _MOST_CANDIDATES), shapes, samples.ids)
     if format is None:
         return None, [sample for sample in everything if sample.probe.calls]
-    format, misread = best_of(_spellings(format), everything, samples.ids)
+    format, misread = best_of(_spellings(format, samples.id_length), everything, samples.ids)
     format = format and with_other_reasoning(format, TAG.findall(source))
     return format and with_starts(format, samples), misread
 
@@ -160,8 +160,8 @@ def _region(opener: str, closer: str) -> str:
     return opener + with_holes(f"\0{closer}", text="\0")
 
 
-def _spellings(format: Format) -> Iterator[Format]:
-    styles = each(format.calls)
+def _spellings(format: Format, id_length: int) -> Iterator[Format]:
+    styles = [replace(style, id_length=id_length) for style in each(format.calls)]
     is_python = isinstance(styles[0].body, Params | Keywords)
     orders: tuple[Any, ...] = (False, "caseless", True)
     for sorts_keys, types in product(orders, AS_PYTHON if is_python else ((),)):

@@ -12,7 +12,7 @@ from .declared import Declared
 from .derive import with_controls
 from .frame import with_starts
 from .judge import reads, unwritten, written
-from .probes import CALL, REASONING, THOUGHT, TWO_CALLS
+from .probes import ANSWER, CALL, CONTENT, REASONING, THOUGHT, TWO_CALLS
 from .samples import Samples
 from .tags import unspaced
 
@@ -93,7 +93,16 @@ def fitted(
     kept += [stop for stop in stops if stop in samples.given_stops or stop not in controls]
     turn = format.turn if is_its_own else turn
     format = replace(format, turn=turn, stops=tuple(dict.fromkeys(kept)), controls=controls)
-    return with_starts(format, samples)
+    return with_starts(_padded(format, samples) if is_its_own else format, samples)
+
+
+def _padded(format: Format, samples: Samples) -> Format:
+    """With the whitespace that the template puts around an answer, if the format would keep it."""
+    answer = samples.by_name[ANSWER.name]
+    is_bare = format.content == "$text" and not format.messages and answer.text.strip() == CONTENT
+    if not is_bare or answer.text == CONTENT or reads(format, answer):
+        return format
+    return replace(format, content=answer.text.replace(CONTENT, "$text"))
 
 
 def differs_in_spacing(format: Format, samples: Samples) -> bool:

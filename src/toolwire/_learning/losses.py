@@ -1,10 +1,8 @@
 """The ways in which a template itself loses a turn, so that no format could read it back.
 
 Mostly it writes the same text for another turn. Such a probe says nothing about a candidate.
-Nor does a call that no model is meant to write.
 """
 
-import ast
 import json
 import re
 from collections.abc import Callable
@@ -13,29 +11,8 @@ from .._templates import JsonObject
 from . import probes
 from .conversation import Conversation
 from .probes import CONTENT, KEYS, NAMES, VALUES, Probe
-from .tags import unspaced
 
 _QUOTED = re.compile(rf'{KEYS[0]}"?[=:] ?(\S+?){VALUES[0]}\1')
-_PYTHON_CALL = re.compile(rf"""{NAMES[0]}\([\w\s=,"']*\)""")
-_JSON_CALL = re.compile(rf'\{{\s*"[^{{}}]*{NAMES[0]}')
-_REQUESTS_CALL = re.compile(rf'"function": ?\{{[^{{}}]*{NAMES[0]}')
-_EXAMPLE = re.compile(r'(?<!"function":)\{"name":[^{}]{1,80}"arguments":')
-
-
-def fault_of(call: str, prompt: str) -> str:
-    """Why the template's text for a plain call is not what a model writes, if it is not."""
-    if _REQUESTS_CALL.search(call) and _EXAMPLE.search(unspaced(prompt)):
-        return "the template prints a call as a request has it, where its prompt asks for another"
-    try:
-        if found := _JSON_CALL.search(call):
-            json.JSONDecoder().raw_decode(call, found.start())
-        elif found := _PYTHON_CALL.search(call):
-            for node in ast.walk(ast.parse(found[0])):
-                if isinstance(node, ast.keyword):
-                    ast.literal_eval(node.value)
-    except (SyntaxError, ValueError):
-        return "the template writes calls that are not valid JSON or Python"
-    return ""
 
 
 def loss_of(probe: Probe, shown: Probe, text: str, chat: Conversation, options: JsonObject) -> str:

@@ -8,10 +8,11 @@ from .._core.errors import LearnError
 from .._templates import JsonObject, Render
 from . import probes
 from .conversation import Conversation
-from .losses import fault_of, loss_of
+from .faults import fault_of
+from .losses import loss_of
 from .probes import CONTENT, NAMES, REASONING, RESULT, VALUES, Probe
 from .stops import find_stops
-from .tags import common_start, first_marker, until_first, with_start
+from .tags import common_start, first_marker, last_marker, until_first, with_start
 
 Switch: TypeAlias = tuple[str, object]
 Mode: TypeAlias = tuple[JsonObject, str]
@@ -44,6 +45,7 @@ class Samples:
     def __init__(self, render: Render, stops: Sequence[str], switches: Switches) -> None:
         self._chat = chat = Conversation(render)
         self.ids, self.variables, self.whole_prompt = chat.ids, chat.variables, chat.whole_prompt
+        self.id_length = chat.id_length
         self.prompt = chat.tail(chat.whole_prompt)
         self.closing = chat.text([], {})
         """What ends the user's turn."""
@@ -56,12 +58,12 @@ class Samples:
         writes_calls = self._writes_calls()
         self.given_stops = tuple(stops)
         self.stops = find_stops(chat, stops, [{}, *(options for options, _ in self._on)])
+        self.by_name: dict[str, Sample] = {}
         call = self._cut(probes.CALL, self.prompt, chat.turn(probes.CALL, {}))
         fault = fault_of(call.text, self.whole_prompt)
         self.doubt = fault if writes_calls else "the template writes no tool call"
         """Why no call is probed, so that no format can be proven."""
         self.faulty_call = call if fault else None
-        self.by_name: dict[str, Sample] = {}
         self.skipped: dict[str, str] = {}
         """Why a probe has no sample."""
         self._options: dict[str, JsonObject] = {}
@@ -128,9 +130,15 @@ class Samples:
             start = prompt  # it opens the reasoning, and history leaves the opener out
         shown = probe._replace(
             reasoning=probe.reasoning if REASONING in text else "",
-            content=probe.content if CONTENT in text else "",
+            content=self._space_after_calls(text) + probe.content if CONTENT in text else "",
         )
         return Sample(shown, start, text, stop)
+
+    def _space_after_calls(self, text: str) -> str:
+        """What parts them from content that follows, which the parser keeps as content."""
+        before, call = text.partition(CONTENT)[0], self.of(probes.CALL)
+        is_after = call and VALUES[0] in before and last_marker(before) == last_marker(call.text)
+        return before[len(before.rstrip()) :] if is_after else ""
 
     def _loss(self, probe: Probe, sample: Sample, options: JsonObject) -> str:
         if len(sample.text) > _LONGEST_TURN:

@@ -13,6 +13,7 @@ from .._core.description import Format
 from .._core.template import HOLE, each
 from .._detection.pieces import is_tag, pieces_of
 from .._formats.registry import every_format
+from .faults import markup_of_calls
 from .judge import reads, written
 from .known import as_variant, fitted
 from .probes import CALL, KEYS, NAMES, VALUES
@@ -71,7 +72,7 @@ def best_unproven(
     if not ranked:
         return None
     first, _, best = max(ranked, key=lambda entry: entry[:2])
-    markups = {_markup_of_calls(format) for rank, _, format in ranked if rank == first}
+    markups = {HOLE.sub("", markup_of_calls(f)) for rank, _, f in ranked if rank == first}
     return best if len(markups) == 1 else None
 
 
@@ -103,18 +104,9 @@ def _has_bare_example(format: Format, samples: Samples) -> bool:
 
 
 def _opens_as_the_history(format: Format, samples: Samples) -> bool:
-    """A faulty call still shows what comes before its name."""
+    """A faulty call still shows what comes before its name, though perhaps not all of that."""
     if samples.faulty_call is None:
         return True
     texts = written(format, samples.faulty_call, samples.ids) or "", samples.faulty_call.text
-    ours, theirs = (unspaced(text).partition(NAMES[0])[:2] for text in texts)
-    return ours == theirs
-
-
-def _markup_of_calls(format: Format) -> str:
-    """Without its holes and whitespace."""
-    style = each(format.calls)[0]
-    body = getattr(style.bodies[0], "template", "")
-    markup = each(style.section)[0].replace("$calls", "$call")
-    markup = markup.replace("$call", each(style.call)[0]).replace("$body", body)
-    return unspaced(HOLE.sub("", markup))
+    ours, theirs = ("".join(unspaced(text).partition(NAMES[0])[:2]) for text in texts)
+    return ours.endswith(theirs)

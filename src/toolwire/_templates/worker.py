@@ -4,6 +4,8 @@ import json
 import sys
 from contextlib import suppress
 
+from jinja2.filters import FILTERS
+
 from .._core.errors import ToolwireError
 from . import TemplateError
 from .chat_template import ChatTemplate
@@ -22,6 +24,8 @@ def _limit_resources() -> None:
 
 def main() -> None:
     _limit_resources()
+    # Some servers have these. transformers has not, so they are for learning only.
+    FILTERS.update(from_json=json.loads, fromjson=json.loads)
     template = None
     for line in sys.stdin.buffer:
         try:
