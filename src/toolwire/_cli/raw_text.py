@@ -11,9 +11,8 @@ from .._core.events import Turn
 from .._detection import detect, other_call_markup
 from .._formats.common import THINK
 from .._formats.registry import get_format
-from .._gateway.turn.masks import Masks
 from .._gateway.turn.parser_config import end_at_stop_sequence
-from .._parsing import parse
+from .._parsing import Masks, parse
 from .format_option import FORMAT_HELP, read_format
 from .inputs import FILE, check_distinct, jsonl_option, read_text, read_tools_file, recovery_option
 from .recordings import each_row, gateway_options, read_row

@@ -12,11 +12,12 @@ from .parser import Parser, parse
 from .prompt import has_turns, last_turn, start_of, start_of_options, start_shown
 from .repairs import LEVELS, Recovery, Repair, recovery_level
 from .scan.roles import ROLES
+from .tokens.masks import Masks
 from .tracker import ReasoningTracker
 from .turn import TurnParser
 
 __all__ = [
-    "LEVELS", "ROLES", "Parser", "Policy", "ReasoningTracker", "Recovery", "Repair", "Start",
-    "TurnParser", "has_turns", "last_turn", "parse", "recovery_level", "start_of",
+    "LEVELS", "ROLES", "Masks", "Parser", "Policy", "ReasoningTracker", "Recovery", "Repair",
+    "Start", "TurnParser", "has_turns", "last_turn", "parse", "recovery_level", "start_of",
     "start_of_options", "start_shown",
 ]  # fmt: skip

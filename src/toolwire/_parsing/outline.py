@@ -57,6 +57,11 @@ class Outline:
         return self._output.content.is_ready or not (self.in_reasoning or not self.held.strip())
 
     @property
+    def text(self) -> str:
+        """All that has been fed."""
+        return self._machine.since(0)
+
+    @property
     def held(self) -> str:
         """The raw text that has been fed, and may yet be anything."""
         machine = self._machine
@@ -65,6 +70,6 @@ class Outline:
     def before_and_from_calls(self) -> tuple[str, str]:
         """The content before `calls_start`, and the raw text that would follow that content."""
         (length, blank), (closer, after) = self._content_before_calls, self.late_closer
-        text = self._machine.since(0)
+        text = self.text
         raw = (text[:closer] + text[after:])[self.calls_start :]
         return self._output.content.rope.text()[:length] + blank, self._plan.boundary + raw

@@ -4,23 +4,23 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from .._core.description import Format
-from .._core.errors import TokenizerError, ToolwireError
+from .._core.errors import ToolwireError
 from .._core.events import Event, Turn
 from .._core.schema import Schema
 from .._core.tools import read_tools
 from .._formats.registry import get_format
 from .exact.turn import read_exact
+from .feed import Feeder
 from .outline import Start
 from .output import Policy
 from .prompt import open_call, prompt_text, start_of
 from .repairs import Recovery, recovery_level
-from .scan.machine import MAX_PASSED
-from .spans import NO_QUICK_LANES, SpanParser
+from .spans import SpanParser
 from .tokens.decoder import Decoder
-from .turn import FINISHED, TurnParser, plan_for
+from .turn import TurnParser, plan_for
 
 
-class Parser:
+class Parser(Feeder):
     """Reads one assistant turn as it arrives, as text or as token ids.
 
     Args:
@@ -40,7 +40,7 @@ class Parser:
         spans: Record in `turn.spans` what each part of the text, and each id, was.
     """
 
-    __slots__ = ("_machine", "_parser")
+    __slots__ = ("_feed_other", "_machine", "_parser", "_push")
 
     def __init__(
         self,
@@ -58,26 +58,9 @@ class Parser:
     ) -> None:
         policy = Policy(stream_arguments, drop_unknown_tools, validate, recovery_level(recovery))
         settings = _settings(format, tools, prompt, in_reasoning, tokenizer, policy)
-        self._parser = (SpanParser if spans else TurnParser)(*settings)
-        self._machine = NO_QUICK_LANES if spans else self._parser.machine
-
-    def feed(self, delta: str | Sequence[int]) -> list[Event]:
-        """Read the next text or token ids, and return the events that they decide."""
-        if type(delta) is not str:
-            if type(delta) is list and self._parser.decoder is not None:
-                return self._parser.feed_ids(delta)
-            return self._feed_other(delta)
-        # `TurnParser.feed`, written out: one more call would add a fifth to the cost of a token.
-        machine = self._machine
-        is_plain = machine.is_plain
-        if is_plain(delta) and delta:
-            passed, event = machine.passed, machine.event
-            passed.append(delta)
-            if len(passed) > MAX_PASSED:
-                machine.settle()
-            return [event(delta)]
-        events = machine.skim(delta)
-        return self._parser.push(delta) if events is None else events
+        self._parser = parser = (SpanParser if spans else TurnParser)(*settings)
+        self._machine = parser._machine
+        self._push, self._feed_other = parser._push, parser._feed_other
 
     def finish(self, finish_reason: str = "stop") -> list[Event]:
         """End the turn: `"stop"` if the model stopped by itself, `"length"` if it was cut."""
@@ -89,11 +72,6 @@ class Parser:
         if self._parser.turn is None:
             raise ToolwireError("the turn is not over: call finish() first")
         return self._parser.turn
-
-    def _feed_other(self, delta: str | Sequence[int]) -> list[Event]:
-        if isinstance(delta, str):
-            return self._parser.feed(str.__str__(delta))  # a plain string, even from a subclass
-        return self._parser.feed_ids(_checked(self._parser, delta))
 
 
 def parse(
@@ -125,7 +103,7 @@ def parse(
         parser.begin()
         parser.finish(ending, str.__str__(text))
     else:
-        parser.finish(ending, parser.decode(_checked(parser, text)))
+        parser.finish(ending, parser.decode(text))
     assert parser.turn is not None
     return parser.turn
 
@@ -158,16 +136,6 @@ def _settings(
                 decoder.masked = True  # the call may spell a marker in ordinary tokens
     start = start_of(format, prompt, in_reasoning, tokenizer)
     return format, start, schemas, policy, decoder
-
-
-def _checked(parser: TurnParser, ids: Sequence[int]) -> Sequence[int]:
-    if parser.turn is not None:
-        raise ToolwireError(FINISHED)
-    if isinstance(ids, bytes | bytearray) or not isinstance(ids, Iterable):
-        raise TypeError(f"expected text or a list of token ids, not {type(ids).__name__}")
-    if parser.decoder is None:
-        raise TokenizerError("reading token ids needs tokenizer=")
-    return ids
 
 
 def _ending(finish_reason: str) -> Literal["stop", "length"]:

@@ -1,6 +1,6 @@
 """A parser that keeps the raw text, to give its turn spans by character, call and token."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from .._core.description import Format
 from .._core.events import Event, Span, ToolCall
@@ -8,20 +8,13 @@ from .._core.schema import Schema
 from .._core.template import around, each, fill, holes
 from .outline import Start
 from .output import Policy
-from .scan import NOWHERE, Machine
 from .tokens.decoder import Decoder, TokenOffsets
-from .turn import Ending, TurnParser, unmasked
-
-NO_QUICK_LANES = Machine(NOWHERE)  # a machine that has not started leaves every piece for `push`
+from .turn import Ending, TurnParser
 
 _MAX_BLANK = 64
 
 
 class SpanParser(TurnParser):
-    """All text must come through its methods, and none by the quick lanes of its machine."""
-
-    __slots__ = ("_decoded", "_tokens")
-
     def __init__(
         self,
         format: Format,
@@ -31,36 +24,22 @@ class SpanParser(TurnParser):
         decoder: Decoder | None,
     ) -> None:
         super().__init__(format, start, tools, policy, decoder, keeps_roles=True)
-        self._tokens = decoder and TokenOffsets(decoder)
-        self._decoded = 0  # how much of the text came as ids
-
-    def feed(self, text: str) -> list[Event]:
-        return self.push(text)
-
-    def decode(self, ids: Sequence[int]) -> str:
-        assert self._tokens is not None
-        text = self._tokens.text(ids)
-        self._decoded += len(text)
-        return text
-
-    def feed_ids(self, ids: Sequence[int]) -> list[Event]:
-        assert self.decoder is not None
-        return unmasked(self.push(self.decode(ids)), self.decoder)
+        self._ids = decoder and TokenOffsets(decoder)
 
     def finish(self, ending: Ending, last: str = "") -> list[Event]:
         decoder = self.decoder
         rest = decoder.flush() if decoder else ""
         events = super().finish(ending, last + rest)
-        text = self.machine.since(0)
-        text = decoder.unmask(text) if decoder else text
+        text = self.outline.text
+        text = decoder.masks.unmask(text) if decoder else text
         spans = list(self._by_call(self.spans(text), text))
         if shift := len(self._output.policy.open_call):
             text = text[shift:]
             spans = [
                 Span(r, max(a - shift, 0), b - shift, c) for r, a, b, c, _ in spans if b > shift
             ]
-        if self._tokens and self._decoded + len(rest) == len(text):
-            covering = self._tokens.covering
+        if isinstance(self._ids, TokenOffsets) and self._ids.length + len(rest) == len(text):
+            covering = self._ids.covering
             # The last span also takes any last ids that have no text.
             spans = [
                 Span(role, start, end, call, covering(start, end if end < len(text) else None))

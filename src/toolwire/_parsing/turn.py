@@ -1,31 +1,31 @@
 """The parser of one turn, put together from its stages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from .._core.description import Format, WithoutTools
-from .._core.errors import ToolwireError
-from .._core.events import CallStart, Diagnostic, Event, Span, Turn
+from .._core.errors import TokenizerError, ToolwireError
+from .._core.events import Event, Span, Turn
 from .._core.schema import Schema
 from .compile.messages import MessagePlan
 from .compile.regions import RegionPlan
 from .exact.turn import read_exact
+from .feed import Feeder
 from .outline import Outline, Start
 from .output import Output, Policy
 from .read.cuts import seems_cut
 from .read.messages import MessageReader
 from .read.regions import RegionReader
 from .scan import NOWHERE, Machine, Roles
-from .scan.machine import MAX_PASSED
-from .tokens.decoder import Decoder
+from .tokens.decoder import Decoder, TokenOffsets
 
 Ending: TypeAlias = Literal["stop", "length", "unknown"]
 """If it is unknown, a whole call is delivered, and what only the end breaks counts as cut."""
 
-FINISHED = "this parser has finished; make a new one for each turn"
+_FINISHED = "this parser has finished; make a new one for each turn"
 
-_PLAIN = Policy()
+_PLAIN, _BYTES = Policy(), (bytes, bytearray)
 
 
 @lru_cache(maxsize=256)
@@ -33,10 +33,10 @@ def plan_for(format: Format) -> MessagePlan | RegionPlan:
     return MessagePlan(format, format.messages) if format.messages else RegionPlan(format)
 
 
-class TurnParser:
+class TurnParser(Feeder):
     """Reads one turn. Offsets are those of all the text that it was fed."""
 
-    __slots__ = ("_output", "_plan", "_start", "decoder", "machine", "outline", "turn")
+    __slots__ = ("_ids", "_machine", "_output", "_plan", "_start", "decoder", "outline", "turn")
 
     def __init__(
         self,
@@ -50,48 +50,44 @@ class TurnParser:
     ) -> None:
         self._plan = plan = plan_for(format)
         self._output, self.decoder = Output(tools, policy), decoder
-        self.machine = Machine(NOWHERE, Roles() if keeps_roles else None)
-        self.outline = Outline(start, plan, self.machine, self._output)
+        self._ids: Decoder | TokenOffsets | None = decoder
+        self._machine = Machine(NOWHERE, Roles() if keeps_roles else None)
+        self.outline = Outline(start, plan, self._machine, self._output)
         self._start: Start | None = start  # until the first text comes
         self.turn: Turn | None = None  # set by `finish`
 
-    def feed(self, text: str) -> list[Event]:
-        machine = self.machine
-        is_plain = machine.is_plain  # called as a method, a slot takes CPython's slow path
-        if is_plain(text) and text:
-            passed, event = machine.passed, machine.event
-            passed.append(text)
-            if len(passed) > MAX_PASSED:
-                machine.settle()
-            return [event(text)]
-        events = machine.skim(text)
-        return self.push(text) if events is None else events
-
     def push(self, text: str) -> list[Event]:
-        """`feed`, for text that can take neither of the machine's quick lanes."""
+        """`feed` by way of the reader, so that the outline's offsets are exact."""
         if self.turn is not None:
-            raise ToolwireError(FINISHED)
+            raise ToolwireError(_FINISHED)
         if self._start is not None:
             self.begin()
-        self.machine.push(text)
+        self._machine.push(text)
         events = self._output.events.copy()  # the sinks hold the list itself
         self._output.events.clear()
         return events
 
-    def decode(self, ids: Sequence[int]) -> str:
-        assert self.decoder is not None
-        return self.decoder.text(ids)
+    _push = push
 
-    def feed_ids(self, ids: Sequence[int]) -> list[Event]:
-        decoder = self.decoder
-        assert decoder is not None
-        events = self.feed(decoder.text(ids))
-        return unmasked(events, decoder) if decoder.masked else events
+    def _feed_other(self, delta: str | Sequence[int]) -> list[Event]:
+        if isinstance(delta, str):
+            return self.feed(str.__str__(delta))  # a plain string, even from a subclass
+        events, decoder = self.feed(self.decode(delta)), self.decoder
+        return decoder.masks.unmask_events(events) if decoder and decoder.masked else events
+
+    def decode(self, ids: Sequence[int]) -> str:
+        if self.turn is not None:
+            raise ToolwireError(_FINISHED)
+        if type(ids) is not list and (isinstance(ids, _BYTES) or not isinstance(ids, Iterable)):
+            raise TypeError(f"expected text or a list of token ids, not {type(ids).__name__}")
+        if self._ids is None:
+            raise TokenizerError("reading token ids needs tokenizer=")
+        return self._ids.text(ids)
 
     def finish(self, ending: Ending, last: str = "") -> list[Event]:
         """End the turn, after the `last` text."""
         if self.turn is not None:
-            raise ToolwireError(FINISHED)
+            raise ToolwireError(_FINISHED)
         output, decoder = self._output, self.decoder
         last += decoder.flush() if decoder else ""
         if ending != "length" and self._read_exact(last):
@@ -103,12 +99,6 @@ class TurnParser:
         if content and isinstance(self._plan.format, WithoutTools):
             self._report_unread_calls(self._plan.format, content)
         events, output.events = output.events, []
-        if decoder is not None and decoder.masked:
-            reasoning, content = decoder.unmask(reasoning), decoder.unmask(content)
-            for call in output.calls:
-                texts = call.id, call.name, call.arguments
-                call.id, call.name, call.arguments = map(decoder.unmask, texts)
-            unmasked(events, decoder)
         self.turn = Turn(
             reasoning or None,
             content or None,
@@ -117,6 +107,9 @@ class TurnParser:
             output.diagnostics,
         )
         self.turn._order = output.order  # type: ignore[misc]  # the slot is inherited
+        if decoder is not None and decoder.masked:
+            decoder.masks.unmask_turn(self.turn)
+            decoder.masks.unmask_events(events)
         return events
 
     def begin(self) -> None:
@@ -125,14 +118,14 @@ class TurnParser:
         if start is None:
             return
         if isinstance(plan, RegionPlan):
-            self.machine.start(RegionReader(plan, self.outline).read(start))
+            self._machine.start(RegionReader(plan, self.outline).read(start))
         else:
-            self.machine.start(MessageReader(plan, self.outline).read(start))
+            self._machine.start(MessageReader(plan, self.outline).read(start))
         if open_call := self._output.policy.open_call:
-            self.machine.push(open_call)
+            self._machine.push(open_call)
 
     def _read_last(self, text: str, ending: Ending) -> Ending:
-        machine = self.machine
+        machine = self._machine
         self.begin()
         if ending == "unknown":
             machine.push(text)
@@ -142,7 +135,7 @@ class TurnParser:
         return ending
 
     def _read_exact(self, text: str) -> bool:
-        output, outline, machine = self._output, self.outline, self.machine
+        output, outline, machine = self._output, self.outline, self._machine
         if self._start is None or output.policy.call_events or machine.roles:
             return False
         if not (parts := read_exact(self._plan, text, self._start, output.tools, output.policy)):
@@ -161,13 +154,13 @@ class TurnParser:
 
     def spans(self, text: str) -> list[Span]:
         """What each part of the text was, after `finish`. Needs `keeps_roles`."""
-        assert self.machine.roles is not None
-        return self.machine.roles.spans(text)
+        assert self._machine.roles is not None
+        return self._machine.roles.spans(text)
 
     def extents(self) -> list[tuple[int, int]]:
         """Where each delivered call lies, without its section. Needs `keeps_roles`."""
-        assert self.machine.roles is not None
-        found = {id(call): (start, end) for call, start, end in self.machine.roles.calls}
+        assert self._machine.roles is not None
+        found = {id(call): (start, end) for call, start, end in self._machine.roles.calls}
         return [found[id(call)] for call in self._output.calls]
 
     @property
@@ -180,17 +173,6 @@ class TurnParser:
             parser = TurnParser(format.with_tools, Start.CLOSED)
             parser.finish("stop", content)
             if (turn := parser.turn) and turn.tool_calls and not turn.content:
-                name, end = turn.tool_calls[0].name, self.machine.offset
+                name, end = turn.tool_calls[0].name, self._machine.offset
                 message = f"{name!r} was not called: the request has no tools, so it stays text"
                 self._output.report("unknown_tool", message, max(end - len(content), 0), end)
-
-
-def unmasked(events: list[Event], decoder: Decoder) -> list[Event]:
-    for event in events:
-        if isinstance(event, CallStart):
-            event.id, event.name = decoder.unmask(event.id), decoder.unmask(event.name)
-        elif isinstance(event, Diagnostic):
-            event.message = decoder.unmask_quoted(event.message)
-        elif hasattr(event, "text"):
-            event.text = decoder.unmask(event.text)
-    return events

@@ -96,11 +96,7 @@ class ReasoningParser(reasoning.ReasoningParser):
         # vLLM's own tool parsers look for a marker's id, and some of this text came earlier.
         text = self._rest + self._extractor.held()
         ids = ContentIds(self.model_tokenizer.encode(text, add_special_tokens=False))
-        ids.start, ids.text, ids.sent = (
-            self._start,
-            self._extractor.parser.machine.since(0),
-            self._sent,
-        )
+        ids.start, ids.text, ids.sent = self._start, self._extractor.outline.text, self._sent
         ids.delta_ids = input_ids
         return ids
 

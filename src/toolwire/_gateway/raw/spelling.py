@@ -11,8 +11,8 @@ from functools import lru_cache
 
 from ..._core.description import Format
 from ..._core.markers import markers_of
+from ..._parsing import Masks
 from ..turn.markers import output_markers
-from ..turn.masks import Masks
 
 _GAP, _MAX_HELD = r"\s{0,8}", 256
 

@@ -62,7 +62,7 @@ class Call:
         "unchecked",
     )  # fmt: skip
 
-    is_ready, escapes = True, False
+    is_ready = True
     role: Mark = "json"
 
     def __init__(

@@ -10,7 +10,6 @@ from ..._core.limits import MAX_DEPTH
 from ..._core.markers import value_sides
 from ..repairs import Repair
 from ..scan import END, OTHER, Edge, Expect, Kind, Machine, Reader, Until
-from ..scan.json_scan import MUST_ESCAPE
 from ..scan.patterns import BLANK, either
 from .call import AmbiguousCallError, BrokenCallError, Call, too_deep
 from .element_tree import Arguments, Element
@@ -67,7 +66,7 @@ class ElementsBody:
             Edge(_Tag.CLOSER_THEN_TEXT, closer.pattern),
             Edge(_OPENER, opener.pattern),
             Edge(_Tag.UNREADABLE, opener.opening),
-            special=MUST_ESCAPE,
+            in_string=True,
         )
 
     def read(self, machine: Machine, call: Call) -> Reader[bool]:

@@ -26,7 +26,6 @@ from ..scan import (
     Until,
     maybe,
 )
-from ..scan.json_scan import MUST_ESCAPE
 from ..scan.patterns import BLANK, Hole, Pattern, Run, either, none_of, optional
 from .call import AmbiguousCallError, BrokenCallError, Call, OpenValueError, too_deep
 from .nesting import Nested
@@ -86,14 +85,12 @@ _COLON = maybe(BLANK, Run("[:=]", 1, 1))
 def _escaped_string(quote: str) -> Until:
     # Some templates leave an apostrophe unescaped.
     apostrophes = [Edge(_Token.TEXT, (quote,), (Run(r"\w", 1, 1),))] if quote == "'" else []
-    return Until(
-        Edge(_Token.ESCAPE, _ESCAPE), *apostrophes, Edge(MATCH, (quote,)), special=MUST_ESCAPE
-    )
+    return Until(Edge(_Token.ESCAPE, _ESCAPE), *apostrophes, Edge(MATCH, (quote,)), in_string=True)
 
 
 def _raw_string(quote: str) -> Until:
     kept = Edge(_Token.TEXT, ("\\", Run(r"[\s\S]", 1, 1)))
-    return Until(kept, Edge(MATCH, (quote,)), special=MUST_ESCAPE)
+    return Until(kept, Edge(MATCH, (quote,)), in_string=True)
 
 
 class LiteralBody:
@@ -106,7 +103,7 @@ class LiteralBody:
         self._open = Expect(Edge(_Bracket("("), (BLANK, "(")))
         if isinstance(body, Struct):
             goes_on = Edge(MATCH, (body.quote,), (BLANK, either((Run(r"[,}\])]", 1, 1),), (None,))))
-            raw = Until(goes_on, Edge(_Token.ODD_QUOTE, (body.quote,)), special=MUST_ESCAPE)
+            raw = Until(goes_on, Edge(_Token.ODD_QUOTE, (body.quote,)), in_string=True)
             strings = {body.quote: raw, **strings}
             self.start = (Run("[{(]", 1, 1),)
             endings = either(

@@ -7,7 +7,6 @@ from itertools import takewhile
 from ..._core.description import Params
 from ..._core.markers import guard_sides, value_sides
 from ..scan import MATCH, OTHER, Edge, Expect, Kind, Until, maybe
-from ..scan.json_scan import MUST_ESCAPE
 from ..scan.misspelling import misspellings
 from ..scan.patterns import BLANK, Hole, Pattern, Run, UpTo, either, none_of, to_regex
 from .nesting import Nested
@@ -64,11 +63,11 @@ class ParamStates:
             Edge(InValue.NEXT, (*closer.pattern, BLANK, *head.pattern), lead=closer.lead),
             Edge(InValue.CLOSER, closer.pattern, self._follows, closer.lead),
             *self._other_markup(closer.pattern),
-            special=MUST_ESCAPE,
+            in_string=True,
         )
         self.next = Expect(self._whole_param(body), Edge(InValue.HEAD, (BLANK, *head.pattern)))
         self.example = Until(
-            *[Edge(MATCH, closer) for closer in surroundings.call_closers], special=MUST_ESCAPE
+            *[Edge(MATCH, closer) for closer in surroundings.call_closers], in_string=True
         )
         self.tags = Until(
             Edge(Nested.CLOSER, closer.pattern, self._follows, closer.lead),
@@ -99,7 +98,7 @@ class ParamStates:
         self.guard: tuple[Expect, Until] | None = None  # the same for a guarded value
         if body.guard:
             opener, guard_closer = guard_sides(body)
-            inside = Until(Edge(MATCH, (guard_closer,), closer.pattern), special=MUST_ESCAPE)
+            inside = Until(Edge(MATCH, (guard_closer,), closer.pattern), in_string=True)
             self.guard = maybe(opener), inside
 
     def _what_follows(self) -> Pattern:
@@ -129,7 +128,7 @@ class ParamStates:
         ]
         for edge in edges:
             edge.lead = edge.lead.replace("\n", f"{cr}\n")
-        return Until(*edges, special=MUST_ESCAPE)
+        return Until(*edges, in_string=True)
 
     def _other_markup(self, closes: Pattern) -> list[Edge]:
         """What may end a value that lacks its closer, or cast doubt on where it ends."""

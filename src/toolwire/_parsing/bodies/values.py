@@ -89,7 +89,6 @@ class RawValue:
 
     __slots__ = ("_call", "_name", "_types", "event", "held", "is_ready", "streaming")
 
-    escapes = True
     role: Mark = "value"
 
     def __init__(self, call: Call, types: Types, held: Rope, name: str | None = None) -> None:

@@ -10,9 +10,8 @@ from enum import Enum, auto
 from ..._core.exact_json import quote
 from ..._core.limits import MAX_DEPTH
 from .edges import OTHER, Kind
-from .machine import NEVER, Machine
-
-MUST_ESCAPE = "".join(['"\\', *map(chr, range(32))])
+from .machine import MUST_PUSH, NEVER, NOTHING_KNOWN, Machine, Skimmed
+from .states import MUST_ESCAPE
 
 # Repeats are bounded because each costs the regex engine memory.
 _IN_STRING = re.compile(r'[^"\\\0-\x1f]*+(?:\\[^\0-\x1f][^"\\\0-\x1f]*+){0,200}+')
@@ -38,7 +37,7 @@ class JsonScan:
 
     __slots__ = ("_depth", "_in_string", "_max_depth", "_repairs", "is_plain", "repaired")
 
-    known: dict[str, int | None] = {}  # noqa: RUF012 - always empty
+    known = NOTHING_KNOWN
 
     def __init__(self, opener: str, *, is_body: bool = False) -> None:
         self._in_string = opener == '"'
@@ -48,7 +47,7 @@ class JsonScan:
         self.repaired = False  # whether a control character in a string had to be escaped
         self.is_plain: Callable[[str], bool] = NEVER
 
-    def passable(self, text: str) -> int | None:
+    def skim(self, text: str) -> Skimmed:
         """The sinks of JSON are always ready, so what passes here is taken, and is followed."""
         in_string, pos = self._in_string, 0
         while skipped := (_IN_STRING if in_string else _OUTSIDE).match(text, pos):
@@ -57,9 +56,10 @@ class JsonScan:
                 break
             in_string, pos = not in_string, pos + 1
         if rest and not (rest == "\\" and in_string):
-            return None
+            return MUST_PUSH
         self._in_string, self.is_plain = in_string, _IS_PLAIN if in_string else NEVER
-        return pos
+        passes = text[:pos]
+        return passes, passes, rest
 
     def scan(self, machine: Machine) -> Kind | None:
         text, end = machine.text, machine.end

@@ -10,7 +10,6 @@ from collections.abc import Callable, Generator
 from typing import Protocol, TypeAlias, TypeVar
 
 from ..._core.events import Event
-from ..._core.exact_json import quote
 from ..._core.markers import BEFORE_A_MENTION
 from .edges import END, Edge, Kind
 from .patterns import SENTINEL
@@ -23,10 +22,11 @@ Reader: TypeAlias = Generator["State", Kind, T]
 Holes: TypeAlias = dict[str, tuple[int, str]]
 """The group of each hole of an edge, and the quotes that may stand around it."""
 
-NEVER: Callable[[str], bool] = ().__contains__
+Skimmed: TypeAlias = tuple[str, str, str]
+"""Text as the part that is surely no markup, that part as an event shows it, and the rest."""
 
-MAX_PASSED = 255
-"""Pieces that may go round the machine before they are joined, since each is an object."""
+MUST_PUSH: Skimmed = "", "", ""
+NEVER: Callable[[str], bool] = ().__contains__
 
 _LONG_HOLD, _STEP = 256, 128
 """Held text is matched anew for each piece. Past this length, only once for each step."""
@@ -34,7 +34,7 @@ _LONG_HOLD, _STEP = 256, 128
 _MAX_SECOND_READINGS, _LONG_READING = 24, 2048
 """That came to nothing, in one turn. A model that loops must not cost more than linear time."""
 
-_NOTHING_KNOWN: dict[str, int | None] = {}
+NOTHING_KNOWN: dict[str, Skimmed] = {}
 _NO_EDGE, _NO_MATCH = Edge(END), next(re.finditer("", ""))
 
 
@@ -42,29 +42,23 @@ class State(Protocol):
     is_plain: Callable[[str], bool]
     """Whether text holds no character that means anything in this state."""
 
-    known: dict[str, int | None]  # what `passable` has said of short texts
+    known: dict[str, Skimmed]  # what `skim` has said of short texts
 
-    def passable(self, text: str) -> int | None:
-        """How much is surely no markup, if the rest has to wait. None if `scan` must read it."""
+    def skim(self, text: str) -> Skimmed:
+        """`MUST_PUSH` if `scan` has to read it."""
 
     def scan(self, machine: "Machine") -> Kind | None:
         """Read on, and return the kind of the edge that matched, or None to wait for more text."""
 
 
 class Machine:
-    """Runs a reader over text that arrives in pieces.
-
-    A piece takes the cheapest of three lanes. If it `is_plain`, which needs nothing held, it is
-    an event as it stands. Else `skim` passes or holds it. One that completes an edge needs `push`.
-    """
+    """Runs a reader over text that arrives in pieces."""
 
     __slots__ = (
-        "_is_plain", "_known", "_reader", "_state", "_tape", "base", "cut", "edge", "end", "event",
-        "holes", "is_ending_known", "is_plain", "match", "matched_from", "passed", "pos", "roles",
-        "second_readings", "sink", "text", "unclosed", "unended",
+        "_reader", "_state", "_tape", "base", "cut", "edge", "end", "event", "holes",
+        "is_ending_known", "is_plain", "is_ready", "known", "match", "matched_from", "passed",
+        "pos", "roles", "second_readings", "sink", "text", "unclosed", "unended",
     )  # fmt: skip
-
-    event: Callable[[str], Event]
 
     def __init__(self, sink: Sink, roles: Roles | None = None) -> None:
         self.sink, self.roles = sink, roles
@@ -74,7 +68,9 @@ class Machine:
         self.unended = True  # whether `text` ends in the sentinel
         self.cut = False  # whether a reader has met the place where the length limit cut the output
         self.is_ending_known = True  # false if nobody has said whether the output was cut
-        self.is_plain = NEVER
+        # Those of the state and the sink between pushes, at hand for each token.
+        self.known, self.is_plain, self.is_ready = NOTHING_KNOWN, NEVER, False
+        self.event: Callable[[str], Event] | None = None
         self.passed: list[str] = []
         """Text that went round the reader and the sink, and is not yet accounted for."""
         self.edge, self.match, self.matched_from = _NO_EDGE, _NO_MATCH, 0
@@ -84,38 +80,22 @@ class Machine:
         self.second_readings = 0  # how often a repair failed, or much text was read in vain
         self.holes: Holes = {}
         self._state: State | None = None  # before the start and after the end
-        self._known, self._is_plain = _NOTHING_KNOWN, NEVER  # the state's, at hand for each token
         self._tape = Rope()  # the raw text before `base`
 
     def start(self, reader: Reader[None]) -> None:
         self._reader = reader
         self._state = next(reader)
 
-    def skim(self, delta: str) -> list[Event] | None:
-        """The events for a piece that completes no edge. None if it has to be pushed."""
-        text = self.text + delta
-        length = self._known.get(text, -1)
-        if length == -1:
-            if self._state is None:
-                return None
-            held = len(self.text)
-            is_early = held > _LONG_HOLD and held // _STEP == len(text) // _STEP
-            length = 0 if is_early else self._state.passable(text)
-            self._is_plain = self._state.is_plain
-        if length == 0:
-            self.text, self.is_plain = text, NEVER
-            return []
-        if length is None or not (sink := self.sink).is_ready:
-            return None
-        passed, event = self.passed, sink.event
-        if length < len(text):
-            text, self.text, self.is_plain = text[:length], text[length:], NEVER
-        else:
-            self.text, self.is_plain = "", self._is_plain if event else NEVER
-        passed.append(text)
-        if len(passed) > MAX_PASSED:
-            self.settle()
-        return [event(quote(text)[1:-1] if sink.escapes else text)] if event else []
+    def skim(self, text: str) -> Skimmed:
+        """What can be decided without the reader, of the held text with the next piece."""
+        state, held = self._state, len(self.text)
+        if state is None:
+            return MUST_PUSH
+        if held > _LONG_HOLD and held // _STEP == len(text) // _STEP:
+            return "", "", text
+        skimmed = state.skim(text)
+        self.is_plain = state.is_plain if self.is_ready else NEVER
+        return skimmed
 
     def push(self, delta: str) -> None:
         """Read as far as can be decided, and hold the rest."""
@@ -127,13 +107,12 @@ class Machine:
         assert state is not None
         while self.pos < self.end and (found := state.scan(self)) is not None:
             state = send(found)
-        self._state, text, pos = state, self.text, self.pos
+        text, pos, sink = self.text, self.pos, self.sink
         self._tape.add(text[:pos])
-        self.text, self.base, self.pos, self.match = text[pos:-1], self.base + pos, 0, _NO_MATCH
-        self._known, self._is_plain, self.is_plain = state.known, state.is_plain, NEVER
-        sink = self.sink
-        if sink.is_ready and sink.event is not None:
-            self.is_plain, self.event = NEVER if self.text else state.is_plain, sink.event
+        self.text, self.base, self.pos = text[pos:-1], self.base + pos, 0
+        self._state, self.known, self.match = state, state.known, _NO_MATCH
+        self.is_ready, self.event = sink.is_ready, sink.event
+        self.is_plain = state.is_plain if self.is_ready else NEVER
 
     def finish(self, delta: str, *, cut: bool) -> None:
         """Read the last text. Cut text is read as if more might come, up to the first doubt."""
@@ -142,7 +121,7 @@ class Machine:
         self.end, self.unended = len(self.text) - cut, cut
         state, self._state, self.is_plain = self._state, None, NEVER
         assert state is not None
-        send, self._known = self._reader.send, _NOTHING_KNOWN
+        send, self.known = self._reader.send, NOTHING_KNOWN
         try:
             while True:
                 while not self.cut and (found := state.scan(self)) is not None:

@@ -13,7 +13,6 @@ _new = object.__new__  # calling an event's class costs as much as all the rest 
 
 class Sink(Protocol):
     is_ready: bool  # whether text may skip `write`, become an `event` at once, and be kept later
-    escapes: bool  # whether such an event holds the text as the inside of a JSON string
     event: Callable[[str], Event] | None
     role: Mark
 
@@ -105,7 +104,7 @@ class Collector(Rope):
 
     __slots__ = ("role",)
 
-    is_ready, escapes = True, False
+    is_ready = True
     event: Callable[[str], Event] | None = None
     write = keep = Rope.add
 
@@ -115,7 +114,7 @@ class Collector(Rope):
 
 
 class _Nowhere:
-    is_ready, escapes = True, False
+    is_ready = True
     event: Callable[[str], Event] | None = None
     role: Mark = "framing"
 
@@ -133,7 +132,7 @@ class InString:
 
     __slots__ = ("_sink", "event", "role")
 
-    is_ready = escapes = True
+    is_ready = True
 
     def __init__(self, sink: Sink, role: Mark = "value") -> None:
         self._sink, self.event, self.role = sink, sink.event, role
@@ -149,8 +148,6 @@ class Prose:
     """Reasoning or content."""
 
     __slots__ = ("_events", "_make", "event", "is_ready", "keep", "role", "rope")
-
-    escapes = False
 
     def __init__(self, events: list[Event], make: Callable[[str], Event], role: Mark) -> None:
         self._events, self._make, self.role, self.is_ready = events, make, role, True

@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..._core.exact_json import quote
 from .edges import MATCH, OTHER, Edge, Kind
-from .machine import NEVER, Holes, Machine
+from .machine import MUST_PUSH, NEVER, Holes, Machine, Skimmed
 from .patterns import SENTINEL, Atom, Hole, Pattern, begins_with_literal, to_regex
 
+MUST_ESCAPE = "".join(['"\\', *map(chr, range(32))])
 _MAX_KNOWN, _LONGEST_KNOWN = 1024, 200
 
 
@@ -27,9 +29,9 @@ class _Edges:
         self._edges = edges
         self._by_group: dict[int | None, tuple[Edge, Holes]] = {}
         self._regexes: list[re.Pattern[str] | None] = [None, None]
-        self.known: dict[str, int | None] = {}
+        self.known: dict[str, Skimmed] = {}
 
-    def _remember(self, text: str, answer: int | None) -> int | None:
+    def _remember(self, text: str, answer: Skimmed) -> Skimmed:
         """The same few tokens arrive again and again, and a look-up beats a match."""
         if len(text) <= _LONGEST_KNOWN:
             if len(self.known) >= _MAX_KNOWN:
@@ -65,9 +67,10 @@ class Expect(_Edges):
         super().__init__(edges)
         self.is_plain = NEVER
 
-    def passable(self, text: str) -> int | None:
+    def skim(self, text: str) -> Skimmed:
         match = (self._regexes[True] or self.compile(True)).match(text + SENTINEL)
-        return match and self._remember(text, 0 if match.end() > len(text) else None)
+        waits = match and match.end() > len(text)
+        return self._remember(text, ("", "", text) if waits else MUST_PUSH)
 
     def find(self, text: str, pos: int) -> Found | None:
         """`scan`, with no machine."""
@@ -106,8 +109,10 @@ def maybe(*pattern: Atom, ahead: Pattern = ()) -> Expect:
 class Until(_Edges):
     """A state that sends text to the sink up to the leftmost edge. Edges begin with a literal."""
 
-    def __init__(self, *edges: Edge, special: str = "") -> None:
+    def __init__(self, *edges: Edge, in_string: bool = False) -> None:
+        """Text that is `in_string` goes to a sink that writes it as the inside of a JSON string."""
         super().__init__(edges)
+        self._in_string, special = in_string, MUST_ESCAPE * in_string
         leads = [edge.lead for edge in edges]
         self._lead_chars = "".join(set("".join(leads)))
         self._lead_length = max(map(len, leads), default=0)
@@ -132,18 +137,20 @@ class Until(_Edges):
         first = str(edge.pattern[0])
         return first[1] if len(first) > 1 and first[0] in self._lead_chars else first[0]
 
-    def passable(self, text: str) -> int | None:
+    def skim(self, text: str) -> Skimmed:
         stop = len(text)
         if not self._has_no_start(text):
             match = (self._regexes[True] or self.compile(True)).search(text + SENTINEL)
             if match is not None:
                 if match.end() <= stop:
-                    return self._remember(text, None)
+                    return self._remember(text, MUST_PUSH)
                 stop = match.start()
         held = self._lead_length
         while held and stop and text[stop - 1] in self._lead_chars:
             stop, held = stop - 1, held - 1
-        return self._remember(text, stop)
+        passes = text[:stop]
+        shown = quote(passes)[1:-1] if self._in_string else passes
+        return self._remember(text, (passes, shown, text[stop:]))
 
     def find(self, text: str, pos: int) -> Found | None:
         """`scan`, with no machine."""

@@ -27,13 +27,13 @@ class Decoder:
     """Decodes each id by itself, so that it cannot matter how the ids are grouped.
 
     A control spelled in ordinary tokens has its last character masked, which keeps it from
-    matching and leaves every offset as it is. `unmask` restores it.
+    matching and leaves every offset as it is. `masks` restores it.
     """
 
     def __init__(self, format: Format, tokenizer: Any) -> None:
         self._vocabulary = vocabulary_for(format, tokenizer)
         self._recent = ""
-        self.masked = False
+        self.masks, self.masked = self._vocabulary.masks, False
         # Decoders drop the first token's leading space, so ids are decoded behind a known one.
         self._anchor: list[int] = []
         self._anchor_length = 0
@@ -74,17 +74,6 @@ class Decoder:
         text = self._pending_text()[self._sent :]
         self._pending, self._sent = [], 0
         return self._mask(text)
-
-    def unmask(self, text: str) -> str:
-        for char, mask in self._vocabulary.masks.items():
-            text = text.replace(mask, char)
-        return text
-
-    def unmask_quoted(self, message: str) -> str:
-        """The same for a message, in which `repr` has written each mask as an escape."""
-        for char, mask in self._vocabulary.masks.items():
-            message = message.replace(repr(mask)[1:-1], char)
-        return self.unmask(message)
 
     def _other(self, id: int) -> str:
         """The text of a control, or of a token that is new or is part of a character."""
@@ -135,7 +124,7 @@ class Decoder:
         if not vocabulary.spelled.search(window, start):
             return text
         self.masked = True
-        return vocabulary.spelled.sub(lambda last: vocabulary.masks[last[0]], window)[start:]
+        return vocabulary.spelled.sub(lambda last: self.masks.of[last[0]], window)[start:]
 
 
 class TokenOffsets:
@@ -145,7 +134,7 @@ class TokenOffsets:
         self._decoder = decoder
         self.ids = array("I")
         self._starts = array("q")  # the ids of one character share theirs
-        self._length = 0
+        self.length = 0
 
     def text(self, ids: Sequence[int]) -> str:
         """Decode more ids."""
@@ -153,14 +142,14 @@ class TokenOffsets:
         pieces = [self._decoder.text([id]) for id in ids]
         self.ids.extend(ids)
         for piece in pieces:
-            self._starts.append(self._length)
-            self._length += len(piece)
+            self._starts.append(self.length)
+            self.length += len(piece)
         return "".join(pieces)
 
     def covering(self, start: int, end: int | None = None) -> range:
         """The positions of the ids that hold any of `text[start:end]`."""
         starts = self._starts
         first = bisect_left(starts, start)
-        if (starts[first] if first < len(starts) else self._length) > start:
+        if (starts[first] if first < len(starts) else self.length) > start:
             first = bisect_left(starts, starts[bisect_right(starts, start) - 1])
         return range(first, len(starts) if end is None else bisect_left(starts, end))

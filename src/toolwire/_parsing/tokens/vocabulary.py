@@ -6,8 +6,8 @@ from typing import Any
 
 from ..._core.description import Format
 from ..._core.errors import TokenizerError
+from .masks import Masks
 
-_FIRST_MASK = 0xD800  # a lone surrogate, which no decoded text can hold
 _MAX_VOCABULARIES = 8
 _MAX_TEXTS = 65_536
 
@@ -32,8 +32,8 @@ class Vocabulary:
         self.spelled = re.compile("|".join(last_chars) or "(?!)")
         """Finds the last character of each control in text."""
         self.reach = max(map(len, spellings), default=1)
-        self.masks = {text[-1]: chr(_FIRST_MASK + n) for n, text in enumerate(spellings)}
-        self.ends_no_control = frozenset(self.masks).isdisjoint
+        self.masks = Masks(text[-1] for text in spellings)
+        self.ends_no_control = frozenset(self.masks.of).isdisjoint
         self.texts: dict[int, str] = {}
         """The text of ordinary tokens that have been seen to be whole characters."""
 

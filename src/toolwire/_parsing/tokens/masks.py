@@ -1,14 +1,11 @@
-"""Lone surrogates in place of characters, which keep the parser from matching a marker.
-
-`toolwire parse` reads recordings with this and `parser_config`, so they need no extra's package.
-"""
+"""Lone surrogates in place of characters, which keep the parser from matching a marker."""
 
 import re
 from collections.abc import Iterable
 
 from ..._core.events import CallStart, Diagnostic, Event, Turn
 
-_FIRST_MASK = 0xD800
+_FIRST_MASK = 0xD800  # no decoded text can hold one
 
 
 class Masks:
@@ -31,7 +28,7 @@ class Masks:
             chars[offset] = self.of[text[offset]]
         return "".join(chars)
 
-    def unmask_events(self, events: list[Event]) -> None:
+    def unmask_events(self, events: list[Event]) -> list[Event]:
         for event in events:
             if isinstance(event, CallStart):
                 event.id, event.name = self.unmask(event.id), self.unmask(event.name)
@@ -41,6 +38,7 @@ class Masks:
                 event.message = self.unmask(event.message)
             elif hasattr(event, "text"):
                 event.text = self.unmask(event.text)
+        return events
 
     def unmask_turn(self, turn: Turn) -> None:
         turn.reasoning = turn.reasoning and self.unmask(turn.reasoning)
