@@ -28,10 +28,10 @@ class Feeder:
             return self._feed_other(delta)
         machine = self._machine
         is_plain = machine.is_plain  # called as a method, a slot takes CPython's slow path
-        if not machine.text and is_plain(delta) and delta:
+        if not (text := machine.text) and is_plain(delta) and delta:
             shown = delta
         else:
-            text = machine.text + delta
+            text += delta
             passes, shown, held = machine.known.get(text) or machine.skim(text)
             if not passes and held:
                 machine.text = held
@@ -39,8 +39,12 @@ class Feeder:
             if not (passes and machine.is_ready):
                 return self._push(delta)
             delta, machine.text = passes, held
-        passed, event = machine.passed, machine.event
+        passed, new_event = machine.passed, machine.new_event
         passed.append(delta)
         if len(passed) > _MAX_PASSED:
             machine.settle()
-        return [event(shown)] if event else []
+        if new_event is None:
+            return []
+        event = new_event()
+        event.text = shown
+        return [event]

@@ -6,7 +6,7 @@ from .._core.events import Code, Diagnostic, Event, Order, ToolCall
 from .._core.schema import UNKNOWN, Schema, Shape
 from .repairs import Recovery, Repair, allows
 from .scan import Machine
-from .scan.sinks import Content, Prose, reasoning_delta
+from .scan.sinks import Content, Prose
 
 
 class Policy(NamedTuple):
@@ -35,7 +35,7 @@ class Output:
     def __init__(self, tools: dict[str, Schema] | None, policy: Policy) -> None:
         self.tools, self.policy = tools, policy
         self.events: list[Event] = []
-        self.reasoning = Prose(self.events, reasoning_delta, "reasoning")
+        self.reasoning = Prose(self.events)
         self.content = Content(self.events)
         self.calls: list[ToolCall] = []
         self.diagnostics: list[Diagnostic] = []

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from ..._core import exact_json
 from ..._core.description import Calls
-from ..._core.events import ArgumentsDelta, CallAborted, CallEnd, CallStart, Code, Event, ToolCall
+from ..._core.events import ArgumentsDelta, CallAborted, CallEnd, CallStart, Code, ToolCall
 from ..._core.exact_json import quote
 from ..._core.limits import MAX_DEPTH, MAX_HEADER
 from ..._core.schema import UNKNOWN, Shape
@@ -13,7 +13,7 @@ from ..._validation import violation
 from ..output import Output
 from ..repairs import Repair
 from ..scan import Machine, Mark, Rope
-from ..scan.sinks import arguments_deltas
+from ..scan.sinks import NewEvent, arguments_deltas
 from .ids import new_id
 
 WRAPPER_KEYS = ("arguments", "input")
@@ -56,10 +56,10 @@ class Call:
 
     __slots__ = (
         "_id", "_index", "_is_held", "_is_loose", "_machine", "_members", "_output", "_sent",
-        "_start", "_wrapper", "bare_words", "body_start", "complete", "event", "extent",
+        "_start", "_wrapper", "bare_words", "body_start", "complete", "extent",
         "has_no_marker", "holds_markup", "is_guess", "json", "keep", "keys", "last_heads",
-        "loose_ends", "may_be_text", "may_end_later", "missing", "name", "shape", "style",
-        "unchecked",
+        "loose_ends", "may_be_text", "may_end_later", "missing", "name", "new_event", "shape",
+        "style", "unchecked",
     )  # fmt: skip
 
     is_ready = True
@@ -87,7 +87,7 @@ class Call:
         self._id = self.json = self.name = ""
         self.shape = UNKNOWN
         self.keys: dict[str, object] = {}
-        self.event: Callable[[str], Event] | None = None
+        self.new_event: NewEvent | None = None
         self.complete = False  # whether the body itself shows that no argument can be missing
         self.holds_markup = False  # whether a value holds markup that does not pair up
         self.may_end_later = False  # whether a value may go on after what seems the call's end
@@ -132,7 +132,7 @@ class Call:
         self.shape = output.shape(name)
         if output.policy.stream_arguments and not (self._is_held or self._is_dropped()):
             # The brace goes at once: some clients would run a call whose arguments are empty.
-            self.event = arguments_deltas(self._announce("{"))
+            self.new_event = arguments_deltas(self._announce("{"))
 
     def take_id(self, id: object) -> None:
         """One that the model may add, in the form that its ids have, unless another is sent."""
@@ -174,7 +174,7 @@ class Call:
     def hold_if_wrapper(self, key: str) -> None:
         """If the first key may wrap the rest, nothing is sent until that is known."""
         if self.may_wrap(key):
-            self._wrapper, self.event = key, None
+            self._wrapper, self.new_event = key, None
 
     def member(self, key: str) -> Shape:
         """The shape of an argument."""
@@ -201,12 +201,12 @@ class Call:
 
     def write(self, text: str) -> None:
         self._members.add(text)
-        if self.event is not None:
+        if self.new_event and self._index is not None:
             events = self._output.events
             if events and type(last := events[-1]) is ArgumentsDelta and len(last.text) < 1024:
                 last.text += text
             else:
-                events.append(self.event(text))
+                events.append(ArgumentsDelta(self._index, text))
 
     def seal(self, *, is_guess: bool) -> None:
         """The call has been read to its end. Raises if its arguments will not do."""
@@ -228,7 +228,7 @@ class Call:
         self._machine, self._output, self._start = machine, output, start
         if broken is None:
             return
-        sent = broken._members.text() if broken.event else "{"
+        sent = broken._members.text() if broken.new_event else "{"
         if broken.name == self.name and self.json.startswith(sent) and broken._index is not None:
             self._index, self._id, self._sent = broken._index, broken._id, len(sent)
         else:
@@ -260,7 +260,7 @@ class Call:
         if self._machine.roles is not None:
             self._machine.roles.calls.append((output.calls[-1], *self.extent))
         if self._index is not None:
-            rest = "}" if self.event else arguments[self._sent :]
+            rest = "}" if self.new_event else arguments[self._sent :]
             output.events += ArgumentsDelta(self._index, rest), CallEnd(self._index)
         elif output.policy.call_events:
             output.events.append(CallEnd(self._announce(arguments)))

@@ -25,7 +25,6 @@ _WHOLE, _CLOSER, _NEXT, _LF = InValue.WHOLE, InValue.CLOSER, InValue.NEXT, LineB
 _HEADS = (_WHOLE, InValue.NEXT, InValue.HEAD, InValue.NEXT_IN_LINE)
 _CLOSERS = (InValue.CLOSER, InValue.CLOSER_IN_LINE)
 _CONTAINERS = frozenset({"array", "object"})
-_GUESSED: Types = NOT_STRING | STRING
 MARKS = dict.fromkeys(("string", "str", "true"), STRING) | dict.fromkeys(
     (*NOT_STRING, "false"), ANY_JSON
 )
@@ -38,6 +37,7 @@ class ParamsBody:
         self.tags, self.closer = self._states.outside, self._states.closer.pattern
         self._mark = next((h for h in holes(body.template) if h in ("type", "is_string")), None)
         self._as_python = body.as_python
+        self._untyped = NOT_STRING | STRING if self._mark == "is_string" else STRING
 
     def read(self, machine: Machine, call: Call) -> Reader[bool]:
         found = yield self._states.next
@@ -46,11 +46,12 @@ class ParamsBody:
         while found in _HEADS:
             key = _key(machine, call)
             mark = machine.hole(self._mark) if self._mark else None
-            if mark in MARKS and MARKS[mark] is STRING:
-                shape, types = UNKNOWN, STRING
-            else:
+            if mark is None or mark == "any":
                 shape = call.member(key)
-                types = self._types(machine, call, shape, mark)
+                types = shape.types or self._untyped
+            else:
+                types = MARKS.get(mark) or self._loosely_marked(machine, call, mark)
+                shape = UNKNOWN if types is STRING else call.member(key)
             if found is _WHOLE:
                 text = machine.hole("value") or ""
                 if types <= STRING:
@@ -139,11 +140,7 @@ class ParamsBody:
             return None
         return None if shape.enumerates(text) else literal(from_loose(bare) or "", types)
 
-    def _types(self, machine: Machine, call: Call, shape: Shape, mark: str | None) -> Types:
-        if mark in MARKS:
-            return MARKS[mark]
-        if mark is None or mark == "any":
-            return shape.types or (_GUESSED if self._mark == "is_string" else STRING)
+    def _loosely_marked(self, machine: Machine, call: Call, mark: str) -> Types:
         mark = mark.partition("[")[0]  # as in `array[string]`
         if mark.lower() not in MARKS:
             span = machine.hole_span(self._mark or "")

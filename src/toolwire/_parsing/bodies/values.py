@@ -1,13 +1,12 @@
 """Raw argument text, typed by the wire or the schema, as JSON."""
 
 import re
-from collections.abc import Callable
 
 from ..._core import exact_json
-from ..._core.events import Event
 from ..._core.limits import MAX_DEPTH
 from ..._core.schema import Shape, Types
 from ..scan import Mark, Rope
+from ..scan.sinks import NewEvent
 from .call import AmbiguousCallError, BrokenCallError, Call, too_deep
 
 STRING: Types = frozenset({"string"})
@@ -87,7 +86,7 @@ def is_surely_text(beginning: str, types: Types) -> bool:
 class RawValue:
     """The sink for one argument. It waits until the text can only be a string, then streams it."""
 
-    __slots__ = ("_call", "_name", "_types", "event", "held", "is_ready", "streaming")
+    __slots__ = ("_call", "_name", "_types", "held", "is_ready", "new_event", "streaming")
 
     role: Mark = "value"
 
@@ -95,7 +94,7 @@ class RawValue:
         """An element has a `name`. All its text is held, since a repeat of it makes a list."""
         self._call, self._types, self.held, self._name = call, types, held, name
         self.streaming, self.is_ready = False, not admits_string(types)
-        self.event: Callable[[str], Event] | None = None
+        self.new_event: NewEvent | None = None
 
     def write(self, text: str) -> None:
         if self.streaming:
@@ -110,7 +109,7 @@ class RawValue:
             if self._name is not None:
                 self._call.write_key(self._name)
             self._call.write(exact_json.quote(self.held.text())[:-1])
-            self.streaming, self.event = True, self._call.event
+            self.streaming, self.new_event = True, self._call.new_event
 
     def keep(self, text: str) -> None:
         if self.streaming:

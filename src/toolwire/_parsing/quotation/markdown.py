@@ -29,7 +29,7 @@ _BEFORE_A_FENCE = re.compile(f"…?{_MARGIN}")
 _BLOCK_QUOTE = re.compile(rf"{_MARGIN}>")
 _LANGUAGE = re.compile(r"(\w[\w+#.-]*)?\s*")
 _JUST_OPENED = re.compile(r"""(?:[`"'“„‘«「『]|<code>|<pre>|(?:```|~~~).{0,30}\s+)\Z""")
-_BLOCK_OPENER = re.compile(r"""(?:(?:"{3}|'{3})\w*|<(?i:pre|code)\b[^<>\n]*>)\Z""")
+_BLOCK_OPENER = re.compile(r"""(?:""{2}\w*|''{2}\w*|<(?i:pre|code)\b[^<>\n]*>)\Z""")
 _LINE_BREAK = re.compile(r"\s*\n").match
 _MAX_OPEN, _MAX_LINE = 8, 200
 

@@ -5,7 +5,7 @@ import re
 from ..._core.events import Code
 from ..compile.kinds import InProse, Stray
 from ..outline import Outline
-from ..quotation import Markdown, Place, Quotation
+from ..quotation import UNQUOTED, Markdown, Place, Quotation
 from ..repair.attempts import find_attempt
 from ..scan import END, MATCH, Collector, Kind, Reader
 
@@ -41,7 +41,7 @@ class ProseReader:
 
     def quotation(self) -> Quotation:
         """What is open where the last match stands."""
-        return self.markdown.quotation(self._machine.matched())
+        return self.markdown.quotation(self._machine.matched()) if self.sink.is_ready else UNQUOTED
 
     def is_quoting(self) -> bool:
         """Whether that is in code or quotes, which may or may not close."""

@@ -9,12 +9,11 @@ import re
 from collections.abc import Callable, Generator
 from typing import Protocol, TypeAlias, TypeVar
 
-from ..._core.events import Event
 from ..._core.markers import BEFORE_A_MENTION
 from .edges import END, Edge, Kind
 from .patterns import SENTINEL
 from .roles import HOLE_ROLES, Mark, Roles
-from .sinks import Rope, Sink
+from .sinks import NewEvent, Rope, Sink
 
 T = TypeVar("T")
 Reader: TypeAlias = Generator["State", Kind, T]
@@ -55,9 +54,9 @@ class Machine:
     """Runs a reader over text that arrives in pieces."""
 
     __slots__ = (
-        "_reader", "_state", "_tape", "base", "cut", "edge", "end", "event", "holes",
-        "is_ending_known", "is_plain", "is_ready", "known", "match", "matched_from", "passed",
-        "pos", "roles", "second_readings", "sink", "text", "unclosed", "unended",
+        "_reader", "_state", "_tape", "base", "cut", "edge", "end", "holes",
+        "is_ending_known", "is_plain", "is_ready", "known", "match", "matched_from", "new_event",
+        "passed", "pos", "roles", "second_readings", "sink", "text", "unclosed", "unended",
     )  # fmt: skip
 
     def __init__(self, sink: Sink, roles: Roles | None = None) -> None:
@@ -70,7 +69,7 @@ class Machine:
         self.is_ending_known = True  # false if nobody has said whether the output was cut
         # Those of the state and the sink between pushes, at hand for each token.
         self.known, self.is_plain, self.is_ready = NOTHING_KNOWN, NEVER, False
-        self.event: Callable[[str], Event] | None = None
+        self.new_event: NewEvent | None = None
         self.passed: list[str] = []
         """Text that went round the reader and the sink, and is not yet accounted for."""
         self.edge, self.match, self.matched_from = _NO_EDGE, _NO_MATCH, 0
@@ -111,7 +110,7 @@ class Machine:
         self._tape.add(text[:pos])
         self.text, self.base, self.pos = text[pos:-1], self.base + pos, 0
         self._state, self.known, self.match = state, state.known, _NO_MATCH
-        self.is_ready, self.event = sink.is_ready, sink.event
+        self.is_ready, self.new_event = sink.is_ready, sink.new_event
         self.is_plain = state.is_plain if self.is_ready else NEVER
 
     def finish(self, delta: str, *, cut: bool) -> None:
@@ -192,8 +191,9 @@ class Machine:
             return None
         group, quotes = self.holes[name]
         text: str | None = self.match[group]
-        is_quoted = quotes and text and text[0] in quotes and text[-1] == text[0] != text
-        return text[1:-1] if text and is_quoted else text
+        if quotes and text and text[0] in quotes and text[-1] == text[0] != text:
+            return text[1:-1]
+        return text
 
     def hole_span(self, name: str) -> tuple[int, int]:
         start, end = self.match.span(self.holes[name][0])

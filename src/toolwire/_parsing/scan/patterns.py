@@ -99,7 +99,9 @@ def to_regex(pattern: Pattern, *, unended: bool, holes: list[Hole] | None = None
             stop = to_regex(stops, unended=unended)
             firsts = re.escape("".join(text[:1] for text in atom.stops))
             nul = r"\0(?!\Z)" if unended else r"\0"
-            plain = rf"[^{firsts}\n\0]{{0,{MAX_HEADER}}}+(?![{firsts}]|{nul})"  # far quicker
+            unsure = [re.escape(text[0]) for text in atom.stops if text[:1] not in atom.stops]
+            is_end = f"(?!{'|'.join([*unsure, nul])})"
+            plain = rf"[^{firsts}\n\0]{{0,{MAX_HEADER}}}+{is_end}"  # far quicker
             piece = f"(?>{plain}|(?:(?!{stop}).){{0,{MAX_HEADER}}}+)"
             if unended:  # wait at a stop that is still arriving
                 piece += f"(?:(?!{to_regex(stops, unended=False)}){stop})?+"

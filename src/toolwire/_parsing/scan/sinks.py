@@ -1,20 +1,27 @@
 """Where text between markers goes: into the reasoning, into the content, aside, or nowhere."""
 
 from collections.abc import Callable
+from functools import partial
 from types import MethodType
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 from ..._core.events import ArgumentsDelta, ContentDelta, Event, ReasoningDelta
 from ..._core.exact_json import quote
 from .roles import Mark, Roles
 
-_new = object.__new__  # calling an event's class costs as much as all the rest of a token's work
+NewEvent: TypeAlias = Callable[[], ReasoningDelta | ContentDelta | ArgumentsDelta]
+"""Makes an event that still lacks its text. Calling its class would cost half as much again."""
+
+_new = object.__new__
+_NEW_REASONING, _NEW_CONTENT = partial(_new, ReasoningDelta), partial(_new, ContentDelta)
 
 
 class Sink(Protocol):
-    is_ready: bool  # whether text may skip `write`, become an `event` at once, and be kept later
-    event: Callable[[str], Event] | None
+    is_ready: bool  # whether text may skip `write`, become an event at once, and be kept later
     role: Mark
+
+    @property
+    def new_event(self) -> NewEvent | None: ...
 
     def write(self, text: str) -> None: ...
 
@@ -22,26 +29,14 @@ class Sink(Protocol):
     def keep(self) -> Callable[[str], None]: ...
 
 
-def reasoning_delta(text: str) -> Event:
-    event = _new(ReasoningDelta)
-    event.text = text
-    return event
-
-
-def content_delta(text: str) -> Event:
-    event = _new(ContentDelta)
-    event.text = text
-    return event
-
-
-def _arguments_delta(index: int, text: str) -> Event:
+def _new_arguments(index: int) -> ArgumentsDelta:
     event = _new(ArgumentsDelta)
-    event.index, event.text = index, text
+    event.index = index
     return event
 
 
-def arguments_deltas(index: int) -> Callable[[str], Event]:
-    return MethodType(_arguments_delta, index)  # smaller and quicker than a partial or a closure
+def arguments_deltas(index: int) -> NewEvent:
+    return MethodType(_new_arguments, index)  # smaller and quicker than a partial or a closure
 
 
 class Rope:
@@ -104,8 +99,7 @@ class Collector(Rope):
 
     __slots__ = ("role",)
 
-    is_ready = True
-    event: Callable[[str], Event] | None = None
+    is_ready, new_event = True, None
     write = keep = Rope.add
 
     def __init__(self, role: Mark) -> None:
@@ -114,8 +108,7 @@ class Collector(Rope):
 
 
 class _Nowhere:
-    is_ready = True
-    event: Callable[[str], Event] | None = None
+    is_ready, new_event = True, None
     role: Mark = "framing"
 
     def write(self, text: str) -> None:
@@ -130,12 +123,12 @@ NOWHERE = _Nowhere()
 class InString:
     """Passes text on as the inside of a JSON string."""
 
-    __slots__ = ("_sink", "event", "role")
+    __slots__ = ("_sink", "new_event", "role")
 
     is_ready = True
 
     def __init__(self, sink: Sink, role: Mark = "value") -> None:
-        self._sink, self.event, self.role = sink, sink.event, role
+        self._sink, self.new_event, self.role = sink, sink.new_event, role
 
     def write(self, text: str) -> None:
         self._sink.write(quote(text)[1:-1])
@@ -145,22 +138,25 @@ class InString:
 
 
 class Prose:
-    """Reasoning or content."""
+    """The reasoning."""
 
-    __slots__ = ("_events", "_make", "event", "is_ready", "keep", "role", "rope")
+    __slots__ = ("_events", "is_ready", "keep", "new_event", "rope")
 
-    def __init__(self, events: list[Event], make: Callable[[str], Event], role: Mark) -> None:
-        self._events, self._make, self.role, self.is_ready = events, make, role, True
-        self.event: Callable[[str], Event] | None = make
+    role: Mark = "reasoning"
+
+    def __init__(self, events: list[Event], new_event: NewEvent = _NEW_REASONING) -> None:
+        self._events, self.new_event, self.is_ready = events, new_event, True
         self.rope = Rope()
         self.keep = self.rope.add
 
     def write(self, text: str) -> None:
         self.rope.add(text)
-        self._events.append(self._make(text))
+        event = self.new_event()
+        event.text = text
+        self._events.append(event)
 
     def last_char(self) -> str:
-        return self.rope.tail[-1:]
+        return self.rope.tail[-1:] if self.is_ready else ""
 
 
 class Content(Prose):
@@ -168,25 +164,23 @@ class Content(Prose):
 
     __slots__ = ("blank",)
 
+    role: Mark = "content"
+
     def __init__(self, events: list[Event]) -> None:
-        Prose.__init__(self, events, content_delta, "content")
-        self.blank = Rope()
-        self.event, self.is_ready = None, False
+        Prose.__init__(self, events, _NEW_CONTENT)
+        self.blank, self.is_ready = Rope(), False
 
     def write(self, text: str) -> None:
-        if self.event is None:
+        if not self.is_ready:
             if text.isspace():
                 self.blank.add(text)
                 return
-            text, self.event, self.is_ready = self.blank.take() + text, content_delta, True
+            text, self.is_ready = self.blank.take() + text if self.blank.tail else text, True
         Prose.write(self, text)
-
-    def last_char(self) -> str:
-        return self.rope.tail[-1:] if self.event else ""
 
     def drop_blank(self, roles: Roles | None) -> None:
         """A call stands here, so a new stretch begins."""
-        self.event, self.is_ready = None, False
+        self.is_ready = False
         if self.blank.tail and (count := len(self.blank.take())) and roles is not None:
             roles.unmark_last("content", count)
 
