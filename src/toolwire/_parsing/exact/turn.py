@@ -14,8 +14,7 @@ from ..outline import Start
 from ..output import Policy
 from ..quotation import is_unquoted
 from ..repair.attempts import find_attempt
-from ..scan import MATCH, OTHER, Kind
-from ..scan.states import Found
+from ..scan import MATCH, NOWHERE, OTHER, Expect, Kind, Machine, Until
 from .calls import ExactCalls, NoLaneError
 
 
@@ -41,10 +40,12 @@ def read_exact(
     lane = None if needs_reader else _calls_of(plan)
     if lane is None or not text.endswith(lane.endings):
         return None
+    machine = Machine(NOWHERE)
+    machine.text, machine.end, machine.unended = text, len(text), False
     if isinstance(plan, RegionPlan):
-        parts = _read_regions(plan, text, start)
+        parts = _read_regions(plan, machine, start)
     else:
-        parts = _read_messages(plan, text, start)
+        parts = _read_messages(plan, machine, start)
     if parts is None or (tools and find_attempt(parts.content, tools)):
         return None
     return parts if lane.read(text, parts.calls_start, tools, parts.calls) else None
@@ -64,65 +65,72 @@ def _calls_of(plan: Plan) -> ExactCalls | None:
         return None
 
 
-def _ends(text: str, start: int, marker: Found) -> bool:
-    """Whether the marker surely ends this prose: no quotation and no sentence could hold it."""
-    prose, matched = text[start : marker.start], text[marker.start : marker.end]
-    if prose.endswith((" ", "(")) and not matched[:1].isspace():
-        return False
-    return is_unquoted(prose, matched)
+def _find(state: Expect | Until, machine: Machine) -> Kind | None:
+    """None for a misspelling."""
+    found = state.scan(machine)
+    return None if found is not OTHER and machine.edge.misspelt else found
 
 
-def _read_regions(plan: RegionPlan, text: str, start: Start) -> Parts | None:
-    inside, reasoning, begin, answer_start, at = None, "", 0, 0, 0
+def _read_prose(state: Until, machine: Machine) -> tuple[str, Kind | None]:
+    """The text, and the marker that ends it, unless a quotation or a sentence could hold that."""
+    start = machine.pos
+    if (found := _find(state, machine)) is None:
+        return "", None
+    prose, matched = machine.text[start : machine.matched_from], machine.matched()
+    is_in_sentence = prose.endswith((" ", "(")) and not matched[:1].isspace()
+    return prose, None if is_in_sentence or not is_unquoted(prose, matched) else found
+
+
+def _read_regions(plan: RegionPlan, machine: Machine, start: Start) -> Parts | None:
+    inside, reasoning, begin, answer_start = None, "", 0, 0
     if start is Start.OPEN:
-        inside, begin = plan.reasoning, plan.after_prompt.skip(text, 0) if plan.after_prompt else 0
-        if plan.repeated_opener.skip(text, begin) > begin:
+        if plan.after_prompt:
+            plan.after_prompt.scan(machine)
+        inside, begin = plan.reasoning, machine.pos
+        plan.repeated_opener.scan(machine)
+    elif start is Start.UNDECIDED and plan.format.reasoning:
+        if isinstance(found := _find(plan.first, machine), ReasoningOpener):
+            inside, begin = found.inside, machine.pos
+        elif found is not OTHER:
             return None
-    elif start is Start.UNDECIDED and plan.format.reasoning and (found := plan.first.find(text, 0)):
-        if not isinstance(found.kind, ReasoningOpener):
-            return None
-        inside, begin = found.kind.inside, found.end
     if inside is not None:
-        found = None if plan.doubled_opener.find(text, begin) else inside.find(text, begin)
-        if not (found and isinstance(found.kind, ReasoningCloser) and _ends(text, begin, found)):
+        if machine.pos > begin or plan.doubled_opener.scan(machine) is MATCH:
             return None
-        reasoning, answer_start = text[begin : found.start], found.end
-        at = found.kind.trail.skip(text, found.end) if found.kind.trail else found.end
-    if plan.answer and (found := plan.answer.find(text, at)):
-        if found.kind is not MATCH:
+        reasoning, found = _read_prose(inside, machine)
+        if not isinstance(found, ReasoningCloser):
             return None
-        at = found.end
-    found = None if plan.at_start.find(text, at) else plan.content.find(text, at)
-    if not (found and _ends(text, at, found)):
+        answer_start = machine.pos
+        if found.trail:
+            found.trail.scan(machine)
+    if (plan.answer and not _find(plan.answer, machine)) or plan.at_start.scan(
+        machine
+    ) is not OTHER:
         return None
-    calls = plan.content.find(text, found.end) if found.kind is InProse.END_OF_ANSWER else found
-    if not (calls and isinstance(calls.kind, Block) and calls.start in (found.start, found.end)):
-        return None
-    return Parts(reasoning, text[at : found.start], begin, answer_start, calls.start, [])
+    content, found = _read_prose(plan.content, machine)
+    if found is InProse.END_OF_ANSWER:
+        end, found = machine.pos, _find(plan.content, machine)
+        found = found if machine.matched_from == end else None
+    parts = Parts(reasoning, content, begin, answer_start, machine.matched_from, [])
+    return parts if isinstance(found, Block) else None
 
 
-def _read_messages(plan: MessagePlan, text: str, start: Start) -> Parts | None:
+def _read_messages(plan: MessagePlan, machine: Machine, start: Start) -> Parts | None:
     """At most one message of reasoning, and then one of content."""
-    texts, begin, at, answer_start = dict[Kind, str](), 0, 0, 0
-    kind: Kind | None = Header.REASONING if start is Start.OPEN else None
-    while kind or (found := plan.header.find(text, at)):
-        if not kind and found:
-            answer_start = answer_start if texts or start is Start.CLOSED else at
-            if isinstance(found.kind, Block):
-                reasoning, content = texts.get(Header.REASONING, ""), texts.get(Header.ANSWER, "")
-                return Parts(reasoning, content, begin, answer_start, at, [])
-            kind, at = OTHER if found.edge in plan.unknown_headers else found.kind, found.end
+    texts, begin, answer_start = dict[Kind, str](), 0, 0
+    header: Kind | None = Header.REASONING if start is Start.OPEN else InProse.FRAMING
+    while not isinstance(header, Block):
         is_first = not texts and start is not Start.CLOSED
-        if kind is Header.REASONING and is_first and not plan.doubled_opener.find(text, at):
-            found, begin = plan.reasoning.find(text, at), at
-            answer_start = found.end if found else 0
-        elif kind is Header.ANSWER and kind not in texts:
-            found = plan.text.find(text, at)
-        elif kind is not InProse.FRAMING:
+        found: Kind | None = MATCH if header is InProse.FRAMING else None
+        if header is Header.REASONING and is_first and plan.doubled_opener.scan(machine) is OTHER:
+            begin = machine.pos
+            texts[header], found = _read_prose(plan.reasoning, machine)
+        elif header is Header.ANSWER and header not in texts:
+            texts[header], found = _read_prose(plan.text, machine)
+        if found is not MATCH:
             return None
-        if kind is not InProse.FRAMING:
-            if not (found and found.kind is MATCH and _ends(text, at, found)):
-                return None
-            texts[kind], at = text[at : found.start], found.end
-        kind = None
-    return None
+        if is_first and header is not Header.ANSWER:
+            answer_start = machine.pos
+        header = _find(plan.header, machine)
+        header = None if machine.edge in plan.unknown_headers else header
+    reasoning, content = texts.get(Header.REASONING, ""), texts.get(Header.ANSWER, "")
+    return Parts(reasoning, content, begin, answer_start, machine.matched_from, [])

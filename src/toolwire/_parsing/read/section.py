@@ -14,6 +14,7 @@ from .damage import DamageReader, Failure, Repaired
 
 # Looking up a member of an enum costs as much as a call.
 _SECTION, _NO_HEADER = Opening.SECTION, Opening.NO_HEADER
+_OPENED, _BARE = (_SECTION, _NO_HEADER), (Opening.BARE, Opening.UNMARKED)
 _CLOSER, _REPEAT, _BAD_HEAD = InSection.CLOSER, InSection.REPEAT, InSection.BAD_HEAD
 
 
@@ -33,28 +34,15 @@ class SectionReader:
     def read(self, block: Block, name: str = "") -> Reader[Failure | None]:
         """Read the calls whose start has just matched. `name` is that of one with no head."""
         machine, output, opening, section = self.machine, self.output, block.opening, block.section
-        start, is_bare = machine.match_offset, False
+        start = machine.match_offset
         if opening is _SECTION and self.unclosed is not None:
             self.report_unclosed(start)
         machine.sink, output.is_repaired = NOWHERE, self.is_fenced
         if machine.edge.misspelt:
             output.report_misspelt(machine)
         if opening is _SECTION and section.is_list and not section.is_marked:
-            return (yield from self._read_bare_list(section, start))
-        if opening is _SECTION or opening is _NO_HEADER:
-            if (head := (yield from self._open(section, start))) is _CLOSER:
-                return None
-            if opening is _NO_HEADER:
-                output.repair(Repair.NO_OPENER, "a call with no header", start, machine.offset)
-        else:
-            is_in_head = section.is_list or (block.call and not block.call.is_open_ended)
-            if opening is Opening.UNMARKED and not is_in_head:
-                machine.go_back(start)  # it is the start of the body
-            head = block.call or (yield section.inside)
-            is_bare = opening in (Opening.BARE, Opening.UNMARKED) and self.unclosed is None
-        if is_bare and isinstance(head, CallPlan) and head.head.pattern:
-            output.repair(Repair.NO_OPENER, "a call with no opener", start, machine.offset)
-        return (yield from self._read_calls(section, head, start, is_bare, name))
+            return self._read_bare_list(section, start)
+        return self._read_calls(block, start, name)
 
     def next_after(self, refused: Failure, section: SectionPlan) -> Reader[Block | None]:
         """The head of the section's next call, which may lie in a value of the refused one."""
@@ -70,9 +58,9 @@ class SectionReader:
         if self.unclosed is not None:
             self.output.repair(Repair.NO_CLOSER, "no closer after the calls", self.unclosed, end)
 
-    def _open(self, section: SectionPlan, start: int) -> Reader[Kind]:
-        """Read as far as the first head, and return what stands there."""
-        machine, output = self.machine, self.output
+    def _open(self, block: Block, start: int) -> Reader[Kind | None]:
+        """Read from the opener to the first head, and return what stands there, if anything."""
+        machine, output, section = self.machine, self.output, block.section
         needs_closer = section.closers or (section.is_list and "[" in machine.matched()[1:])
         self.unclosed = start if needs_closer else None
         if "noise" in machine.holes and (noise := machine.hole("noise") or "").strip():
@@ -86,7 +74,20 @@ class SectionReader:
             output.has_met_calls = True
             message = "the section holds no call; it is removed"
             output.report("stray_marker", message, start, machine.offset)
+            return None
+        if block.opening is _NO_HEADER:
+            output.repair(Repair.NO_OPENER, "a call with no header", start, machine.offset)
         return found
+
+    def _begin_without_opener(self, block: Block, start: int, is_bare: bool) -> Reader[Kind]:
+        machine, section = self.machine, block.section
+        is_in_head = section.is_list or (block.call and not block.call.is_open_ended)
+        if block.opening is Opening.UNMARKED and not is_in_head:
+            machine.go_back(start)  # it is the start of the body
+        head = block.call or (yield section.inside)
+        if is_bare and isinstance(head, CallPlan) and head.head.pattern:
+            self.output.repair(Repair.NO_OPENER, "a call with no opener", start, machine.offset)
+        return head
 
     def _next(self, section: SectionPlan) -> Reader[Kind]:
         """What stands next in the section, after any markers that are only repeated."""
@@ -97,11 +98,13 @@ class SectionReader:
             self.output.report_misspelt(self.machine)
         return found
 
-    def _read_calls(
-        self, section: SectionPlan, found: Kind, start: int, is_bare: bool, name: str
-    ) -> Reader[Failure | None]:
-        """Read on from where the head of the first call should have been `found`."""
-        machine, output, is_first = self.machine, self.output, True
+    def _read_calls(self, block: Block, start: int, name: str) -> Reader[Failure | None]:
+        machine, output, section, is_first = self.machine, self.output, block.section, True
+        is_bare = block.opening in _BARE and self.unclosed is None
+        if block.opening not in _OPENED:
+            found: Kind | None = yield from self._begin_without_opener(block, start, is_bare)
+        elif (found := (yield from self._open(block, start))) is None:
+            return None
         while True:
             call_start = machine.offset if found is OTHER or found is END else machine.match_offset
             try:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
 
 from ..._core.exact_json import quote
 from .edges import MATCH, OTHER, Edge, Kind
@@ -11,15 +10,6 @@ from .patterns import SENTINEL, Atom, Hole, Pattern, begins_with_literal, to_reg
 
 MUST_ESCAPE = "".join(['"\\', *map(chr, range(32))])
 _MAX_KNOWN, _LONGEST_KNOWN = 1024, 200
-
-
-class Found(NamedTuple):
-    """An edge in text that is all in hand. One that is misspelt has the kind `OTHER`."""
-
-    kind: Kind
-    edge: Edge
-    start: int  # with its lead
-    end: int
 
 
 class _Edges:
@@ -71,19 +61,6 @@ class Expect(_Edges):
         match = (self._regexes[True] or self.compile(True)).match(text + SENTINEL)
         waits = match and match.end() > len(text)
         return self._remember(text, ("", "", text) if waits else MUST_PUSH)
-
-    def find(self, text: str, pos: int) -> Found | None:
-        """`scan`, with no machine."""
-        if not (match := (self._regexes[False] or self.compile(False)).match(text, pos)):
-            return None
-        edge = self._by_group[match.lastindex][0]
-        return Found(
-            OTHER if edge.misspelt else edge.kind, edge, pos, match.end(match.lastindex or 0)
-        )
-
-    def skip(self, text: str, pos: int) -> int:
-        found = self.find(text, pos)
-        return found.end if found else pos
 
     def scan(self, machine: Machine) -> Kind | None:
         unended, pos = machine.unended, machine.pos
@@ -151,17 +128,6 @@ class Until(_Edges):
         passes = text[:stop]
         shown = quote(passes)[1:-1] if self._in_string else passes
         return self._remember(text, (passes, shown, text[stop:]))
-
-    def find(self, text: str, pos: int) -> Found | None:
-        """`scan`, with no machine."""
-        if not (match := (self._regexes[False] or self.compile(False)).search(text, pos)):
-            return None
-        edge, start = self._by_group[match.lastindex][0], match.start()
-        end = start if edge.peek else match.end(match.lastindex or 0)
-        if edge.lead:
-            lead = text[max(start - len(edge.lead), pos) : start]
-            start -= len(lead) - len(lead.rstrip(edge.lead))
-        return Found(OTHER if edge.misspelt else edge.kind, edge, start, end)
 
     def scan(self, machine: Machine) -> Kind | None:
         text, pos = machine.text, machine.pos
