@@ -274,3 +274,12 @@ def test_arguments_listed_in_parameters_have_the_types_that_data_sets_spell(key,
     text = f"<tool_call>f<arg_key>{key}</arg_key><arg_value>2</arg_value></tool_call>"
     turn = toolwire.parse(text, "glm47", tools=tools, in_reasoning=False, validate=True)
     assert (turn.tool_calls[0].arguments, turn.diagnostics) == (f'{{"{key}": 2}}', [])
+
+
+@pytest.mark.parametrize("key", ["n", "properties"])
+def test_an_argument_listed_in_parameters_may_be_called_properties(key):
+    parameters = {"n": {"type": "integer"}, "properties": {"type": "integer"}}
+    tools = [{"type": "function", "function": {"name": "f", "parameters": parameters}}]
+    text = f"<tool_call>f<arg_key>{key}</arg_key><arg_value>2</arg_value></tool_call>"
+    turn = toolwire.parse(text, "glm47", tools=tools, in_reasoning=False)
+    assert turn.tool_calls[0].arguments == f'{{"{key}": 2}}'

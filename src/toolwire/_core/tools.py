@@ -57,7 +57,7 @@ def read_tools(tools: Iterable[object]) -> dict[str, Schema]:
                 f"the parameters of tool {name!r} must be a JSON Schema object, "
                 f"not {type(schema).__name__}"
             )
-        schema = schema if "properties" in schema else _with_properties(schema)
+        schema = _with_properties(schema)
         if name in schemas and schemas[name] != schema:
             raise ToolError(f"tool {name!r} is defined twice, with different parameters")
         schemas[name] = schema
@@ -75,7 +75,8 @@ def _read_usual(tools: list[Any]) -> dict[str, Schema] | None:
                 name, schema = tool.function.name, tool.function.parameters
             if type(name) is not str or type(schema) is not dict:
                 return None
-            schemas[name] = schema if "properties" in schema else _with_properties(schema)
+            is_usual = "properties" in schema and schema.get("type") == "object"
+            schemas[name] = schema if is_usual else _with_properties(schema)
     except (AttributeError, KeyError, TypeError):
         return None
     return schemas if len(schemas) == len(tools) and "" not in schemas else None
@@ -87,7 +88,10 @@ def _with_properties(schema: Schema) -> Schema:
     properties = {key: value for key, value in listed.items() if key not in _OBJECT_KEYWORDS}
     if not properties or isinstance(schema.get("$ref"), str):  # its target may lie in any member
         return schema
-    if not isinstance(schema.get("type"), str):  # no schema at all, so `default` is a name too
+    is_typed = isinstance(schema.get("type"), str)
+    if "properties" in schema and (is_typed or "properties" not in listed or len(properties) == 1):
+        return schema  # that is the keyword, and not an argument's name
+    if not is_typed:  # no schema at all, so `default` is a name too
         properties = listed
     others = {key: value for key, value in schema.items() if key not in properties}
     return others | {"properties": properties}
