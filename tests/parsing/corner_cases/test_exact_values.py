@@ -23,6 +23,29 @@ CASES = {
     "qwen3_coder: a closer twice after a tag": refused(
         put("<parameter=text>\n<b>a</b>\n</parameter></parameter>")
     ),
+    "qwen3_coder: a tag's sign twice before a key": kept_as_text(
+        put("<parameter==text>\na\n</parameter>")
+    ),
+    "glm47: a tag's sign twice before a key": kept_as_text(
+        "<tool_call>put<arg_key>>text</arg_key><arg_value>a</arg_value></tool_call>"
+    ),
+    "qwen3_coder: a tag's sign twice before a value": kept_as_text(
+        put("<parameter=text>>\nls -l\n</parameter>")
+    ),
+    "qwen3_coder: a value whose first line is that sign": Case(
+        put("<parameter=text>\n>\na\n</parameter>"), ("put", {"text": ">\na"})
+    ),
+    "minimax_m3: a call's closer with no slash is no argument": Case(
+        '§<tool_call>§<invoke name="put">§<text>a§</text>§<invoke>\n§</tool_call>',
+        ("put", {"text": "a"}),
+        codes="misspelt_marker",
+    ),
+    "mistral: a misspelt opener runs into the name": kept_as_text(
+        '[TOOL_CALLS_find[ARGS]{"q": "a"}', "unmarked_call"
+    ),
+    "minicpm5: a quote twice before the name": kept_as_text(
+        '<function name=""ls"></function>', "unmarked_call"
+    ),
     "qwen3_coder: a key runs into its value": kept_as_text(
         put("<parameter=text\nnorth -> south\n</parameter>")
     ),

@@ -184,7 +184,13 @@ def _close(path: list[Element], name: str | None, call: Call) -> None:
         is_doubled = bool(element.children) and element.children[0].name == element.name
         if path and admits_string(path[-1].shape.types) and len(path[-1].children) == 1:
             raise AmbiguousCallError(f"the closer of {element.name!r}")  # it may be a string's text
-        if call.holds_markup or is_doubled or f"/{element.name}" in element.text.last(80):
+        is_empty = not (element.children or element.has_text())  # or a closer with no slash
+        if (
+            call.holds_markup
+            or is_doubled
+            or is_empty
+            or f"/{element.name}" in element.text.last(80)
+        ):
             error = ambiguity(element.shape.types) if is_doubled else BrokenCallError
             raise error(f"one opener and one closer for {element.name!r}")
         call.repair(Repair.NO_CLOSER, f"no closer for {element.name!r}", element.start)

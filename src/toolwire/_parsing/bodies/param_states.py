@@ -38,6 +38,7 @@ class LineBreak(Kind, Enum):
     LF = auto()
     PADDED = auto()
     CRLF = auto()
+    AFTER_SIGN = auto()  # the head's last character again, unless the value begins with that
 
 
 class ParamStates:
@@ -92,6 +93,7 @@ class ParamStates:
                 Edge(LineBreak.LF, (head.trail,)),
                 Edge(LineBreak.PADDED, (padding, head.trail)),
                 Edge(LineBreak.CRLF, (padding, crlf)),
+                Edge(LineBreak.AFTER_SIGN, (head.text[-1] + head.trail,)),
             )
             usual, with_cr = self._in_lines(""), self._in_lines("\r")
             self.lines = {LineBreak.LF: usual, LineBreak.PADDED: usual, LineBreak.CRLF: with_cr}

@@ -77,6 +77,8 @@ class ParamsBody:
         if states.lines and machine.text.startswith(states.head.trail, machine.pos):
             state, machine.pos = states.lines[_LF], machine.pos + len(states.head.trail)
         elif states.lines and type(found := (yield states.line_break)) is LineBreak:
+            if found is LineBreak.AFTER_SIGN:
+                raise AmbiguousCallError("a line break after a tag", found=repr(machine.matched()))
             state = states.lines[found]
             if found is not _LF:
                 call.repair(Repair.NOISE, "more than a line feed after a tag", machine.match_offset)
@@ -157,7 +159,8 @@ def _key(machine: Machine, call: Call) -> str:
     if key.strip() in call.shape.properties:
         call.repair(Repair.NOISE, "spaces around a key", *machine.hole_span("key"))
         return key.strip()
-    runs_on = re.split(r"[\s<]", key)[0] in call.shape.properties  # into its value
+    # It has run on into its value, or taken in a sign that its tag has twice.
+    runs_on = re.split(r"[\s<]", key.lstrip(">="))[0] in call.shape.properties
     if not key or runs_on or _MARKUP_IN_A_KEY.search(key):
         machine.unmatch()  # it may hold the start of the next call
         raise BrokenCallError("an argument's name", found=repr(key[:40]))

@@ -221,8 +221,11 @@ class RegionReader:
     def _read_block(self, block: Block) -> Reader[None]:
         if self._names_a_tool(block):
             yield from self._blocks.read(block)
-        else:
-            self._prose.keep_opener()
+            return
+        machine, prose = self._machine, self._prose
+        if machine.edge.misspelt and not (self._outline.in_reasoning or prose.is_mention()):
+            prose.report_attempt(machine.hole("name") or "", *machine.match_span)
+        prose.keep_opener()
 
     def _names_a_tool(self, block: Block) -> bool:
         """Whether a head that lacks some of its markup is more than a mention."""

@@ -5,7 +5,7 @@ import re
 from ..._core.schema import Schema, Shape
 
 _BEFORE = re.compile(
-    r"""(?:<[^\s<>]*(?:=|(?:invoke|function|call|tool)\s+(?:name|tool)=)["']?|call:|functions\.)\Z"""
+    r"""(?:<[^\s<>]*(?:=|(?:invoke|function|call|tool)\s+(?:name|tool)=)["']*|call:|functions\.)\Z"""
     r"|<[^\s<>/]*(?:call|tool)[^\s<>]*>\s*\Z"
 )
 _AFTER = re.compile(
