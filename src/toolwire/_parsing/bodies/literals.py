@@ -50,6 +50,7 @@ class _Token(Kind, Enum):
     TEXT = auto()  # a quote or a backslash that is part of its string
 
 
+_BARE, _COMMA = _Token.WORD, _Token.COMMA
 WORDS = {"None": "null", "True": "true", "False": "false"}
 
 _ANY_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U00[01][0-9a-fA-F]{5}|x[0-9a-f]{2}|.)", re.DOTALL)
@@ -57,6 +58,7 @@ _KNOWN_ESCAPES = "\\/\"'bfnrt"
 
 _DRIVE = re.compile(r"\b[A-Za-z]:\\(?![\\nrt])")
 _NUMBER = re.compile(r"(?:\+|(-))?(?=\.?[0-9])(0|[1-9][0-9]*)?(\.[0-9]*)?([eE][-+]?[0-9]+)?")
+_STRICT = re.compile("null|true|false|0|[1-9][0-9]*+")
 _OTHER_BASE = re.compile(r"[-+]?0(?:[xX][0-9a-fA-F]+|[oO][0-7]+|[bB][01]+)")
 _ESCAPES = dict(zip("\n\\'\"abfnrtv", ["", *"\\'\"\a\b\f\n\r\t\v"], strict=True))
 _HEX: Pattern = (Run("[0-9a-fA-F]", 1, 1),)
@@ -160,26 +162,25 @@ class LiteralBody:
 
     def read_value(self, machine: Machine, sink: Sink, depth: int) -> Reader[None]:
         """Write the literal that stands here to `sink`, as JSON."""
-        match (yield self._value):
-            case _Quote(inside):
-                sink.write('"')
-                yield from _read_string(machine, sink, inside)
-                # In a list, a second string more likely lacks its comma.
-                adjacent = self._adjacent if depth == 1 else None
-                while adjacent and isinstance(found := (yield adjacent), _Quote):
-                    yield from _read_string(machine, sink, found.inside)
-                sink.write('"')
-            case _Bracket("("):
-                yield from self._read_parenthesised(machine, sink, depth)
-            case _Bracket(opener):
-                yield from self._read_container(machine, sink, opener, depth)
-            case _Token.WORD:
-                start, parts = machine.match_offset, [machine.hole("value") or ""]
-                while len(parts[-1]) == MAX_HEADER and (yield _MORE_OF_A_WORD) is MATCH:
-                    parts.append(machine.matched())
-                sink.write(self._word("".join(parts), sink, start, machine.offset))
-            case _:
-                raise BrokenCallError("a literal value")
+        if type(found := (yield self._value)) is _Quote:
+            sink.write('"')
+            yield from _read_string(machine, sink, found.inside)
+            # In a list, a second string more likely lacks its comma.
+            adjacent = self._adjacent if depth == 1 else None
+            while adjacent and isinstance(found := (yield adjacent), _Quote):
+                yield from _read_string(machine, sink, found.inside)
+            sink.write('"')
+        elif found is _BARE:
+            start, parts = machine.match_offset, [machine.hole("value") or ""]
+            while len(parts[-1]) == MAX_HEADER and (yield _MORE_OF_A_WORD) is MATCH:
+                parts.append(machine.matched())
+            sink.write(self._word("".join(parts), sink, start, machine.offset))
+        elif not isinstance(found, _Bracket):
+            raise BrokenCallError("a literal value")
+        elif found.opener == "(":
+            yield from self._read_parenthesised(machine, sink, depth)
+        else:
+            yield from self._read_container(machine, sink, found.opener, depth)
 
     def _read_container(
         self, machine: Machine, sink: Sink, opener: str, depth: int
@@ -215,19 +216,18 @@ class LiteralBody:
 
     def _read_key(self, machine: Machine, opener: str) -> Reader[str]:
         key: str | None = None
-        match (yield self._keys[opener]):
-            case _Token.WORD:
-                key = (machine.hole("key") or "").rstrip()
-            case _Quote(inside):
-                text = Collector("key")
-                yield from _read_string(machine, text, inside, "key")
-                key = exact_json.load(f'"{text.take()}"')
+        if (found := (yield self._keys[opener])) is _BARE:
+            key = (machine.hole("key") or "").rstrip()
+        elif isinstance(found, _Quote):
+            text = Collector("key")
+            yield from _read_string(machine, text, found.inside, "key")
+            key = exact_json.load(f'"{text.take()}"')
         if key is None or (yield _COLON) is not MATCH:
             raise BrokenCallError("an argument's name")
         return key
 
     def _word(self, word: str, sink: Sink, start: int, end: int) -> str:
-        if word in WORDS or word in WORDS.values():
+        if word in WORDS or _STRICT.fullmatch(word):
             return WORDS.get(word, word)
         if len(word) < MAX_HEADER and _OTHER_BASE.fullmatch(word):
             return str(int(word, 0))
@@ -242,7 +242,7 @@ class LiteralBody:
 
 def _after_item(opener: str) -> Reader[Kind]:
     found = yield _AFTER_ITEM[opener]
-    if found is not MATCH and found is not _Token.COMMA:
+    if found is not MATCH and found is not _COMMA:
         raise BrokenCallError(f"`,` or `{_CLOSERS[opener]}`")
     return found
 
