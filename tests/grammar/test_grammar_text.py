@@ -1,6 +1,7 @@
 """Users' text stays text in a grammar, and a model's text cannot become markup."""
 
 from itertools import product
+from types import SimpleNamespace
 
 import llguidance
 import pytest
@@ -8,9 +9,9 @@ import pytest
 from tests.support.checks import calls, tool, tool_with
 from tests.support.extent import by_extent
 from tests.support.grammar.cases import AWKWARD, call, holds_literally
-from tests.support.grammar.walks import STRING, Guidance, record
+from tests.support.grammar.walks import INTEGER, STRING, Guidance, record, vocabulary, walk
 from tests.support.kinds import formats_of
-from toolwire import GrammarError, build_grammar, parse, render
+from toolwire import GrammarError, build_grammar, get_format, parse, render
 
 
 def lark(grammar):
@@ -56,6 +57,61 @@ def test_llguidances_short_cut_changes_no_mask(monkeypatch):
         assert matchers[0].allowed() == matchers[1].allowed()
         closes = "".join(value).endswith("<|")
         assert (tokens.index('"|>') in matchers[0].allowed()) != closes
+
+
+# A key begins another, and comes with a rival, with another type, and beside undeclared keys.
+SHARED_KEYS = [
+    tool("sole", a="string", ab={"type": ["string", "null"]}, c={"type": "string", "maxLength": 2}),
+    tool("typed", a="integer", ab={"type": ["string", "array"]}),
+    tool_with("open", record(a=STRING, ab=STRING) | {"additionalProperties": STRING}),
+    tool_with("either", {"anyOf": [record(["a"], a=STRING), record(["b"], a=INTEGER, b=INTEGER)]}),
+]
+SHARED_CALLS = [
+    call({"a": "", "ab": None, "c": "\n>"}, "sole"),
+    call({"a": 1, "ab": [1]}, "typed"),
+    call({"a": "x", "ab": "y", "abc": "z"}, "open"),
+    call({"a": "x"}, "either"),
+    call({"a": 1, "b": 2}, "either"),
+]
+WITH_RAW_VALUES = by_extent(
+    quick=["qwen3_coder", "deepseek_v32", "minimax_m2", "mimo"],
+    full=[*formats_of("params-inline"), *formats_of("params-lines")],
+)
+
+
+@pytest.mark.parametrize("format", WITH_RAW_VALUES)
+def test_a_value_that_is_lexed_with_its_opener_shuts_out_no_other(format):
+    matcher = lark(build_grammar(format, SHARED_KEYS))
+    for turn in SHARED_CALLS:
+        assert matcher.accepts(render(turn, format, in_reasoning=False)), turn
+
+
+@pytest.mark.parametrize("has_tokens", [True, False])
+@pytest.mark.parametrize("name", WITH_RAW_VALUES)
+def test_a_value_that_is_lexed_with_its_opener_changes_no_mask(name, has_tokens, monkeypatch):
+    format = get_format(name)
+    tokens = vocabulary(format)
+    added = [marker for marker in format.controls if has_tokens and marker in tokens]
+
+    def written():
+        grammar = build_grammar(format, SHARED_KEYS, tool_choice="required", max_text_chars=2)
+        return grammar.lark(added_tokens={marker: tokens.index(marker) for marker in added})
+
+    early = written()
+    monkeypatch.setattr("toolwire._grammar.dialects.lark._may_begin_early", lambda value: False)
+    plain = written()
+    assert early != plain or name not in ("qwen3_coder", "deepseek_v32", "minimax_m2")
+    one, other = (Guidance(text, tokens, added) for text in (early, plain))
+
+    def allowed():
+        assert one.allowed() == other.allowed()
+        return one.allowed()
+
+    both = SimpleNamespace(allowed=allowed, accept=lambda id: one.accept(id) and other.accept(id))
+    for seed in range(12):
+        one.reset()
+        other.reset()
+        walk(format, both, seed)
 
 
 def test_a_value_that_spells_a_control_is_not_named_as_a_token():

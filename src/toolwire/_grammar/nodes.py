@@ -109,6 +109,8 @@ class Text:
     """The characters that can come after it, if they are known."""
     needs_framing: bool = True
     """Whether the parser needs the whitespace before its closer to see where it ends."""
+    may_begin_early: bool = False
+    """Whether a lexer may take its opener's last character with it, since nothing else needs it."""
     _hash: int | None = field(default=None, init=False, compare=False, repr=False)
 
     def __hash__(self) -> int:

@@ -92,6 +92,8 @@ class Lark:
             return sequence(*_yielding(node))
         if not isinstance(node, Sequence):
             return node
+        if begun := self._begun_early(node):
+            return begun
         done: list[Node] = []
         items = list(reversed(node.items))
         while items:
@@ -116,7 +118,22 @@ class Lark:
                 return sequence(*done, choice(*map(self._lexed, ways)))
         return sequence(*done)
 
-    def _ended(self, open_lexeme: Node, markup: str) -> tuple[Node, Node]:
+    def _begun_early(self, tag: Sequence) -> Node | None:
+        """A tag whose raw value is lexed with the last character of its opener, if that is safe.
+
+        llguidance tries its whole vocabulary for a text's first token, and again for the second,
+        since it keeps a mask only from inside a lexeme. This way the first is inside, too.
+        """
+        match tag.items:
+            case Literal(opener), Rule(body=Sequence((value, Literal(closer)))) if (
+                _may_begin_early(value) and self._token.split(opener)[-1]
+            ):
+                lexeme, rest = self._ended(value, closer)
+                longer = replace(lexeme, item=sequence(opener[-1], lexeme.item))
+                return sequence(opener[:-1], longer, rest)
+        return None
+
+    def _ended(self, open_lexeme: Node, markup: str) -> tuple[Lexeme, Node]:
         """The lexeme with as much of the markup as shows that it is over, and the other markup."""
         text = self._token.split(markup)[0]
         # A listed value must end where free text in its place would.
@@ -207,6 +224,10 @@ def _quoted(text: str) -> str:
 
 def _is_open(node: Node) -> bool:
     return isinstance(node, Text) or (isinstance(node, Lexeme) and node.is_open)
+
+
+def _may_begin_early(value: Node) -> bool:
+    return _is_open(value) and any(isinstance(p, Text) and p.may_begin_early for p in walk(value))
 
 
 def _may_end_open(node: Node) -> bool:

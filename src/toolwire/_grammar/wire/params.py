@@ -8,7 +8,7 @@ from ..._core.description import Calls, Format, Params
 from ..._core.escapes import escaped
 from ..._core.markers import guard_sides, value_sides
 from ..._core.schema import Shape
-from ..._core.template import fill, holes
+from ..._core.template import HOLE, fill, holes
 from ..nodes import NOTHING, Literal, Node, Text, any_of, choice, named, sequence
 from ..schema.document import Document, Place
 from .markers import after_arguments, exclusions, last_of_head, openers_in_value, raw_text
@@ -36,6 +36,9 @@ class ParamsBody:
         self._text = raw_text([*map(Literal, body.guarded), *excludes], self._closer)
         # Before a declared key a closer always counts. Before any other, the parser is warier.
         self._before_declared = replace(self._text, needs_framing=not reads_unframed)
+        # Some markup must stay after a key, to tell it from the start of a longer one.
+        has_spare = len(HOLE.split(self._head)[-1]) > 1
+        self._in_sole_variant = replace(self._before_declared, may_begin_early=has_spare)
         wary = dict.fromkeys([*self._text.excludes, *openers_in_value(format, self._head)])
         self._before_undeclared = replace(self._text, excludes=tuple(wary))
         self._params: dict[tuple[str, Place, Shape, Text], Node] = {}
@@ -49,6 +52,8 @@ class ParamsBody:
         text = self._before_declared
         if any(v.is_open or not shape.properties.issuperset(v.keys) for v in variants):
             text = self._before_undeclared if shape.properties else self._text
+        elif len(variants) == 1:  # of several, each may have its own value after the same opener
+            text = self._in_sole_variant
 
         def member(key: str, place: Place) -> Node:
             known = key, place, shape.member(key), text
