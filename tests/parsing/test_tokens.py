@@ -346,3 +346,13 @@ def test_a_value_that_spells_the_end_of_its_call_and_another_makes_no_call():
     ids = [*words.ids("<tool_call>"), *spelled, *words.ids("</tool_call>")]
     turn = parse_ids(ids, "qwen3_coder", in_reasoning=False)
     assert (turn.tool_calls, turn.diagnostics[0].code) == ([], "malformed_call")
+
+
+def test_text_that_continues_a_prompts_call_has_no_mask_in_its_events():
+    tokens = vocabulary("qwen3")
+    head = '<|im_start|>assistant\n<tool_call>\n{"name": "find", "arguments": {"q": "'
+    prompt = tokens.ids(head) + tokens.spelled("<think>")
+    parser = toolwire.Parser("qwen3", prompt=prompt, tokenizer=tokens.tokenizer)
+    events = [event for char in 'a"}}\n</tool_call>' for event in parser.feed(char)]
+    pieces = [e.text for e in events + parser.finish() if isinstance(e, toolwire.ArgumentsDelta)]
+    assert "".join(pieces) == parser.turn.tool_calls[0].arguments == '{"q": "<think>a"}'

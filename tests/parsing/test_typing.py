@@ -283,3 +283,11 @@ def test_an_argument_listed_in_parameters_may_be_called_properties(key):
     text = f"<tool_call>f<arg_key>{key}</arg_key><arg_value>2</arg_value></tool_call>"
     turn = toolwire.parse(text, "glm47", tools=tools, in_reasoning=False)
     assert turn.tool_calls[0].arguments == f'{{"{key}": 2}}'
+
+
+def test_properties_that_are_named_like_keywords_are_still_properties():
+    properties = {"description": {"type": "string"}, "n": {"type": "integer"}}
+    parameters = {"type": ["object", "null"], "properties": properties, "format": "object"}
+    text = "<tool_call>f<arg_key>n</arg_key><arg_value>2</arg_value></tool_call>"
+    turn = toolwire.parse(text, "glm47", tools=[{"name": "f", "parameters": parameters}])
+    assert turn.tool_calls[0].arguments == '{"n": 2}'

@@ -89,8 +89,10 @@ def _with_properties(schema: Schema) -> Schema:
     if not properties or isinstance(schema.get("$ref"), str):  # its target may lie in any member
         return schema
     is_typed = isinstance(schema.get("type"), str)
-    if "properties" in schema and (is_typed or "properties" not in listed or len(properties) == 1):
-        return schema  # that is the keyword, and not an argument's name
+    if "properties" in schema:  # the keyword, unless it describes one more argument in words
+        words = [value for value in listed.get("properties", {}).values() if isinstance(value, str)]
+        if is_typed or not words or len(properties) == 1:
+            return schema
     if not is_typed:  # no schema at all, so `default` is a name too
         properties = listed
     others = {key: value for key, value in schema.items() if key not in properties}

@@ -15,6 +15,7 @@ from .outline import Start
 from .output import Policy
 from .prompt import open_call, prompt_text, start_of
 from .repairs import Recovery, recovery_level
+from .scan import NOWHERE, Machine
 from .spans import SpanParser
 from .tokens.decoder import Decoder
 from .turn import TurnParser, plan_for
@@ -59,7 +60,9 @@ class Parser(Feeder):
         policy = Policy(stream_arguments, drop_unknown_tools, validate, recovery_level(recovery))
         settings = _settings(format, tools, prompt, in_reasoning, tokenizer, policy)
         self._parser = parser = (SpanParser if spans else TurnParser)(*settings)
-        self._machine = parser._machine
+        # Only `push` unmasks what a prompt's ids spell. An idle machine leaves all text to it.
+        is_masked = parser.decoder is not None and parser.decoder.masked
+        self._machine = Machine(NOWHERE) if is_masked else parser._machine
         self._push, self._feed_other = parser._push, parser._feed_other
 
     def finish(self, finish_reason: str = "stop") -> list[Event]:

@@ -65,14 +65,17 @@ class TurnParser(Feeder):
         self._machine.push(text)
         events = self._output.events.copy()  # the sinks hold the list itself
         self._output.events.clear()
-        return events
+        return self._unmasked(events) if self.decoder else events
 
     _push = push
 
     def _feed_other(self, delta: str | Sequence[int]) -> list[Event]:
         if isinstance(delta, str):
             return self.feed(str.__str__(delta))  # a plain string, even from a subclass
-        events, decoder = self.feed(self.decode(delta)), self.decoder
+        return self._unmasked(self.feed(self.decode(delta)))
+
+    def _unmasked(self, events: list[Event]) -> list[Event]:
+        decoder = self.decoder
         return decoder.masks.unmask_events(events) if decoder and decoder.masked else events
 
     def decode(self, ids: Sequence[int]) -> str:

@@ -32,6 +32,35 @@ CASES = {
     "qwen3_coder: a tag's sign twice before a value": kept_as_text(
         put("<parameter=text>>\nls -l\n</parameter>")
     ),
+    "qwen3_coder: a tag's sign twice before a CRLF": kept_as_text(
+        put("<parameter=text>> \r\nls -l\r\n</parameter>")
+    ),
+    "glm47: a value's first word stands for its opener's last character": refused(
+        "<tool_call>put<arg_key>text</arg_key><arg_valueI am</arg_value></tool_call>"
+    ),
+    "glm47: a whole value stands for its opener's last character": refused(
+        "<tool_call>put<arg_key>text</arg_key><arg_value5</arg_value></tool_call>"
+    ),
+    "gemma4: a value's first word stands for its quote's last character": refused(
+        '<|tool_call>call:put{text:<|"|$ ls<|"|>}<tool_call|>'
+    ),
+    "gemma4: a plain quote may be what remains of a closing one": kept_as_text(
+        '<|tool_call>call:put{any:<|"|>a",text:<|"|>b<|"|>}<tool_call|>'
+    ),
+    "qwen3_coder: a key runs into its value through a sign": kept_as_text(
+        put("<parameter=text=a>\n</parameter>")
+    ),
+    "glm47: a key holds its value": kept_as_text(
+        "<tool_call>put<arg_key>text:a</arg_key><arg_value></arg_value></tool_call>"
+    ),
+    "qwen3_coder: a value with no closer ends in another argument's element": kept_as_text(
+        put("<parameter=text>\na\n<flag>true</flag>")
+    ),
+    "gpt_oss: the reasoning ends as a call does": Case(
+        '⟨analysis⟩Go. to=functions.find json{"q":"a"}<|call|>',
+        reasoning='Go. to=functions.find json{"q":"a"}',
+        codes="unclosed_reasoning",
+    ),
     "qwen3_coder: a value whose first line is that sign": Case(
         put("<parameter=text>\n>\na\n</parameter>"), ("put", {"text": ">\na"})
     ),

@@ -96,7 +96,19 @@ class EnvelopeBody:
         return _read_arguments(machine, call, early)
 
     def _read_value(self, machine: Machine, role: Mark) -> Reader[object]:
-        return _read_value(machine, role)
+        found = yield _VALUE
+        text = machine.matched() if found is MATCH or found is _Next.WORD else ""
+        if found is MATCH:
+            machine.sink = inside = Collector(role)
+            found = yield JsonScan(text)
+            if found is TOO_DEEP:
+                raise too_deep()
+            text += inside.take() + (machine.text[machine.pos - 1] if found is CLOSED else "")
+        try:
+            value: object = exact_json.load(text)
+        except ValueError:
+            raise BrokenCallError("a value in valid JSON") from None
+        return value
 
     def _finish(self, call: Call, members: Members, arguments: str | None) -> None:
         extras = members.keys() - self._known_keys
@@ -171,19 +183,3 @@ def _read_arguments(machine: Machine, call: Call, early: Collector) -> Reader[No
     else:
         machine.sink = early
         yield from scan_arguments(machine, call)
-
-
-def _read_value(machine: Machine, role: Mark) -> Reader[object]:
-    found = yield _VALUE
-    text = machine.matched() if found is MATCH or found is _Next.WORD else ""
-    if found is MATCH:
-        machine.sink = inside = Collector(role)
-        found = yield JsonScan(text)
-        if found is TOO_DEEP:
-            raise too_deep()
-        text += inside.take() + (machine.text[machine.pos - 1] if found is CLOSED else "")
-    try:
-        value: object = exact_json.load(text)
-    except ValueError:
-        raise BrokenCallError("a value in valid JSON") from None
-    return value

@@ -93,7 +93,7 @@ class ParamStates:
                 Edge(LineBreak.LF, (head.trail,)),
                 Edge(LineBreak.PADDED, (padding, head.trail)),
                 Edge(LineBreak.CRLF, (padding, crlf)),
-                Edge(LineBreak.AFTER_SIGN, (head.text[-1] + head.trail,)),
+                Edge(LineBreak.AFTER_SIGN, (head.text[-1], Run(r"[ \t\r]"), head.trail)),
             )
             usual, with_cr = self._in_lines(""), self._in_lines("\r")
             self.lines = {LineBreak.LF: usual, LineBreak.PADDED: usual, LineBreak.CRLF: with_cr}

@@ -160,7 +160,7 @@ def _key(machine: Machine, call: Call) -> str:
         call.repair(Repair.NOISE, "spaces around a key", *machine.hole_span("key"))
         return key.strip()
     # It has run on into its value, or taken in a sign that its tag has twice.
-    runs_on = re.split(r"[\s<]", key.lstrip(">="))[0] in call.shape.properties
+    runs_on = re.split(r"""[\s<=:"']""", key.lstrip(">="))[0] in call.shape.properties
     if not key or runs_on or _MARKUP_IN_A_KEY.search(key):
         machine.unmatch()  # it may hold the start of the next call
         raise BrokenCallError("an argument's name", found=repr(key[:40]))

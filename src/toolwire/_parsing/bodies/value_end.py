@@ -157,7 +157,8 @@ class ValueEnd:
         begin = max(self._start, machine.match_offset - 2 * len(closer) - 40)
         ending = machine.recorded(begin, machine.match_offset).rstrip()
         tag = re.search(r"</([^<>]*)>$", ending)
-        is_misspelt = tag and (tag[1] == self._key or (len(tag[1]) > 3 and tag[1] in closer))
+        keys = self._call.shape.properties | {self._key}
+        is_misspelt = tag and (tag[1] in keys or (len(tag[1]) > 3 and tag[1] in closer))
         is_misspelt = is_misspelt or (tag and tag[0] in self._states.template)
         if self._holds_closer or is_misspelt or re.search(self._states.misspelt_closer, ending):
             raise BrokenCallError(f"one {closer!r} at the end of {self._key!r}", found=repr(ending))

@@ -31,6 +31,7 @@ class Pieces:
         before: dict[str, dict[Neighbour, None]] = {}
         after: dict[str, dict[Neighbour, None]] = {}
         texts = [text.replace("$id", "$name") for style in styles for text in _wire_texts(style)]
+        texts = [text.replace("${value}", "$value") for text in texts]
         for text, split in product(texts, splits):
             for left, right in pairwise(re.finditer(split, text)):
                 gap = text[left.end() : right.start()]
@@ -48,6 +49,7 @@ class Pieces:
             for piece in before
             if not HOLE.match(piece) and (len(piece) > 1 or piece in "<>") and piece not in closers
         ]
+        self._before_values = {one.text for one in before.get("$value", ()) if not one.gap}
         self._attributes = set(re.findall(r' \w+="|<[^\s<>$]+=', "".join(texts)))
         self._markers = [p for p in {*before, *after} if p in controls or re.fullmatch(_TAG, p)]
         bare = {marker.replace(c, "") for marker in self._markers for c in controls if c != marker}
@@ -72,9 +74,13 @@ class Pieces:
         """The characters that the templates write on the two sides of a name or a key."""
 
     def misspelt(self, text: str) -> list[tuple[re.Match[str], str]]:
-        """Each misspelling in the text, with its marker."""
+        """Each misspelling in the text, with its marker.
+
+        Before a value, a last character that seems wrong may as well be the value's first.
+        """
         found = re.finditer(self._misspelt, text)
-        return [(one, self._spelt[one.lastindex - 1]) for one in found if one.lastindex]
+        pairs = [(one, self._spelt[one.lastindex - 1]) for one in found if one.lastindex]
+        return [(a, m) for a, m in pairs if m not in self._before_values or a[0][:-1] != m[:-1]]
 
     def count_in(self, text: str) -> int:
         return sum(map(text.count, (*self._markers, *self._attributes)))

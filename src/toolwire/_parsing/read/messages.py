@@ -124,4 +124,6 @@ class MessageReader:
         if is_first:
             outline.reasoning_end = self._text_end
         if outline.in_reasoning and found is not END:
-            self._prose.end_reasoning(machine.offset, is_closed=found is not InProse.ANSWER)
+            ends_a_call = found in _STOPS and machine.edge.pattern in self._plan.stops_of_calls
+            is_closed = found is not InProse.ANSWER and not ends_a_call
+            self._prose.end_reasoning(machine.offset, is_closed=is_closed)

@@ -28,9 +28,7 @@ class RegionReader:
             machine.sink, length = output.content, output.content.rope.length()
             while (found := (yield state)) is _MENTION:
                 prose.keep_opener()
-            attempt = output.content.is_ready and prose.find_attempt(
-                length, machine.end_of_text(found)
-            )
+            attempt = prose.find_attempt(length, machine.end_of_text(found))
             if type(found) is Block and found.opening is _SECTION:
                 if attempt:
                     prose.report_attempt(*attempt)
@@ -224,7 +222,9 @@ class RegionReader:
             return
         machine, prose = self._machine, self._prose
         if machine.edge.misspelt and not (self._outline.in_reasoning or prose.is_mention()):
-            prose.report_attempt(machine.hole("name") or "", *machine.match_span)
+            name = (machine.hole("name") or "").strip()[1:]  # the first may be the marker's last
+            if self._output.declares(name):
+                prose.report_attempt(name, *machine.match_span)
         prose.keep_opener()
 
     def _names_a_tool(self, block: Block) -> bool:

@@ -122,13 +122,12 @@ class SectionReader:
                     outcome = yield from damage.read(fault, call_start, may_repair=not name)
                 elif not (outcome := (yield from damage.read_headless())):
                     return None  # the section has lost its closer, and prose follows
+                self.unclosed = None if outcome.ends_section else self.unclosed
                 if not isinstance(outcome, Repaired):
-                    self.unclosed = None if outcome.ends_section else self.unclosed
                     return outcome
                 for call in outcome.calls:
                     call.deliver()
                 if outcome.ends_section:
-                    self.unclosed = None
                     return None
             is_first, is_bare, name = False, False, ""
             if section.headed and not section.openers:  # each such call is a block of its own

@@ -150,7 +150,11 @@ def _may_alter_a_value(old: str, repair: Repair, edit: Edit, text: str, spans: l
         return True  # a value that would be blank may be this closer
     roles = {span.role for span in spans if span.start < end and span.end > start}
     is_insertion = edit.text and (not old or repair is Repair.MISSPELT_NAME)
-    return bool(is_insertion and (roles != {"framing"} or {"<", ">"} & {*before, *after}))
+    remains = {"<", ">"} & {*before, *after} or {'"', "|"} & {*edit.text} & {
+        *before[-1:],
+        *after[:1],
+    }
+    return bool(is_insertion and (roles != {"framing"} or remains))
 
 
 def _is_sound(call: Call, broken: Broken, repair: Repair, output: Output) -> bool:

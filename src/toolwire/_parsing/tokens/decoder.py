@@ -79,8 +79,7 @@ class Decoder:
         """The text of a control, or of a token that is new or is part of a character."""
         vocabulary = self._vocabulary
         if id in vocabulary.controls:
-            text = self.flush() if self._pending else ""
-            text, self._recent = text + vocabulary.controls[id], ""
+            text, self._recent = self.flush() + vocabulary.controls[id], ""
             self._set_anchor([id])
         else:
             text = self._mask(self._piece(id))
