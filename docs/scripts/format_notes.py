@@ -4,6 +4,7 @@
 SOURCES = {
     "apriel": "llama.cpp's copy of the template of Apriel 1.6",
     "ergo": "`tokenizers/ergo.py` and `renderers/ergo.py` of vLLM 0.36.0",
+    "ernie45": "its template's output in SMG's bellwether",
     "glm45": "`glm4` is in TensorRT-LLM's `tool_parser_factory.py`",
     "glm47": "`glm_moe_dsa` is in TensorRT-LLM's `reasoning_parser.py`",
     "gpt_oss": "for LLM-jp, llama.cpp's copy of its template, which was read",
@@ -13,6 +14,7 @@ SOURCES = {
     "for the sizes built on Llama; for EXAONE 4.0, Axolotl's copy of its template; for K-EXAONE, "
     "its calls in SMG's bellwether and its turn in llama.cpp's `llama-chat.cpp`; for EXAONE 4.5, "
     "the parsers that its model card names, with K-EXAONE's turn assumed",
+    "hunyuan_a13b": "the template in Tencent's Hunyuan-A13B repository",
     "hy_v4": "the calls of Hy4-preview in SMG's bellwether",
     "iquest_q1": "the calls of IQuest-Q1 in SMG's bellwether",
     "llama3_function": "llama.cpp's copy of the template of Functionary 3.1",
@@ -24,6 +26,10 @@ SOURCES = {
     "use and chat templates in Liquid AI's docs",
     "sarashina": "`sarashina.rs` of SMG, with the stop token assumed",
     "solar_open": "llama.cpp's copy of the template, and its `llama-vocab.cpp` for the stops",
+    "step3": "its template's output and token ids in SMG's bellwether",
+    "trinity": "its template's output in SMG's bellwether",
+    "xlam": "the calls of Llama-xLAM-2 in SMG's bellwether, and vLLM's parser for the other forms",
+    "zaya": "the calls of ZAYA1 in SMG's bellwether",
 }
 
 LEFT_OUT = {
@@ -66,6 +72,7 @@ LIMITS = {
         "The Jinja template opens reasoning by default, so give the prompt or `in_reasoning`.",
     ],
     "ergo": ["The reasoning is open by default, as in vLLM. SGLang opens it only on request."],
+    "ernie45": ["The template puts more line breaks around calls than `render` does."],
     "functiongemma": [QUOTE],
     "gemma4": [QUOTE],
     "gigachat3": [ONE_CALL],
@@ -123,6 +130,9 @@ LIMITS = {
     ],
     "seed_oss": ["With `thinking_budget=0` the template writes into the thought: give the prompt."],
     "solar_open": [NO_TEXT],
+    "step3": [
+        "Its template misspells `<｜tool_call_begin｜>` in past calls. This follows its prompt."
+    ],
     "step3p5": ["Step 5 was checked against the engines' parsers only."],
     "xlam": [
         BARE,

@@ -36,7 +36,7 @@ that it is built from, shared or not.
 | Evidence | Meaning |
 |---|---|
 | fixtures | So many of canitoolcall 0.1.1's fixtures are replayed in the tests. |
-| template, run | Turns rendered by the model's chat template were read back by `parse`. The copies were those in TRL 1.20.0, llama.cpp and Axolotl, and for Granite 4 the model's own. |
+| template, run | Turns rendered by the model's chat template were read back by `parse`. The copies were those in TRL 1.20.0, llama.cpp and Axolotl, and for Granite 4 and Hunyuan A13B the model's own. |
 | template, read | A copy of the template in llama.cpp's repository, or its output in SMG's bellwether, was read, but not run. |
 | port | Only another project's version of the template was read or run: vLLM's, or that of renderers or ms-swift. |
 | parsers only | The markers come from the source of vLLM 0.35.0, SGLang 1.0.1 or SMG. Whitespace, stop tokens and whether the prompt opens reasoning may be wrong: give the prompt or `in_reasoning`. |

@@ -36,6 +36,10 @@ MULLING = {"fields": {"thinking": {"open": "<mull>", "close_pattern": r"</mull>\
 
 ODDITIES = {
     "it needs a variable": {"start": "{{ 'Today is ' + today }}"},
+    "it needs a variable, and arguments as text": {
+        "start": "{{ 'Today is ' + today }}",
+        "call": PARTS["call"].replace("c.function.arguments | tojson", "'' + c.function.arguments"),
+    },
     "it needs the field of the reasoning": {
         "thought": "{% if m.reasoning_content is undefined %}{{ raise_exception('') }}{% endif %}"
         + PARTS["thought"]
@@ -278,6 +282,15 @@ def test_the_marker_that_the_prompt_asks_for_goes_before_a_history_without_it():
     output = 'functools[{"name": "now", "arguments": {}}]'
     assert read(learned.format, output) == (None, None, [("now", {})], [])
     assert "not proven: the template writes calls without the 'functools['" in learned.summary
+
+
+def test_a_marker_that_the_history_misspells_is_not_learned():
+    example = SAMPLES["step3"].partition("Ok.")[2]
+    call = example.partition("find")[0].replace("call_begin", "call_begun")
+    call += '{{ c.function.name }}">{{ c.function.arguments | tojson }}</steptml:invoke>'
+    learned = learn(source_with(start=f"Write {example} to call.", thought="", call=call))
+    assert [name for name, _ in read(learned.format, example)[2]] == ["find", "save"]
+    assert "step3, which is not proven" in learned.summary
 
 
 def test_a_call_is_not_closed_by_its_opener():

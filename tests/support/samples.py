@@ -146,7 +146,7 @@ SAMPLES = {
     **same("qwen3_coder qwen35 qwen36 qwen4", f"Plan.\n</think>\n\nOk.\n\n{QWEN_XML}"),
     "nemotron_v3": f"Plan.\n</think>\nOk.\n{QWEN_XML}\n",
     "step3p5": "Plan.\n</think>\nOk." + QWEN_XML.replace("call>\n<tool", "call><tool"),
-    "zaya": "Plan.\n</think>\n\nOk.\n\n" + QWEN_XML.replace("tool_call", "zyphra_tool_call"),
+    "zaya": "Plan.\n</think>\n\nOk.\n\n" + f"{QWEN_XML}\n".replace("tool_call", "zyphra_tool_call"),
     "mimo": "Plan.</think>Ok." + QWEN_XML.replace("\n", ""),
     "seed_oss": (
         "Plan.</seed:think>\nOk.\n\n<seed:tool_call>\n<function=find>\n<parameter=q>tea</parameter>"
@@ -166,12 +166,12 @@ SAMPLES = {
     "minimax_m2": f"Plan.\n</think>\n\nOk.\n<minimax:tool_call>\n{INVOKES}</minimax:tool_call>",
     "ernie55": f"Plan.</ernie:think>Ok.\n<ernie:tool_call>\n{INVOKES}</ernie:tool_call>",
     "step3": (
-        "Plan.</think>Ok.<｜tool_calls_begin｜><｜tool_call_begin｜>function<｜tool_sep｜>"
+        "Plan.</think>Ok.<｜tool_calls_begin｜>\n<｜tool_call_begin｜>\nfunction<｜tool_sep｜>"
         '<steptml:invoke name="find"><steptml:parameter name="q">tea</steptml:parameter>'
         '<steptml:parameter name="n">2</steptml:parameter></steptml:invoke><｜tool_call_end｜>'
-        '<｜tool_call_begin｜>function<｜tool_sep｜><steptml:invoke name="save">'
+        '\n<｜tool_call_begin｜>\nfunction<｜tool_sep｜><steptml:invoke name="save">'
         '<steptml:parameter name="o">{"a": {"b": 1}}</steptml:parameter></steptml:invoke>'
-        "<｜tool_call_end｜><｜tool_calls_end｜>"
+        "<｜tool_call_end｜>\n<｜tool_calls_end｜>\n"
     ),
     "minicpm5": (
         'Plan.\n</think>\n\nOk.\n<function name="find"><param name="q">tea</param>'

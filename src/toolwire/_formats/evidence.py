@@ -20,17 +20,17 @@ EVIDENCE = (
         names="""
             apertus apriel cohere_command3 cohere_command4 deepseek_r1 deepseek_v3 deepseek_v31
             deepseek_v32 deepseek_v4 deepseek_v41 gemma4 gigachat3 glm45 glm47 gpt_oss
-            granite4 hermes hy_v3 inkling k2_horizon kimi_k2 kimi_k3 lfm2 llama3_function
-            llama3_json minicpm5 minimax_m1 minimax_m2 minimax_m3 mistral mistral_v3 muse
-            nemotron_json nemotron_v3 olmo3 poolside_v1 qwen3 qwen35 qwen36 qwen3_coder seed_oss
-            solar_open step3p5
+            granite4 hermes hunyuan_a13b hy_v3 inkling k2_horizon kimi_k2 kimi_k3 lfm2 ling3
+            llama3_function llama3_json minicpm5 minimax_m1 minimax_m2 minimax_m3 mistral
+            mistral_v3 muse nemotron_json nemotron_v3 olmo3 poolside_v1 qwen3 qwen35 qwen36
+            qwen3_coder seed_oss solar_open spark25 step3p5
         """,
     ),
     Evidence(
         "template, read",
         "its chat template or that template's output, which was read",
         is_first_hand=True,
-        names="flint gigachat35 gigachat4 hy_v4 iquest_q1 ling3 mimo spark25",
+        names="ernie45 flint gigachat35 gigachat4 hy_v4 iquest_q1 mimo step3 trinity xlam zaya",
     ),
     Evidence(
         "fixtures", "recorded output", is_first_hand=True, names="llama4_pythonic mistral_v11"
@@ -39,18 +39,14 @@ EVIDENCE = (
         "port",
         "another project's version of its chat template",
         is_first_hand=False,
-        names="""
-            dots ergo functiongemma granite granite_20b_fc hunyuan_a13b internlm llama4_json
-            xing4_0 xlam
-        """,
+        names="dots ergo functiongemma granite granite_20b_fc internlm llama4_json xing4_0",
     ),
     Evidence(
         "parsers only",
         "other projects' parsers only",
         is_first_hand=False,
         names="""
-            beam ernie45 ernie55 holo2 kimi longcat phi4_mini_json plamo3 pythonic qwen4 ripple
-            sarashina step3 trinity zaya
+            beam ernie55 holo2 kimi longcat phi4_mini_json plamo3 pythonic qwen4 ripple sarashina
         """,
     ),
 )

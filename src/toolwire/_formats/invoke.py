@@ -27,19 +27,16 @@ ERNIE55 = Format(
 STEP3 = Format(
     name="step3",
     models=("stepfun-ai/step3",),
-    controls=(
-        *(f"<｜tool_{x}｜>" for x in ("calls_begin", "calls_end", "call_begin", "call_end", "sep")),
-        *THINK_TOKENS,
-    ),
+    controls=THINK_TOKENS,  # its tokenizer spells the markers of calls in pieces
     turn="<|BOT|>assistant\n",
     stops=("<|EOT|>",),
     reasoning="<think>\n$text</think>",
     starts_in_reasoning=True,
     calls=Calls(
-        section="<｜tool_calls_begin｜>$calls<｜tool_calls_end｜>",
+        section="<｜tool_calls_begin｜>\n$calls<｜tool_calls_end｜>\n",
         call=(
-            '<｜tool_call_begin｜>function<｜tool_sep｜><steptml:invoke name="$name">'
-            "$body</steptml:invoke><｜tool_call_end｜>"
+            '<｜tool_call_begin｜>\nfunction<｜tool_sep｜><steptml:invoke name="$name">'
+            "$body</steptml:invoke><｜tool_call_end｜>\n"
         ),
         body=Params('<steptml:parameter name="$key">$value</steptml:parameter>'),
     ),

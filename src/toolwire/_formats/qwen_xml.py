@@ -115,7 +115,9 @@ ZAYA = replace(
     aliases=("zaya_xml", "zyphra_xml"),
     models=("Zyphra/ZAYA1-8B",),
     controls=(*THINK_TOKENS, "<zyphra_tool_call>", "</zyphra_tool_call>"),
-    calls=replace(JSON_CALLS, section="<zyphra_tool_call>\n$call\n</zyphra_tool_call>"),
+    calls=replace(
+        JSON_CALLS, section="<zyphra_tool_call>\n$call\n</zyphra_tool_call>\n", separator=""
+    ),
 )
 
 MIMO = replace(

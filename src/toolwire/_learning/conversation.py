@@ -1,17 +1,14 @@
 """The template's text for a question and the messages that follow it."""
 
-import re
-
 from .._core.errors import LearnError
 from .._templates import JsonObject, Render, TemplateError
+from .._templates.shapes import with_needs
 from . import probes
 from .probes import IDS, NAMES, QUESTION, RESULT, Probe, tools_for
 from .tags import common_start, cuts, first_marker
 
 _ASKED: JsonObject = {"role": "user", "content": QUESTION}
 _NAMING_IDS = tuple(f"functions.{name}:{index}" for index, name in enumerate(NAMES))
-_UNDEFINED = re.compile(r"'(\w+)' is undefined")
-_MOST_VARIABLES = 8
 _FILLER = "Zqfiller"
 
 
@@ -52,18 +49,14 @@ class Conversation:
         probe: Probe = probes.CALL,
     ) -> str:
         """With all that comes before the question."""
-        while True:
-            try:
-                variables = self.variables | options
-                return self._render([_ASKED, *messages], tools_for(probe), variables, prompts)
-            except TemplateError as error:
-                self.refusal = str(error)
-            if self.variables and "not callable" in self.refusal:
-                self.refusal = f"it calls a macro that it lacks: {', '.join(self.variables)}"
-            needed = _UNDEFINED.search(self.refusal)
-            if not needed or needed[1] in variables or len(self.variables) == _MOST_VARIABLES:
-                return ""
-            self.variables[needed[1]] = ""
+        asked, tools = [_ASKED, *messages], tools_for(probe)
+        try:
+            return with_needs(
+                lambda needed: self._render(asked, tools, needed | options, prompts), self.variables
+            )
+        except TemplateError as error:
+            self.refusal = str(error)
+            return ""
 
     def text(
         self,

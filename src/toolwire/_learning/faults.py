@@ -10,7 +10,7 @@ from .._core.template import HOLE, each, is_marker
 from .._detection.pieces import call_tags
 from .._formats.registry import every_format
 from .probes import NAMES
-from .tags import first_marker, last_marker, unspaced
+from .tags import TAG, last_marker, unspaced
 
 _PYTHON_CALL = re.compile(rf"""{NAMES[0]}\([\w\s=,"']*\)""")
 _JSON_CALL = re.compile(rf'\{{\s*"[^{{}}]*{NAMES[0]}')
@@ -23,9 +23,10 @@ def fault_of(call: str, prompt: str) -> str:
     prompt, formats = unspaced(prompt), tuple(every_format())
     if _REQUESTS_CALL.search(call) and _EXAMPLE.search(prompt):
         return "the template prints a call as a request has it, where its prompt asks for another"
-    asked = [marker for start, marker in _starts_of_calls(formats) if start in prompt]
-    if asked and not any(marker in unspaced(call) for marker in asked):
-        return f"the template writes calls without the {asked[0]!r} that its prompt asks for"
+    asked = [markers for start, markers in _starts_of_calls(formats) if start in prompt]
+    lacking = [[marker for marker in markers if marker not in unspaced(call)] for markers in asked]
+    if lacking and all(lacking):
+        return f"the template writes calls without the {lacking[0][0]!r} that its prompt asks for"
     last = last_marker(call)
     if f"</{last[1:]}" in call_tags(formats) and call.count(last) == 2:
         return f"the template closes a call with its opener {last!r}"
@@ -46,11 +47,15 @@ def _is_valid(call: str) -> bool:
 
 
 @lru_cache(maxsize=1)
-def _starts_of_calls(formats: tuple[Format, ...]) -> list[tuple[str, str]]:
-    """What each format writes before a call's name, and the marker that opens that."""
-    markups = [markup_of_calls(f) for f in formats if f.calls and not f.messages]
-    pairs = [(s, first_marker(s.partition("{")[0])) for s in (HOLE.split(m)[0] for m in markups)]
-    return [(start, marker) for start, marker in dict.fromkeys(pairs) if is_marker(marker)]
+def _starts_of_calls(formats: tuple[Format, ...]) -> list[tuple[str, list[str]]]:
+    """What each format writes before a call's name, and the markers in that."""
+    starts = dict.fromkeys(start_of_calls(f) for f in formats if f.calls and not f.messages)
+    found = [(start, TAG.findall(start) or [start.partition("{")[0]]) for start in starts]
+    return [(start, markers) for start, markers in found if is_marker(markers[0])]
+
+
+def start_of_calls(format: Format) -> str:
+    return HOLE.split(markup_of_calls(format))[0]
 
 
 def markup_of_calls(format: Format) -> str:

@@ -13,12 +13,12 @@ from .._core.description import Format
 from .._core.template import HOLE, each
 from .._detection.pieces import is_tag, pieces_of
 from .._formats.registry import every_format
-from .faults import markup_of_calls
+from .faults import markup_of_calls, start_of_calls
 from .judge import reads, written
 from .known import as_variant, fitted
 from .probes import CALL, KEYS, NAMES, VALUES
 from .samples import Sample, Samples
-from .tags import TAG, last_marker, unspaced
+from .tags import TAG, first_marker, last_marker, unspaced
 
 
 class _Rank(NamedTuple):
@@ -109,4 +109,6 @@ def _opens_as_the_history(format: Format, samples: Samples) -> bool:
         return True
     texts = written(format, samples.faulty_call, samples.ids) or "", samples.faulty_call.text
     ours, theirs = ("".join(unspaced(text).partition(NAMES[0])[:2]) for text in texts)
-    return ours.endswith(theirs)
+    start = start_of_calls(format)
+    is_misspelt = start not in theirs and first_marker(start) in theirs
+    return ours.endswith(theirs) or (is_misspelt and start in unspaced(samples.whole_prompt))

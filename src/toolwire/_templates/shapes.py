@@ -1,6 +1,7 @@
 """The shapes in which chat templates want an assistant message, and the probe that finds one."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from itertools import product
@@ -27,6 +28,9 @@ PROBE_TOOLS = [
 QUESTION = {"role": "user", "content": "Why?"}
 _THINKING = {"enable_thinking": True, "thinking": True}
 """Some templates write reasoning only on request."""
+
+_UNDEFINED = re.compile(r"'(\w+)' is undefined")
+_MOST_VARIABLES = 8
 
 
 class Shape(NamedTuple):
@@ -111,6 +115,20 @@ def message_of(turn: Turn) -> JsonObject:
     }
 
 
+def with_needs(render: Callable[[JsonObject], str], needed: JsonObject) -> str:
+    """The text, with each variable that the template cannot do without left empty in `needed`."""
+    while True:
+        try:
+            return render(needed)
+        except TemplateError as error:
+            if needed and "not callable" in str(error):
+                raise TemplateError(f"it calls a macro that it lacks: {[*needed][-1]}") from None
+            found = _UNDEFINED.search(str(error))
+            if not found or found[1] in needed or len(needed) == _MOST_VARIABLES:
+                raise
+            needed[found[1]] = ""
+
+
 class Fit(NamedTuple):
     """What a template makes of one shape."""
 
@@ -151,7 +169,7 @@ class ShapeProbe:
         """The template's text for a question, and for this turn or else the probe's own."""
         message = shape.apply(message_of(turn or self.turn))
         messages, tools = deepcopy(([QUESTION, message], PROBE_TOOLS))
-        return self._render(messages, tools, _THINKING, False)
+        return with_needs(lambda own: self._render(messages, tools, own | _THINKING, False), {})
 
     def _shapes(self) -> Iterator[Shape]:
         """The usual ones first."""
