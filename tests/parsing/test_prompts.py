@@ -110,3 +110,12 @@ def test_a_prompt_whose_section_is_closed_opens_no_other():
     text = written("deepseek_v32", [SEARCH])
     turn = continued("deepseek_v32", f"{text}So.", len(text))
     assert (calls(turn), turn.content, codes(turn)) == ([], "So.", [])
+
+
+def test_a_prompt_whose_section_is_left_open_before_a_result_opens_no_other():
+    call = toolwire.ToolCall("", "find", '{"q": "a"}')
+    text = toolwire.render(toolwire.Turn(tool_calls=[call]), "deepseek_r1", in_reasoning=False)
+    result = "<｜tool▁outputs▁begin｜>x<｜tool▁outputs▁end｜>"
+    prompt = f"<｜Assistant｜>{text.removesuffix('<｜tool▁calls▁end｜>')}{result}"
+    turn = toolwire.parse("Hi", "deepseek_r1", prompt=prompt)
+    assert (turn.content, turn.diagnostics) == ("Hi", [])

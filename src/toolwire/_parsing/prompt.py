@@ -48,7 +48,7 @@ def open_call(format: Format, prompt: str, tools: dict[str, Schema] | None) -> s
     if section is None and not (format.messages and turn):
         needs_marker = all(one.is_marked for one in plan.sections)
         return turn if tools and not needs_marker and _is_unmarked_call(format, turn, tools) else ""
-    parser = TurnParser(format, Start.UNDECIDED)
+    parser = TurnParser(format, Start.UNDECIDED, keeps_roles=True)
     parser.finish("length", turn)
     assert parser.turn is not None
     cut = next((one for one in parser.turn.diagnostics if one.code.startswith("truncated")), None)
@@ -61,9 +61,12 @@ def open_call(format: Format, prompt: str, tools: dict[str, Schema] | None) -> s
     if is_a_message or not section or section.opener.match(call.lstrip()):
         return call
     is_call = cut and (cut.code == "truncated_call" or section.start_of_calls.search(call))
-    opener, closer = call_markers(section.calls[0].calls).sections[0]
+    style = section.calls[0].calls
     is_between_calls = parser.has_calls and section.closers and not section.wraps_each_call
-    is_between_calls = is_between_calls and turn.rfind(closer.strip()) < turn.rfind(opener.strip())
+    if is_between_calls:  # some templates leave the section open, and go on with a tool's result
+        rest = turn[parser.extents()[-1][1] : cut.start if cut else None]
+        is_between_calls = rest.strip() in ("", style.separator.strip())
+    opener = call_markers(style).sections[0].opener
     return opener + call.lstrip(", ") if is_call or is_between_calls else ""
 
 
