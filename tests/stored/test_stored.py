@@ -1,7 +1,7 @@
 """What users stored with a release opens, whole, and works.
 
-Each folder is named after a release's commit, and holds bytes that its code wrote (`git archive`,
-on Python 3.11). Never write them again: add a folder for each new release.
+Each folder is named after a release's version or commit, and holds bytes that its code wrote on
+Python 3.11. Never write them again: add a folder for each new release.
 
 - `turn.pickle`: `parse(TEXT, "qwen3", tools=TOOLS, finish_reason="length")`.
 - `spans.pickle`: the same from ids, one for each marker and each other character, with spans.
@@ -26,13 +26,14 @@ from tests.support.kinds import TYPICAL, kind_of
 from toolwire._cli import toolwire as command
 
 HERE = Path(__file__).parent
-FIRST, SECOND = HERE / "127c548", HERE / "e7fcbcd"
+FIRST, SECOND, THIRD = RELEASES = HERE / "127c548", HERE / "e7fcbcd", HERE / "0.2.0"
 
 TOOLS = [tool("find", q="string", n="integer")]
 CALL = '<tool_call>\n{"name": "find", "arguments": {"q": "thé", "n": 2}}\n</tool_call>'
 TEXT = f"<think>Plan.</think>{CALL}Ok.{CALL[:40]}"
 
-from_each_release = pytest.mark.parametrize("release", [FIRST, SECOND], ids=lambda path: path.name)
+from_each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+from_later_releases = pytest.mark.parametrize("release", RELEASES[1:], ids=lambda path: path.name)
 
 
 def unpickled(path):
@@ -61,6 +62,8 @@ def rows_of(text):
         (FIRST / "turn.pickle", "thinking text tool_use"),  # that release kept no order
         (SECOND / "turn.pickle", "thinking tool_use text"),
         (SECOND / "spans.pickle", "thinking tool_use text"),
+        (THIRD / "turn.pickle", "thinking tool_use text"),
+        (THIRD / "spans.pickle", "thinking tool_use text"),
     ],
 )
 def test_a_turn(path, blocks):
@@ -75,8 +78,9 @@ def test_a_turn(path, blocks):
     assert pickle.loads(pickle.dumps(turn)) == turn
 
 
-def test_spans():
-    spans = unpickled(SECOND / "spans.pickle").spans
+@from_later_releases
+def test_spans(release):
+    spans = unpickled(release / "spans.pickle").spans
     assert "".join(TEXT[span.start : span.end] for span in spans) == TEXT
     assert [span for span in spans if span.role == "value"] == [
         toolwire.Span("value", 69, 72, call=0, tokens=range(46, 49)),
@@ -109,6 +113,8 @@ def test_a_format_parses_renders_and_builds_a_grammar(release):
         (HERE / "completions.jsonl", FIRST / "parsed.jsonl"),
         (HERE / "completions.jsonl", SECOND / "parsed.jsonl"),
         (SECOND / "record.jsonl", SECOND / "record_parsed.jsonl"),
+        (HERE / "completions.jsonl", THIRD / "parsed.jsonl"),
+        (THIRD / "record.jsonl", THIRD / "record_parsed.jsonl"),
     ],
 )
 def test_rows_are_parsed_as_they_were(rows, parsed):
@@ -126,6 +132,7 @@ def test_a_parsed_row_is_rendered(release):
     [
         (HERE / "completions.jsonl", ["truncated_call"]),
         (SECOND / "record.jsonl", ["truncated_call", "malformed_call", "loose_json"]),
+        (THIRD / "record.jsonl", ["truncated_call", "malformed_call", "loose_json"]),
     ],
 )
 def test_rows_are_explained(rows, codes):
@@ -148,8 +155,9 @@ def test_rows_are_explained(rows, codes):
         ),
     ],
 )
-def test_a_learned_file_is_a_format(name, text):
-    path, row = SECOND / f"learned_{name}.txt", json.dumps({"text": text, "tools": TOOLS})
+@from_later_releases
+def test_a_learned_file_is_a_format(release, name, text):
+    path, row = release / f"learned_{name}.txt", json.dumps({"text": text, "tools": TOOLS})
     (parsed,) = rows_of(run("parse", "--jsonl", "--format", path, input=row))
     (call,) = parsed["message"]["tool_calls"]
     assert call["function"] == {"name": "find", "arguments": '{"n": 2}'}
