@@ -223,6 +223,17 @@ def test_jsonl_rows(run):
     assert half["message"]["content"] == "\ud83c"
 
 
+def test_a_recorded_request_that_failed_keeps_its_error(run):
+    text = rows(
+        {"outcome": "not_found", "error": "there is no GET /", "text": ""},
+        {"outcome": "backend_error", "error": "it went away", "text": "At", "gateway": {}},
+        {"outcome": "ok", "text": "At noon.", "gateway": {}},
+        {"error": "a column of the user's", "text": "At noon."},
+    )
+    errors = [row.get("error") for row in run("parse --format dots --jsonl", text).lines()]
+    assert errors == ["there is no GET /", "it went away", None, None]
+
+
 @pytest.mark.parametrize(
     ("row", "cause"),
     [

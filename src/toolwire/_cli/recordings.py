@@ -104,7 +104,9 @@ def options_of(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def copied_from(row: dict[str, Any]) -> dict[str, Any]:
-    names = ("id", "choice") if "gateway" in row else ("id",)
+    names: tuple[str, ...] = ("id", "choice") if "gateway" in row else ("id",)
+    if "outcome" in row:  # a request that failed must not look like a turn that ended well
+        names += ("error",)
     return {name: row[name] for name in names if name in row}
 
 
