@@ -8,12 +8,15 @@ from .._formats.registry import list_formats, variants_of
 
 @click.command(short_help="List the formats, with their aliases and models.")
 def formats() -> None:
-    """List the formats, with the names and model ids that select them, and what each rests on."""
+    """List the formats, with the names and model ids that select them.
+
+    The evidence is what a format was checked against. docs/formats.md explains each kind.
+    """
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
-    columns = [Column(title, overflow="fold") for title in ("Also named", "Models", "Rests on")]
+    columns = [Column(title, overflow="fold") for title in ("Also named", "Models", "Evidence")]
     table = Table(Column("Format", style="bold", no_wrap=True), *columns, box=None, pad_edge=False)
     for format in list_formats():
         variants = variants_of(format)
