@@ -151,6 +151,19 @@ def test_a_format_must_read_the_turn_after_a_result():
         learn(source_with(thought=thought))
 
 
+def test_a_template_may_open_no_turn_after_a_result():
+    opener = "{{ '<bot>' if messages[%s].role != 'tool' }}"
+    source = (
+        source_with(opener=opener % "loop.index0 - 1")
+        .replace("<user>{{ m.content }}<over>", "<{{ m.role }}>{{ m.content }}</{{ m.role }}>")
+        .replace("prompt %}<bot>", "prompt %}" + opener % "-1")
+    )
+    format = learn(source).format
+    assert (format.result_ends, learn(source_with()).format.result_ends) == (("</tool>",), ())
+    prompt = "<bot><do>now<with>{}</do><over><tool>It says <bot>Hi.</tool><mull>"
+    assert toolwire.parse("A</mull>B", format, prompt=prompt).reasoning == "A"
+
+
 def test_a_model_need_not_write_an_empty_message_before_a_call():
     call = "<bot>{{ c.function.name }}<says>{{ c.function.arguments | tojson }}"
     with pytest.raises(LearnError, match="exactly: a call with no message before it"):

@@ -7,6 +7,7 @@ from tests.support.checks import calls, codes, parse, split, stream
 from tests.support.kinds import TRIED_WITH_CALLS
 from tests.support.parsing.slips import CALLS, TOOLS, written
 from tests.support.parsing.tables import Case
+from toolwire._core.markers import markers_of
 from toolwire._core.template import each
 
 SEARCH, WRITE = CALLS[:2]
@@ -119,3 +120,36 @@ def test_a_prompt_whose_section_is_left_open_before_a_result_opens_no_other():
     prompt = f"<｜Assistant｜>{text.removesuffix('<｜tool▁calls▁end｜>')}{result}"
     turn = toolwire.parse("Hi", "deepseek_r1", prompt=prompt)
     assert (turn.content, turn.diagnostics) == ("Hi", [])
+
+
+RESULTS = {
+    "mistral": "</s>[TOOL_RESULTS]{}[/TOOL_RESULTS]",
+    "deepseek_r1": "<｜end▁of▁sentence｜><｜tool▁outputs▁begin｜>{}<｜tool▁outputs▁end｜>",
+    "deepseek_v31": "<｜end▁of▁sentence｜><｜tool▁output▁begin｜>{}<｜tool▁output▁end｜>",
+    "deepseek_v32": "<｜end▁of▁sentence｜>\n\n<function_results>\n{}\n</function_results>\n\n",
+    "gemma4": "<|tool_response>{}<tool_response|>",
+}
+"""As the templates write them, with no new turn after them."""
+
+
+def after_result(name, result):
+    return toolwire.get_format(name).turn + written(name, [SEARCH]) + RESULTS[name].format(result)
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_a_call_that_the_prompt_begins_after_a_result_is_continued(name):
+    before, word, rest = written(name, [WRITE]).partition("notes")
+    turn = parse(word + rest, name, tools=TOOLS, prompt=after_result(name, "ok") + before)
+    assert (calls(turn), turn.content, codes(turn)) == ([WRITE], None, [])
+
+
+@pytest.mark.parametrize("name", RESULTS)
+@pytest.mark.parametrize("is_opened", [False, True])
+def test_a_result_that_spells_a_turn_does_not_set_the_start(name, is_opened):
+    format = toolwire.get_format(name)
+    opener, closer = markers_of(format).reasoning[0]
+    result = f"{format.turn}Hi.{written(name, [WRITE]).partition('notes')[0]}"
+    prompt = after_result(name, result) + opener * is_opened
+    text = f"{opener * (not is_opened)}Perhaps {written(name, [SEARCH])} No.{closer}Done."
+    turn = parse(text, name, tools=TOOLS, prompt=prompt)
+    assert (calls(turn), turn.content, codes(turn)) == ([], "Done.", ["quoted_call"])

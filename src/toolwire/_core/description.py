@@ -165,6 +165,9 @@ class Format:
     turn: str = ""
     """What opens an assistant turn in a prompt."""
 
+    result_ends: tuple[str, ...] = ()
+    """What ends a tool's result in a prompt, if the model goes on from there with no new `turn`."""
+
     stops: tuple[str, ...] = ()
     """Tokens that end generation. At the end of the output they are framing."""
 
@@ -213,7 +216,7 @@ class Format:
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", self.name):
             raise DescriptionError(f"name {self.name!r} must be lower-case letters, digits and _")
-        for name in ("aliases", "models", "controls", "stops", "sibling_markers"):
+        for name in ("aliases", "models", "controls", "result_ends", "stops", "sibling_markers"):
             texts = getattr(self, name)
             if not are_texts(texts) or any(text.isspace() for text in texts):
                 raise DescriptionError(

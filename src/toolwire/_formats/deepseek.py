@@ -24,6 +24,7 @@ DEEPSEEK_V3 = Format(
     models=("deepseek-ai/DeepSeek-V3", "deepseek-ai/DeepSeek-V3-0324"),
     controls=("<｜tool▁calls▁begin｜>", "<｜tool▁calls▁end｜>", BEGIN, SEP, END),
     turn="<｜Assistant｜>",
+    result_ends=("<｜tool▁output▁end｜>", "<｜tool▁outputs▁end｜>"),
     stops=("<｜end▁of▁sentence｜>",),
     reasoning=THINK,
     calls=Calls(
@@ -92,6 +93,7 @@ DEEPSEEK_V32 = replace(
     aliases=("deepseekv32",),
     models=("deepseek-ai/DeepSeek-V3.2",),
     controls=(D, *THINK_TOKENS),
+    result_ends=("</function_results>",),
     calls=tags(D, f"{D}function_calls"),
     sibling_markers=(f"<{D}tool_calls>", f"</{D}tool_calls>"),
 )
@@ -106,6 +108,7 @@ DEEPSEEK_V4 = replace(
         "deepseek-ai/DeepSeek-V4-Pro",
         "deepseek-ai/DeepSeek-V4-Pro-0813",
     ),
+    result_ends=(),
     calls=tags(D, f"{D}tool_calls", f"{D}toolcalls", f"{D}tool"),
     sibling_markers=(f"<{D}function_calls>", f"</{D}function_calls>"),
 )
@@ -115,6 +118,7 @@ DEEPSEEK_V41 = replace(
     name="deepseek_v41",
     aliases=("deepseekv41", "deepseek-v41"),
     models=("deepseek-ai/DeepSeek-V4.1-Flash",),
+    result_ends=(),
     calls=tags(f"{D} ", f"{D} calls", f"{D} tool_calls"),
     sibling_markers=(*DEEPSEEK_V32.sibling_markers, *DEEPSEEK_V4.sibling_markers),
 )

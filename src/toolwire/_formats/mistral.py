@@ -32,6 +32,7 @@ MISTRAL = Format(
     ),
     controls=("[TOOL_CALLS]", "[ARGS]", "[THINK]", "[/THINK]"),
     turn="[/INST]",
+    result_ends=("[/TOOL_RESULTS]",),
     stops=("</s>",),
     reasoning=("[THINK]$text[/THINK]", THINK),
     calls_end_reasoning=False,

@@ -28,7 +28,7 @@ from .._formats.registry import every_format, format_of_model, get_format
 from .._templates import JsonObject, Render
 from .declared import Declared, declared_in
 from .derive import derive, with_controls
-from .frame import OF_REASONING, find_turn, unexplained_opener
+from .frame import OF_REASONING, find_turn, unexplained_opener, with_result_end
 from .judge import reads, unwritten
 from .known import best_known, differs_in_spacing, respaced
 from .samples import Samples, Switch, Switches
@@ -138,7 +138,7 @@ def _proven(
             f"no description reads these probes back exactly: {names}. "
             f"For the first, the template writes {misread[0].text[:300]!r}"
         )
-    return derived, False
+    return with_result_end(derived, samples), False
 
 
 def _own_switches(source: str) -> list[Switch]:

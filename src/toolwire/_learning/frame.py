@@ -102,6 +102,18 @@ def with_other_reasoning(format: Format, tags: Collection[str]) -> Format:
     return replace(format, reasoning=(format.reasoning, *spellings)) if others else format
 
 
+def with_result_end(format: Format, samples: Samples) -> Format:
+    """The format, knowing what ends a tool's result if the template opens no turn after it."""
+    later, markers = samples.by_name.get(probes.LATER_ANSWER), markers_of(format)
+    ending = later.prompt.rpartition(probes.RESULT)[2] if later else ""
+    opens_turn = format.turn.strip() in ending
+    for marker in filter(None, (markers.reasoning_opener, markers.reasoning_closer)):
+        ending = ending.partition(marker)[0]
+    end = last_marker(ending)
+    is_end = TAG.fullmatch(end) and ending.rstrip().endswith(end) and end not in format.stops
+    return replace(format, result_ends=(end,) if is_end and not opens_turn else ())
+
+
 def with_starts(format: Format, samples: Samples) -> Format:
     """The format, knowing which of the template's prompts open the reasoning."""
     if not format.reasoning:

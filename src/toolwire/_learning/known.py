@@ -10,7 +10,7 @@ from .._core.template import each
 from .._formats.registry import every_format
 from .declared import Declared
 from .derive import with_controls
-from .frame import with_starts
+from .frame import with_result_end, with_starts
 from .judge import reads, unwritten, written
 from .probes import ANSWER, CALL, CONTENT, REASONING, THOUGHT, TWO_CALLS
 from .samples import Samples
@@ -91,9 +91,10 @@ def fitted(
         kept = list(format.stops) if is_its_own or {*stops} & {*format.stops} else []
     # A control in which the template ends a turn is a closer, unless it is known to be a stop.
     kept += [stop for stop in stops if stop in samples.given_stops or stop not in controls]
-    turn = format.turn if is_its_own else turn
-    format = replace(format, turn=turn, stops=tuple(dict.fromkeys(kept)), controls=controls)
-    return with_starts(_padded(format, samples) if is_its_own else format, samples)
+    format = replace(format, stops=tuple(dict.fromkeys(kept)), controls=controls)
+    if is_its_own:
+        return with_starts(_padded(format, samples), samples)
+    return with_starts(with_result_end(replace(format, turn=turn), samples), samples)
 
 
 def _padded(format: Format, samples: Samples) -> Format:

@@ -9,7 +9,7 @@ example of one, and `repair` finds the only reading of a call that broke.
 from .outline import Start
 from .output import Policy
 from .parser import Parser, parse
-from .prompt import has_turns, last_turn, start_of, start_of_options, start_shown
+from .prompt import has_turns, last_turn, open_turn, start_of, start_of_options, start_shown
 from .repairs import LEVELS, Recovery, Repair, recovery_level
 from .scan.roles import ROLES
 from .tokens.masks import Masks
@@ -18,6 +18,6 @@ from .turn import TurnParser
 
 __all__ = [
     "LEVELS", "ROLES", "Masks", "Parser", "Policy", "ReasoningTracker", "Recovery", "Repair",
-    "Start", "TurnParser", "has_turns", "last_turn", "parse", "recovery_level", "start_of",
-    "start_of_options", "start_shown",
+    "Start", "TurnParser", "has_turns", "last_turn", "open_turn", "parse", "recovery_level",
+    "start_of", "start_of_options", "start_shown",
 ]  # fmt: skip

@@ -43,7 +43,7 @@ def prompt_text(format: Format, prompt: str | Sequence[int], tokenizer: Any) -> 
 
 def open_call(format: Format, prompt: str, tools: dict[str, Schema] | None) -> str:
     """The unfinished call in which the prompt ends, with its section's opener. Mostly nothing."""
-    plan, turn = plan_for(format), _open_turn(format, prompt) or ""
+    plan, turn = plan_for(format), open_turn(format, prompt) or ""
     section = next((one for one in plan.sections if one.start_of_calls.search(turn)), None)
     if section is None and not (format.messages and turn):
         needs_marker = all(one.is_marked for one in plan.sections)
@@ -63,7 +63,7 @@ def open_call(format: Format, prompt: str, tools: dict[str, Schema] | None) -> s
     is_call = cut and (cut.code == "truncated_call" or section.start_of_calls.search(call))
     style = section.calls[0].calls
     is_between_calls = parser.has_calls and section.closers and not section.wraps_each_call
-    if is_between_calls:  # some templates leave the section open, and go on with a tool's result
+    if is_between_calls:  # a section that other text follows has only lost its closer
         rest = turn[parser.extents()[-1][1] : cut.start if cut else None]
         is_between_calls = rest.strip() in ("", style.separator.strip())
     opener = call_markers(style).sections[0].opener
@@ -80,10 +80,12 @@ def _is_unmarked_call(format: Format, turn: str, tools: dict[str, Schema]) -> bo
     return is_held and not parser.has_calls
 
 
-def _open_turn(format: Format, prompt: str) -> str | None:
+def open_turn(format: Format, prompt: str) -> str | None:
     """What the prompt has of the assistant's turn. None if it does not end in one."""
-    _, found, turn = prompt.rpartition(format.turn.rstrip()) if format.turn else ("", "", "")
-    return turn if found and not any(stop in turn for stop in format.stops) else None
+    turn = prompt
+    for opener in filter(None, (format.turn.rstrip(), *format.result_ends)):
+        turn = turn.rpartition(opener)[2]
+    return None if turn == prompt or any(stop in turn for stop in format.stops) else turn
 
 
 def start_of_options(format: Format, options: Mapping[str, object]) -> Start:
@@ -106,12 +108,13 @@ def last_turn(
 
 
 def has_turns(format: Format, text: str) -> bool:
-    return any(marker in text for marker in (format.turn.rstrip(), *format.stops) if marker)
+    markers = format.turn.rstrip(), *format.result_ends, *format.stops
+    return any(marker in text for marker in markers if marker)
 
 
 def start_shown(format: Format, prompt: str) -> Start | None:
     """None if the prompt does not end as the format's template ends it."""
-    if (turn := _open_turn(format, prompt)) is not None:
+    if (turn := open_turn(format, prompt)) is not None:
         if not turn.strip():
             return Start.UNDECIDED
         if turn.strip() == markers_of(format).reasoning_opener and not format.messages:
@@ -119,7 +122,7 @@ def start_shown(format: Format, prompt: str) -> Start | None:
         parser = TurnParser(format, Start.UNDECIDED)
         parser.push(f"{turn}.")  # any text after a marker shows that it is whole
         return Start.OPEN if parser.outline.in_reasoning else Start.CLOSED
-    # Some templates resume after a tool's result without opening a turn.
+    # The prompt may be only an end, or its template may differ from the format's own.
     ending, markers = prompt[-256:].rstrip(), markers_of(format)
     for sides in markers.reasoning:
         for marker, start in zip(sides.stripped(), (Start.OPEN, Start.CLOSED), strict=True):

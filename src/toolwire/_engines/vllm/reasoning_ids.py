@@ -11,7 +11,7 @@ from typing import Any
 
 from ..._core.description import Format
 from ..._core.markers import markers_of
-from ..._parsing import Policy, ReasoningTracker, Start, TurnParser, has_turns
+from ..._parsing import Policy, ReasoningTracker, Start, TurnParser, has_turns, open_turn
 from ..models import start_from, tail_of
 
 _REACH = 24
@@ -72,8 +72,7 @@ class ReasoningIds:
         if start_from(format, self._options, text) is Start.CLOSED:
             return True
         if has_turns(format, text):
-            _, found, turn = text.rpartition(format.turn.rstrip() or "\0")
-            if not found or any(stop in turn for stop in format.stops):
+            if (turn := open_turn(format, text)) is None:
                 return False
             parser = TurnParser(format, Start.UNDECIDED, None, Policy(True, any_tool=True))
             parser.push(turn)
