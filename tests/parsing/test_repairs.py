@@ -1,5 +1,8 @@
 """Each repair gives the call that was meant, at its level and at no lower one."""
 
+import re
+from itertools import product
+
 import pytest
 
 import toolwire
@@ -331,3 +334,32 @@ def test_a_call_whose_name_is_its_key_may_lack_its_opener(level, content):
     text = content + '[{"status": {}}]<|tools_suffix|>'
     turn = parse(text, "apertus", tools=TOOLS, in_reasoning=False, recovery=level)
     assert (calls(turn), turn.content) == ([("status", {})], content or None)
+
+
+@pytest.mark.parametrize("name", TRIED_WITH_CALLS)
+def test_a_character_too_many_in_a_marker_alters_no_value(name):
+    text = written(name, [SEARCH])
+    spans = toolwire.parse(text, name, tools=TOOLS, in_reasoning=False, spans=True).spans
+    inside = [n for s in spans if s.role == "framing" for n in range(s.start + 1, s.end)]
+    places = [n for n in inside if re.fullmatch(r"[^\s>][^\s<]", text[n - 1 : n + 1])]
+    for at, char in some(list(product(places, " s\\")), 40, seed=name):
+        damaged = text[:at] + char + text[at:]
+        turn = toolwire.parse(damaged, name, tools=TOOLS, in_reasoning=False)
+        assert [arguments for _, arguments in calls(turn)] in ([], [SEARCH[1]]), damaged
+
+
+@pytest.mark.parametrize(
+    ("name", "closer", "slip"),
+    [
+        *[
+            ("qwen3_coder", "</parameter>", slip)
+            for slip in ("</parameter >", "</PARAMETER>", r"<\/parameter>", "</parameter=query>")
+        ],
+        ("kimi_k3", "<|close|>argument<|sep|>", "<|close|>arguments<|sep|>"),
+        ("sarashina", "'query'", "query'"),
+    ],
+)
+def test_a_slip_is_no_part_of_a_value_or_key(name, closer, slip):
+    text = written(name, [SEARCH]).replace(closer, slip, 1)
+    turn = parse(text, name, tools=TOOLS, in_reasoning=False)
+    assert (calls(turn), codes(turn)) == ([], ["malformed_call"])

@@ -99,17 +99,14 @@ CASES = {
     "qwen3_coder: a closer that is half spelled": kept_as_text(
         "<tool_call>\n<function=put>\n<parameter=text>\na\n</para>\n</function>\n</tool_call>"
     ),
-    "qwen3_coder: a short tag is no misspelt closer": Case(
-        "<tool_call>\n<function=put>\n<parameter=text>\na\n</par>\n</function>\n</tool_call>",
-        ("put", {"text": "a\n</par>"}),
-        codes="missing_closer",
-        about=["a\n</par>\n</function>"],
+    "qwen3_coder: a tag that was never opened may be a misspelt closer": kept_as_text(
+        "<tool_call>\n<function=put>\n<parameter=text>\na\n</span>\n</function>\n</tool_call>"
     ),
-    "qwen3_coder: another tag is no misspelt closer": Case(
-        "<tool_call>\n<function=put>\n<parameter=text>\na\n</span>\n</function>\n</tool_call>",
-        ("put", {"text": "a\n</span>"}),
+    "qwen3_coder: a tag that the value opened is no misspelt closer": Case(
+        "<tool_call>\n<function=put>\n<parameter=text>\n<b id=1>a\n</b>\n</function>\n</tool_call>",
+        ("put", {"text": "<b id=1>a\n</b>"}),
         codes="missing_closer",
-        about=["a\n</span>\n</function>"],
+        about=["<b id=1>a\n</b>\n</function>"],
     ),
     "qwen3_coder: JSON that holds a call": Case(
         (

@@ -123,6 +123,7 @@ class LiteralBody:
             return [Edge(_Quote(state), (gap, q)) for q, state in strings.items()]
 
         def key(stops: str) -> Expect:
+            stops += "'" * isinstance(body, Keywords)
             bare = Hole("key", (Run(none_of(f'{stops}{{}}<"\n'), 1),))
             return Expect(*quotes(), Edge(_Token.WORD, (BLANK, bare)))
 

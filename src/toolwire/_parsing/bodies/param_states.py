@@ -49,8 +49,10 @@ class ParamStates:
         self.gap = closer.trail or body.separator
         self._follows = self._what_follows()
         self.closer_text = value_sides(body).closer.strip()
-        near = misspellings(self.closer_text, surroundings.markup.controls, intact=0)
-        self.misspelt_closer = rf"(?:{to_regex(near, unended=False) or '(?!)'})\Z"
+        controls, length = surroundings.markup.controls, len(self.closer_text)
+        near = to_regex(misspellings(self.closer_text, controls, intact=0), unended=False)
+        parts = [f"{re.escape(c)}.{{0,{length}}}" for c in controls if c in self.closer_text]
+        self.misspelt_closer = rf"(?:{'|'.join([near or '(?!)', *parts])})\Z"
         self.last_of_head = surroundings.markup.last_marker(value_sides(body).opener)
         tag = tuple(takewhile(lambda atom: atom == BLANK or type(atom) is str, head.opening))
         self._stem: Pattern = (*tag[:-1], re.sub(r"(?<=\w)\W+$", "", str(tag[-1])))

@@ -13,6 +13,7 @@ from .values import ambiguity
 
 _OPENING = (InValue.HEAD, InValue.OPENER, InValue.EXAMPLE, InValue.ENDING)
 _TAG = re.compile(r"<[^\s<>][^<>]{0,200}>")
+_LAST_CLOSING_TAG = re.compile(r"<[^<>]?/([^<>]*)>\Z")
 
 
 class ValueEnd:
@@ -156,11 +157,18 @@ class ValueEnd:
         machine, closer = self._machine, self._states.closer_text
         begin = max(self._start, machine.match_offset - 2 * len(closer) - 40)
         ending = machine.recorded(begin, machine.match_offset).rstrip()
-        tag = re.search(r"</([^<>]*)>$", ending)
-        keys = self._call.shape.properties | {self._key}
-        is_misspelt = tag and (tag[1] in keys or (len(tag[1]) > 3 and tag[1] in closer))
-        is_misspelt = is_misspelt or (tag and tag[0] in self._states.template)
-        if self._holds_closer or is_misspelt or re.search(self._states.misspelt_closer, ending):
+        is_misspelt = self._ends_in_closer(ending) or re.search(
+            self._states.misspelt_closer, ending
+        )
+        if self._holds_closer or is_misspelt:
             raise BrokenCallError(f"one {closer!r} at the end of {self._key!r}", found=repr(ending))
         message = f"no closer after the value of {self._key!r}"
         self._call.repair(Repair.NO_CLOSER, message, self._start)
+
+    def _ends_in_closer(self, ending: str) -> bool:
+        """Whether the value's last tag may be meant as its closer: any that it has not opened."""
+        if not (tag := _LAST_CLOSING_TAG.search(ending)):
+            return False
+        keys, value = self._call.shape.properties | {self._key}, self._machine.recorded(self._start)
+        is_opened = re.search(rf"<{re.escape(tag[1])}[\s>]", value)
+        return not is_opened or tag[1] in keys or tag[0] in self._states.template
