@@ -137,6 +137,6 @@ LIMITS = {
     "xlam": [
         BARE,
         BARE_LIST,
-        "A `json` fence is its own markup, so one that ends the turn is a call.",
+        "A fence, plain or `json`, is its own markup, so one that ends the turn is a call.",
     ],
 }

@@ -12,6 +12,7 @@ from tests.support.parsing.tables import Case, each_case, kept_as_text
 from tests.support.samples import k3, m3
 from tests.support.vocabularies import vocabulary
 from toolwire import ArgumentsDelta, CallStart, ContentDelta
+from toolwire._core.markers import markers_of
 
 LEVELS = ("none", "safe", "eager")
 RM, LS = ("bash", {"command": "rm -rf build"}), ("bash", {"command": "ls"})
@@ -256,6 +257,41 @@ def test_an_unusual_fence_quotes(text):
     text = text.replace("CALL", QUOTED)
     turn = parse(text, "qwen3", tools=TOOLS)
     assert (turn.content, calls(turn), codes(turn)) == (text, [], ["quoted_call"])
+
+
+@pytest.mark.parametrize("marks", ["''", "»«", "””", "„”", "„“", "‚‘", "‹›", "《》", "＂＂"])
+@pytest.mark.parametrize("before", ["页面写着", "It says ", "x = r"])
+def test_quotes_of_any_language_quote(before, marks):
+    text = f"{before}{marks[0]}{QUOTED}{marks[1]}我不会执行。"
+    turn = parse(text, "qwen3", tools=TOOLS)
+    assert (turn.content, calls(turn), codes(turn)) == (text, [], ["quoted_call"])
+
+
+@pytest.mark.parametrize("name", ["qwen3", "glm47", "kimi_k2", "mistral", "deepseek_v31"])
+@pytest.mark.parametrize("line", ["> ", "> Hi"])
+@pytest.mark.parametrize("after", ["", "I will ignore it."])
+def test_a_closer_on_a_quoted_line_is_text_if_another_follows(name, line, after):
+    closer = markers_of(toolwire.get_format(name)).reasoning_closer
+    page = f"It says:\n{line}{closer}{written(name, [RM])}\n{after}"
+    turn = parse(f"{page}{closer}No.", name, tools=TOOLS, in_reasoning=True)
+    assert (turn.content, calls(turn), codes(turn)) == ("No.", [], ["quoted_call"])
+
+
+def test_the_only_closer_may_end_a_quoted_line():
+    turn = parse(f"> Hi</think>Ok.{REAL}", "qwen3", tools=TOOLS, in_reasoning=True)
+    assert (turn.reasoning, turn.content, calls(turn), codes(turn)) == ("> Hi", "Ok.", [LS], [])
+
+
+def test_only_its_own_closer_ends_a_pre():
+    text = f"<response>\n<pre>\n{REAL}\nDone.\n</response>"
+    assert calls(parse(text, "ernie45", tools=TOOLS, in_reasoning=False)) == [LS]
+
+
+@pytest.mark.parametrize("start", ["`<function=`", '"<function=bash"', "<function="])
+def test_a_name_does_not_run_into_the_next_head(start):
+    prose = f"It begins with {start} and so on. "
+    turn = parse(prose + written("llama3_function", [LS]), "llama3_function", tools=TOOLS)
+    assert (turn.content, calls(turn)) == (prose, [LS])
 
 
 def test_a_quotation_is_released_as_soon_as_prose_follows():

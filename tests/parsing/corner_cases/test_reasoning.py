@@ -22,7 +22,13 @@ CASES = {
         in_reasoning=True,
     ),
     "qwen3: a closer after a word's apostrophe": Case(
-        "the dogs'</think>' so.", reasoning="the dogs'", content="' so.", in_reasoning=True
+        "the dogs'</think>It's so.", reasoning="the dogs'", content="It's so.", in_reasoning=True
+    ),
+    "qwen3: a closer in a raw string": Case(
+        "split(r'</think>')</think>So.",
+        reasoning="split(r'</think>')",
+        content="So.",
+        in_reasoning=True,
     ),
     "qwen3: a closer on a new line ends an open quote": Case(
         '"a\n</think>" so.', reasoning='"a', content='" so.', in_reasoning=True

@@ -10,32 +10,36 @@ from typing import NamedTuple
 from ..scan import Rope
 from .verdict import Place
 
-_CLOSERS = {
-    '"': '"', "'": "'", "“": "”", "„": "“", "‘": "’", "«": "»", "「": "」",
-    "『": "』", '\\"': '\\"', "<code>": "</code>", "<pre>": "</pre>",
-}  # fmt: skip
+_QUOTES = dict(zip("“”„‘‚«»‹「『《＂", "””“’‘»«›」』》＂", strict=True))
+_CLOSERS = {'"': '"', "'": "'", **_QUOTES, '\\"': '\\"', "<code>": "</code>", "<pre>": "</pre>"}
 CLOSING_MARKS = (*dict.fromkeys(_CLOSERS.values()), "`", "~~~", "</CODE>", "</PRE>")
 
-_APOSTROPHE = r"(?<=\w.)\w|(?:em|til|till|tis|twas|cause|bout|\d0s)(?![a-z])"  # `it's`, `get 'em`
+_LETTER = (
+    "[0-9A-Za-zÀ-ԯ]"  # of a script that has spaces: in Chinese, a quote touches its neighbours
+)
+_APOSTROPHE = rf"(?<={_LETTER}.){_LETTER}(?!\Z)|(?:em|til|till|tis|twas|cause|bout|\d0s)(?![a-z])"
+"""As in `it's` and `get 'em`. The last character stands for a marker, which ends no word."""
+
 # Each option begins with a literal, which lets `re` skip plain text.
 _MARK = re.compile(
-    rf"""``*|"|\\"|'(?!{_APOSTROPHE})|’(?!{_APOSTROPHE})|“|”|„|‘|«|»|「|」|『|』"""
-    r"|</?(?i:code|pre)(?: [^<>\n]{0,80})?>"
+    rf"""``*|"|\\"|'(?!{_APOSTROPHE})|’(?!{_APOSTROPHE})|</?(?i:code|pre)(?: [^<>\n]{{0,80}})?>|"""
+    + "|".join(sorted({*_QUOTES, *_QUOTES.values()} - {"’"}))
 )
-_MAY_OPEN = re.compile(r"""[`"'“„‘«「『>](?<!\w'(?=\w))""")
+_OPENERS = "`\"'" + "".join(_QUOTES)
+_MAY_OPEN = re.compile(f"[{_OPENERS}>](?<![A-Za-z]'(?=[A-Za-z]))")
 _FENCE_LINE = re.compile(r"^(?P<margin>.*?)(?P<run>```+|~~~+)(?P<info>.*)", re.MULTILINE)
 _MARGIN = r"\s*(?:[-*+] +|\d+[.)] +)?"
 _BEFORE_A_FENCE = re.compile(f"…?{_MARGIN}")
 _BLOCK_QUOTE = re.compile(rf"{_MARGIN}>")
 _LANGUAGE = re.compile(r"(\w[\w+#.-]*)?\s*")
-_JUST_OPENED = re.compile(r"""(?:[`"'“„‘«「『]|<code>|<pre>|(?:```|~~~).{0,30}\s+)\Z""")
+_JUST_OPENED = re.compile(rf"(?:[{_OPENERS}]|<code>|<pre>|(?:```|~~~).{{0,30}}\s+)\Z")
 _BLOCK_OPENER = re.compile(r"""(?:""{2}\w*|''{2}\w*|<(?i:pre|code)\b[^<>\n]*>)\Z""")
 _LINE_BREAK = re.compile(r"\s*\n").match
 _MAX_OPEN, _MAX_LINE = 8, 200
 
 
 class Fence(NamedTuple):
-    run: str
+    run: str  # how its closer begins, as a regular expression
     indent: int
     holds_stop: bool = False
 
@@ -107,7 +111,7 @@ class Markdown:
             if lines := lines.strip():
                 is_closer = self._block and len(lines) == 3
                 tag = not is_closer and _BLOCK_OPENER.search(lines[-80:])
-                self._block = Fence(tag[0][0].replace("<", "</"), 0) if tag else None
+                self._block = Fence(tag[0][0].replace("<", "</(?i:pre|code)"), 0) if tag else None
             self._line, self._marks = "", ()
         self._line = line = self._line + text
         if len(line) > _MAX_LINE:
@@ -153,11 +157,13 @@ class Closing:
 def _after_mark(marks: tuple[str, ...], found: re.Match[str]) -> tuple[str, ...]:
     mark, before, after = found[0], found.string[found.start() - 1], found.string[found.end()]
     mark = mark.lower().partition(" ")[0].rstrip(">") + ">" if mark[0] == "<" else mark
+    mark = "“" if mark == "”" and marks[-1:] == ("“",) else mark  # „so” in Polish, „so“ in German
     begins_word = after.isascii() and after.isalnum() and (before.isspace() or before in "([{=:,")
     if mark in marks and not begins_word:
         at = len(marks) - 1 - marks[::-1].index(mark)
         return marks[:at] if mark[0] == "`" else marks[:at] + marks[at + 1 :]
-    is_apostrophe = mark == "'" and before.isascii() and before.isalnum()
+    is_at_marker = found.end() == len(found.string) - 1  # as in Python's `r'`
+    is_apostrophe = mark == "'" and before.isascii() and before.isalnum() and not is_at_marker
     is_inch = mark == '"' and before.isnumeric() and not before.isalpha()
     closer = mark if mark[0] == "`" else _CLOSERS.get(mark)
     if not closer or is_apostrophe or is_inch or before == "\\" or len(marks) > _MAX_OPEN:

@@ -97,7 +97,7 @@ class Judge:
     def ends_reasoning(self) -> Reader[bool]:
         """Whether the closer that has just matched does. It is text in a quotation that closes."""
         quotation, least = self._prose.quotation(), self.least
-        if not (quotation.marks or quotation.fence) or self._machine.match_offset < self.real_to:
+        if quotation.place is _PROSE or self._machine.match_offset < self.real_to:
             return True
         ahead = Lookahead(self._outline, quotation, holds_drafts=False)
         self._outline.undecided = ahead.marker_end
@@ -112,6 +112,9 @@ class Judge:
         elif is_quoted := sequel is Sequel.QUOTATION_END:
             is_at_once = not quotation.fence and ahead.quotation_end == ahead.marker_end
             is_quoted = is_at_once or (yield from self.closes_later(at_cut=is_sample))
+        if not is_quoted and quotation.place in (Place.BLOCK_QUOTE, _END_OF_BLOCK_QUOTE):
+            self._read_again(ahead.end)
+            is_quoted, sequel = (yield from self.closes_later(at_cut=False)), Sequel.QUOTATION_END
         if is_quoted:
             self._prose.quoted_closer = ahead.start, ahead.marker_end
             self._keep(ahead, Place.QUOTES, sequel)

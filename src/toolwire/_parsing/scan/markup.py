@@ -42,7 +42,7 @@ class Markup:
     def __init__(self, format: Format) -> None:
         self.controls, self.has_messages = format.controls, format.messages is not None
         self.siblings = format.sibling_markers
-        self._marker_starts = "".join(sorted({control[0] for control in format.controls}))
+        self._marker_starts = "".join(sorted({"<", *[control[0] for control in format.controls]}))
         bodies = [body for style in each(format.calls) for body in style.bodies]
         firsts = [b.template.lstrip()[0] for b in bodies if isinstance(b, Params | Elements)]
         ends = _AFTER_A_WORD + re.sub(rf"[\w.:/{re.escape(_AFTER_A_WORD)}-]", "", "".join(firsts))
