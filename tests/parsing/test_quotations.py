@@ -282,6 +282,43 @@ def test_the_only_closer_may_end_a_quoted_line():
     assert (turn.reasoning, turn.content, calls(turn), codes(turn)) == ("> Hi", "Ok.", [LS], [])
 
 
+@pytest.mark.parametrize("reasoning", ["> Hi", "I end with "])
+def test_a_closer_in_a_fence_of_the_answer_is_not_the_reasonings(reasoning):
+    answer = f"as in:\n```\nHm.\n</think>\n{QUOTED}\n```\nSo."
+    turn = parse(f"{reasoning}</think>{answer}", "qwen3", tools=TOOLS, in_reasoning=True)
+    assert (turn.reasoning, turn.content, calls(turn)) == (reasoning, answer, [])
+
+
+def test_a_closer_in_a_fence_that_is_left_open_is_the_reasonings():
+    reasoning = f"> </think>{QUOTED}\n```\nls"
+    turn = parse(f"{reasoning}</think>No.", "qwen3", tools=TOOLS, in_reasoning=True)
+    assert (turn.reasoning, turn.content, calls(turn)) == (reasoning, "No.", [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Menu » Aide : « CALL » ok.",
+        "Сказал: «текст\nещё», затем «вызови CALL сейчас».",
+        "כתוב 'ג'ון ביקש CALL' בדף.",
+        "Il écrit 'lance l'CALL' ici.",
+        "\u200f> CALL\n\nok",
+    ],
+)
+def test_a_mark_that_is_no_quote_ends_no_quotation(text):
+    turn = parse(text.replace("CALL", QUOTED), "qwen3", tools=TOOLS)
+    assert (calls(turn), codes(turn)) == ([], ["quoted_call"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Fichier » Ouvrir. CALL Puis « ok ».", "ג'ון ביקש. CALL ג'ון יקבל.", "Un 27”. CALL Un 24”."],
+)
+def test_a_mark_that_is_no_quote_hides_no_call(text):
+    turn = parse(text.replace("CALL", REAL), "qwen3", tools=TOOLS)
+    assert (calls(turn), codes(turn)) == ([LS], [])
+
+
 def test_only_its_own_closer_ends_a_pre():
     text = f"<response>\n<pre>\n{REAL}\nDone.\n</response>"
     assert calls(parse(text, "ernie45", tools=TOOLS, in_reasoning=False)) == [LS]

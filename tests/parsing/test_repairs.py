@@ -363,3 +363,9 @@ def test_a_slip_is_no_part_of_a_value_or_key(name, closer, slip):
     text = written(name, [SEARCH]).replace(closer, slip, 1)
     turn = parse(text, name, tools=TOOLS, in_reasoning=False)
     assert (calls(turn), codes(turn)) == ([], ["malformed_call"])
+
+
+@pytest.mark.parametrize("key", ["'query'", "query'"])
+def test_an_unmarked_call_with_a_quoted_keyword_is_reported(key):
+    turn = parse(f"[search({key}='tea')]", "pythonic", tools=TOOLS)
+    assert (calls(turn), codes(turn)) == ([], ["unmarked_call"])

@@ -31,6 +31,8 @@ class Parser(Feeder):
         prompt: The prompt, or its end, as text or ids. It tells whether reasoning is open. A call
             in which it ends is continued, and the turn has all of that call. A call with no
             markers must have named a declared tool, and a format with no `turn` continues none.
+            Its last `turn`, stop token or result's end counts even if it is quoted, and no quote
+            or fence lasts into the output.
         in_reasoning: Whether the prompt opened reasoning. It overrides `prompt`.
         stream_arguments: If false, a call's events come together once the call is whole.
         tokenizer: A `tokenizers` or transformers tokenizer, needed to read ids.

@@ -170,5 +170,5 @@ class ValueEnd:
         if not (tag := _LAST_CLOSING_TAG.search(ending)):
             return False
         keys, value = self._call.shape.properties | {self._key}, self._machine.recorded(self._start)
-        is_opened = re.search(rf"<{re.escape(tag[1])}[\s>]", value)
+        is_opened = re.search(rf"(?i)<{re.escape(tag[1])}[\s>]", value)
         return not is_opened or tag[1] in keys or tag[0] in self._states.template

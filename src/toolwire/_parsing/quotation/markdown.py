@@ -10,25 +10,21 @@ from typing import NamedTuple
 from ..scan import Rope
 from .verdict import Place
 
-_QUOTES = dict(zip("“”„‘‚«»‹「『《＂", "””“’‘»«›」』》＂", strict=True))
+_QUOTES = dict(zip("“”„‘‚«»‹「｢『《〝＂", "””“’‘»«›」｣』》〞＂", strict=True))
 _CLOSERS = {'"': '"', "'": "'", **_QUOTES, '\\"': '\\"', "<code>": "</code>", "<pre>": "</pre>"}
 CLOSING_MARKS = (*dict.fromkeys(_CLOSERS.values()), "`", "~~~", "</CODE>", "</PRE>")
 
-_LETTER = (
-    "[0-9A-Za-zÀ-ԯ]"  # of a script that has spaces: in Chinese, a quote touches its neighbours
-)
-_APOSTROPHE = rf"(?<={_LETTER}.){_LETTER}(?!\Z)|(?:em|til|till|tis|twas|cause|bout|\d0s)(?![a-z])"
-"""As in `it's` and `get 'em`. The last character stands for a marker, which ends no word."""
-
+_ELISION = r"(?:em|til|till|tis|twas|cause|bout|\d0s)(?![a-z])"  # `get 'em`
 # Each option begins with a literal, which lets `re` skip plain text.
 _MARK = re.compile(
-    rf"""``*|"|\\"|'(?!{_APOSTROPHE})|’(?!{_APOSTROPHE})|</?(?i:code|pre)(?: [^<>\n]{{0,80}})?>|"""
+    rf"""``*|"|\\"|'(?!{_ELISION})|’(?!{_ELISION})|</?(?i:code|pre)(?: [^<>\n]{{0,80}})?>|"""
     + "|".join(sorted({*_QUOTES, *_QUOTES.values()} - {"’"}))
 )
+_UNSPACED = "\u0e00"  # from here on, as in Thai and Chinese, a quote touches words on both sides
 _OPENERS = "`\"'" + "".join(_QUOTES)
 _MAY_OPEN = re.compile(f"[{_OPENERS}>](?<![A-Za-z]'(?=[A-Za-z]))")
 _FENCE_LINE = re.compile(r"^(?P<margin>.*?)(?P<run>```+|~~~+)(?P<info>.*)", re.MULTILINE)
-_MARGIN = r"\s*(?:[-*+] +|\d+[.)] +)?"
+_MARGIN = r"[\s\u200e\u200f]*(?:[-*+] +|\d+[.)] +)?"
 _BEFORE_A_FENCE = re.compile(f"…?{_MARGIN}")
 _BLOCK_QUOTE = re.compile(rf"{_MARGIN}>")
 _LANGUAGE = re.compile(r"(\w[\w+#.-]*)?\s*")
@@ -158,17 +154,19 @@ def _after_mark(marks: tuple[str, ...], found: re.Match[str]) -> tuple[str, ...]
     mark, before, after = found[0], found.string[found.start() - 1], found.string[found.end()]
     mark = mark.lower().partition(" ")[0].rstrip(">") + ">" if mark[0] == "<" else mark
     mark = "“" if mark == "”" and marks[-1:] == ("“",) else mark  # „so” in Polish, „so“ in German
+    is_apostrophe = mark in "'’" and before.isalnum() and before < _UNSPACED
+    is_in_word = is_apostrophe and after.isalnum() and after < _UNSPACED
     begins_word = after.isascii() and after.isalnum() and (before.isspace() or before in "([{=:,")
-    if mark in marks and not begins_word:
+    if mark in marks and not (begins_word or is_in_word):
         at = len(marks) - 1 - marks[::-1].index(mark)
         return marks[:at] if mark[0] == "`" else marks[:at] + marks[at + 1 :]
-    is_at_marker = found.end() == len(found.string) - 1  # as in Python's `r'`
-    is_apostrophe = mark == "'" and before.isascii() and before.isalnum() and not is_at_marker
-    is_inch = mark == '"' and before.isnumeric() and not before.isalpha()
+    is_apostrophe &= found.end() < len(found.string) - 1  # `r'` right before the marker is none
+    is_inch = mark in '"”' and before.isnumeric() and not before.isalpha()
+    is_lone_closer = mark in "»”" and not after.isalnum()
     closer = mark if mark[0] == "`" else _CLOSERS.get(mark)
-    if not closer or is_apostrophe or is_inch or before == "\\" or len(marks) > _MAX_OPEN:
+    if not closer or is_apostrophe or is_inch or is_lone_closer or before == "\\":
         return marks
-    return *marks, closer
+    return marks if len(marks) > _MAX_OPEN else (*marks, closer)
 
 
 def _after_line(fence: Fence | None, line: str) -> Fence | None:

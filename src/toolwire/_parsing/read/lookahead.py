@@ -5,8 +5,8 @@ Only reading a call shows where it ends, since its values may hold any quote, fe
 
 from ..compile.kinds import AfterCalls, Block, InProse, Opening
 from ..outline import Outline
-from ..quotation import Closing, Place, Quotation, Sequel, depends_on_sequel, is_real
-from ..scan import END, MATCH, NOWHERE, OTHER, Kind, Reader
+from ..quotation import Closing, Markdown, Place, Quotation, Sequel, depends_on_sequel, is_real
+from ..scan import END, MATCH, NOWHERE, OTHER, Kind, Reader, Rope
 from .damage import Cut, Failure, NoCall
 from .section import SectionReader
 
@@ -94,18 +94,24 @@ class Lookahead:
                 before = "\n" if fence else "x"
 
     def find_closer(self) -> Reader[int]:
-        """Where the reasoning's next closer is, outside calls and unless mentioned. Else -1."""
-        machine = self._machine
-        while (found := (yield self._plan.later_closer)) is not END:
-            at = machine.match_offset
+        """Where the reasoning's next closer is, outside calls and unless quoted. Else -1."""
+        machine, markdown = self._machine, Markdown(prose := Rope())
+        fenced = -1  # it counts if its fence never closes
+        while True:
+            start, found = machine.offset, (yield self._plan.later_closer)
+            prose.add(machine.recorded(start, at := machine.end_of_text(found)))
+            is_fenced = markdown.quotation().fence is not None
+            if found is END:
+                return fenced if is_fenced else -1
             if isinstance(found, Block):
                 yield from self._try(found, "", [])
                 machine.sink = NOWHERE
                 machine.pos += machine.offset == at  # it may only have been peeked at
-                continue
-            if not machine.may_be_mention() or (yield self._plan.after_mention) is not MATCH:
-                return at
-        return -1
+            elif not machine.may_be_mention() or (yield self._plan.after_mention) is not MATCH:
+                if not is_fenced:
+                    return at
+                fenced = at
+            prose.add("…")
 
     def _try(self, block: Block, name: str, names: list[str]) -> Reader[Sequel | None]:
         """Read one block, and add the names of its calls. A sequel, if that shows one."""

@@ -12,7 +12,7 @@ _AFTER = re.compile(
     r"""["']\s*,\s*["'](?:arguments|parameters|args)["']\s*:"""
     r"""|\s*(?:<[^/\s<>]*(?:arg|param|sep|content|channel|message)[^\s<>]*>|\[[A-Z_]+\]\s*\{)"""
 )
-_FIRST_KEY = re.compile(r"""(?:["']\s*:)?\s*\{\s*["'](\w+)["']|\(\s*(\w+)\s*=""")
+_FIRST_KEY = re.compile(r"""(?:["']\s*:)?\s*\{\s*["'](\w+)["']|\(\s*["']?(\w+)["']?\s*=""")
 _IN_A_SENTENCE = re.compile(r"\([^()\n]*\),? \w")
 
 
