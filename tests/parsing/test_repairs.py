@@ -369,3 +369,53 @@ def test_a_slip_is_no_part_of_a_value_or_key(name, closer, slip):
 def test_an_unmarked_call_with_a_quoted_keyword_is_reported(key):
     turn = parse(f"[search({key}='tea')]", "pythonic", tools=TOOLS)
     assert (calls(turn), codes(turn)) == ([], ["unmarked_call"])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("pythonic", '[search("tea")]'),
+        ("lfm2", '<|tool_call_start|>[status(), search("tea")]<|tool_call_end|>'),
+        ("olmo3", '<function_calls>status()\nsearch("tea")</function_calls>'),
+        ("llama3_json", '{"name": "search", "args": {"query": "tea"}}'),
+        ("llama3_json", '{"name": "search", "query": "tea"}'),
+        ("llama3_json", '{"name": "functions.search", "parameters": {"query": "tea"}}'),
+        ("phi4_mini_json", 'functools[{"name": "search", "args": {"query": "tea"}}]'),
+        ("xlam", '[{"name": "search", "args": {"query": "tea"}}]'),
+    ],
+)
+def test_an_attempt_with_few_markers_is_reported(name, text):
+    turn = parse(text, name, tools=TOOLS, in_reasoning=False)
+    assert "search" not in dict(calls(turn))
+    assert [(found.code, text[found.start :][:6]) for found in turn.diagnostics] == [
+        ("unmarked_call", "search")
+    ]
+
+
+@pytest.mark.parametrize(
+    "text", ['{"name": "search", "description": "It finds."}', "search() is what I would use."]
+)
+def test_an_answer_that_begins_with_a_tools_name_is_no_attempt(text):
+    turn = parse(text, "llama3_json", tools=TOOLS)
+    assert (turn.content, turn.diagnostics) == (text, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("gemma4", 'query:<|"|>tea<|"|>', "query:<|\"|>tea'"),
+        ("gemma4", 'limit:4,query:<|"|>tea<|"|>', 'query:<|"|>tea",limit:4'),
+        ("minimax_m3", m3("§</limit>"), "</parameter>"),
+        ("glm47", "tea</arg_value>", "tea<arg_key>"),
+        ("glm47", "tea</arg_value>", "tea<|tool_call_end|>"),
+        ("qwen3_coder", "</parameter>\n</function>", "</function>\n</parameter>"),
+        ("olmo3", ", limit", "), limit"),
+        ("mistral", ', "limit"', '}, {"limit"'),
+        ("hermes", ', "limit"', '}, {"limit"'),
+    ],
+)
+def test_a_wrong_or_early_closer_alters_no_call(name, old, new):
+    text = written(name, [SEARCH])
+    assert old in text
+    turn = parse(text.replace(old, new), name, tools=TOOLS, in_reasoning=False)
+    assert (calls(turn), "malformed_call" in codes(turn)) == ([], True)

@@ -15,7 +15,7 @@ from .call import AmbiguousCallError, BrokenCallError, Call, too_deep
 from .element_tree import Arguments, Element
 from .nesting import Nested, read_to_own_closer
 from .surroundings import Surroundings
-from .values import admits_string, ambiguity
+from .values import admits_string, ambiguity, ends_in_markup
 
 
 class _Tag(Kind, Enum):
@@ -185,12 +185,9 @@ def _close(path: list[Element], name: str | None, call: Call) -> None:
         if path and admits_string(path[-1].shape.types) and len(path[-1].children) == 1:
             raise AmbiguousCallError(f"the closer of {element.name!r}")  # it may be a string's text
         is_empty = not (element.children or element.has_text())  # or a closer with no slash
-        if (
-            call.holds_markup
-            or is_doubled
-            or is_empty
-            or f"/{element.name}" in element.text.last(80)
-        ):
+        text = element.text.text().rstrip()
+        is_misspelt = f"/{element.name}" in text[-80:] or ends_in_markup(text)
+        if call.holds_markup or is_doubled or is_empty or is_misspelt:
             error = ambiguity(element.shape.types) if is_doubled else BrokenCallError
             raise error(f"one opener and one closer for {element.name!r}")
         call.repair(Repair.NO_CLOSER, f"no closer for {element.name!r}", element.start)

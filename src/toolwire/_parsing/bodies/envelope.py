@@ -49,14 +49,15 @@ class EnvelopeBody:
     _first_key, _next_key = _FIRST_KEY, _NEXT_KEY
 
     def __init__(self, body: Envelope, surroundings: Surroundings) -> None:
-        after = *surroundings.after, ("]",), (",", BLANK, "{")
-        self._after = maybe(ahead=(BLANK, either(*after)))
         keys = body.keys
         self._name_key, self._id_key = keys.get("name"), keys.get("id")
         self._head_keys = {self._name_key, self._id_key} - {None}  # what a call's first event needs
         self._argument_keys = (keys.get("json"), *_SYNONYMS)
         self._known_keys = {*keys.values(), *_HARMLESS_KEYS}
         self.start: Pattern = ("{", BLANK, '"')
+        known = [(quote + key + quote,) for key in sorted(self._known_keys) for quote in "\"'"]
+        after = *surroundings.after, ("]",), (",", BLANK, "{", BLANK, either(*known))
+        self._after = maybe(ahead=(BLANK, either(*after)))
 
     def read(self, machine: Machine, call: Call) -> Reader[bool]:
         if (yield self._first_key) is not MATCH:

@@ -9,11 +9,10 @@ from ..scan.edges import Outcome
 from .call import BrokenCallError, Call, OpenValueError
 from .nesting import read_to_own_closer
 from .param_states import InValue, ParamStates
-from .values import ambiguity
+from .values import CLOSING_TAG, ambiguity, ends_in_markup
 
 _OPENING = (InValue.HEAD, InValue.OPENER, InValue.EXAMPLE, InValue.ENDING)
 _TAG = re.compile(r"<[^\s<>][^<>]{0,200}>")
-_LAST_CLOSING_TAG = re.compile(r"<[^<>]?/([^<>]*)>\Z")
 
 
 class ValueEnd:
@@ -154,21 +153,13 @@ class ValueEnd:
         self._call.report("ambiguous_value", message, self._machine.match_offset)
 
     def _do_without_closer(self) -> None:
-        machine, closer = self._machine, self._states.closer_text
-        begin = max(self._start, machine.match_offset - 2 * len(closer) - 40)
-        ending = machine.recorded(begin, machine.match_offset).rstrip()
-        is_misspelt = self._ends_in_closer(ending) or re.search(
-            self._states.misspelt_closer, ending
-        )
-        if self._holds_closer or is_misspelt:
+        machine, states, closer = self._machine, self._states, self._states.closer_text
+        value = machine.recorded(self._start, machine.match_offset).rstrip()
+        ending, keys = value[-2 * len(closer) - 40 :], self._call.shape.properties | {self._key}
+        tag = CLOSING_TAG.search(ending)
+        is_own_tag = tag and (tag[1] in keys or tag[0] in states.template)
+        is_misspelt = is_own_tag or re.search(states.misspelt_closer, ending)
+        if self._holds_closer or is_misspelt or ends_in_markup(value):
             raise BrokenCallError(f"one {closer!r} at the end of {self._key!r}", found=repr(ending))
         message = f"no closer after the value of {self._key!r}"
         self._call.repair(Repair.NO_CLOSER, message, self._start)
-
-    def _ends_in_closer(self, ending: str) -> bool:
-        """Whether the value's last tag may be meant as its closer: any that it has not opened."""
-        if not (tag := _LAST_CLOSING_TAG.search(ending)):
-            return False
-        keys, value = self._call.shape.properties | {self._key}, self._machine.recorded(self._start)
-        is_opened = re.search(rf"(?i)<{re.escape(tag[1])}[\s>]", value)
-        return not is_opened or tag[1] in keys or tag[0] in self._states.template

@@ -3,7 +3,7 @@
 import re
 
 from ..._core import exact_json
-from ..._core.limits import MAX_DEPTH
+from ..._core.limits import MAX_DEPTH, MAX_HEADER
 from ..._core.schema import Shape, Types
 from ..scan import Mark, Rope
 from ..scan.sinks import NewEvent
@@ -23,6 +23,7 @@ _OPENERS = {"{": "object", "[": "array", '"': "quoted"}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*+)(\.[0-9]++)?(?:[eE]([-+]?[0-9]++))?")
 _INTEGER = re.compile("0|[1-9][0-9]*+").fullmatch
 _NUMERIC = re.compile(r"[-+.0-9eE]*")
+CLOSING_TAG = re.compile(r"</([^<>]*)>\Z")
 
 
 def admits_string(types: Types) -> bool:
@@ -32,6 +33,13 @@ def admits_string(types: Types) -> bool:
 def ambiguity(types: Types) -> type[BrokenCallError]:
     """The error for markup in a value. In a string it could be text, so nothing may remove it."""
     return AmbiguousCallError if admits_string(types) else BrokenCallError
+
+
+def ends_in_markup(value: str) -> bool:
+    """If it lacks its closer, that may be a wrong one. A tag that closes one of its own is not."""
+    tag = CLOSING_TAG.search(value[-MAX_HEADER:])
+    is_paired = tag and re.search(rf"(?i)<{re.escape(tag[1])}[\s>]", value)
+    return value.endswith(">") and not is_paired
 
 
 def literal(text: str, types: Types, levels: int = MAX_DEPTH) -> str | None:

@@ -29,6 +29,7 @@ from ..scan.patterns import (
 from .pieces import Pieces
 
 _ANY_CLOSER: Pattern = (BLANK, "</", Run(r"[\w:]", 1, 40), ">")
+_MEMBER = either(("{", BLANK, '"'), (Run(r"\w", 1, 64), "="))
 
 
 class AfterBody(Kind, Enum):
@@ -108,6 +109,7 @@ class CallPlan(Kind):
             Edge(AfterBody.MORE_MEMBERS, ahead=(BLANK, ",", BLANK, '"')),
             *[Edge(AfterBody.LIST_END, ahead=end)] * bool(end),
             Edge(AfterBody.SAME_LIST, ahead=more),
+            Edge(AfterBody.MORE_MEMBERS, ahead=(BLANK, ",", BLANK, _MEMBER)),
             Edge(AfterBody.SURPLUS_BRACKET, (BLANK, Run(r"[}\]]", 1, 1))),
         )
 

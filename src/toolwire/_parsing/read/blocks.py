@@ -39,7 +39,7 @@ class BlockReader:
                 case Cut(start, _, code):
                     prose.drop_call(start, code)
                 case NoCall(start):
-                    prose.keep(start)
+                    prose.keep_no_call(start)
             if failure is None or failure.ends_section or not block.section.openers:
                 break
             block, name = (yield from self.sections.next_after(failure, block.section)), ""

@@ -204,7 +204,7 @@ def _read_other_ending(
             raise BrokenCallError("each quote in a string to be escaped")
     elif section.is_a_message and found in (AfterBody.STOP, AfterBody.OUTER_CLOSER):
         is_whole = plan.may_be_empty or call.is_complete()
-    elif is_whole := _implies_closer(call, found):
+    elif is_whole := _implies_closer(machine, plan, call, found):
         call.repair(Repair.NO_CLOSER, f"no closer after the call to {call.name!r}")
     if not is_whole:
         raise BrokenCallError(plan.after_body_text if call.has_values else plan.after_head_text)
@@ -224,7 +224,10 @@ def _string_goes_on(machine: Machine, section: SectionPlan, call: Call) -> Reade
     return False
 
 
-def _implies_closer(call: Call, found: Kind) -> bool:
+def _implies_closer(machine: Machine, plan: CallPlan, call: Call, found: Kind) -> bool:
+    closer = plan.closer.text
+    if closer and not call.complete and closer in machine.recorded(call.body_start):
+        return False  # it has changed places with a value's closer
     if found is AfterBody.NEXT_CALL:  # the model may have begun the call again
         return bool(call.keys) or call.is_complete()
     return found is AfterBody.OUTER_CLOSER or (found is AfterBody.STOP and call.is_complete())

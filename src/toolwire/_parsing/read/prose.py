@@ -20,6 +20,7 @@ class ProseReader:
         self.holds_opener = False  # a call's opener has stayed text, so a closer may belong to it
         self.quoted_closer: tuple[int, int] | None = None
         self.has_reasoned = outline.answer_start is not None  # here, or in the prompt
+        self._no_call_start: int | None = None  # in the content, unless it has been looked through
         self._is_told = not self._output.policy.guesses_start
         self.begin(in_reasoning=outline.in_reasoning)
 
@@ -59,6 +60,12 @@ class ProseReader:
         if text := self._machine.recorded(start):
             self.sink.write(text)
             self._machine.mark(self.sink.role, start, start + len(text))
+
+    def keep_no_call(self, start: int) -> None:
+        """What began as a call does. With the text after it, it may be an attempt at one."""
+        if self._no_call_start is None:
+            self._no_call_start = self._output.content.rope.length()
+        self.keep(start)
 
     def keep_opener(self) -> None:
         self.holds_opener = True
@@ -151,6 +158,8 @@ class ProseReader:
     def find_attempt(self, length: int, end: int) -> tuple[str, int, int] | None:
         """Look through the content after its first `length` characters, which ends at `end`."""
         output = self._output
+        if self._no_call_start is not None:
+            length, self._no_call_start = min(length, self._no_call_start), None
         if not (output.content.is_ready and output.tools and self._plan.sections):
             return None
         text = output.content.rope.since(length)

@@ -13,12 +13,15 @@ _AFTER = re.compile(
     r"""|\s*(?:<[^/\s<>]*(?:arg|param|sep|content|channel|message)[^\s<>]*>|\[[A-Z_]+\]\s*\{)"""
 )
 _FIRST_KEY = re.compile(r"""(?:["']\s*:)?\s*\{\s*["'](\w+)["']|\(\s*["']?(\w+)["']?\s*=""")
+_FIRST_IN_LIST = re.compile(r"\s*+[\[,]?\s*+")
+_NAME_MEMBER = re.compile(r"""\{\s*["']name["']\s*:\s*["']\Z""")
+_NEXT_MEMBER = re.compile(r"""["']\s*,\s*["'](\w+)["']""")
 _IN_A_SENTENCE = re.compile(r"\([^()\n]*\),? \w")
 
 
 def find_attempt(text: str, tools: dict[str, Schema]) -> tuple[int, str] | None:
     """Where a declared tool is first named as in a call, outside inline code."""
-    if "{" not in text and "=" not in text and "<" not in text and '":' not in text:
+    if not any(map(text.__contains__, ("{", "(", "<", "=", '":'))):
         return None
     names = filter(text.__contains__, tools)
     places = [(at, name) for name in names if (at := _find(text, name, tools[name])) >= 0]
@@ -35,7 +38,11 @@ def _find(text: str, name: str, schema: Schema) -> int:
         if (is_whole_word and _BEFORE.search(line)) or _AFTER.match(text, end, end + 80):
             return at
         is_mention = line.endswith(".") or _IN_A_SENTENCE.match(text, end, end + 200)
-        key = None if is_mention else _FIRST_KEY.match(text, end, end + 80)
-        if key and (key[1] or key[2]) in Shape(schema).properties:
+        is_first = at < 80 and _FIRST_IN_LIST.fullmatch(text, 0, at)
+        if is_first and text.startswith("(", end) and not is_mention:
+            return at
+        first_key = _NEXT_MEMBER if _NAME_MEMBER.search(line) else _FIRST_KEY
+        key = None if is_mention else first_key.match(text, end, end + 80)
+        if key and key[key.lastindex or 0] in Shape(schema).properties:
             return at
     return -1

@@ -88,8 +88,18 @@ def only_reading(broken: Broken, read_call: CallReader) -> Reading | None:
             results = {
                 dump([[call.name, load(call.json)] for call in one.calls]) for one in readings
             }
-            return readings[0] if len(results) == 1 else None
+            is_sure = len(results) == 1 and not _may_swallow(readings[0])
+            return readings[0] if is_sure else None
     return None
+
+
+def _may_swallow(reading: Reading) -> bool:
+    """Whether a marker that it adds may belong earlier, as for the value `ls,wait:5`."""
+    return reading.repair is Repair.DROPPED_MARKER and any(
+        key in call.shape.properties and key not in call.keys
+        for call in reading.calls
+        for key in re.findall(r", ?(\w+)[:=]", call.json)
+    )
 
 
 def _distance(edit: Edit, broken: Broken) -> tuple[int, int]:
@@ -150,10 +160,8 @@ def _may_alter_a_value(old: str, repair: Repair, edit: Edit, text: str, spans: l
         return True  # a value that would be blank may be this closer
     roles = {span.role for span in spans if span.start < end and span.end > start}
     is_insertion = edit.text and (not old or repair is Repair.MISSPELT_NAME)
-    remains = {"<", ">"} & {*before, *after} or {'"', "|"} & {*edit.text} & {
-        *before[-1:],
-        *after[:1],
-    }
+    edges = (before[-1:] + after[:1]).replace("'", '"')
+    remains = {"<", ">"} & {*before, *after} or {'"', "|"} & {*edit.text} & {*edges}
     return bool(is_insertion and (roles != {"framing"} or remains))
 
 
