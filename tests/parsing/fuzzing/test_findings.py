@@ -89,6 +89,12 @@ def test_a_cut_confirms_no_repaired_call_whose_closer_has_not_come():
     check(f'{kept}"', "ernie45", cut=len(kept), in_reasoning=False, finish_reason="length")
 
 
+def test_a_cut_in_text_confirms_no_repaired_call_whose_closer_has_not_come():
+    kept = '<|tools_prefix|.[{"find": {"n": 2}},a'
+    options = {"tools": TOOLS, "in_reasoning": False, "finish_reason": "length"}
+    assert not check(f'{kept}"', "apertus", cut=len(kept), **options).tool_calls
+
+
 def test_a_call_whose_section_lacks_its_closer_is_refused_with_what_follows_it():
     text, options = "<function_calls>d()t<", {"recovery": "none", "finish_reason": "length"}
     check(text, "olmo3", cut=len(text) - 1, in_reasoning=False, **options)

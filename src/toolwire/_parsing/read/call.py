@@ -66,7 +66,7 @@ def read_call(
             if plan.bodies:
                 yield from _read_after_repeated_head(machine, output, plan, call)
         if plan.bodies and (found := (yield plan.close)) is not MATCH:
-            found = yield from _read_other_ending(machine, section, plan, call, found)
+            found = yield from _read_other_ending(machine, output, section, plan, call, found)
             if machine.cut and section.closers and output.has_repairs:
                 raise BrokenCallError("the closer of the calls")  # a cut confirms no repaired turn
         call.seal(is_guess=has_no_marker or not plan.bodies)
@@ -177,7 +177,7 @@ def _read_after_repeated_head(
 
 
 def _read_other_ending(
-    machine: Machine, section: SectionPlan, plan: CallPlan, call: Call, found: Kind
+    machine: Machine, output: Output, section: SectionPlan, plan: CallPlan, call: Call, found: Kind
 ) -> Reader[Kind]:
     """Raise unless what follows the arguments shows a whole call."""
     for _ in range(_MAX_SURPLUS if call.complete else 0):
@@ -200,7 +200,7 @@ def _read_other_ending(
         if call.has_no_marker and is_alone:
             raise BrokenCallError("a marker before or after the call")
         is_unmarked = found is OTHER or (found is AfterBody.LIST_END and call.ends_in_string)
-        if is_unmarked and (yield from _string_goes_on(machine, section, call)):
+        if is_unmarked and (yield from _string_goes_on(machine, output, section, call)):
             raise BrokenCallError("each quote in a string to be escaped")
     elif section.is_a_message and found in (AfterBody.STOP, AfterBody.OUTER_CLOSER):
         is_whole = plan.may_be_empty or call.is_complete()
@@ -211,12 +211,14 @@ def _read_other_ending(
     return found
 
 
-def _string_goes_on(machine: Machine, section: SectionPlan, call: Call) -> Reader[bool]:
+def _string_goes_on(
+    machine: Machine, output: Output, section: SectionPlan, call: Call
+) -> Reader[bool]:
     """After `{"code": "if (c == "}`, the rest, `") x"}`, shows that the string had not ended."""
     start, machine.sink = machine.offset, NOWHERE
     yield section.up_to_markup if call.ends_in_string else section.rest_of_paragraph
     rest = machine.recorded(start)
-    is_unsure = machine.cut and section.closers and '"' in rest
+    is_unsure = machine.cut and section.closers and ('"' in rest or output.has_repairs)
     goes_on = _END_OF_A_STRING.search(rest) and not _ANOTHER_LIST.match(rest)
     if not machine.go_back_within_limit(start) or is_unsure or goes_on:
         return True
