@@ -176,6 +176,9 @@ class Backend(asyncio.Protocol):
         if len(self.data) < end + 4 + length:
             return
         body, self.data, path = self.data[end + 4 :], bytearray(), head.split()[1].decode()
+        if b'"min_tokens"' in body:  # so the gateway asks for the default output limit
+            self.transport.write(b"HTTP/1.1 400 Bad Request\r\ncontent-length: 2\r\n\r\n{}")
+            return
         if path in (CHAT, COMPLETIONS):
             stream = streams[int(re.search(rb'"seed": ?(\d+)', body)[1])]
             self.transport.write(
