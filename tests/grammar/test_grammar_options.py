@@ -152,6 +152,13 @@ def test_a_model_that_may_reason_may_begin_with_the_closer(format, closer):
     assert not matcher_for(format, in_reasoning=None).accepts(closer + text)
 
 
+@pytest.mark.parametrize(("format", "quote"), [("gemma4", '<|"|>'), ("functiongemma", "<escape>")])
+def test_prose_cannot_hold_the_quote_of_raw_strings(format, quote):
+    text, matcher = text_of(format, "Ok} so", CALLS), matcher_for(format)
+    assert matcher.accepts(text)
+    assert not matcher.accepts(text.replace("Ok", f"Ok{quote}"))
+
+
 @pytest.mark.parametrize("format", ["qwen3", "kimi_k3", "deepseek_v32", "gemma4", "gpt_oss"])
 @pytest.mark.parametrize("cap", [0, 5])
 def test_the_text_beside_a_forced_call_is_capped(format, cap):

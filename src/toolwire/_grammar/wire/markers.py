@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import chain
 
-from ..._core.description import Calls, Format, Params
+from ..._core.description import Calls, Format, Params, Struct
 from ..._core.markers import call_markers, markers_of, value_sides
 from ..._core.template import HOLE, each, is_marker
 from ..dialects.automaton import accepts, automaton
@@ -99,11 +99,12 @@ def openers_in_value(format: Format, head: str) -> list[Node]:
 
 
 def _closers_in_calls(format: Format) -> list[str]:
-    """Of raw values, and of the calls that hold them. By itself, one is removed from the text."""
+    """Of raw values, and of the calls that hold them. In prose, one is removed, or costs a call."""
     closers = []
     for style in each(format.calls):
         bodies = [value_sides(body) for body in style.bodies if isinstance(body, Params)]
         closers += [sides.closer for sides in (*bodies, *chain(*call_markers(style))) if bodies]
+        closers += [body.quote for body in style.bodies if isinstance(body, Struct)]
     return closers
 
 
