@@ -7,6 +7,6 @@ A retry counts only if its turn still begins with the streamed text. Without ret
 checked as they come, since no protocol can take a call back. `choices` reads a stream of several.
 
 Before any of that, the `guard` finds the `markers` that the request's text spells, alone or with
-the template's `brackets`. It puts `breaks` in them, so that they reach the model as text. `masks`
-do that for the parser.
+the template's `brackets`. It puts `breaks` in them, so that they reach the model as text. The
+parser's `Masks` do that for what the model writes.
 """

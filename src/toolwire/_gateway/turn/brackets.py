@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..._core import exact_json
@@ -46,7 +46,7 @@ def brackets_in(probe: str, markers: Collection[str]) -> frozenset[Brackets]:
     return frozenset(found)
 
 
-@cache
+@lru_cache(maxsize=256)
 def brackets_of(format: Format) -> frozenset[Brackets]:
     """Those in its calls, which is all that is known of a template that cannot be probed."""
     with suppress(RenderError):

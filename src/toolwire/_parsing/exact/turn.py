@@ -102,9 +102,9 @@ def _read_regions(plan: RegionPlan, machine: Machine, start: Start) -> Parts | N
         answer_start = machine.pos
         if found.trail:
             found.trail.scan(machine)
-    if (plan.answer and not _find(plan.answer, machine)) or plan.at_start.scan(
-        machine
-    ) is not OTHER:
+    if plan.answer and not _find(plan.answer, machine):
+        return None
+    if plan.at_start.scan(machine) is not OTHER:
         return None
     content, found = _read_prose(plan.content, machine)
     if found is InProse.END_OF_ANSWER:

@@ -10,7 +10,10 @@ from typing import NamedTuple
 from ..scan import Rope
 from .verdict import Place
 
-_QUOTES = dict(zip("“”„‘‚«»‹「｢『《〝＂", "””“’‘»«›」｣』》〞＂", strict=True))
+_QUOTES = {
+    "“": "”", "”": "”", "„": "“", "‘": "’", "‚": "‘", "«": "»", "»": "«", "‹": "›",
+    "「": "」", "｢": "｣", "『": "』", "《": "》", "〝": "〞", "＂": "＂",
+}  # fmt: skip
 _CLOSERS = {'"': '"', "'": "'", **_QUOTES, '\\"': '\\"', "<code>": "</code>", "<pre>": "</pre>"}
 CLOSING_MARKS = (*dict.fromkeys(_CLOSERS.values()), "`", "~~~", "</CODE>", "</PRE>")
 

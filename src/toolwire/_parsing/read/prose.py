@@ -62,7 +62,7 @@ class ProseReader:
             self._machine.mark(self.sink.role, start, start + len(text))
 
     def keep_no_call(self, start: int) -> None:
-        """What began as a call does. With the text after it, it may be an attempt at one."""
+        """Keep text that only began as a call. With what follows, it may be an attempt at one."""
         if self._no_call_start is None:
             self._no_call_start = self._output.content.rope.length()
         self.keep(start)
